@@ -1,0 +1,36 @@
+cmake_minimum_required(VERSION 3.25)
+# LLVM's package runs checks in C.
+project(gridfold VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Fused map, fold and scan kernels for CUDA, with planned launches")
+
+option(GRIDFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(GRIDFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(GRIDFOLD_BUILD_BENCH "Build gridfold-bench, if nvcc is there" ${PROJECT_IS_TOP_LEVEL})
+option(GRIDFOLD_WERROR "Treat compiler warnings as errors" OFF)
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+  endif()
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+  set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+
+include(cmake/Dependencies.cmake)
+include(cmake/Library.cmake)
+
+if(GRIDFOLD_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(GRIDFOLD_BUILD_BENCH)
+  add_subdirectory(bench)
+endif()
+if(GRIDFOLD_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

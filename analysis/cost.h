@@ -1,0 +1,25 @@
+#pragma once
+
+#include "ir/op_table.h"
+#include "ir/walk.h"
+
+namespace gridfold::analysis {
+
+/// A rough count of the instructions in the given expressions.
+inline int cost_of(llvm::ArrayRef<ir::Ref> roots) {
+  constexpr int slow = 16;
+  int cost = 0;
+  for (ir::Ref node : ir::scalar_nodes(roots)) {
+    if (const auto *apply = node->as<ir::Apply>()) {
+      const ir::OpInfo &op = ir::info(apply->op);
+      cost += op.has(ir::OpInfo::Approximate) || op.has(ir::OpInfo::Divides) || apply->op == Op::Sqrt ? slow : 1;
+    }
+    const auto *index = node->as<ir::Index>();
+    const auto *load = node->as<ir::Load>();
+    if ((index && !index->indices.empty()) || (load && load->guarded))
+      cost += 2 * slow;
+  }
+  return cost;
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,45 @@
+#include "analysis/geometry.h"
+
+#include "analysis/layout.h"
+#include "support/error.h"
+
+namespace gridfold::analysis {
+
+int least_block(Skeleton skeleton) { return (skeleton == Skeleton::Scan ? 2 : 1) * layout::warp_size; }
+
+std::int64_t tile_size(const KernelTraits &kernel, int block, int items) {
+  const int workers = kernel.skeleton == Skeleton::Scan ? layout::scan_workers(block) * layout::warp_size : block;
+  return std::int64_t{workers} * items;
+}
+
+std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, int items) {
+  return n <= 0 ? 1 : ((n - 1) / tile_size(kernel, block, items)) + 1;
+}
+
+std::size_t dynamic_smem(const KernelTraits &kernel, int block) {
+  const auto accumulator = static_cast<unsigned>(kernel.accumulator_bytes);
+  switch (kernel.skeleton) {
+  case Skeleton::Map: return 0;
+  case Skeleton::Fold: return layout::fold_shared(block, accumulator).bytes;
+  case Skeleton::Scan: return layout::scan_shared(block, accumulator).bytes;
+  }
+  internal_error("unknown skeleton");
+}
+
+std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::int64_t grid) {
+  const auto bytes = [&](std::int64_t slots) {
+    return static_cast<std::size_t>(layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
+  };
+  switch (kernel.skeleton) {
+  case Skeleton::Map: return 0;
+  case Skeleton::Fold: return grid == 1 ? 0 : bytes(grid);
+  case Skeleton::Scan: return bytes(layout::scan_slots(tiles).count);
+  }
+  internal_error("unknown skeleton");
+}
+
+GridRange valid_grids(Skeleton skeleton, std::int64_t tiles) {
+  return skeleton == Skeleton::Scan ? GridRange{tiles, std::numeric_limits<std::int64_t>::max()} : GridRange{1, tiles};
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,105 @@
+#include "analysis/kernel_interface.h"
+
+#include "analysis/cost.h"
+#include "analysis/geometry.h"
+#include "ir/walk.h"
+#include "support/error.h"
+
+#include <llvm/ADT/DenseSet.h>
+#include <llvm/Support/MathExtras.h>
+
+#include <bit>
+
+namespace gridfold::analysis {
+namespace {
+
+using Role = Argument::Role;
+using LeafSet = llvm::DenseSet<std::pair<Ref, unsigned>>;
+
+constexpr std::size_t max_parameter_bytes = 32764;
+constexpr std::size_t access_bytes = 16;
+/// The ordered fold of a chunk needs a lane for each row; more than this gains nothing.
+constexpr std::size_t max_rows = 16;
+/// A thread's items live in registers, of which it has 1,020 bytes.
+constexpr std::size_t max_thread_bytes = 512;
+
+void collect_arguments(Kernel &kernel) {
+  Refs roots;
+  for (const Code *code : {&kernel.element, &kernel.combine, &kernel.seed, &kernel.each.code, &kernel.once.code})
+    roots.append(code->roots());
+  LeafSet seen;
+  for (Ref node : ir::scalar_nodes(roots)) {
+    if (node->as<ir::Size>())
+      kernel.arguments.push_back({Role::Size, {node, 0}});
+    const auto *load = node->as<ir::Load>();
+    if (!load || !seen.insert({load->array, load->leaf}).second)
+      continue;
+    kernel.arguments.push_back({Role::Read, {load->array, load->leaf}});
+    if (load->array->rank() == 0 && load->array->as<ir::Input>())
+      kernel.arguments.push_back({Role::Value, {load->array, load->leaf}});
+  }
+  for (const Writes *writes : {&kernel.each, &kernel.once})
+    for (const Leaf &target : writes->targets)
+      if (seen.insert({target.array, target.index}).second)
+        kernel.arguments.push_back({Role::Write, target});
+
+  const std::size_t bytes = 8 * (fixed_arguments + kernel.arguments.size());
+  if (bytes > max_parameter_bytes)
+    fail(ErrorKind::InvalidLaunch, "{}: the kernel touches so many arrays that it needs {} bytes of parameters, and the limit is {}",
+         kernel.traits.operations, bytes, max_parameter_bytes);
+}
+
+std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
+  std::vector<Leaf> streams;
+  for (Ref node : ir::scalar_nodes(code.roots()))
+    if (const auto *load = node->as<ir::Load>(); load && is_stream(*load) && seen.insert({load->array, load->leaf}).second)
+      streams.push_back({load->array, load->leaf});
+  return streams;
+}
+
+/// The emitter orders fields from widest to narrowest, so only the end is padded.
+std::size_t accumulator_bytes(llvm::ArrayRef<Primitive> leaves) {
+  std::size_t bytes = 0;
+  std::size_t alignment = 4;
+  for (const Primitive leaf : leaves) {
+    bytes += size_of(leaf);
+    alignment = std::max(alignment, size_of(leaf));
+  }
+  return llvm::alignTo(bytes, alignment);
+}
+
+void measure(Kernel &kernel) {
+  KernelTraits &traits = kernel.traits;
+  std::size_t widest = 0;
+  const auto bytes_of = [&](llvm::ArrayRef<Leaf> leaves) {
+    std::size_t bytes = 0;
+    for (const Leaf &leaf : leaves) {
+      bytes += size_of(leaf.type());
+      widest = std::max(widest, size_of(leaf.type()));
+    }
+    return bytes;
+  };
+  traits.read_bytes = bytes_of(kernel.element_streams) + bytes_of(kernel.each_streams);
+  traits.written_bytes = bytes_of(kernel.each.targets);
+  traits.accumulator_bytes = accumulator_bytes(kernel.accumulator);
+  traits.least_block = least_block(traits.skeleton);
+  traits.element_cost = cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
+
+  // The widest stream sets the width, so that a warp's accesses to every stream are contiguous.
+  const std::size_t width = access_bytes / (widest == 0 ? 4 : widest);
+  const std::size_t held = std::max({traits.read_bytes, traits.skeleton == Skeleton::Scan ? traits.accumulator_bytes : 0, std::size_t{1}});
+  traits.max_items = static_cast<int>(std::clamp(std::bit_floor(max_thread_bytes / held), std::size_t{1}, width * max_rows));
+  traits.vector_width = std::min(static_cast<int>(width), traits.max_items);
+}
+
+} // namespace
+
+void describe_interface(Kernel &kernel) {
+  collect_arguments(kernel);
+  LeafSet streamed;
+  kernel.element_streams = new_streams(kernel.element, streamed);
+  kernel.each_streams = new_streams(kernel.each.code, streamed);
+  measure(kernel);
+}
+
+} // namespace gridfold::analysis

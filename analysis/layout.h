@@ -1,0 +1,68 @@
+// The geometry of each skeleton: its tiles, its shared memory and its scratch in device memory.
+// The planner and the kernels both compile this file, so what is planned is what is used. It includes nothing.
+#pragma once
+
+namespace gridfold::layout {
+
+constexpr int warp_size = 32;
+
+/// A block's number in order of arrival, and the tag of this launch.
+constexpr unsigned ticket_bytes = 8;
+
+// An accumulator's size is a multiple of 4 and of its alignment, which is at most 8.
+
+/// Byte offsets into a fold's dynamic shared memory.
+struct FoldShared {
+  unsigned ticket;
+  unsigned warp_totals;
+  unsigned bytes;
+};
+
+constexpr FoldShared fold_shared(int block, unsigned accumulator_bytes) {
+  const auto warps = static_cast<unsigned>(block / warp_size);
+  return {0, ticket_bytes, ticket_bytes + (warps * accumulator_bytes)};
+}
+
+/// The warps of a scan's block that hold elements. The one left over looks back.
+constexpr int scan_workers(int block) { return (block / warp_size) - 1; }
+
+/// Byte offsets into a scan's dynamic shared memory.
+struct ScanShared {
+  unsigned ticket;
+  unsigned carry;
+  unsigned warp_totals;
+  unsigned totals_ahead;
+  unsigned bytes;
+};
+
+constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes) {
+  const unsigned totals_bytes = static_cast<unsigned>(scan_workers(block)) * accumulator_bytes;
+  const unsigned warp_totals = ticket_bytes + accumulator_bytes;
+  return {0, ticket_bytes, warp_totals, warp_totals + totals_bytes, warp_totals + (2 * totals_bytes)};
+}
+
+// Scratch is 64-bit words: a ticket counter alone on its cache line, then slots that each hold one accumulator.
+// A word of a slot carries 32 bits of the value.
+
+constexpr long long counter_words = 16;
+
+constexpr long long scratch_bytes(long long slots, unsigned accumulator_bytes) {
+  return 8 * (counter_words + slots * (accumulator_bytes / 4));
+}
+
+/// A scan looks back over groups of this many tiles, one for each lane.
+constexpr int group_tiles = warp_size;
+
+/// Where each run of a scan's slots starts. The tile totals start at 0.
+struct ScanSlots {
+  long long group_totals;
+  long long group_prefixes;
+  long long count;
+};
+
+constexpr ScanSlots scan_slots(long long tiles) {
+  const long long groups = tiles / group_tiles;
+  return {tiles, tiles + groups, tiles + (2 * groups)};
+}
+
+} // namespace gridfold::layout

@@ -1,0 +1,17 @@
+// The toolkit's CUB on each case. Scratch is allocated when a job is made, not when it runs.
+#pragma once
+
+#include "bench/timing.h"
+
+#include <string>
+
+namespace gridfold::bench {
+
+std::string cub_version();
+
+Job cub_saxpy(float a, const float *x, const float *y, float *out, int n);
+Job cub_sum(const float *x, float *out, int n);
+Job cub_running_sum(const float *x, float *out, int n);
+Job cub_running_sum(const int *x, int *out, int n);
+
+} // namespace gridfold::bench

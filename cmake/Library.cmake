@@ -1,0 +1,31 @@
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp ir/*.cpp analysis/*.cpp codegen/*.cpp runtime/*.cpp)
+
+file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS codegen/skeletons/*.cuh)
+list(APPEND device_headers ${PROJECT_SOURCE_DIR}/analysis/layout.h)
+list(JOIN device_headers "," device_header_list)
+set(embedded ${PROJECT_BINARY_DIR}/generated/headers.cpp)
+add_custom_command(OUTPUT ${embedded}
+  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DFILES=${device_header_list} -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
+  DEPENDS ${device_headers} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
+  COMMENT "Embedding the skeletons" VERBATIM)
+
+# The tests link these objects directly, to reach what the shared library hides.
+add_library(gridfold_objects OBJECT ${library_sources} ${embedded})
+set_target_properties(gridfold_objects PROPERTIES
+  POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIR})
+# The interpreter must round a * b + c twice, as kernels do.
+target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
+target_link_libraries(gridfold_objects
+  PUBLIC LLVMSupport fmt::fmt ${GRIDFOLD_NVRTC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE gridfold_warnings)
+
+add_library(gridfold SHARED)
+add_library(gridfold::gridfold ALIAS gridfold)
+target_link_libraries(gridfold PRIVATE gridfold_objects)
+target_include_directories(gridfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(gridfold PUBLIC cxx_std_20)
+# The host process may hold another LLVM. None of ours may be visible to it, or be replaced by it.
+target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed)
+set_target_properties(gridfold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

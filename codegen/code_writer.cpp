@@ -1,0 +1,76 @@
+#include "codegen/code_writer.h"
+
+#include "ir/op_table.h"
+#include "ir/printer.h"
+#include "ir/walk.h"
+#include "support/error.h"
+#include "support/overloaded.h"
+#include "support/text.h"
+
+namespace gridfold::codegen {
+
+using ir::Ref;
+
+CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
+  for (const analysis::Argument &argument : kernel.arguments)
+    numbers_.try_emplace({argument.leaf.array, argument.leaf.index}, numbers_.size());
+}
+
+std::string CodeWriter::name_of(const analysis::Leaf &leaf) const {
+  return fmt::format("a{}", numbers_.lookup({leaf.array, leaf.index}));
+}
+
+std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::string> &names) const {
+  const auto name = [&](Ref operand) { return names.lookup(operand); };
+  return std::visit(
+      Overloaded{
+          [](const ir::Constant &constant) {
+            return fmt::format("from_bits<{}>({:#x}) /* {} */", ir::name_of(constant.type), constant.bits, ir::spell_literal(constant.type, constant.bits));
+          },
+          [&](const ir::Size &) { return "args." + name_of({node, 0}); },
+          [](const ir::Parameter &parameter) -> std::string {
+            if (parameter.index == analysis::position_parameter)
+              return "index";
+            return fmt::format("{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second", analysis::leaf_of(parameter.index));
+          },
+          [&](const ir::Apply &apply) {
+            const ir::OpInfo &op = ir::info(apply.op);
+            if (op.libm.empty())
+              return fmt::format("op_{}({})", op.name, join(apply.operands, name));
+            return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "", join(apply.operands, name));
+          },
+          [&](const ir::Cast &cast) {
+            return fmt::format("{}<{}>({})", cast.bitwise ? "bit_cast" : "cast", ir::name_of(cast.to), name(cast.operand));
+          },
+          [&](const ir::Load &load) {
+            const std::string array = name_of({load.array, load.leaf});
+            if (!load.offset)
+              return array + "_value";
+            if (analysis::is_stream(load))
+              return fmt::format("in.{}.get(slot)", array);
+            return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array, name(load.offset));
+          },
+          []<class T>(const T &) -> std::string {
+            static_assert(ir::ArrayKind<T> || llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Field, ir::Index>::value);
+            internal_error("kernel code holds a node that flattening removes");
+          },
+      },
+      node->kind);
+}
+
+CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
+  Body body;
+  llvm::DenseMap<Ref, std::string> names;
+  for (Ref node : ir::scalar_nodes(code.roots())) {
+    std::string name = fmt::format("v{}", names.size());
+    body.statements += fmt::format("    const {} {} = {};\n", node->type.str(), name, expression(node, names));
+    names[node] = std::move(name);
+  }
+  if (code.fault)
+    body.statements += fmt::format("    note({});\n", names[code.fault]);
+  for (Ref result : code.results)
+    body.results.push_back(names[result]);
+  return body;
+}
+
+} // namespace gridfold::codegen

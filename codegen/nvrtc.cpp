@@ -1,0 +1,135 @@
+#include "codegen/nvrtc.h"
+
+#include "codegen/headers.h"
+#include "support/error.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <nvrtc.h>
+
+#include <memory>
+#include <optional>
+
+namespace gridfold::codegen {
+namespace {
+
+void check(nvrtcResult result, std::string_view call) {
+  if (result != NVRTC_SUCCESS)
+    fail(ErrorKind::Compile, "compile: {} failed with {}", call, nvrtcGetErrorString(result));
+}
+
+std::pair<int, int> version() {
+  std::pair<int, int> version;
+  check(nvrtcVersion(&version.first, &version.second), "nvrtcVersion");
+  return version;
+}
+
+struct Target {
+  int architecture;
+  bool is_cubin;
+};
+
+/// A driver rejects PTX from a newer compiler, so PTX is only for a GPU that NVRTC does not know.
+Target target_for(int architecture) {
+  int count = 0;
+  check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
+  std::vector<int> known(static_cast<std::size_t>(count));
+  check(nvrtcGetSupportedArchs(known.data()), "nvrtcGetSupportedArchs");
+  const auto above = llvm::upper_bound(known, architecture);
+  if (above == known.begin())
+    fail(ErrorKind::Compile, "compile: {} targets sm_{} and later, and this GPU is sm_{}; use a newer GPU, or the interpreter",
+         compiler_version(), known.front(), architecture);
+  return {*std::prev(above), *std::prev(above) == architecture};
+}
+
+class NvrtcProgram {
+public:
+  explicit NvrtcProgram(const CompileRequest &request) {
+    std::vector<const char *> names;
+    std::vector<const char *> texts;
+    for (const Header &header : embedded_headers()) {
+      names.push_back(header.name);
+      texts.push_back(header.text);
+    }
+    check(nvrtcCreateProgram(&program_, request.source.c_str(), (request.name + ".cu").c_str(), static_cast<int>(names.size()), texts.data(), names.data()),
+          "nvrtcCreateProgram");
+  }
+  NvrtcProgram(const NvrtcProgram &) = delete;
+  NvrtcProgram &operator=(const NvrtcProgram &) = delete;
+  ~NvrtcProgram() { nvrtcDestroyProgram(&program_); }
+
+  /// Returns the log.
+  std::string compile(const std::string &name, const std::vector<std::string> &options) {
+    std::vector<const char *> arguments;
+    llvm::transform(options, std::back_inserter(arguments), [](const std::string &option) { return option.c_str(); });
+    const nvrtcResult result = nvrtcCompileProgram(program_, static_cast<int>(arguments.size()), arguments.data());
+    std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+    if (result != NVRTC_SUCCESS)
+      fail(ErrorKind::Compile, "compile {}: {}\n{}", name, nvrtcGetErrorString(result), log.c_str());
+    return log;
+  }
+
+  std::string fetch(nvrtcResult (*get_size)(nvrtcProgram, std::size_t *), nvrtcResult (*get)(nvrtcProgram, char *)) const {
+    std::size_t size = 0;
+    check(get_size(program_, &size), "reading a result's size");
+    std::string bytes(size, '\0');
+    check(get(program_, bytes.data()), "reading a result");
+    return bytes;
+  }
+
+private:
+  nvrtcProgram program_ = nullptr;
+};
+
+/// The number just before the first `unit`, as in "32 registers".
+std::optional<std::size_t> number_before(llvm::StringRef text, llvm::StringRef unit) {
+  const std::size_t end = text.find(unit);
+  if (end == llvm::StringRef::npos)
+    return std::nullopt;
+  const llvm::StringRef before = text.take_front(end);
+  std::size_t number = 0;
+  if (before.drop_front(before.find_last_not_of("0123456789") + 1).getAsInteger(10, number))
+    return std::nullopt;
+  return number;
+}
+
+} // namespace
+
+std::string compiler_version() { return fmt::format("NVRTC {}.{}", version().first, version().second); }
+
+std::vector<std::string> compiler_options(int architecture, bool fast_math) {
+  const Target target = target_for(architecture);
+  return {fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20", "-default-device",
+          fast_math ? "-use_fast_math" : "-fmad=false"};
+}
+
+Resources parse_resources(std::string_view log, std::string_view name) {
+  // The entry point's report is this heading and two lines. Functions that it calls have their own.
+  const std::size_t start = log.find(fmt::format("Function properties for {}\n", name));
+  llvm::StringRef report = start == std::string_view::npos ? "" : log.substr(start);
+  report = report.take_front(report.find('\n', report.find(" registers")));
+  const std::optional<std::size_t> registers = number_before(report, " registers");
+  if (!registers)
+    fail(ErrorKind::Compile, "compile {}: the compiler's log does not give the kernel's registers:\n{}", name, log);
+  return {.registers = static_cast<int>(*registers),
+          .static_smem = number_before(report, " bytes smem").value_or(0),
+          .local_bytes = number_before(report, " bytes stack frame").value_or(0),
+          .barriers = static_cast<int>(number_before(report, " barriers").value_or(1))};
+}
+
+Binary compile(const CompileRequest &request) {
+  std::vector<std::string> options = compiler_options(request.architecture, request.fast_math);
+  options.emplace_back("--ptxas-options=-v");
+  // NVRTC's own cache would answer without the log that the resources come from.
+  if (version() >= std::pair(12, 9))
+    options.emplace_back("--no-cache");
+  NvrtcProgram program(request);
+  const std::string log = program.compile(request.name, options);
+  if (!target_for(request.architecture).is_cubin)
+    return {program.fetch(nvrtcGetPTXSize, nvrtcGetPTX), false, {}};
+  return {program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN), true, parse_resources(log, request.name)};
+}
+
+} // namespace gridfold::codegen

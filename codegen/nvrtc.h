@@ -1,0 +1,40 @@
+#pragma once
+
+#include <gridfold/analysis/occupancy.h>
+
+#include <string>
+#include <vector>
+
+namespace gridfold::codegen {
+
+/// All that decides a kernel's machine code, besides the compiler and the embedded headers.
+struct CompileRequest {
+  /// The entry point.
+  std::string name;
+  std::string source;
+  int architecture = 0;
+  bool fast_math = false;
+
+  auto operator<=>(const CompileRequest &) const = default;
+};
+
+struct Binary {
+  /// A cubin, or PTX for a GPU that is newer than NVRTC.
+  std::string image;
+  /// False for PTX, whose resources only the driver can tell.
+  bool is_cubin = true;
+  Resources resources;
+};
+
+/// As in "NVRTC 13.0".
+std::string compiler_version();
+
+/// The options that affect the machine code. Throws if NVRTC cannot target the architecture.
+std::vector<std::string> compiler_options(int architecture, bool fast_math);
+
+Binary compile(const CompileRequest &request);
+
+/// Reads an entry point's resources from the log of `ptxas -v`.
+Resources parse_resources(std::string_view log, std::string_view name);
+
+} // namespace gridfold::codegen

@@ -1,0 +1,59 @@
+// Casts between primitives. Each rounds once, and float to integer saturates.
+#pragma once
+
+#include "scalar.cuh"
+
+namespace gridfold::device {
+
+GF_INLINE f32 widen(bf16 half) { return from_bits<f32>(static_cast<u32>(half.bits) << 16); }
+
+GF_INLINE bf16 round_to_bf16(f32 value) {
+  const u32 bits = to_bits(value);
+  return {static_cast<u16>(op_isnan(value) ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
+}
+
+/// Rounds towards zero and sets the last bit if that lost anything. Rounding the result to a narrower float then
+/// gives what rounding the original would have.
+template <class From> GF_INLINE f32 round_to_odd(From value) {
+  if constexpr (is_same<From, f64>) {
+    const auto nearest = static_cast<f32>(value);
+    if (nearest == value || op_isnan(value))
+      return nearest;
+    return from_bits<f32>((to_bits(nearest) - (op_abs(static_cast<f64>(nearest)) > op_abs(value) ? 1 : 0)) | 1);
+  } else if constexpr (sizeof(From) == 8) {
+    // An f64 holds 53 bits, so the same is done to the 11 below them first.
+    const u64 magnitude = to_bits(op_abs(value));
+    const u64 low = (magnitude >> 53) != 0 ? magnitude & 0x7ff : 0;
+    const f32 rounded = round_to_odd(static_cast<f64>((magnitude - low) | (low != 0 ? 0x800 : 0)));
+    return op_abs(value) != value || (is_signed<From> && (magnitude >> 63) != 0) ? -rounded : rounded;
+  } else if constexpr (sizeof(From) == 4 && !is_float<From>) {
+    return round_to_odd(static_cast<f64>(value));
+  } else {
+    return static_cast<f32>(value);
+  }
+}
+
+template <class To, class From> GF_INLINE To saturate(From value) {
+  constexpr u64 most = ~u64{0} >> (64 - bit_width<To> + (is_signed<To> ? 1 : 0));
+  constexpr From limit = static_cast<From>((most >> 1) + 1) * 2;
+  if (value >= limit)
+    return static_cast<To>(most);
+  if (value <= (is_signed<To> ? -limit : From{0}))
+    return static_cast<To>(~most);
+  return op_isnan(value) ? To{0} : static_cast<To>(value);
+}
+
+template <class To, class From> GF_INLINE To cast(From value) {
+  if constexpr (is_half<From>)
+    return cast<To>(widen(value));
+  else if constexpr (is_same<To, f16>)
+    return round_to_f16(round_to_odd(value));
+  else if constexpr (is_same<To, bf16>)
+    return round_to_bf16(round_to_odd(value));
+  else if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>)
+    return saturate<To>(value);
+  else
+    return static_cast<To>(value);
+}
+
+} // namespace gridfold::device

@@ -1,0 +1,111 @@
+// All that the skeletons ask of the hardware. The emulator has its own version of this one file.
+#pragma once
+
+#include "types.cuh"
+
+#define GF_INLINE __forceinline__
+#define GF_OUTLINE __noinline__
+#define GF_KERNEL extern "C" __global__
+#define GF_ARGUMENTS __grid_constant__
+
+namespace gridfold::device {
+
+GF_INLINE int thread_index() { return static_cast<int>(threadIdx.x); }
+GF_INLINE int block_size() { return static_cast<int>(blockDim.x); }
+GF_INLINE i64 block_index() { return blockIdx.x; }
+GF_INLINE i64 grid_size() { return gridDim.x; }
+
+GF_INLINE unsigned char *shared_memory() {
+  extern __shared__ __align__(16) unsigned char dynamic_shared[];
+  return dynamic_shared;
+}
+
+// Every lane of a warp takes part in each of these. A lane with no source keeps its own word.
+GF_INLINE u32 shuffle_word(u32 word, int lane) { return __shfl_sync(~0U, word, lane); }
+GF_INLINE u32 shuffle_word_up(u32 word, int distance) { return __shfl_up_sync(~0U, word, distance); }
+GF_INLINE u32 shuffle_word_down(u32 word, int distance) { return __shfl_down_sync(~0U, word, distance); }
+GF_INLINE u32 shuffle_word_xor(u32 word, int mask) { return __shfl_xor_sync(~0U, word, mask); }
+GF_INLINE u32 ballot(bool vote) { return __ballot_sync(~0U, vote); }
+
+GF_INLINE void sync_block() { __syncthreads(); }
+
+/// Named barriers, from 1 up. One opens when `threads` have come, whether they wait there or only arrive.
+template <int Id> GF_INLINE void barrier_wait(int threads) {
+  asm volatile("barrier.sync %0, %1;" ::"n"(Id), "r"(threads) : "memory");
+}
+template <int Id> GF_INLINE void barrier_arrive(int threads) {
+  asm volatile("barrier.arrive %0, %1;" ::"n"(Id), "r"(threads) : "memory");
+}
+
+// Atomic on one word across the device, and ordered with nothing else.
+GF_INLINE u64 load_relaxed(const u64 *address) {
+  u64 word;
+  asm volatile("ld.relaxed.gpu.global.u64 %0, [%1];" : "=l"(word) : "l"(address) : "memory");
+  return word;
+}
+GF_INLINE void store_relaxed(u64 *address, u64 word) {
+  asm volatile("st.relaxed.gpu.global.u64 [%0], %1;" ::"l"(address), "l"(word) : "memory");
+}
+GF_INLINE u64 fetch_add(u64 *address, u64 amount) { return atomicAdd(address, amount); }
+GF_INLINE void store_max(u32 *address, u32 value) { atomicMax(address, value); }
+
+template <class To, class From> GF_INLINE To bit_cast(const From &from) {
+  static_assert(sizeof(To) == sizeof(From));
+  To to;
+  memcpy(&to, &from, sizeof(To));
+  return to;
+}
+
+template <int Bytes> struct Access : UnsignedOfSize<Bytes> {};
+template <> struct Access<8> { using Type = uint2; };
+template <> struct Access<16> { using Type = uint4; };
+
+/// One access of 1 to 16 bytes, aligned to its size.
+template <Reuse Hint, class Bits> GF_INLINE Bits load_aligned(const Bits *address) {
+  const auto *source = reinterpret_cast<const typename Access<sizeof(Bits)>::Type *>(address);
+  if constexpr (Hint == Reuse::Soon)
+    return bit_cast<Bits>(__ldcg(source));
+  else if constexpr (Hint == Reuse::Never)
+    return bit_cast<Bits>(__ldcs(source));
+  else
+    return bit_cast<Bits>(__ldg(source));
+}
+
+template <Reuse Hint, class Bits> GF_INLINE void store_aligned(Bits *address, const Bits &bits) {
+  using Type = typename Access<sizeof(Bits)>::Type;
+  if constexpr (Hint == Reuse::Never)
+    __stcs(reinterpret_cast<Type *>(address), bit_cast<Type>(bits));
+  else
+    __stwb(reinterpret_cast<Type *>(address), bit_cast<Type>(bits));
+}
+
+GF_INLINE int count_ones(u32 word) { return __popc(word); }
+GF_INLINE int count_ones(u64 word) { return __popcll(word); }
+GF_INLINE int leading_zeros(u32 word) { return __clz(static_cast<int>(word)); }
+GF_INLINE int leading_zeros(u64 word) { return __clzll(static_cast<i64>(word)); }
+
+GF_INLINE f32 widen(f16 half) {
+  f32 value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(half.bits));
+  return value;
+}
+
+GF_INLINE f16 round_to_f16(f32 value) {
+  f16 half;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(half.bits) : "f"(value));
+  return half;
+}
+
+#if __CUDA_ARCH__ >= 800
+#define GF_HAS_NAN_EXTREMA
+GF_INLINE f32 nan_min(f32 a, f32 b) {
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+GF_INLINE f32 nan_max(f32 a, f32 b) {
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
+  return a;
+}
+#endif
+
+} // namespace gridfold::device

@@ -1,0 +1,106 @@
+// Fold, in one launch.
+//
+// Each warp folds its share of the chunks with no barrier. The shares are consecutive runs, so that operands stay in
+// order; if the operator commutes they interleave instead, and lanes meet only at the end. Each block posts its
+// total, and the last block to arrive folds those in block order. Which block that is changes no bit.
+#pragma once
+
+#include "board.cuh"
+#include "chunk.cuh"
+
+namespace gridfold::device {
+
+template <bool Full, class Op> GF_INLINE void fold_chunk(Op &op, Running<Op> &running, i64 number) {
+  Chunk<Op, Full> chunk(op, number * chunk_size<Op>);
+  chunk.template load_for_element<Reuse::Unknown>();
+  if constexpr (Op::commutes) {
+    if (const Running<Op> part = chunk.lane_total(); part.any)
+      running.append(op, part.value);
+  } else {
+    if (const typename Op::Acc part = chunk.total(); lane_index() == 0)
+      running.append(op, part);
+  }
+}
+
+/// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
+template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
+  const i64 warps = grid_size() * (block_size() / warp_size);
+  const i64 warp = (block_index() * (block_size() / warp_size)) + warp_index();
+  i64 next = warp;
+  i64 end = chunks;
+  if constexpr (!Op::commutes) {
+    const i64 share = chunks / warps;
+    const i64 longer = chunks % warps;
+    next = warp * share + (warp < longer ? warp : longer);
+    end = next + share + (warp < longer ? 1 : 0);
+  }
+  const i64 full_chunks = op.args.n / chunk_size<Op>;
+  const i64 full_end = end < full_chunks ? end : full_chunks;
+
+  Running<Op> running;
+#pragma unroll 1
+  for (; next < full_end; next += Op::commutes ? warps : 1)
+    fold_chunk<true>(op, running, next);
+  if (next < end)
+    fold_chunk<false>(op, running, next);
+  if constexpr (Op::commutes)
+    return warp_fold(op, running.value, count_ones(ballot(running.any)));
+  else
+    return running.value;
+}
+
+/// The fold of the values in lane 0 of the first `count` warps, in thread 0.
+template <class Op, class Acc> GF_INLINE Acc fold_warps(Op &op, Acc value, int count, Acc *totals) {
+  if (lane_index() == 0)
+    totals[warp_index()] = value;
+  sync_block();
+  if (warp_index() != 0)
+    return value;
+  if (lane_index() < count)
+    value = totals[lane_index()];
+  return warp_fold(op, value, count);
+}
+
+/// The fold of every block's posted total, in thread 0.
+template <class Op, class Acc> GF_INLINE Acc fold_blocks(Op &op, const Board<Acc> &board, Acc *totals) {
+  const auto blocks = static_cast<u32>(grid_size());
+  const u32 share = divide_up(blocks, static_cast<u32>(block_size()));
+  const auto threads = static_cast<int>(divide_up(blocks, share));
+  const u32 first = share * static_cast<u32>(thread_index());
+  Running<Op> running;
+#pragma unroll 1
+  for (u32 block = first; block < first + share && block < blocks; ++block)
+    running.append(op, board.await(block));
+  const Acc value = warp_fold(op, running.value, clamp_count(threads - (warp_index() * warp_size), warp_size));
+  return fold_warps(op, value, divide_up(threads, warp_size), totals);
+}
+
+template <class Op> GF_INLINE void fold(Op &op) {
+  using Acc = typename Op::Acc;
+  const layout::FoldShared shared = layout::fold_shared(block_size(), sizeof(Acc));
+  Acc *totals = shared_at<Acc>(shared.warp_totals);
+  const int warps = block_size() / warp_size;
+  const i64 chunks = divide_up<i64>(op.args.n, chunk_size<Op>);
+
+  Acc total = fold_warps(op, fold_share(op, chunks), clamp_count(chunks - (block_index() * warps), warps), totals);
+  if (grid_size() > 1) {
+    auto *ticket = shared_at<Ticket>(shared.ticket);
+    if (thread_index() == 0) {
+      const Ticket drawn = draw_ticket(op.args.scratch);
+      Board<Acc>(op.args.scratch, drawn).post(block_index(), total);
+      *ticket = drawn;
+    }
+    sync_block();
+    if (ticket->number != grid_size() - 1)
+      return;
+    total = fold_blocks(op, Board<Acc>(op.args.scratch, *ticket), totals);
+  }
+  if (thread_index() == 0) {
+    Running<Op> result = Running<Op>::from_seed(op);
+    if (op.args.n > 0)
+      result.append(op, total);
+    op.finish(result.value);
+  }
+}
+
+} // namespace gridfold::device

@@ -1,0 +1,34 @@
+// What generated code builds on. It derives `Op` from `OpBase`, and a skeleton then finds these in it:
+//
+//   rows, width          items per thread, as packs and elements per pack
+//   seeded, commutes, reversed, finishes
+//   Acc, In, Out         the accumulator, and one pack of each stream that is read or written
+//   element_streams, each_streams, outputs    call a visitor with each pack and its array
+//   inputs_aligned, outputs_aligned
+//   element, combine, seed, choose, emit, finish
+#pragma once
+
+#include "cast.cuh"
+#include "pack.cuh"
+
+namespace gridfold::device {
+
+template <class Args> struct OpBase {
+  const Args &args;
+  u32 fault = 0;
+
+  /// A thread that faults carries on with a substitute value, so nothing waits for it in vain.
+  GF_INLINE void note(u32 code) { fault = code > fault ? code : fault; }
+
+  GF_INLINE void report() const {
+    if (fault != 0)
+      store_max(args.fault, fault);
+  }
+};
+
+/// The low bits of an array's address that keep its packs from moving in one access.
+template <int Width, class T> GF_INLINE u64 misalignment(const T *array) {
+  return reinterpret_cast<u64>(array) % Pack<T, Width>::bytes;
+}
+
+} // namespace gridfold::device

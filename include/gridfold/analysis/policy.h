@@ -1,0 +1,90 @@
+#pragma once
+
+#include <gridfold/analysis/device_profile.h>
+#include <gridfold/analysis/occupancy.h>
+#include <gridfold/export.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <string>
+
+namespace gridfold {
+
+/// The algorithm that a kernel is built on. Later releases may add more.
+enum class Skeleton { Map, Fold, Scan };
+
+/// What is known of a kernel before it is compiled.
+struct KernelTraits {
+  /// The kernel's symbol, as profilers show it.
+  std::string name;
+  /// The operations fused into it, as in "map, fold".
+  std::string operations;
+  Skeleton skeleton = Skeleton::Map;
+  /// A block is a multiple of 32 threads, from this size up.
+  int least_block = 32;
+  /// Items per thread is a power of two, up to this.
+  int max_items = 1;
+  /// The items in one 16-byte access. With fewer items per thread, accesses are narrower.
+  int vector_width = 1;
+  /// The bytes that it reads and writes in sequence for each element.
+  std::size_t read_bytes = 0;
+  std::size_t written_bytes = 0;
+  /// The size of a fold's or a scan's running value.
+  std::size_t accumulator_bytes = 0;
+  /// A rough count of the instructions that produce one element.
+  int element_cost = 0;
+  /// Whether a fold or a scan may take its operands in any order.
+  bool commutes = false;
+};
+
+/// Limits that the caller sets on every launch.
+struct LaunchConstraints {
+  int min_block = 1;
+  int max_block = std::numeric_limits<int>::max();
+  /// A cap on a block's dynamic shared memory, in bytes.
+  std::size_t max_dynamic_smem = std::numeric_limits<std::size_t>::max();
+};
+
+/// A kernel on a device, as a policy sees it. Only gridfold implements this.
+class GRIDFOLD_API KernelModel {
+public:
+  virtual const KernelTraits &traits() const = 0;
+
+  /// The elements that a block takes at a time.
+  virtual std::int64_t tile(int block, int items) const = 0;
+  /// The tiles in `n` elements, and at least 1. A map or a fold may have fewer blocks than this, and strides over
+  /// the rest. A scan may have more: it then totals its tiles that many blocks ahead of scanning them.
+  virtual std::int64_t grid(std::int64_t n, int block, int items) const = 0;
+  /// The exact bytes of shared memory, from the layout that the kernel itself uses.
+  virtual std::size_t dynamic_smem(int block, int items) const = 0;
+
+  // These compile the kernel for `items`, once.
+  virtual Resources resources(int items) const = 0;
+  virtual Occupancy occupancy(int block, int items) const = 0;
+  /// The variable-smem optimal-block-size query, over the block sizes that the constraints allow.
+  virtual BestBlock best_block(int items) const = 0;
+
+protected:
+  ~KernelModel() = default;
+};
+
+struct Launch {
+  int block = 0;
+  std::int64_t grid = 0;
+  int items_per_thread = 0;
+  /// Why, for the plan to show.
+  std::string reason;
+};
+
+/// Chooses the launch of a kernel over `n` elements. The planner validates each answer, and remembers it for
+/// those sizes. A policy may be called from several threads at once.
+using Policy = std::function<Launch(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                                    const LaunchConstraints &constraints)>;
+
+/// The default policy, which docs/planning.md describes.
+GRIDFOLD_API Launch throughput_policy(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                                      const LaunchConstraints &constraints);
+
+} // namespace gridfold

@@ -1,0 +1,9 @@
+// The whole C++ interface. Whatever is in a `detail`, `ir` or `runtime` namespace is private.
+#pragma once
+
+#include <gridfold/error.h>
+#include <gridfold/ir/builder.h>
+#include <gridfold/runtime/executable.h>
+#include <gridfold/typed/collectives.h>
+#include <gridfold/typed/compile.h>
+#include <gridfold/typed/functions.h>

@@ -1,0 +1,98 @@
+#pragma once
+
+#include <gridfold/export.h>
+#include <gridfold/ir/op.h>
+#include <gridfold/ir/program.h>
+#include <gridfold/ir/type.h>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace gridfold {
+
+namespace ir {
+class Module;
+struct Node;
+} // namespace ir
+
+/// A scalar or an array in a program under construction. A rank-0 array and a scalar are interchangeable.
+class GRIDFOLD_API Value {
+public:
+  /// For an array, the type of its elements.
+  const Type &type() const;
+  int rank() const;
+
+private:
+  friend class Builder;
+  Value(std::shared_ptr<ir::Module> module, const ir::Node *node) : module_(std::move(module)), node_(node) {}
+  std::shared_ptr<ir::Module> module_;
+  const ir::Node *node_;
+};
+
+/// A scalar function. The builder calls it once, with a placeholder for each parameter.
+using Function = std::function<Value(std::span<const Value>)>;
+
+/// A promise that a fold's operator commutes, which lets the fold take its operands in another order.
+enum class Commutes : bool { Unknown, Yes };
+
+/// Builds a program at run time. Each call checks its types at once, and a call that throws changes nothing.
+/// One thread at a time may use a builder.
+class GRIDFOLD_API Builder {
+public:
+  Builder();
+  Builder(Builder &&) noexcept;
+  Builder &operator=(Builder &&) noexcept;
+  ~Builder();
+
+  /// A named `i64`. It takes its value from the inputs that have it as an extent.
+  Value size(const std::string &name);
+  Value input(const std::string &name, const Type &type, const std::vector<Value> &extents = {});
+  void output(const std::string &name, const Value &value);
+  /// Allows fused multiply-add, flushed subnormals and approximate maths in this program's kernels.
+  void allow_fast_math();
+  /// The program so far. The builder stays usable.
+  Program finish() const;
+
+  Value boolean(bool value);
+  /// A constant of any numeric type. It must fit an integer type, and is rounded to a float type.
+  Value integer(Primitive type, std::int64_t value);
+  Value unsigned_integer(Primitive type, std::uint64_t value);
+  /// A constant of a float type, rounded to it.
+  Value real(Primitive type, double value);
+
+  Value apply(Op op, const std::vector<Value> &operands);
+  Value cast(Primitive to, const Value &value);
+  /// Reads the bits of a number as another numeric type of the same width.
+  Value bitcast(Primitive to, const Value &value);
+  Value tuple(const std::vector<Value> &fields);
+  Value field(const Value &tuple, int index);
+  Value index(const Value &array, const std::vector<Value> &indices);
+  Value extent(const Value &array, int axis);
+
+  Value generate(const std::vector<Value> &extents, const Function &f);
+  Value map(const std::vector<Value> &arrays, const Function &f);
+  Value fold(const Value &array, const Value &seed, const Function &f, Commutes commutes = Commutes::Unknown);
+  Value fold1(const Value &array, const Function &f, Commutes commutes = Commutes::Unknown);
+  Value scanl(const Value &array, const Value &seed, const Function &f);
+  Value scanr(const Value &array, const Value &seed, const Function &f);
+  Value prescanl(const Value &array, const Value &seed, const Function &f);
+  Value prescanr(const Value &array, const Value &seed, const Function &f);
+  Value postscanl(const Value &array, const Value &seed, const Function &f);
+  Value postscanr(const Value &array, const Value &seed, const Function &f);
+  Value scanl1(const Value &array, const Function &f);
+  Value scanr1(const Value &array, const Function &f);
+  /// The exclusive scan, and the total.
+  std::pair<Value, Value> scanl_total(const Value &array, const Value &seed, const Function &f);
+  std::pair<Value, Value> scanr_total(const Value &array, const Value &seed, const Function &f);
+
+private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+} // namespace gridfold

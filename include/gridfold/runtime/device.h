@@ -1,0 +1,67 @@
+#pragma once
+
+#include <gridfold/analysis/device_profile.h>
+#include <gridfold/export.h>
+
+#include <cstddef>
+#include <memory>
+
+namespace gridfold {
+
+namespace runtime {
+struct Gpu;
+struct GpuStream;
+} // namespace runtime
+namespace detail {
+struct Access;
+}
+
+class Stream;
+
+/// The bytes in a device's memory pool.
+struct MemoryUsage {
+  /// Held by live arrays and runs.
+  std::size_t used = 0;
+  /// Taken from the driver, including what is kept for reuse.
+  std::size_t reserved = 0;
+};
+
+/// A GPU, with its memory pool and its loaded kernels. Copies are cheap, and any thread may use one.
+class GRIDFOLD_API Device {
+public:
+  /// 0 where there is no driver or no GPU. A driver that is there but broken is an error.
+  static int count();
+  /// The device's primary context, which it shares with the CUDA runtime.
+  static Device open(int ordinal = 0);
+
+  const DeviceProfile &profile() const;
+  /// CUDA's legacy default stream.
+  Stream default_stream() const;
+  /// A new stream that does not wait for the default one.
+  Stream create_stream() const;
+
+  MemoryUsage memory_usage() const;
+  /// Waits for the device, and gives the pool's unused memory back to the driver.
+  void trim() const;
+
+private:
+  friend struct detail::Access;
+  explicit Device(std::shared_ptr<runtime::Gpu> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<runtime::Gpu> impl_;
+};
+
+/// A queue of work on a device. gridfold orders the uses of its own arrays across streams.
+class GRIDFOLD_API Stream {
+public:
+  Device device() const;
+  void synchronize() const;
+  /// The `CUstream` or `cudaStream_t`.
+  void *native() const;
+
+private:
+  friend struct detail::Access;
+  explicit Stream(std::shared_ptr<const runtime::GpuStream> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<const runtime::GpuStream> impl_;
+};
+
+} // namespace gridfold

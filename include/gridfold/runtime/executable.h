@@ -1,0 +1,92 @@
+#pragma once
+
+#include <gridfold/analysis/plan.h>
+#include <gridfold/analysis/policy.h>
+#include <gridfold/export.h>
+#include <gridfold/ir/program.h>
+#include <gridfold/runtime/array.h>
+#include <gridfold/runtime/device.h>
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+namespace gridfold {
+
+namespace runtime {
+class Compilation;
+class Run;
+} // namespace runtime
+
+enum class Backend {
+  Auto, ///< CUDA, or the interpreter on a machine with no GPU.
+  Cuda,
+  Interpreter,
+};
+
+/// "auto", "cuda" or "interpreter".
+GRIDFOLD_API std::string_view name_of(Backend backend);
+
+struct Options {
+  Backend backend = Backend::Auto;
+  /// Device 0 unless given.
+  std::optional<Device> device = std::nullopt;
+  Policy policy = throughput_policy;
+  LaunchConstraints constraints = {};
+};
+
+/// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may be
+/// dropped while its work is in flight. One thread at a time may use it.
+class GRIDFOLD_API Execution {
+public:
+  /// Enqueues the program and returns. It may be called any number of times, and allocates nothing.
+  void launch();
+  /// Waits for the stream, and throws a fault from any launch since the last wait.
+  void wait();
+  /// Ready for further work on any stream. If the program can fault, this waits first, so that none is missed.
+  const std::vector<Array> &outputs();
+  /// Cuda or Interpreter.
+  Backend backend() const;
+
+private:
+  friend struct detail::Access;
+  explicit Execution(std::shared_ptr<runtime::Run> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<runtime::Run> impl_;
+};
+
+/// A program ready to run at any size. Kernels are compiled when a size first needs them. Copies are cheap, and
+/// many threads may use one at once.
+class GRIDFOLD_API Executable {
+public:
+  explicit Executable(const Program &program, const Options &options = {});
+
+  const Program &program() const;
+  /// Cuda or Interpreter.
+  Backend backend() const;
+
+  // `sizes` are the values of `Program::sizes`, in order.
+
+  /// The launches on a profile. This compiles the kernels, and needs no GPU.
+  Plan plan(const DeviceProfile &device, const std::vector<std::int64_t> &sizes) const;
+  /// The launches on this executable's own device.
+  Plan plan(const std::vector<std::int64_t> &sizes) const;
+  /// Compiles, loads and plans ahead of the first run at these sizes.
+  void prepare(const std::vector<std::int64_t> &sizes) const;
+  std::vector<Shape> output_shapes(const std::vector<std::int64_t> &sizes) const;
+
+  /// Checks the arrays, copies host inputs as they are now, and allocates. `outputs` is empty, or has an array
+  /// for each output where the back end runs; none may overlap an input or another output.
+  Execution bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
+                 const std::optional<Stream> &stream = std::nullopt) const;
+  /// Binds and launches.
+  Execution run(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
+                const std::optional<Stream> &stream = std::nullopt) const;
+
+private:
+  friend struct detail::Access;
+  std::shared_ptr<runtime::Compilation> impl_;
+};
+
+} // namespace gridfold

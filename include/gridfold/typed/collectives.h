@@ -1,0 +1,126 @@
+// Operations on whole arrays. docs/semantics.md defines them.
+#pragma once
+
+#include <gridfold/typed/expr.h>
+
+namespace gridfold {
+namespace detail {
+
+template <class F> struct Commutative : F {};
+template <class F> constexpr Commutes commutes = Commutes::Unknown;
+template <class F> constexpr Commutes commutes<Commutative<F>> = Commutes::Yes;
+
+/// `f` as the builder wants it: taking values of the types `P`, and giving one of type `R`.
+template <class R, class... P, class F> Function untyped(const F &f) {
+  return [&f](std::span<const Value> arguments) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) { return value_as<R>(f(Expr<P>(arguments[I])...)); }(std::index_sequence_for<P...>());
+  };
+}
+
+/// Makes an array of `Rank` whose elements are `f` of values of the types `P`.
+template <int Rank, class... P, class F, class Make> auto elementwise(const F &f, const Make &make) {
+  if constexpr (std::is_invocable_v<const F &, Expr<P>...>) {
+    using R = NaturalType<std::invoke_result_t<const F &, Expr<P>...>>;
+    static_assert(is_element<R>, "gridfold: the function must return a scalar or a tuple of scalars");
+    return Ranked<R, Rank>(make(untyped<R, P...>(f)));
+  } else {
+    static_assert(never<F>, "gridfold: the function must take one gf::Expr for each array of a map, or each axis of a generate");
+    return Ranked<bool, Rank>(make(Function()));
+  }
+}
+
+template <class T, class F> Function combiner(const F &f) {
+  if constexpr (std::is_invocable_v<const F &, Expr<T>, Expr<T>>) {
+    static_assert(fits<T, std::remove_cvref_t<std::invoke_result_t<const F &, Expr<T>, Expr<T>>>>(),
+                  "gridfold: the operator of a fold or scan must return the element type");
+    return untyped<T, T, T>(f);
+  } else {
+    static_assert(never<F>, "gridfold: the operator of a fold or scan must take two elements");
+    return {};
+  }
+}
+
+template <class T, class Z> Value seed_as(const Z &seed) {
+  static_assert(fits<T, Z>(), "gridfold: the seed of a fold or scan must have the element type");
+  return value_as<T>(seed);
+}
+
+template <auto Method> struct SeededScan {
+  template <class T, int Rank, class Z, class F> auto operator()(const Tensor<T, Rank> &array, const Z &seed, const F &f) const {
+    auto result = (Trace::builder().*Method)(array.value(), seed_as<T>(seed), combiner<T>(f));
+    if constexpr (std::is_same_v<decltype(result), Value>)
+      return Tensor<T, Rank>(std::move(result));
+    else
+      return std::pair(Tensor<T, Rank>(result.first), Ranked<T, Rank - 1>(result.second));
+  }
+};
+
+template <auto Method> struct SeedlessScan {
+  template <class T, int Rank, class F> Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const F &f) const {
+    return Tensor<T, Rank>((Trace::builder().*Method)(array.value(), combiner<T>(f)));
+  }
+};
+
+/// Calls `use(last, others...)`.
+template <class Use, class... A> auto with_last_first(const Use &use, const A &...arguments) {
+  const auto all = std::tie(arguments...);
+  return [&]<std::size_t... I>(std::index_sequence<I...>) {
+    return use(std::get<sizeof...(I)>(all), std::get<I>(all)...);
+  }(std::make_index_sequence<sizeof...(A) - 1>());
+}
+
+struct GenerateWith {
+  template <class F, class... N> auto operator()(const F &f, const N &...extents) const {
+    static_assert((fits<std::int64_t, N>() && ...), "gridfold: an extent is a std::int64_t; convert it with gf::cast");
+    return elementwise<sizeof...(N), std::conditional_t<true, std::int64_t, N>...>(
+        f, [&](const Function &body) { return Trace::builder().generate({value_as<std::int64_t>(extents)...}, body); });
+  }
+};
+
+struct MapWith {
+  template <class F, class A, class... Rest> auto operator()(const F &f, const A &first, const Rest &...rest) const {
+    static_assert(is_traced<A> && (is_traced<Rest> && ...), "gridfold: gf::map takes arrays, and then a function");
+    static_assert(((Rest::rank == A::rank) && ...), "gridfold: the arrays of a map must have one rank; use a scalar inside the function");
+    return elementwise<A::rank, typename A::Element, typename Rest::Element...>(
+        f, [&](const Function &body) { return Trace::builder().map({first.value(), rest.value()...}, body); });
+  }
+};
+
+} // namespace detail
+
+/// `generate(n, [](auto i) { ... })`, or with one extent and one index for each axis.
+template <class... A> auto generate(const A &...extents_then_function) {
+  return detail::with_last_first(detail::GenerateWith(), extents_then_function...);
+}
+
+/// `map(xs, [](auto x) { ... })`, or with several arrays of one shape.
+template <class... A> auto map(const A &...arrays_then_function) {
+  return detail::with_last_first(detail::MapWith(), arrays_then_function...);
+}
+
+/// Promises that a fold's operator commutes. gridfold sees that for itself when both orders are the same code.
+template <class F> detail::Commutative<F> commutative(F f) { return {std::move(f)}; }
+
+template <class T, int Rank, class Z, class F> auto fold(const Tensor<T, Rank> &array, const Z &seed, const F &f) {
+  return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold(array.value(), detail::seed_as<T>(seed), detail::combiner<T>(f), detail::commutes<F>));
+}
+
+template <class T, int Rank, class F> auto fold1(const Tensor<T, Rank> &array, const F &f) {
+  return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold1(array.value(), detail::combiner<T>(f), detail::commutes<F>));
+}
+
+// Each takes (array, seed, operator). The last two give a pair: the exclusive scan and the total.
+inline constexpr detail::SeededScan<&Builder::scanl> scanl;
+inline constexpr detail::SeededScan<&Builder::scanr> scanr;
+inline constexpr detail::SeededScan<&Builder::prescanl> prescanl;
+inline constexpr detail::SeededScan<&Builder::prescanr> prescanr;
+inline constexpr detail::SeededScan<&Builder::postscanl> postscanl;
+inline constexpr detail::SeededScan<&Builder::postscanr> postscanr;
+inline constexpr detail::SeededScan<&Builder::scanl_total> scanl_total;
+inline constexpr detail::SeededScan<&Builder::scanr_total> scanr_total;
+
+// Each takes (array, operator).
+inline constexpr detail::SeedlessScan<&Builder::scanl1> scanl1;
+inline constexpr detail::SeedlessScan<&Builder::scanr1> scanr1;
+
+} // namespace gridfold

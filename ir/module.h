@@ -1,0 +1,35 @@
+#pragma once
+
+#include "ir/node.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+#include <llvm/Support/Allocator.h>
+
+#include <deque>
+
+namespace gridfold::ir {
+
+/// Owns nodes, and keeps each unique. They all die together, so no destructor recurses.
+class Module {
+public:
+  Module() = default;
+  Module(const Module &) = delete;
+  Module &operator=(const Module &) = delete;
+
+  /// The node for `kind`. Throws if it is ill-typed, so that every node in existence is well-typed.
+  Ref make(Kind kind);
+
+  Ref constant(Primitive type, Bits bits) { return make(Constant{type, bits}); }
+  Ref int64(std::int64_t value) { return constant(Primitive::I64, static_cast<Bits>(value)); }
+  Ref apply(Op op, Refs operands) { return make(Apply{op, std::move(operands)}); }
+
+private:
+  std::deque<Node> nodes_;
+  llvm::BumpPtrAllocator keys_;
+  llvm::FoldingSet<Node> unique_;
+};
+
+/// `kind` with `replace` applied to each operand.
+Kind replace_operands(Kind kind, llvm::function_ref<Ref(Ref)> replace);
+
+} // namespace gridfold::ir

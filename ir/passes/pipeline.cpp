@@ -1,0 +1,32 @@
+#include "ir/passes/passes.h"
+
+#include "ir/verifier.h"
+#include "support/error.h"
+
+namespace gridfold::ir {
+
+Program optimize(const Program &program) {
+  struct Pass {
+    std::string_view name;
+    Program (*run)(const Program &);
+  };
+  // Sharing exposes identities such as `c ? a + b : b + a`, so simplification runs on both sides of it.
+  static constexpr Pass passes[] = {
+      {"simplify", simplify},
+      {"common-subexpressions", share_common_subexpressions},
+      {"simplify", simplify},
+      {"dead-code", remove_dead_code},
+  };
+  Program current = program;
+  for (const Pass &pass : passes) {
+    try {
+      current = pass.run(current);
+      verify(current);
+    } catch (const Error &error) {
+      internal_error(fmt::format("the pass {} broke the program ({})", pass.name, error.what()));
+    }
+  }
+  return current;
+}
+
+} // namespace gridfold::ir

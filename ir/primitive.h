@@ -1,0 +1,34 @@
+#pragma once
+
+#include <gridfold/ir/type.h>
+
+#include <cstdint>
+#include <string_view>
+
+namespace gridfold::ir {
+
+/// A primitive value as it lies in memory, zero-extended. A `bool` is 0 or 1.
+using Bits = std::uint64_t;
+
+std::string_view name_of(Primitive type);
+
+constexpr bool is_signed(Primitive type) { return type >= Primitive::I8 && type <= Primitive::I64; }
+constexpr bool is_integer(Primitive type) { return type >= Primitive::I8 && type <= Primitive::U64; }
+constexpr bool is_float(Primitive type) { return type >= Primitive::F16 && type <= Primitive::F64; }
+constexpr bool is_half(Primitive type) { return type == Primitive::F16 || type == Primitive::BF16; }
+
+inline unsigned bit_width(Primitive type) { return 8 * static_cast<unsigned>(size_of(type)); }
+
+/// The low bits of `value` that an integer type or `bool` keeps.
+Bits wrap(Primitive type, std::uint64_t value);
+
+/// An integer's value. A `u64` above 2^63 - 1 comes out negative.
+std::int64_t as_int64(Primitive type, Bits bits);
+
+/// A float's exact value.
+double as_double(Primitive type, Bits bits);
+
+/// The cast from one primitive to another: integers wrap, floats round once, and float to integer saturates.
+Bits convert(Primitive from, Primitive to, Bits bits);
+
+} // namespace gridfold::ir

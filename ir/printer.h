@@ -1,0 +1,15 @@
+#pragma once
+
+#include "ir/program.h"
+
+#include <string>
+
+namespace gridfold::ir {
+
+/// The program in the text format. Equal programs print alike, however they were built.
+std::string print(const Program &program);
+
+/// The shortest literal that gives `bits` when it is read as `type`.
+std::string spell_literal(Primitive type, Bits bits);
+
+} // namespace gridfold::ir

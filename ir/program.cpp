@@ -1,0 +1,108 @@
+#include "ir/program.h"
+
+#include "ir/printer.h"
+#include "ir/walk.h"
+#include "support/error.h"
+
+#include <gridfold/ir/program.h>
+
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SetVector.h>
+
+namespace gridfold {
+namespace ir {
+
+std::vector<Ref> nodes_of(const Program &program) {
+  std::vector<Ref> roots = program.inputs;
+  llvm::append_range(roots, program.sizes);
+  for (const Output &output : program.outputs)
+    roots.push_back(output.array);
+  return all_nodes(roots);
+}
+
+std::vector<Ref> arrays_of(const Program &program) {
+  std::vector<Ref> arrays = nodes_of(program);
+  std::erase_if(arrays, [](Ref node) { return !node->is_array; });
+  return arrays;
+}
+
+std::vector<Ref> find_sizes(const Program &program) {
+  llvm::SetVector<Ref> sizes;
+  for (Ref input : program.inputs)
+    for (Ref extent : input->shape)
+      if (extent->as<Size>())
+        sizes.insert(extent);
+
+  llvm::DenseSet<Ref> read_by_extents;
+  for (Ref array : arrays_of(program)) {
+    // Every other operation derives its extents from its operands'.
+    if (!array->as<Input>() && !array->as<Generate>())
+      continue;
+    for (Ref source : indexed_arrays(array->shape)) {
+      if (!source->as<Input>() || source->rank() != 0 || source->type.is_tuple() || !is_integer(source->type.primitive()))
+        fail(ErrorKind::Unsupported, "{}: an extent reads the data of {}; it may use only constants, sizes and integer scalar inputs",
+             operation_name(array->kind), operation_name(source->kind));
+      read_by_extents.insert(source);
+    }
+  }
+  for (Ref input : program.inputs)
+    if (read_by_extents.contains(input))
+      sizes.insert(program.module->make(Index{input, {}}));
+  return {sizes.begin(), sizes.end()};
+}
+
+const std::string &size_name(Ref size) {
+  if (const auto *named = size->as<Size>())
+    return named->name;
+  return size->as<Index>()->array->as<Input>()->name;
+}
+
+Program rewrite(const Program &program, Rule rule) {
+  Program result = program;
+  result.module = std::make_shared<Module>();
+  llvm::DenseMap<Ref, Ref> images;
+  const auto image = [&](Ref node) { return images.lookup(node); };
+  for (Ref node : nodes_of(program)) {
+    Ref rewritten = rule(*result.module, replace_operands(node->kind, image));
+    images[node] = rewritten;
+  }
+  for (Ref &input : result.inputs)
+    input = image(input);
+  for (Ref &size : result.sizes)
+    size = image(size);
+  for (Output &output : result.outputs)
+    output.array = image(output.array);
+  return result;
+}
+
+Program copy(const Program &program) {
+  return rewrite(program, [](Module &module, Kind kind) { return module.make(std::move(kind)); });
+}
+
+} // namespace ir
+
+std::vector<Port> Program::inputs() const {
+  std::vector<Port> ports;
+  ports.reserve(impl_->inputs.size());
+  for (ir::Ref input : impl_->inputs)
+    ports.push_back({input->as<ir::Input>()->name, input->type, static_cast<int>(input->rank())});
+  return ports;
+}
+
+std::vector<Port> Program::outputs() const {
+  std::vector<Port> ports;
+  ports.reserve(impl_->outputs.size());
+  for (const ir::Output &output : impl_->outputs)
+    ports.push_back({output.name, output.array->type, static_cast<int>(output.array->rank())});
+  return ports;
+}
+
+std::vector<std::string> Program::sizes() const {
+  std::vector<std::string> names;
+  llvm::transform(impl_->sizes, std::back_inserter(names), ir::size_name);
+  return names;
+}
+
+std::string Program::str() const { return ir::print(*impl_); }
+
+} // namespace gridfold

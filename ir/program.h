@@ -1,0 +1,46 @@
+#pragma once
+
+#include "ir/module.h"
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gridfold::ir {
+
+struct Output {
+  std::string name;
+  Ref array;
+};
+
+struct Program {
+  std::shared_ptr<Module> module;
+  std::vector<Ref> inputs;
+  std::vector<Output> outputs;
+  /// The scalars whose values fix every extent: Size nodes, then Index nodes of rank-0 integer inputs.
+  std::vector<Ref> sizes;
+  bool fast_math = false;
+};
+
+/// Every node of the program, operands first, and the inputs before all that is computed.
+std::vector<Ref> nodes_of(const Program &program);
+
+/// The arrays among `nodes_of`.
+std::vector<Ref> arrays_of(const Program &program);
+
+/// What `Program::sizes` must hold. Throws if an extent depends on anything else.
+std::vector<Ref> find_sizes(const Program &program);
+
+/// The name of an entry of `Program::sizes`.
+const std::string &size_name(Ref size);
+
+/// Makes the node that stands for `kind`, whose operands have been rewritten already.
+using Rule = llvm::function_ref<Ref(Module &, Kind)>;
+
+/// Rebuilds the program bottom-up in a fresh module. Only nodes that it reaches are carried over.
+Program rewrite(const Program &program, Rule rule);
+
+/// A rewrite that changes nothing.
+Program copy(const Program &program);
+
+} // namespace gridfold::ir

@@ -1,0 +1,31 @@
+// Traversal and rewriting. Nothing here recurses, so a program may be as deep as memory allows.
+#pragma once
+
+#include "ir/module.h"
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+#include <vector>
+
+namespace gridfold::ir {
+
+/// The nodes reached from `roots` through `successors`, each once, and each after its successors. Null roots are
+/// skipped. The order depends on the graph alone, not on when its nodes were made.
+std::vector<Ref> postorder(llvm::ArrayRef<Ref> roots, llvm::function_ref<Refs(Ref)> successors);
+
+/// Every node under `roots`, operands first.
+std::vector<Ref> all_nodes(llvm::ArrayRef<Ref> roots);
+
+/// The scalars that make up the given expressions, operands first. It stops at arrays.
+std::vector<Ref> scalar_nodes(llvm::ArrayRef<Ref> roots);
+
+/// The arrays that the given expressions index.
+Refs indexed_arrays(llvm::ArrayRef<Ref> roots);
+
+/// `scalar` with each Parameter and Variable replaced by what `replace` returns for it.
+Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace);
+
+/// A function's body, applied to `arguments`.
+Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments);
+
+} // namespace gridfold::ir

@@ -1,0 +1,45 @@
+// Checking a call's arrays against a program.
+#pragma once
+
+#include "ir/shapes.h"
+
+#include <gridfold/runtime/array.h>
+
+#include <span>
+
+namespace gridfold::runtime {
+
+/// Reads a program's sizes off its inputs.
+class SizeReader {
+public:
+  explicit SizeReader(const ir::Program &program);
+
+  /// Checks the number, types and ranks of the inputs first. A size in a scalar on the device is read back.
+  ir::Sizes operator()(std::span<const Array> inputs, const std::optional<Stream> &stream) const;
+
+private:
+  struct Source {
+    std::size_t input;
+    /// Empty for the value of a scalar.
+    std::optional<std::size_t> axis;
+  };
+
+  const ir::Program &program_;
+  std::vector<Source> sources_;
+};
+
+/// The shapes of a program's inputs and outputs at some sizes.
+struct Signature {
+  /// Throws if the program breaks a rule of shapes at these sizes.
+  Signature(const ir::Program &program, ir::Sizes values);
+
+  ir::Sizes sizes;
+  ir::Shapes shapes;
+  std::vector<Shape> inputs;
+  std::vector<Shape> outputs;
+};
+
+/// Checks shapes, and for the caller's outputs also their number, their types and that they overlap nothing.
+void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs, std::span<const Array> outputs);
+
+} // namespace gridfold::runtime

@@ -1,0 +1,62 @@
+#include "runtime/compilation.h"
+
+#include "analysis/fusion.h"
+#include "runtime/cuda_run.h"
+#include "runtime/interpreter_run.h"
+#include "support/access.h"
+#include "support/error.h"
+
+namespace gridfold::runtime {
+
+using detail::Access;
+
+namespace {
+
+std::shared_ptr<Gpu> choose_gpu(const Options &options) {
+  if (options.backend == Backend::Interpreter)
+    return nullptr;
+  if (options.device)
+    return Access::impl(*options.device);
+  if (options.backend == Backend::Auto && Device::count() == 0)
+    return nullptr;
+  return Access::impl(Device::open());
+}
+
+} // namespace
+
+Compilation::Compilation(Program program, Options options)
+    : program_(std::move(program)), options_(std::move(options)), source_(Access::impl(program_)), read_sizes_(*source_), gpu_(choose_gpu(options_)) {
+  if (!options_.policy)
+    fail(ErrorKind::InvalidArgument, "compile: the policy is empty");
+}
+
+std::shared_ptr<const analysis::Schedule> Compilation::schedule() {
+  const std::scoped_lock lock(mutex_);
+  if (!schedule_)
+    schedule_ = std::make_shared<const analysis::Schedule>(analysis::fuse(*source_));
+  return schedule_;
+}
+
+std::shared_ptr<const Signature> Compilation::signature(const ir::Sizes &sizes) {
+  return signatures_.get(sizes, [&] { return std::make_shared<const Signature>(*source_, sizes); });
+}
+
+std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes) {
+  return prepared_.get(sizes, [&] {
+    signature(sizes); // Checks the program as written.
+    return std::make_shared<Prepared>(schedule(), sizes, *gpu_, options_);
+  });
+}
+
+std::shared_ptr<Run> Compilation::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) {
+  std::shared_ptr<const Signature> shapes = signature(read_sizes_(inputs, stream));
+  check_arrays(*source_, *shapes, inputs, outputs);
+  if (!gpu_)
+    return bind_interpreter(source_, std::move(shapes), inputs, outputs, stream);
+  GpuStream target = stream ? *Access::impl(*stream) : GpuStream{gpu_, gpu_->default_queue};
+  if (target.gpu->context->handle() != gpu_->context->handle())
+    fail(ErrorKind::InvalidArgument, "run: the stream belongs to another device or context than the program was compiled for");
+  return bind_cuda(prepared(shapes->sizes), *shapes, inputs, outputs, std::move(target));
+}
+
+} // namespace gridfold::runtime

@@ -1,0 +1,70 @@
+#include "runtime/context.h"
+
+#include "support/error.h"
+
+#include <array>
+
+namespace gridfold::runtime {
+namespace {
+
+DeviceProfile read_profile(const Driver &driver, CUdevice device) {
+  const auto number = [&](CUdevice_attribute attribute) {
+    int value = 0;
+    driver.check(driver.cuDeviceGetAttribute(&value, attribute, device), "read the device's limits");
+    return value;
+  };
+  const auto bytes = [&](CUdevice_attribute attribute) { return static_cast<std::size_t>(number(attribute)); };
+  std::array<char, 256> name{};
+  driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "read the device's name");
+  return {.name = name.data(),
+          .architecture = (10 * number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) + number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .sm_count = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
+          .max_threads_per_block = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .max_threads_per_sm = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
+          .max_blocks_per_sm = number(CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR),
+          .registers_per_block = number(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK),
+          .registers_per_sm = number(CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR),
+          .smem_per_block = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK),
+          .smem_per_block_optin = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN),
+          .smem_per_sm = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
+          .reserved_smem_per_block = bytes(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
+          .l2_bytes = bytes(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
+          .max_grid = number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)};
+}
+
+} // namespace
+
+Context::Context(const Driver &driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
+  if (const int count = driver.count_devices(); ordinal < 0 || ordinal >= count)
+    fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument, "open device {}: the driver sees {} GPUs", ordinal, count);
+  driver.check(driver.cuDeviceGet(&device_, ordinal), "open the device");
+  profile_ = read_profile(driver, device_);
+  driver.check(driver.cuDevicePrimaryCtxRetain(&handle_, device_), "open the device's context");
+}
+
+Context::~Context() { driver_.cuDevicePrimaryCtxRelease(device_); }
+
+void Context::clean_up(const std::function<void(const Driver &)> &action) const noexcept {
+  try {
+    const Current current(*this);
+    action(driver_);
+  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): see the declaration.
+  }
+}
+
+Current::Current(const Context &context) : driver_(context.driver()) {
+  CUcontext current = nullptr;
+  driver_.check(driver_.cuCtxGetCurrent(&current), "enter the context");
+  if (current == context.handle())
+    return;
+  driver_.check(driver_.cuCtxPushCurrent(context.handle()), "enter the context");
+  pushed_ = true;
+}
+
+Current::~Current() {
+  CUcontext popped = nullptr;
+  if (pushed_)
+    driver_.cuCtxPopCurrent(&popped);
+}
+
+} // namespace gridfold::runtime

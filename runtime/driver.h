@@ -1,0 +1,48 @@
+// The CUDA driver, behind one table of functions. Nothing links to it, so all but launching works with no GPU,
+// and tests can put an emulator in its place.
+#pragma once
+
+#include <cuda.h>
+
+#include <string>
+#include <string_view>
+
+// cuda.h renames some of these to versioned symbols, and the members and the lookups follow it.
+// clang-format off
+#define GRIDFOLD_DRIVER_FUNCTIONS(X) \
+  X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
+  X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
+  X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
+  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) \
+  X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
+  X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) \
+  X(cuMemGetInfo) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolTrimTo) \
+  X(cuMemPoolSetAttribute) X(cuMemPoolGetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) \
+  X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) \
+  X(cuModuleLoadData) X(cuModuleUnload) X(cuModuleGetFunction) X(cuFuncGetAttribute) X(cuFuncSetAttribute) \
+  X(cuOccupancyMaxActiveBlocksPerMultiprocessor) X(cuOccupancyMaxPotentialBlockSize) X(cuLaunchKernel)
+// clang-format on
+
+namespace gridfold::runtime {
+
+struct Driver {
+#define GRIDFOLD_MEMBER(name) decltype(&::name) name = nullptr; // NOLINT(bugprone-macro-parentheses)
+  GRIDFOLD_DRIVER_FUNCTIONS(GRIDFOLD_MEMBER)
+#undef GRIDFOLD_MEMBER
+
+  /// Throws unless `result` is success. `doing` names the operation.
+  void check(CUresult result, std::string_view doing) const {
+    if (result != CUDA_SUCCESS)
+      raise(result, doing);
+  }
+
+  [[noreturn]] void raise(CUresult result, std::string_view doing) const;
+
+  /// Initialises the driver and counts its GPUs. Having none is no error; any other failure is.
+  int count_devices() const;
+};
+
+/// The machine's driver, or null if it has none.
+const Driver *system_driver();
+
+} // namespace gridfold::runtime

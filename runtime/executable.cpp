@@ -1,0 +1,59 @@
+#include <gridfold/runtime/executable.h>
+
+#include "runtime/compilation.h"
+#include "runtime/planning.h"
+#include "support/access.h"
+#include "support/error.h"
+
+namespace gridfold {
+
+std::string_view name_of(Backend backend) {
+  switch (backend) {
+  case Backend::Auto: return "auto";
+  case Backend::Cuda: return "cuda";
+  case Backend::Interpreter: return "interpreter";
+  }
+  fail(ErrorKind::InvalidArgument, "name_of: {} is not a back end", static_cast<int>(backend));
+}
+
+void Execution::launch() { impl_->launch(); }
+void Execution::wait() { impl_->wait(); }
+const std::vector<Array> &Execution::outputs() { return impl_->outputs(); }
+Backend Execution::backend() const { return impl_->backend(); }
+
+Executable::Executable(const Program &program, const Options &options) : impl_(std::make_shared<runtime::Compilation>(program, options)) {}
+
+const Program &Executable::program() const { return impl_->program(); }
+Backend Executable::backend() const { return impl_->backend(); }
+
+Plan Executable::plan(const DeviceProfile &device, const std::vector<std::int64_t> &sizes) const {
+  impl_->signature(sizes); // Checks the program as written.
+  return runtime::plan_offline(*impl_->schedule(), sizes, device, impl_->options());
+}
+
+Plan Executable::plan(const std::vector<std::int64_t> &sizes) const {
+  if (backend() != Backend::Cuda)
+    fail(ErrorKind::InvalidArgument, "plan: this program runs on the interpreter, which has no launches; plan for a device profile instead");
+  return impl_->prepared(sizes)->plan;
+}
+
+void Executable::prepare(const std::vector<std::int64_t> &sizes) const {
+  if (backend() == Backend::Cuda)
+    impl_->prepared(sizes);
+  else
+    impl_->signature(sizes);
+}
+
+std::vector<Shape> Executable::output_shapes(const std::vector<std::int64_t> &sizes) const { return impl_->signature(sizes)->outputs; }
+
+Execution Executable::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) const {
+  return detail::Access::wrap<Execution>(impl_->bind(inputs, outputs, stream));
+}
+
+Execution Executable::run(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) const {
+  Execution execution = bind(inputs, outputs, stream);
+  execution.launch();
+  return execution;
+}
+
+} // namespace gridfold

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "codegen/nvrtc.h"
+
+#include <memory>
+
+namespace gridfold::runtime {
+
+/// A kernel's machine code, compiled once for the process however many programs, devices and plans want it.
+std::shared_ptr<const codegen::Binary> cached_binary(const codegen::CompileRequest &request);
+
+} // namespace gridfold::runtime

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "ir/host_array.h"
+#include "runtime/gpu.h"
+#include "support/access.h"
+
+#include <gridfold/runtime/array.h>
+
+namespace gridfold::runtime {
+
+/// What an Array is.
+struct Storage {
+  Type type;
+  Shape shape;
+  std::int64_t count;
+  std::vector<void *> leaves;
+  /// Keeps host memory or borrowed memory alive, if anything must.
+  std::shared_ptr<void> owner;
+  /// Null on the host.
+  std::shared_ptr<Gpu> gpu;
+  /// Null unless the memory is from our own pool.
+  std::shared_ptr<Allocation> allocation;
+
+  std::size_t leaf_bytes(std::size_t leaf) const { return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]); }
+  bool is_on(const Gpu &other) const { return gpu && gpu->context->handle() == other.context->handle(); }
+  ir::HostArray host_view() const { return {type, shape, leaves, owner}; }
+};
+
+inline const Storage &storage_of(const Array &array) { return *detail::Access::impl(array); }
+
+Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream);
+
+/// A copy of a host array. The host's memory is free again when this returns.
+Array upload(const Storage &host, const GpuStream &stream);
+
+} // namespace gridfold::runtime

@@ -1,0 +1,30 @@
+find_package(Catch2 REQUIRED)
+set(Boost_USE_STATIC_LIBS ON)
+find_package(Boost REQUIRED CONFIG COMPONENTS context)
+
+file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
+file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp)
+add_executable(gridfold-tests ${test_files} ${support_files}
+  emulator/emulator.cpp emulator/host_compiler.cpp emulator/scheduler.cpp emulator/skeleton_lint.cpp)
+target_link_libraries(gridfold-tests PRIVATE gridfold_objects gridfold_warnings Catch2::Catch2 Boost::context)
+# Optimising the cases themselves would double their build time and save none.
+set_source_files_properties(${test_files} support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
+  INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/emulator;${PROJECT_SOURCE_DIR}/codegen/skeletons;${PROJECT_SOURCE_DIR}/analysis"
+  COMPILE_OPTIONS -Wno-unknown-pragmas)
+target_compile_definitions(gridfold-tests PRIVATE
+  GRIDFOLD_SOURCE_DIR="${PROJECT_SOURCE_DIR}" GRIDFOLD_BINARY_DIR="${PROJECT_BINARY_DIR}" GRIDFOLD_CXX="${CMAKE_CXX_COMPILER}")
+
+# One CTest test for each file, and one more for its GPU cases.
+foreach(file IN LISTS test_files)
+  cmake_path(GET file STEM stem)
+  file(RELATIVE_PATH name ${CMAKE_CURRENT_SOURCE_DIR} ${file})
+  string(REPLACE "_test.cpp" "" name ${name})
+  add_test(NAME ${name} COMMAND gridfold-tests --filenames-as-tags "[#${stem}]~[gpu]")
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(STRINGS ${file} gpu_cases REGEX "^(TARGET|GPU)_TEST")
+  if(gpu_cases)
+    add_test(NAME gpu/${name} COMMAND gridfold-tests --filenames-as-tags "[#${stem}][gpu]")
+    set_tests_properties(gpu/${name} PROPERTIES SKIP_RETURN_CODE 77 LABELS gpu)
+  endif()
+endforeach()

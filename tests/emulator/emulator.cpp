@@ -1,0 +1,305 @@
+#include "tests/emulator/emulator.h"
+
+#include "runtime/gpu.h"
+#include "runtime/kernel_cache.h"
+#include "support/access.h"
+#include "tests/emulator/scheduler.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/STLExtras.h>
+
+#include <dlfcn.h>
+
+#include <array>
+#include <cstring>
+#include <map>
+#include <mutex>
+#include <sstream>
+
+// The driver's opaque types.
+// NOLINTBEGIN(readability-identifier-naming)
+struct CUctx_st {};
+struct CUstream_st {};
+struct CUevent_st {};
+struct CUmemPoolHandle_st {
+  std::size_t used = 0;
+};
+struct CUfunc_st {
+  gridfold::emulator::Entry entry = nullptr;
+  gridfold::Resources resources;
+  std::size_t max_dynamic_smem = 49152;
+};
+struct CUmod_st {
+  CUfunc_st function;
+};
+// NOLINTEND(readability-identifier-naming)
+
+namespace gridfold::emulator {
+namespace {
+
+using runtime::to_address;
+using runtime::to_pointer;
+
+constexpr std::size_t total_memory = std::size_t{8} << 30;
+constexpr std::align_val_t alignment{256};
+
+struct Block {
+  std::size_t bytes;
+  CUmemoryPool pool;
+};
+
+struct State {
+  const DeviceProfile profile = DeviceProfile::named("h100");
+  std::mutex mutex;
+  std::map<CUdeviceptr, Block> memory;
+  std::size_t used = 0;
+  std::uint64_t seed = 1;
+  std::string last_failure;
+};
+
+State &state() {
+  static auto *const instance = new State();
+  return *instance;
+}
+
+/// It has no destructor, because static objects call the driver after a thread's own have been destroyed.
+struct ContextStack {
+  std::array<CUcontext, 8> contexts{};
+  std::size_t depth = 0;
+
+  CUcontext top() const { return contexts.at(depth); }
+};
+
+ContextStack &context_stack() {
+  static thread_local ContextStack stack;
+  return stack;
+}
+
+bool is_allocated(const void *pointer, std::size_t bytes) {
+  const auto after = state().memory.upper_bound(to_address(pointer));
+  return after != state().memory.begin() && to_address(pointer) + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
+}
+
+/// Runs `action` as a call that needs a current context.
+template <class Action> CUresult in_context(const Action &action) {
+  const std::scoped_lock lock(state().mutex);
+  if (!context_stack().top())
+    return CUDA_ERROR_INVALID_CONTEXT;
+  if constexpr (std::is_void_v<decltype(action())>) {
+    action();
+    return CUDA_SUCCESS;
+  } else {
+    return action();
+  }
+}
+
+template <class T> CUresult answer(T *out, std::type_identity_t<T> value) {
+  *out = value;
+  return CUDA_SUCCESS;
+}
+
+template <class... A> CUresult succeed(A...) { return CUDA_SUCCESS; }
+template <class... A> CUresult succeed_in_context(A...) { return in_context([] {}); }
+template <class T, class... A> CUresult create(T **handle, A...) { return in_context([&] { *handle = new T(); }); }
+template <class T> CUresult destroy(T *handle) { return in_context([&] { delete handle; }); }
+
+CUresult get_attribute(int *out, CUdevice_attribute attribute, CUdevice) {
+  const DeviceProfile &profile = state().profile;
+  const std::map<CUdevice_attribute, std::int64_t> values{
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, profile.architecture / 10},
+      {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, profile.architecture % 10},
+      {CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, profile.sm_count},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, profile.max_threads_per_block},
+      {CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR, profile.max_threads_per_sm},
+      {CU_DEVICE_ATTRIBUTE_MAX_BLOCKS_PER_MULTIPROCESSOR, profile.max_blocks_per_sm},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_BLOCK, profile.registers_per_block},
+      {CU_DEVICE_ATTRIBUTE_MAX_REGISTERS_PER_MULTIPROCESSOR, profile.registers_per_sm},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK, profile.smem_per_block},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, profile.smem_per_block_optin},
+      {CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, profile.smem_per_sm},
+      {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, profile.reserved_smem_per_block},
+      {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, profile.l2_bytes},
+      {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, profile.max_grid},
+  };
+  return answer(out, static_cast<int>(values.at(attribute)));
+}
+
+void add_device_calls(runtime::Driver &table) {
+  table.cuInit = succeed;
+  table.cuDriverGetVersion = [](int *version) { return answer(version, CUDA_VERSION); };
+  table.cuGetErrorName = [](CUresult, const char **name) { return answer(name, nullptr); };
+  table.cuGetErrorString = [](CUresult result, const char **text) {
+    return answer(text, result == CUDA_ERROR_LAUNCH_FAILED ? state().last_failure.c_str() : "the emulator refused");
+  };
+  table.cuDeviceGetCount = [](int *count) { return answer(count, 1); };
+  table.cuDeviceGet = [](CUdevice *device, int ordinal) { return answer(device, ordinal); };
+  table.cuDeviceGetName = [](char *name, int size, CUdevice) {
+    std::strncpy(name, "emulator", size);
+    return CUDA_SUCCESS;
+  };
+  table.cuDeviceGetAttribute = get_attribute;
+  table.cuDevicePrimaryCtxRetain = [](CUcontext *context, CUdevice) {
+    static CUctx_st primary;
+    return answer(context, &primary);
+  };
+  table.cuDevicePrimaryCtxRelease = succeed;
+  table.cuCtxGetCurrent = [](CUcontext *context) { return answer(context, context_stack().top()); };
+  table.cuCtxPushCurrent = [](CUcontext context) {
+    context_stack().contexts.at(++context_stack().depth) = context;
+    return CUDA_SUCCESS;
+  };
+  table.cuCtxPopCurrent = [](CUcontext *) { return in_context([] { --context_stack().depth; }); };
+  table.cuCtxSynchronize = succeed_in_context;
+}
+
+void add_stream_calls(runtime::Driver &table) {
+  table.cuStreamCreate = create;
+  table.cuStreamDestroy = destroy;
+  table.cuStreamSynchronize = succeed_in_context;
+  table.cuStreamWaitEvent = succeed_in_context;
+  table.cuEventCreate = create;
+  table.cuEventDestroy = destroy;
+  table.cuEventRecord = succeed_in_context;
+}
+
+CUresult allocate(CUdeviceptr *address, std::size_t bytes, CUmemoryPool pool, CUstream) {
+  return in_context([&] {
+    if (bytes > total_memory - state().used)
+      return CUDA_ERROR_OUT_OF_MEMORY;
+    *address = to_address(std::memset(::operator new(bytes, alignment), 0xcd, bytes));
+    state().memory[*address] = {bytes, pool};
+    state().used += bytes;
+    pool->used += bytes;
+    return CUDA_SUCCESS;
+  });
+}
+
+CUresult release(CUdeviceptr address, CUstream) {
+  return in_context([&] {
+    const Block block = state().memory.at(address);
+    state().used -= block.bytes;
+    block.pool->used -= block.bytes;
+    state().memory.erase(address);
+    ::operator delete(to_pointer(address), alignment);
+  });
+}
+
+/// Runs `action` if each of the device addresses has that many bytes behind it.
+template <class Action> CUresult transfer(std::initializer_list<CUdeviceptr> addresses, std::size_t bytes, const Action &action) {
+  return in_context([&] {
+    if (!llvm::all_of(addresses, [&](CUdeviceptr address) { return is_allocated(to_pointer(address), bytes); }))
+      return CUDA_ERROR_INVALID_VALUE;
+    action();
+    return CUDA_SUCCESS;
+  });
+}
+
+void add_memory_calls(runtime::Driver &table) {
+  table.cuMemGetInfo = [](std::size_t *free, std::size_t *total) {
+    *total = total_memory;
+    return in_context([&] { *free = total_memory - state().used; });
+  };
+  table.cuMemPoolCreate = create;
+  table.cuMemPoolDestroy = destroy;
+  table.cuMemPoolTrimTo = succeed_in_context;
+  table.cuMemPoolSetAttribute = succeed_in_context;
+  table.cuMemPoolGetAttribute = [](CUmemoryPool pool, CUmemPool_attribute, void *bytes) {
+    return in_context([&] { *static_cast<cuuint64_t *>(bytes) = pool->used; });
+  };
+  table.cuMemAllocFromPoolAsync = allocate;
+  table.cuMemFreeAsync = release;
+  table.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void *from, std::size_t bytes, CUstream) {
+    return transfer({to}, bytes, [&] { std::memcpy(to_pointer(to), from, bytes); });
+  };
+  table.cuMemcpyDtoHAsync = [](void *to, CUdeviceptr from, std::size_t bytes, CUstream) {
+    return transfer({from}, bytes, [&] { std::memcpy(to, to_pointer(from), bytes); });
+  };
+  table.cuMemcpyDtoDAsync = [](CUdeviceptr to, CUdeviceptr from, std::size_t bytes, CUstream) {
+    return transfer({to, from}, bytes, [&] { std::memcpy(to_pointer(to), to_pointer(from), bytes); });
+  };
+  table.cuMemsetD8Async = [](CUdeviceptr to, unsigned char byte, std::size_t bytes, CUstream) {
+    return transfer({to}, bytes, [&] { std::memset(to_pointer(to), byte, bytes); });
+  };
+}
+
+analysis::OccupancyCalculator calculator(CUfunction function) { return {state().profile, function->resources, function->max_dynamic_smem}; }
+
+/// An image is the kernel's resources, and then the path of its shared object.
+CUresult load_module(CUmodule *module, const void *image) {
+  return in_context([&] {
+    std::istringstream text(static_cast<const char *>(image));
+    Resources resources;
+    std::string path;
+    std::getline(text >> resources.registers >> resources.static_smem >> resources.local_bytes >> resources.barriers >> std::ws, path);
+    void *object = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (!object)
+      return CUDA_ERROR_INVALID_IMAGE;
+    return answer(module, new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), resources}});
+  });
+}
+
+CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned, unsigned, unsigned shared_bytes, CUstream, void **parameters, void **) {
+  return in_context([&] {
+    if (grid == 0 || calculator(function).occupancy(static_cast<int>(block), shared_bytes).active_blocks == 0)
+      return CUDA_ERROR_INVALID_VALUE;
+    const std::uint64_t seed = state().seed++;
+    const std::string failure = run_launch({function->entry, parameters[0], grid, static_cast<int>(block), shared_bytes, is_allocated}, seed);
+    if (failure.empty())
+      return CUDA_SUCCESS;
+    state().last_failure = fmt::format("{}, with schedule {}", failure, seed);
+    return CUDA_ERROR_LAUNCH_FAILED;
+  });
+}
+
+void add_kernel_calls(runtime::Driver &table) {
+  table.cuModuleLoadData = load_module;
+  table.cuModuleUnload = destroy;
+  table.cuModuleGetFunction = [](CUfunction *function, CUmodule module, const char *) { return answer(function, &module->function); };
+  table.cuFuncGetAttribute = [](int *out, CUfunction_attribute attribute, CUfunction function) {
+    const Resources &resources = function->resources;
+    if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
+      return answer(out, resources.registers);
+    return answer(out, static_cast<int>(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? resources.static_smem : resources.local_bytes));
+  };
+  table.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute, int bytes) { return answer(&function->max_dynamic_smem, bytes); };
+  table.cuOccupancyMaxActiveBlocksPerMultiprocessor = [](int *blocks, CUfunction function, int block, std::size_t smem) {
+    return answer(blocks, calculator(function).occupancy(block, smem).active_blocks);
+  };
+  table.cuOccupancyMaxPotentialBlockSize = [](int *min_grid, int *block, CUfunction function, CUoccupancyB2DSize smem, std::size_t, int limit) {
+    const BestBlock best = calculator(function).best_block(smem, limit);
+    *min_grid = best.min_grid;
+    return answer(block, best.block);
+  };
+  table.cuLaunchKernel = launch_kernel;
+}
+
+} // namespace
+
+const runtime::Driver &driver() {
+  static const runtime::Driver table = [] {
+    runtime::Driver filled;
+    add_device_calls(filled);
+    add_stream_calls(filled);
+    add_memory_calls(filled);
+    add_kernel_calls(filled);
+    return filled;
+  }();
+  return table;
+}
+
+Device open(const Mutation &mutation, const runtime::Driver &table) {
+  const auto compile = [mutation](const codegen::CompileRequest &request) {
+    const Resources resources = runtime::cached_binary(request)->resources;
+    const std::string image = fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
+                                          resources.barriers, build_for_host(request, mutation));
+    return std::make_shared<const codegen::Binary>(codegen::Binary{image, true, resources});
+  };
+  return detail::Access::wrap<Device>(std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(table, 0), compile));
+}
+
+void seed_schedules(std::uint64_t seed) {
+  const std::scoped_lock lock(state().mutex);
+  state().seed = seed;
+}
+
+} // namespace gridfold::emulator

@@ -1,0 +1,22 @@
+// A CUDA driver that runs on the CPU, so that the real runtime and the real kernels are tested with no GPU.
+// It looks like an H100. Work runs at once, whatever its stream.
+#pragma once
+
+#include "runtime/driver.h"
+#include "tests/emulator/host_compiler.h"
+
+#include <gridfold/runtime/device.h>
+
+#include <cstdint>
+
+namespace gridfold::emulator {
+
+const runtime::Driver &driver();
+
+/// A new device, with a context and a pool of its own. Its kernels go through NVRTC too, for their resources.
+Device open(const Mutation &mutation = {}, const runtime::Driver &table = driver());
+
+/// Each launch takes the next seed, starting here.
+void seed_schedules(std::uint64_t seed);
+
+} // namespace gridfold::emulator

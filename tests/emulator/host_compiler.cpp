@@ -1,0 +1,55 @@
+#include "tests/emulator/host_compiler.h"
+
+#include "codegen/headers.h"
+#include "tests/support/files.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/StringExtras.h>
+#include <llvm/Support/Program.h>
+#include <llvm/Support/SHA256.h>
+
+#include <map>
+#include <stdexcept>
+
+namespace gridfold::emulator {
+
+namespace fs = std::filesystem;
+
+std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation) {
+  std::map<std::string, std::string> files;
+  for (const codegen::Header &header : codegen::embedded_headers())
+    files[header.name] = header.text;
+  for (const char *name : {"platform.cuh", "machine.h"})
+    files[name] = test::read_file(fs::path(GRIDFOLD_SOURCE_DIR) / "tests/emulator" / name);
+  files["kernel.cpp"] = request.source + fmt::format(R"(
+extern "C" __attribute__((visibility("default")))
+void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments) {{
+  gridfold::device::machine = machine;
+  gridfold::device::{}(*static_cast<const gridfold::device::Args *>(arguments));
+}}
+)", request.name);
+  if (!mutation.header.empty()) {
+    std::string &text = files.at(mutation.header);
+    text.replace(text.find(mutation.from), mutation.from.size(), mutation.to);
+  }
+
+  std::string all;
+  for (const auto &[name, text] : files)
+    all += text;
+  const fs::path cache = fs::path(GRIDFOLD_BINARY_DIR) / "emulator-cache";
+  const fs::path object = cache / (llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(all))) + ".so");
+  if (fs::exists(object))
+    return object;
+
+  const test::TemporaryFolder folder(cache);
+  for (const auto &[name, text] : files)
+    test::write_file(folder / name, text);
+  const std::string source = folder / "kernel.cpp";
+  const std::string built = folder / "kernel.so";
+  if (llvm::sys::ExecuteAndWait(GRIDFOLD_CXX, {GRIDFOLD_CXX, "-std=c++20", "-O0", "-w", "-shared", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", source, "-o", built}) != 0)
+    throw std::runtime_error("the host compiler refused this kernel:\n" + request.source);
+  fs::rename(built, object);
+  return object;
+}
+
+} // namespace gridfold::emulator

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "codegen/nvrtc.h"
+
+#include <string>
+
+namespace gridfold::emulator {
+
+/// Replaces the first `from` in one embedded header, to see that the emulator catches the damage.
+struct Mutation {
+  std::string header;
+  std::string from;
+  std::string to;
+};
+
+/// Builds a kernel and the embedded skeletons into a shared object that exports `gridfold_entry`, and returns its
+/// path. Objects are kept in the build folder by content.
+std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation);
+
+} // namespace gridfold::emulator

@@ -1,0 +1,5 @@
+// Shows the skeletons to the compiler's warnings and to clang-tidy, which never see what NVRTC compiles.
+#include "fold.cuh"
+#include "kernel.cuh"
+#include "map.cuh"
+#include "scan.cuh"

@@ -1,0 +1,99 @@
+// Every scalar operation and cast, on every type, at the values where implementations differ.
+#include "ir/op_table.h"
+#include "tests/support/arrays.h"
+#include "tests/support/targets.h"
+
+#include <gridfold/ir/builder.h>
+
+#include <bit>
+#include <cmath>
+
+namespace gridfold::test {
+namespace {
+
+std::vector<ir::Bits> edge_values(Primitive type) {
+  std::vector<ir::Bits> values;
+  if (ir::is_float(type)) {
+    for (const double magnitude : {0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 7.0, 127.5, 128.0, 255.9, 65504.0, 65520.0, 0x1p31, 0x1p32, 0x1p63, 0x1p64, 1e300,
+                                   0x1.0020000001p0, 0x1.0100000001p0, 0x1p-24, 0x1p-133, 0x1p-1074, static_cast<double>(INFINITY), static_cast<double>(NAN)})
+      for (const double value : {magnitude, -magnitude})
+        values.push_back(ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value)));
+    return values;
+  }
+  const ir::Bits width = ir::bit_width(type);
+  const ir::Bits top = ir::Bits{1} << (width - 1);
+  // The last is just above a tie of bf16, which rounding twice gets wrong.
+  for (const ir::Bits magnitude : {ir::Bits{0}, ir::Bits{1}, ir::Bits{2}, ir::Bits{3}, ir::Bits{7}, ir::Bits{100}, width - 1, width, width + 1, top - 1, top, (top >> 1) + (top >> 9) + 1})
+    values.insert(values.end(), {ir::wrap(type, magnitude), ir::wrap(type, 0 - magnitude)});
+  return values;
+}
+
+/// Two arrays that hold every pair of edge values between them.
+std::vector<Array> all_pairs(Primitive type) {
+  const std::vector<ir::Bits> values = edge_values(type);
+  const auto count = std::ssize(values);
+  return {make_array(type, {count * count}, [&](Primitive, std::int64_t i) { return values[i / count]; }),
+          make_array(type, {count * count}, [&](Primitive, std::int64_t i) { return values[i % count]; })};
+}
+
+using Results = std::function<std::vector<Value>(Builder &, const Value &, const Value &)>;
+
+void check_on_pairs(const Target &target, Primitive type, int ulps, const Results &results) {
+  Builder builder;
+  const Value n = builder.size("n");
+  builder.output("results", builder.map({builder.input("a", type, {n}), builder.input("b", type, {n})},
+                                        [&](std::span<const Value> x) { return builder.tuple(results(builder, x[0], x[1])); }));
+  const Program program = builder.finish();
+  CAPTURE(program.str());
+  check_against_interpreter(Executable(program, target.options(force({128, 1}))), all_pairs(type), ulps);
+}
+
+Value apply_safely(Builder &builder, const ir::OpInfo &op, const Value &a, const Value &b) {
+  const Primitive type = a.type().primitive();
+  if (op.op == Op::Select)
+    return builder.apply(op.op, {builder.apply(Op::Lt, {a, b}), b, a});
+  std::vector<Value> operands{a, b, a};
+  operands.resize(op.arity, a);
+  Value result = builder.apply(op.op, operands);
+  if (op.has(ir::OpInfo::Divides) && ir::is_integer(type))
+    return builder.apply(Op::Select, {builder.apply(Op::Eq, {b, builder.integer(type, 0)}), a, result});
+  // The sign of a NaN is not defined.
+  return op.op == Op::Copysign ? builder.apply(Op::Select, {builder.apply(Op::IsNan, {b}), a, result}) : result;
+}
+
+Results operations(bool approximate) {
+  return [approximate](Builder &builder, const Value &a, const Value &b) {
+    std::vector<Value> results;
+    for (const ir::OpInfo &op : ir::all_ops())
+      if (ir::accepts(op.domain, a.type()) && op.has(ir::OpInfo::Approximate) == approximate)
+        results.push_back(apply_safely(builder, op, a, b));
+    return results;
+  };
+}
+
+} // namespace
+
+TARGET_TEST("exact operations match the interpreter bit for bit") {
+  for (const Primitive type : all_primitives)
+    check_on_pairs(target, type, 0, operations(false));
+}
+
+TARGET_TEST("approximate operations stay close to the interpreter") {
+  for (const Primitive type : {Primitive::F16, Primitive::BF16, Primitive::F32, Primitive::F64})
+    check_on_pairs(target, type, ir::is_half(type) ? 1 : 6, operations(true));
+}
+
+TARGET_TEST("casts match the interpreter bit for bit") {
+  for (const Primitive from : all_primitives)
+    check_on_pairs(target, from, 0, [from](Builder &builder, const Value &a, const Value &) {
+      std::vector<Value> results;
+      for (const Primitive to : all_primitives) {
+        results.push_back(builder.cast(to, a));
+        if (size_of(to) == size_of(from) && to != Primitive::Bool && from != Primitive::Bool)
+          results.push_back(builder.bitcast(to, a));
+      }
+      return results;
+    });
+}
+
+} // namespace gridfold::test

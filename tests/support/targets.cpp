@@ -1,0 +1,41 @@
+#include "tests/support/targets.h"
+
+#include "tests/emulator/emulator.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <iostream>
+
+namespace gridfold::test {
+
+Target emulator_target() {
+  static const Device device = emulator::open();
+  // Each case sees the same schedules, whichever ran before it. `--rng-seed` picks others.
+  emulator::seed_schedules(Catch::getCurrentContext().getConfig()->rngSeed());
+  return {device, true};
+}
+
+Target gpu_target() {
+  if (Device::count() == 0) {
+    std::cout << "skipped: this machine has no GPU" << '\n' << std::flush;
+    std::_Exit(77);
+  }
+  return {Device::open(), false};
+}
+
+Policy force(Forced launch) {
+  return [launch](const KernelModel &kernel, const DeviceProfile &, std::int64_t n, const LaunchConstraints &) {
+    const int items = std::min(launch.items, kernel.traits().max_items);
+    int block = std::max(launch.block, kernel.traits().least_block);
+    while (kernel.occupancy(block, items).active_blocks == 0)
+      block -= 32;
+    std::int64_t grid = kernel.grid(n, block, items);
+    if (kernel.traits().skeleton == Skeleton::Scan)
+      grid += launch.blocks;
+    else if (launch.blocks > 0)
+      grid = std::min<std::int64_t>(grid, launch.blocks);
+    return Launch{block, grid, items, "forced"};
+  };
+}
+
+} // namespace gridfold::test
