@@ -6,7 +6,8 @@ namespace gridfold {
 
 DeviceProfile DeviceProfile::named(std::string_view name) {
   if (name != "h100")
-    fail(ErrorKind::InvalidArgument, "device profile: there is none named '{}'; the built-in one is h100", name);
+    fail(ErrorKind::InvalidArgument, "device profile: there is none named '{}'; the built-in one is h100",
+         name);
   // As read from an H100 SXM with 80 GB.
   return {.name = "h100",
           .architecture = 90,

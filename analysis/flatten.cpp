@@ -10,14 +10,17 @@
 
 namespace gridfold::analysis {
 
-Ref Flattener::make(ir::Kind kind) { return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind))); }
+Ref Flattener::make(ir::Kind kind) {
+  return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)));
+}
 
 Ref Flattener::position() { return make(ir::Parameter{Primitive::I64, position_parameter}); }
 
 Terms Flattener::accumulator(Side side, const Type &type) {
   Terms terms;
   for (const Primitive leaf : type.leaves())
-    terms.push_back({make(ir::Parameter{leaf, accumulator_parameter(side, static_cast<unsigned>(terms.size()))})});
+    terms.push_back(
+        {make(ir::Parameter{leaf, accumulator_parameter(side, static_cast<unsigned>(terms.size()))})});
   return terms;
 }
 
@@ -73,7 +76,8 @@ Ref Flattener::choose_fault(Ref condition, Ref taken, Ref otherwise) {
 Ref Flattener::fault_unless(Ref is_fine, Ref owner, ir::Fault fault) {
   if (!owner)
     return nullptr;
-  const std::uint32_t code = std::numeric_limits<std::uint32_t>::max() - (4 * owner->id) - static_cast<std::uint32_t>(fault);
+  const std::uint32_t code =
+      std::numeric_limits<std::uint32_t>::max() - (4 * owner->id) - static_cast<std::uint32_t>(fault);
   Ref raised = choose_fault(is_fine, nullptr, make(ir::Constant{Primitive::U32, code}));
   if (raised)
     schedule_.faults.try_emplace(code, ir::fault_message(ir::operation_name(owner->kind), fault));
@@ -81,7 +85,8 @@ Ref Flattener::fault_unless(Ref is_fine, Ref owner, ir::Fault fault) {
 }
 
 Term Flattener::select(Term condition, Term taken, Term otherwise) {
-  return {taken.value == otherwise.value ? taken.value : apply(Op::Select, {condition.value, taken.value, otherwise.value}),
+  return {taken.value == otherwise.value ? taken.value
+                                         : apply(Op::Select, {condition.value, taken.value, otherwise.value}),
           first_fault(condition.fault, choose_fault(condition.value, taken.fault, otherwise.fault))};
 }
 
@@ -90,8 +95,10 @@ Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
   if (op == Op::And || op == Op::Or) {
     const Term &left = operands[0];
     const Term &right = operands[1];
-    Ref reached = op == Op::And ? choose_fault(left.value, right.fault, nullptr) : choose_fault(left.value, nullptr, right.fault);
-    return {apply(op == Op::And ? Op::BitAnd : Op::BitOr, {left.value, right.value}), first_fault(left.fault, reached)};
+    Ref reached = op == Op::And ? choose_fault(left.value, right.fault, nullptr)
+                                : choose_fault(left.value, nullptr, right.fault);
+    return {apply(op == Op::And ? Op::BitAnd : Op::BitOr, {left.value, right.value}),
+            first_fault(left.fault, reached)};
   }
   const Primitive type = operands[0].value->type.primitive();
   Refs values;
@@ -101,7 +108,8 @@ Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
     fault = first_fault(fault, operand.fault);
   }
   if (ir::is_integer(type) && ir::info(op).has(ir::OpInfo::Divides))
-    fault = first_fault(fault, fault_unless(apply(Op::Ne, {values[1], make(ir::Constant{type, 0})}), owner, ir::Fault::DivisionByZero));
+    fault = first_fault(fault, fault_unless(apply(Op::Ne, {values[1], make(ir::Constant{type, 0})}), owner,
+                                            ir::Fault::DivisionByZero));
   Ref value = apply(op, values);
   return {ir::is_half(type) && value->type == Primitive::F32 ? make(ir::Cast{type, value}) : value, fault};
 }
@@ -111,7 +119,8 @@ Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
     return provided->second;
   if (indices.empty())
     return load(array, nullptr);
-  if (indices.size() == 1 && indices[0].value == position() && !indices[0].fault && array->shape == domain_->shape)
+  if (indices.size() == 1 && indices[0].value == position() && !indices[0].fault &&
+      array->shape == domain_->shape)
     return load(array, position());
 
   const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
@@ -133,7 +142,8 @@ Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
   return terms;
 }
 
-Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &done, llvm::ArrayRef<Terms> arguments) {
+Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &done,
+                         llvm::ArrayRef<Terms> arguments) {
   const auto terms_of = [&](Ref operand) -> const Terms & { return done.find(operand)->second; };
   const auto concatenated = [&](llvm::ArrayRef<Ref> operands) {
     Terms all;
@@ -161,10 +171,13 @@ Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &
           },
           [&](const ir::Tuple &tuple) { return concatenated(tuple.fields); },
           [&](const ir::Field &field) {
-            const auto *first = terms_of(field.tuple).begin() + ir::first_leaf(field.tuple->type, field.index);
+            const auto *first =
+                terms_of(field.tuple).begin() + ir::first_leaf(field.tuple->type, field.index);
             return Terms(first, first + node->type.leaves().size());
           },
-          [&](const ir::Index &indexed) { return index(owner, indexed.array, concatenated(indexed.indices)); },
+          [&](const ir::Index &indexed) {
+            return index(owner, indexed.array, concatenated(indexed.indices));
+          },
           [](const ir::Variable &) -> Terms { internal_error("a variable reached a kernel"); },
           [](const ir::Load &) -> Terms { internal_error("kernel code was flattened twice"); },
           [](const ir::ArrayKind auto &) -> Terms { internal_error("an array was taken for a scalar"); },

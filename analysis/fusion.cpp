@@ -59,7 +59,9 @@ private:
 
   void build_combining() {
     if (domain_->rank() > 1)
-      fail(ErrorKind::Unsupported, "{}: the array has rank {}, and the CUDA back end folds and scans only rank 1; the interpreter takes any rank",
+      fail(ErrorKind::Unsupported,
+           "{}: the array has rank {}, and the CUDA back end folds and scans only rank 1; the interpreter "
+           "takes any rank",
            ir::operation_name(leader_->kind), domain_->rank());
     const ir::Operation operation = ir::operation_of(leader_);
     const auto *fold = leader_->as<ir::Fold>();
@@ -74,7 +76,8 @@ private:
     const Code forward = flattener_.code(flattener_.call(leader_, operation.body, {first, second}));
     const Code backward = flattener_.code(flattener_.call(leader_, operation.body, {second, first}));
     kernel_.combine = kernel_.reversed ? backward : forward;
-    // Operands are kept in one canonical order, so an operator that is the same code both ways round commutes.
+    // Operands are kept in one canonical order, so an operator that is the same code both ways round
+    // commutes.
     kernel_.traits.commutes = (fold && fold->commutes) || forward.roots() == backward.roots();
     worked_on_.insert(leader_);
   }
@@ -111,7 +114,8 @@ private:
 
   /// The elements of `arrays`, and of all that they are made from, at the phase's position.
   llvm::DenseMap<Ref, Terms> evaluate(llvm::ArrayRef<Ref> arrays, Phase phase) {
-    Ref position = phase == Phase::Once && !arrays.empty() ? flattener_.extent(domain_, 0) : flattener_.position();
+    Ref position =
+        phase == Phase::Once && !arrays.empty() ? flattener_.extent(domain_, 0) : flattener_.position();
     llvm::DenseMap<Ref, Terms> values;
     for (Ref array : ir::postorder(arrays, [&](Ref node) { return prerequisites(node); })) {
       if (!computes(array)) {

@@ -8,7 +8,8 @@ namespace gridfold::analysis {
 int least_block(Skeleton skeleton) { return (skeleton == Skeleton::Scan ? 2 : 1) * layout::warp_size; }
 
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items) {
-  const int workers = kernel.skeleton == Skeleton::Scan ? layout::scan_workers(block) * layout::warp_size : block;
+  const int workers =
+      kernel.skeleton == Skeleton::Scan ? layout::scan_workers(block) * layout::warp_size : block;
   return std::int64_t{workers} * items;
 }
 
@@ -28,7 +29,8 @@ std::size_t dynamic_smem(const KernelTraits &kernel, int block) {
 
 std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::int64_t grid) {
   const auto bytes = [&](std::int64_t slots) {
-    return static_cast<std::size_t>(layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
+    return static_cast<std::size_t>(
+        layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
   };
   switch (kernel.skeleton) {
   case Skeleton::Map: return 0;
@@ -39,7 +41,8 @@ std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::i
 }
 
 GridRange valid_grids(Skeleton skeleton, std::int64_t tiles) {
-  return skeleton == Skeleton::Scan ? GridRange{tiles, std::numeric_limits<std::int64_t>::max()} : GridRange{1, tiles};
+  return skeleton == Skeleton::Scan ? GridRange{tiles, std::numeric_limits<std::int64_t>::max()}
+                                    : GridRange{1, tiles};
 }
 
 } // namespace gridfold::analysis

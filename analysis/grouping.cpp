@@ -28,7 +28,8 @@ llvm::DenseMap<Ref, Ref> first_scans(llvm::ArrayRef<Ref> arrays) {
   llvm::DenseMap<Ref, Ref> first;
   for (Ref array : arrays)
     if (const auto *scan = array->as<ir::Scan>())
-      first[array] = by_operands.try_emplace({scan->array, scan->seed, scan->body, scan->direction}, array).first->second;
+      first[array] = by_operands.try_emplace({scan->array, scan->seed, scan->body, scan->direction}, array)
+                         .first->second;
   return first;
 }
 
@@ -49,7 +50,8 @@ llvm::DenseSet<Ref> cheap_maps(llvm::ArrayRef<Ref> arrays) {
     Price price{cost_of(operation.body), 0};
     for (Ref operand : operation.arrays) {
       const Price behind = is_elementwise(operand) ? prices[operand] : Price{0, 1};
-      price = {std::min(price.cost + behind.cost, max_cost + 1), std::min(price.reads + behind.reads, max_reads + 1)};
+      price = {std::min(price.cost + behind.cost, max_cost + 1),
+               std::min(price.reads + behind.reads, max_reads + 1)};
     }
     prices[array] = price;
     if (price.cost <= max_cost && price.reads <= max_reads)
@@ -59,7 +61,8 @@ llvm::DenseSet<Ref> cheap_maps(llvm::ArrayRef<Ref> arrays) {
 }
 
 /// The maps that need no place of their own: no output, never indexed, and with one consumer or cheap.
-llvm::DenseSet<Ref> inlined_maps(const ir::Program &program, llvm::ArrayRef<Ref> arrays, const llvm::DenseMap<Ref, Ref> &first_scan) {
+llvm::DenseSet<Ref> inlined_maps(const ir::Program &program, llvm::ArrayRef<Ref> arrays,
+                                 const llvm::DenseMap<Ref, Ref> &first_scan) {
   llvm::DenseSet<Ref> needs_storage;
   for (const ir::Output &output : program.outputs)
     needs_storage.insert(output.array);
@@ -70,7 +73,8 @@ llvm::DenseSet<Ref> inlined_maps(const ir::Program &program, llvm::ArrayRef<Ref>
   llvm::DenseSet<Ref> inlined;
   for (Ref array : llvm::reverse(arrays)) {
     Ref consumer = array->as<ir::Scan>() ? first_scan.lookup(array) : array;
-    if (is_elementwise(array) && !needs_storage.contains(array) && (consumers.lookup(array) || cheap.contains(array))) {
+    if (is_elementwise(array) && !needs_storage.contains(array) &&
+        (consumers.lookup(array) || cheap.contains(array))) {
       inlined.insert(array);
       consumer = consumers.lookup(array);
     }
@@ -93,7 +97,8 @@ Timing timing_of_leader(Ref array) {
 class Grouper {
 public:
   explicit Grouper(const ir::Program &program)
-      : arrays_(ir::arrays_of(program)), first_scan_(first_scans(arrays_)), inlined_(inlined_maps(program, arrays_, first_scan_)) {}
+      : arrays_(ir::arrays_of(program)), first_scan_(first_scans(arrays_)),
+        inlined_(inlined_maps(program, arrays_, first_scan_)) {}
 
   Grouping run() {
     for (Ref array : arrays_)
@@ -117,7 +122,8 @@ private:
         entry->second = std::nullopt;
     };
     const auto inside = [&](Ref node) { return node == array || inlined_.contains(node); };
-    for (Ref node : ir::postorder(array, [&](Ref node) { return inside(node) ? ir::operation_of(node).arrays : Refs{}; })) {
+    for (Ref node : ir::postorder(
+             array, [&](Ref node) { return inside(node) ? ir::operation_of(node).arrays : Refs{}; })) {
       if (!inside(node)) {
         note(node, true);
         continue;
@@ -140,9 +146,11 @@ private:
     return {found.begin(), found.end()};
   }
 
-  /// A kernel that a map can join: it has the map's operands at the right time, and no other source waits for it.
+  /// A kernel that a map can join: it has the map's operands at the right time, and no other source waits for
+  /// it.
   std::optional<Place> host_for(const Sources &sources) const {
-    const llvm::DenseSet<unsigned> upstream = sources.size() > 1 ? upstream_of(sources) : llvm::DenseSet<unsigned>();
+    const llvm::DenseSet<unsigned> upstream =
+        sources.size() > 1 ? upstream_of(sources) : llvm::DenseSet<unsigned>();
     for (const auto &[group, timing] : llvm::reverse(sources))
       if (timing && !upstream.contains(group))
         return Place{group, *timing};

@@ -36,10 +36,13 @@ struct Code {
   }
 };
 
-// Code takes its arguments as Parameter nodes: the position of an element, and the leaves of two accumulators.
+// Code takes its arguments as Parameter nodes: the position of an element, and the leaves of two
+// accumulators.
 enum class Side : std::uint8_t { First, Second };
 constexpr unsigned position_parameter = 0;
-constexpr unsigned accumulator_parameter(Side side, unsigned leaf) { return 1 + (2 * leaf) + static_cast<unsigned>(side); }
+constexpr unsigned accumulator_parameter(Side side, unsigned leaf) {
+  return 1 + (2 * leaf) + static_cast<unsigned>(side);
+}
 constexpr Side side_of(unsigned parameter) { return static_cast<Side>((parameter - 1) % 2); }
 constexpr unsigned leaf_of(unsigned parameter) { return (parameter - 1) / 2; }
 
@@ -95,7 +98,8 @@ struct Schedule {
   /// The optimised program. Its module owns the kernels' code too.
   ir::Program program;
   std::vector<Kernel> kernels;
-  /// The message for each fault code. An earlier operation has a greater code, so a cause outranks its effects.
+  /// The message for each fault code. An earlier operation has a greater code, so a cause outranks its
+  /// effects.
   std::map<std::uint32_t, std::string> faults;
 };
 

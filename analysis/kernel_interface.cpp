@@ -25,7 +25,8 @@ constexpr std::size_t max_thread_bytes = 512;
 
 void collect_arguments(Kernel &kernel) {
   Refs roots;
-  for (const Code *code : {&kernel.element, &kernel.combine, &kernel.seed, &kernel.each.code, &kernel.once.code})
+  for (const Code *code :
+       {&kernel.element, &kernel.combine, &kernel.seed, &kernel.each.code, &kernel.once.code})
     roots.append(code->roots());
   LeafSet seen;
   for (Ref node : ir::scalar_nodes(roots)) {
@@ -45,14 +46,16 @@ void collect_arguments(Kernel &kernel) {
 
   const std::size_t bytes = 8 * (fixed_arguments + kernel.arguments.size());
   if (bytes > max_parameter_bytes)
-    fail(ErrorKind::InvalidLaunch, "{}: the kernel touches so many arrays that it needs {} bytes of parameters, and the limit is {}",
+    fail(ErrorKind::InvalidLaunch,
+         "{}: the kernel touches so many arrays that it needs {} bytes of parameters, and the limit is {}",
          kernel.traits.operations, bytes, max_parameter_bytes);
 }
 
 std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
   std::vector<Leaf> streams;
   for (Ref node : ir::scalar_nodes(code.roots()))
-    if (const auto *load = node->as<ir::Load>(); load && is_stream(*load) && seen.insert({load->array, load->leaf}).second)
+    if (const auto *load = node->as<ir::Load>();
+        load && is_stream(*load) && seen.insert({load->array, load->leaf}).second)
       streams.push_back({load->array, load->leaf});
   return streams;
 }
@@ -83,12 +86,15 @@ void measure(Kernel &kernel) {
   traits.written_bytes = bytes_of(kernel.each.targets);
   traits.accumulator_bytes = accumulator_bytes(kernel.accumulator);
   traits.least_block = least_block(traits.skeleton);
-  traits.element_cost = cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
+  traits.element_cost =
+      cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
 
   // The widest stream sets the width, so that a warp's accesses to every stream are contiguous.
   const std::size_t width = access_bytes / (widest == 0 ? 4 : widest);
-  const std::size_t held = std::max({traits.read_bytes, traits.skeleton == Skeleton::Scan ? traits.accumulator_bytes : 0, std::size_t{1}});
-  traits.max_items = static_cast<int>(std::clamp(std::bit_floor(max_thread_bytes / held), std::size_t{1}, width * max_rows));
+  const std::size_t held = std::max(
+      {traits.read_bytes, traits.skeleton == Skeleton::Scan ? traits.accumulator_bytes : 0, std::size_t{1}});
+  traits.max_items =
+      static_cast<int>(std::clamp(std::bit_floor(max_thread_bytes / held), std::size_t{1}, width * max_rows));
   traits.vector_width = std::min(static_cast<int>(width), traits.max_items);
 }
 

@@ -1,5 +1,6 @@
 // The geometry of each skeleton: its tiles, its shared memory and its scratch in device memory.
-// The planner and the kernels both compile this file, so what is planned is what is used. It includes nothing.
+// The planner and the kernels both compile this file, so what is planned is what is used. It includes
+// nothing.
 #pragma once
 
 namespace gridfold::layout {
@@ -41,8 +42,8 @@ constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes) {
   return {0, ticket_bytes, warp_totals, warp_totals + totals_bytes, warp_totals + (2 * totals_bytes)};
 }
 
-// Scratch is 64-bit words: a ticket counter alone on its cache line, then slots that each hold one accumulator.
-// A word of a slot carries 32 bits of the value.
+// Scratch is 64-bit words: a ticket counter alone on its cache line, then slots that each hold one
+// accumulator. A word of a slot carries 32 bits of the value.
 
 constexpr long long counter_words = 16;
 

@@ -47,10 +47,13 @@ struct Question {
   }
 
   /// The calculator rounds sizes as `int`, so any that is too large becomes the least that is.
-  std::size_t clamp(std::size_t dynamic_smem) const { return std::min(dynamic_smem, device.sharedMemPerMultiprocessor + 1); }
+  std::size_t clamp(std::size_t dynamic_smem) const {
+    return std::min(dynamic_smem, device.sharedMemPerMultiprocessor + 1);
+  }
 
   cudaOccError ask(cudaOccResult &result, int block, std::size_t dynamic_smem) const {
-    return cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, block, clamp(dynamic_smem));
+    return cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state, block,
+                                                   clamp(dynamic_smem));
   }
 
   cudaOccDeviceProp device;
@@ -60,9 +63,12 @@ struct Question {
 
 void check(cudaOccError status, const DeviceProfile &device) {
   if (status == CUDA_OCC_ERROR_UNKNOWN_DEVICE)
-    fail(ErrorKind::Unsupported, "occupancy: this build's CUDA headers do not know sm_{}; build gridfold with a newer toolkit", device.architecture);
+    fail(ErrorKind::Unsupported,
+         "occupancy: this build's CUDA headers do not know sm_{}; build gridfold with a newer toolkit",
+         device.architecture);
   if (status != CUDA_OCC_SUCCESS)
-    fail(ErrorKind::InvalidArgument, "occupancy: the calculator refused the figures of the kernel or of the profile '{}'", device.name);
+    fail(ErrorKind::InvalidArgument,
+         "occupancy: the calculator refused the figures of the kernel or of the profile '{}'", device.name);
 }
 
 } // namespace
@@ -79,7 +85,8 @@ double occupancy_fraction(const DeviceProfile &device, int block, int active_blo
 void check_profile(const DeviceProfile &device) {
   const auto require = [&](auto value, std::string_view field) {
     if (value <= 0)
-      fail(ErrorKind::InvalidArgument, "device profile '{}': {} must be positive, but is {}", device.name, field, value);
+      fail(ErrorKind::InvalidArgument, "device profile '{}': {} must be positive, but is {}", device.name,
+           field, value);
   };
   require(device.architecture, "architecture");
   require(device.sm_count, "sm_count");
@@ -97,12 +104,14 @@ void check_profile(const DeviceProfile &device) {
 OccupancyCalculator::OccupancyCalculator(const DeviceProfile &device, const Resources &resources)
     : OccupancyCalculator(device, resources, optin_dynamic_smem(device, resources)) {}
 
-OccupancyCalculator::OccupancyCalculator(DeviceProfile device, const Resources &resources, std::size_t max_dynamic_smem)
+OccupancyCalculator::OccupancyCalculator(DeviceProfile device, const Resources &resources,
+                                         std::size_t max_dynamic_smem)
     : device_(std::move(device)), resources_(resources), max_dynamic_smem_(max_dynamic_smem) {}
 
 bool OccupancyCalculator::knows_device() const {
   cudaOccResult result{};
-  return Question(device_, resources_, max_dynamic_smem_).ask(result, layout::warp_size, 0) == CUDA_OCC_SUCCESS;
+  return Question(device_, resources_, max_dynamic_smem_).ask(result, layout::warp_size, 0) ==
+         CUDA_OCC_SUCCESS;
 }
 
 Occupancy OccupancyCalculator::occupancy(int block, std::size_t dynamic_smem) const {
@@ -110,9 +119,10 @@ Occupancy OccupancyCalculator::occupancy(int block, std::size_t dynamic_smem) co
   check(Question(device_, resources_, max_dynamic_smem_).ask(result, block, dynamic_smem), device_);
   const int active = result.activeBlocksPerMultiprocessor;
   Occupancy occupancy{active, occupancy_fraction(device_, block, active), {}};
-  for (const auto &[flag, limiter] : {std::pair{OCC_LIMIT_WARPS, Limiter::Warps}, std::pair{OCC_LIMIT_REGISTERS, Limiter::Registers},
-                                     std::pair{OCC_LIMIT_SHARED_MEMORY, Limiter::SharedMemory}, std::pair{OCC_LIMIT_BLOCKS, Limiter::Blocks},
-                                     std::pair{OCC_LIMIT_BARRIERS, Limiter::Barriers}})
+  for (const auto &[flag, limiter] :
+       {std::pair{OCC_LIMIT_WARPS, Limiter::Warps}, std::pair{OCC_LIMIT_REGISTERS, Limiter::Registers},
+        std::pair{OCC_LIMIT_SHARED_MEMORY, Limiter::SharedMemory},
+        std::pair{OCC_LIMIT_BLOCKS, Limiter::Blocks}, std::pair{OCC_LIMIT_BARRIERS, Limiter::Barriers}})
     if ((result.limitingFactors & flag) != 0)
       occupancy.limiters.push_back(limiter);
   return occupancy;
@@ -123,8 +133,9 @@ BestBlock OccupancyCalculator::best_block(SmemFunction smem, int block_limit) co
   if (block_limit > 0)
     question.kernel.maxThreadsPerBlock = block_limit;
   BestBlock best;
-  check(cudaOccMaxPotentialOccupancyBlockSizeVariableSMem(&best.min_grid, &best.block, &question.device, &question.kernel,
-                                                          &question.state, [&](int block) { return question.clamp(smem(block)); }),
+  check(cudaOccMaxPotentialOccupancyBlockSizeVariableSMem(
+            &best.min_grid, &best.block, &question.device, &question.kernel, &question.state,
+            [&](int block) { return question.clamp(smem(block)); }),
         device_);
   return best;
 }

@@ -13,7 +13,9 @@ namespace {
 
 const Options on_gpu{.backend = Backend::Cuda};
 
-template <class T> Array allocate(const Shape &shape) { return Array::allocate(type_of<T>(), shape, Device::open().default_stream()); }
+template <class T> Array allocate(const Shape &shape) {
+  return Array::allocate(type_of<T>(), shape, Device::open().default_stream());
+}
 template <class T> T *data(const Array &array) { return static_cast<T *>(array.data()); }
 
 template <class T> Array random_input(int n, std::uint64_t seed) {
@@ -25,8 +27,8 @@ template <class T> Array random_input(int n, std::uint64_t seed) {
   return array;
 }
 
-/// Partial sums of n values from -1 to 1 are about sqrt(n) in size, and f32 keeps 7 digits. This allows 5, which
-/// at 2^28 is still less than one typical element.
+/// Partial sums of n values from -1 to 1 are about sqrt(n) in size, and f32 keeps 7 digits. This allows 5,
+/// which at 2^28 is still less than one typical element.
 bool is_close_sum(float sum, double exact, int n) { return std::abs(sum - exact) <= 1e-5 * std::sqrt(n); }
 
 Contest saxpy(int n) {
@@ -34,7 +36,10 @@ Contest saxpy(int n) {
   const Array x = random_input<float>(n, 1);
   const Array y = random_input<float>(n, 2);
   const Array out = allocate<float>({n});
-  const auto ours = compile([](Vector<float> xs, Vector<float> ys) { return map(xs, ys, [](auto u, auto v) { return a * u + v; }); }, on_gpu);
+  const auto ours =
+      compile([](Vector<float> xs,
+                 Vector<float> ys) { return map(xs, ys, [](auto u, auto v) { return a * u + v; }); },
+              on_gpu);
   return {ours, {x, y}, out, cub_saxpy(a, data<float>(x), data<float>(y), data<float>(out), n), [=] {
             const std::array host{x.to_host(), y.to_host(), out.to_host()};
             const float *xs = data<float>(host[0]);
@@ -54,7 +59,8 @@ Contest sum(int n) {
   const auto ours = compile([](Vector<float> xs) { return fold(xs, 0, plus); }, on_gpu);
   return {ours, {x}, out, cub_sum(data<float>(x), data<float>(out), n), [=] {
             const Array host = x.to_host();
-            return is_close_sum(*data<float>(out.to_host()), std::accumulate(data<float>(host), data<float>(host) + n, 0.0), n);
+            return is_close_sum(*data<float>(out.to_host()),
+                                std::accumulate(data<float>(host), data<float>(host) + n, 0.0), n);
           }};
 }
 
@@ -80,7 +86,8 @@ template <class T> Contest running_sum(int n) {
           }};
 }
 
-constexpr std::array cases{Case{"saxpy", saxpy}, Case{"fold", sum}, Case{"scan-f32", running_sum<float>}, Case{"scan-i32", running_sum<int>}};
+constexpr std::array cases{Case{"saxpy", saxpy}, Case{"fold", sum}, Case{"scan-f32", running_sum<float>},
+                           Case{"scan-i32", running_sum<int>}};
 
 } // namespace
 

@@ -23,7 +23,9 @@ struct Row {
   int peer_identical;
 };
 
-std::size_t bytes_of(const Array &array) { return static_cast<std::size_t>(array.size()) * size_of(array.type().primitive()); }
+std::size_t bytes_of(const Array &array) {
+  return static_cast<std::size_t>(array.size()) * size_of(array.type().primitive());
+}
 
 /// Checks a job's result, and counts the reruns that repeat it. Each run starts from a scrambled output.
 int check_and_rerun(const Contest &contest, const Job &job, const std::string &who) {
@@ -59,23 +61,27 @@ Row measure(const Case &bench_case, int n, int repeats) {
   const Array to = Array::allocate(Primitive::U8, half, Device::open().default_stream());
   fill_random_bits(from.data(), bytes / 2, 3);
 
-  const std::vector<double> times = median_us({ours, contest.peer, [&] { copy(to.data(), from.data(), bytes / 2); }}, repeats);
+  const std::vector<double> times =
+      median_us({ours, contest.peer, [&] { copy(to.data(), from.data(), bytes / 2); }}, repeats);
   return {bench_case.name, times[0], times[1], times[2], ours_identical, peer_identical};
 }
 
 void print_table(const std::vector<Row> &rows, int log2_size) {
   fmt::print("{}, {}, 2^{} elements\n", Device::open().profile().name, cub_version(), log2_size);
-  fmt::print("{:<10}{:>10}{:>10}{:>10}{:>9}   identical reruns of {}\n", "case", "ours us", "CUB us", "copy us", "speed", reruns);
+  fmt::print("{:<10}{:>10}{:>10}{:>10}{:>9}   identical reruns of {}\n", "case", "ours us", "CUB us",
+             "copy us", "speed", reruns);
   for (const Row &row : rows)
-    fmt::print("{:<10}{:>10.1f}{:>10.1f}{:>10.1f}{:>8.3f}x   ours {}, CUB {}\n", row.name, row.ours_us, row.peer_us, row.copy_us,
-               row.peer_us / row.ours_us, row.ours_identical, row.peer_identical);
+    fmt::print("{:<10}{:>10.1f}{:>10.1f}{:>10.1f}{:>8.3f}x   ours {}, CUB {}\n", row.name, row.ours_us,
+               row.peer_us, row.copy_us, row.peer_us / row.ours_us, row.ours_identical, row.peer_identical);
 }
 
 void print_json(const std::vector<Row> &rows) {
   fmt::print("[");
   for (const Row &row : rows)
-    fmt::print(R"({}{{"case": "{}", "ours_us": {:.2f}, "peer_us": {:.2f}, "copy_us": {:.2f}, "identical_reruns": {}}})",
-               &row == rows.data() ? "" : ",\n ", row.name, row.ours_us, row.peer_us, row.copy_us, row.ours_identical);
+    fmt::print(
+        R"({}{{"case": "{}", "ours_us": {:.2f}, "peer_us": {:.2f}, "copy_us": {:.2f}, "identical_reruns": {}}})",
+        &row == rows.data() ? "" : ",\n ", row.name, row.ours_us, row.peer_us, row.copy_us,
+        row.ours_identical);
   fmt::print("]\n");
 }
 
@@ -89,8 +95,12 @@ int run(int argc, char **argv) {
   bool json = false;
   CLI::App app("Times gridfold beside CUB and a device copy, and checks every result.");
   app.add_option("case", chosen, "The cases to run; all by default")->check(CLI::IsMember(names));
-  app.add_option("--log2-size", log2_size, "The elements, as a power of two")->check(CLI::Range(0, 30))->capture_default_str();
-  app.add_option("--repeats", repeats, "The timed runs of each job")->check(CLI::Range(1, 10000))->capture_default_str();
+  app.add_option("--log2-size", log2_size, "The elements, as a power of two")
+      ->check(CLI::Range(0, 30))
+      ->capture_default_str();
+  app.add_option("--repeats", repeats, "The timed runs of each job")
+      ->check(CLI::Range(1, 10000))
+      ->capture_default_str();
   app.add_flag("--json", json, "Print JSON");
   try {
     app.parse(argc, argv);

@@ -20,17 +20,22 @@ struct Saxpy {
 template <class Call> Job with_scratch(Call call) {
   std::size_t bytes = 0;
   check(call(nullptr, bytes));
-  return [call, bytes, scratch = std::make_shared<Memory>(bytes)]() mutable { check(call(scratch->get(), bytes)); };
+  return [call, bytes, scratch = std::make_shared<Memory>(bytes)]() mutable {
+    check(call(scratch->get(), bytes));
+  };
 }
 
 template <class T> Job running_sum(const T *x, T *out, int n) {
-  return with_scratch([=](void *scratch, std::size_t &bytes) { return cub::DeviceScan::InclusiveSum(scratch, bytes, x, out, n); });
+  return with_scratch([=](void *scratch, std::size_t &bytes) {
+    return cub::DeviceScan::InclusiveSum(scratch, bytes, x, out, n);
+  });
 }
 
 } // namespace
 
 std::string cub_version() {
-  return "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." + std::to_string(CUB_SUBMINOR_VERSION);
+  return "CUB " + std::to_string(CUB_MAJOR_VERSION) + "." + std::to_string(CUB_MINOR_VERSION) + "." +
+         std::to_string(CUB_SUBMINOR_VERSION);
 }
 
 Job cub_saxpy(float a, const float *x, const float *y, float *out, int n) {
@@ -38,7 +43,8 @@ Job cub_saxpy(float a, const float *x, const float *y, float *out, int n) {
 }
 
 Job cub_sum(const float *x, float *out, int n) {
-  return with_scratch([=](void *scratch, std::size_t &bytes) { return cub::DeviceReduce::Sum(scratch, bytes, x, out, n); });
+  return with_scratch(
+      [=](void *scratch, std::size_t &bytes) { return cub::DeviceReduce::Sum(scratch, bytes, x, out, n); });
 }
 
 Job cub_running_sum(const float *x, float *out, int n) { return running_sum(x, out, n); }

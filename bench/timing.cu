@@ -11,7 +11,8 @@ constexpr int grid = 2048;
 constexpr int block = 256;
 
 template <class Visit> __device__ void for_each_index(std::size_t count, Visit visit) {
-  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count; i += std::size_t{gridDim.x} * blockDim.x)
+  for (std::size_t i = std::size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < count;
+       i += std::size_t{gridDim.x} * blockDim.x)
     visit(i);
 }
 
@@ -28,10 +29,12 @@ __global__ void random_bytes(unsigned char *data, std::size_t count, std::uint64
 }
 
 __global__ void random_floats(float *data, std::size_t count, std::uint64_t seed) {
-  for_each_index(count, [=](std::size_t i) { data[i] = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-23F - 1; });
+  for_each_index(
+      count, [=](std::size_t i) { data[i] = static_cast<float>(random_bits(seed, i) >> 40) * 0x1p-23F - 1; });
 }
 
-__global__ void find_difference(const unsigned char *a, const unsigned char *b, std::size_t count, int *found) {
+__global__ void find_difference(const unsigned char *a, const unsigned char *b, std::size_t count,
+                                int *found) {
   for_each_index(count, [=](std::size_t i) {
     if (a[i] != b[i])
       *found = 1;
@@ -115,13 +118,16 @@ void fill_random_floats(float *data, std::size_t count, std::uint64_t seed) {
 bool same_bits(const void *a, const void *b, std::size_t bytes) {
   const Memory flag(sizeof(int));
   check(cudaMemset(flag.get(), 0, sizeof(int)));
-  find_difference<<<grid, block>>>(static_cast<const unsigned char *>(a), static_cast<const unsigned char *>(b), bytes, flag.get<int>());
+  find_difference<<<grid, block>>>(static_cast<const unsigned char *>(a),
+                                   static_cast<const unsigned char *>(b), bytes, flag.get<int>());
   check(cudaGetLastError());
   int found = 0;
   check(cudaMemcpy(&found, flag.get(), sizeof found, cudaMemcpyDeviceToHost));
   return found == 0;
 }
 
-void copy(void *to, const void *from, std::size_t bytes) { check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice)); }
+void copy(void *to, const void *from, std::size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice));
+}
 
 } // namespace gridfold::bench

@@ -11,8 +11,8 @@ namespace gridfold::bench {
 /// Enqueues one run.
 using Job = std::function<void()>;
 
-/// Each job's median time between events, in microseconds. The jobs take turns, so that drift treats them alike,
-/// and a read of three times the L2 cache displaces it before each.
+/// Each job's median time between events, in microseconds. The jobs take turns, so that drift treats them
+/// alike, and a read of three times the L2 cache displaces it before each.
 std::vector<double> median_us(const std::vector<Job> &jobs, int repeats);
 
 void fill_random_bits(void *data, std::size_t bytes, std::uint64_t seed);

@@ -25,22 +25,27 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
   return std::visit(
       Overloaded{
           [](const ir::Constant &constant) {
-            return fmt::format("from_bits<{}>({:#x}) /* {} */", ir::name_of(constant.type), constant.bits, ir::spell_literal(constant.type, constant.bits));
+            return fmt::format("from_bits<{}>({:#x}) /* {} */", ir::name_of(constant.type), constant.bits,
+                               ir::spell_literal(constant.type, constant.bits));
           },
           [&](const ir::Size &) { return "args." + name_of({node, 0}); },
           [](const ir::Parameter &parameter) -> std::string {
             if (parameter.index == analysis::position_parameter)
               return "index";
-            return fmt::format("{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second", analysis::leaf_of(parameter.index));
+            return fmt::format(
+                "{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second",
+                analysis::leaf_of(parameter.index));
           },
           [&](const ir::Apply &apply) {
             const ir::OpInfo &op = ir::info(apply.op);
             if (op.libm.empty())
               return fmt::format("op_{}({})", op.name, join(apply.operands, name));
-            return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "", join(apply.operands, name));
+            return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "",
+                               join(apply.operands, name));
           },
           [&](const ir::Cast &cast) {
-            return fmt::format("{}<{}>({})", cast.bitwise ? "bit_cast" : "cast", ir::name_of(cast.to), name(cast.operand));
+            return fmt::format("{}<{}>({})", cast.bitwise ? "bit_cast" : "cast", ir::name_of(cast.to),
+                               name(cast.operand));
           },
           [&](const ir::Load &load) {
             const std::string array = name_of({load.array, load.leaf});
@@ -48,10 +53,12 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
               return array + "_value";
             if (analysis::is_stream(load))
               return fmt::format("in.{}.get(slot)", array);
-            return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array, name(load.offset));
+            return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array,
+                               name(load.offset));
           },
           []<class T>(const T &) -> std::string {
-            static_assert(ir::ArrayKind<T> || llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Field, ir::Index>::value);
+            static_assert(ir::ArrayKind<T> ||
+                          llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Field, ir::Index>::value);
             internal_error("kernel code holds a node that flattening removes");
           },
       },
@@ -62,8 +69,13 @@ CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
   Body body;
   llvm::DenseMap<Ref, std::string> names;
   for (Ref node : ir::scalar_nodes(code.roots())) {
+    if (node->as<ir::Parameter>()) {
+      names[node] = expression(node, names);
+      continue;
+    }
     std::string name = fmt::format("v{}", names.size());
-    body.statements += fmt::format("    const {} {} = {};\n", node->type.str(), name, expression(node, names));
+    body.statements +=
+        fmt::format("    const {} {} = {};\n", node->type.str(), name, expression(node, names));
     names[node] = std::move(name);
   }
   if (code.fault)

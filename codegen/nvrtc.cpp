@@ -39,7 +39,8 @@ Target target_for(int architecture) {
   check(nvrtcGetSupportedArchs(known.data()), "nvrtcGetSupportedArchs");
   const auto above = llvm::upper_bound(known, architecture);
   if (above == known.begin())
-    fail(ErrorKind::Compile, "compile: {} targets sm_{} and later, and this GPU is sm_{}; use a newer GPU, or the interpreter",
+    fail(ErrorKind::Compile,
+         "compile: {} targets sm_{} and later, and this GPU is sm_{}; use a newer GPU, or the interpreter",
          compiler_version(), known.front(), architecture);
   return {*std::prev(above), *std::prev(above) == architecture};
 }
@@ -53,7 +54,8 @@ public:
       names.push_back(header.name);
       texts.push_back(header.text);
     }
-    check(nvrtcCreateProgram(&program_, request.source.c_str(), (request.name + ".cu").c_str(), static_cast<int>(names.size()), texts.data(), names.data()),
+    check(nvrtcCreateProgram(&program_, request.source.c_str(), (request.name + ".cu").c_str(),
+                             static_cast<int>(names.size()), texts.data(), names.data()),
           "nvrtcCreateProgram");
   }
   NvrtcProgram(const NvrtcProgram &) = delete;
@@ -63,15 +65,18 @@ public:
   /// Returns the log.
   std::string compile(const std::string &name, const std::vector<std::string> &options) {
     std::vector<const char *> arguments;
-    llvm::transform(options, std::back_inserter(arguments), [](const std::string &option) { return option.c_str(); });
-    const nvrtcResult result = nvrtcCompileProgram(program_, static_cast<int>(arguments.size()), arguments.data());
+    llvm::transform(options, std::back_inserter(arguments),
+                    [](const std::string &option) { return option.c_str(); });
+    const nvrtcResult result =
+        nvrtcCompileProgram(program_, static_cast<int>(arguments.size()), arguments.data());
     std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog);
     if (result != NVRTC_SUCCESS)
       fail(ErrorKind::Compile, "compile {}: {}\n{}", name, nvrtcGetErrorString(result), log.c_str());
     return log;
   }
 
-  std::string fetch(nvrtcResult (*get_size)(nvrtcProgram, std::size_t *), nvrtcResult (*get)(nvrtcProgram, char *)) const {
+  std::string fetch(nvrtcResult (*get_size)(nvrtcProgram, std::size_t *),
+                    nvrtcResult (*get)(nvrtcProgram, char *)) const {
     std::size_t size = 0;
     check(get_size(program_, &size), "reading a result's size");
     std::string bytes(size, '\0');
@@ -101,8 +106,8 @@ std::string compiler_version() { return fmt::format("NVRTC {}.{}", version().fir
 
 std::vector<std::string> compiler_options(int architecture, bool fast_math) {
   const Target target = target_for(architecture);
-  return {fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20", "-default-device",
-          fast_math ? "-use_fast_math" : "-fmad=false"};
+  return {fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20",
+          "-default-device", fast_math ? "-use_fast_math" : "-fmad=false"};
 }
 
 Resources parse_resources(std::string_view log, std::string_view name) {
@@ -112,7 +117,8 @@ Resources parse_resources(std::string_view log, std::string_view name) {
   report = report.take_front(report.find('\n', report.find(" registers")));
   const std::optional<std::size_t> registers = number_before(report, " registers");
   if (!registers)
-    fail(ErrorKind::Compile, "compile {}: the compiler's log does not give the kernel's registers:\n{}", name, log);
+    fail(ErrorKind::Compile, "compile {}: the compiler's log does not give the kernel's registers:\n{}", name,
+         log);
   return {.registers = static_cast<int>(*registers),
           .static_smem = number_before(report, " bytes smem").value_or(0),
           .local_bytes = number_before(report, " bytes stack frame").value_or(0),

@@ -24,7 +24,8 @@ int main() try {
   });
 
   auto result = max_segment_sum(std::vector{-2, 1, -3, 4, -1, 2, 1, -5, 4});
-  std::cout << "maximum segment sum: " << result.get() << " (ran on " << gf::name_of(result.backend()) << ")\n";
+  std::cout << "maximum segment sum: " << result.get() << " (ran on " << gf::name_of(result.backend())
+            << ")\n";
   std::cout << max_segment_sum.plan(gf::DeviceProfile::named("h100"), {1 << 28});
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';

@@ -1,7 +1,7 @@
 // text_stats FILE: prints the file's lines, its words, and the bytes in its longest line.
 //
-// Lines and words are what `LC_ALL=C wc -lw` counts (GNU coreutils 9.1 to 9.4): a line is a newline byte, and a word is
-// a run of bytes between white space that has at least one printable ASCII character.
+// Lines and words are what `LC_ALL=C wc -lw` counts (GNU coreutils 9.1 to 9.4): a line is a newline byte, and
+// a word is a run of bytes between white space that has at least one printable ASCII character.
 #include <gridfold/gridfold.h>
 
 #include <cerrno>
@@ -33,11 +33,13 @@ auto count_words(const gf::Vector<Byte> &text) {
   const auto latest = [](auto earlier, auto later) { return gf::select(later == no_effect, earlier, later); };
   const auto effects = gf::map(text, effect);
   const auto states = gf::prescanl(effects, ends_word, latest);
-  const auto starts = gf::map(states, effects, [](auto state, auto now) { return state == ends_word && now == in_word; });
+  const auto starts =
+      gf::map(states, effects, [](auto state, auto now) { return state == ends_word && now == in_word; });
   return gf::fold(gf::map(starts, gf::cast<Count>), 0, gf::plus);
 }
 
-/// A stretch of text is its newlines, the bytes before the first and after the last of them, and its longest line.
+/// A stretch of text is its newlines, the bytes before the first and after the last of them, and its longest
+/// line.
 auto measure_lines(const gf::Vector<Byte> &text) {
   const auto stretches = gf::map(text, [](auto byte) {
     const auto newline = gf::cast<Count>(byte == '\n');
@@ -48,7 +50,8 @@ auto measure_lines(const gf::Vector<Byte> &text) {
     const auto [right_lines, right_head, right_tail, right_longest] = right;
     const auto across = left_tail + right_head;
     return gf::tuple(left_lines + right_lines, gf::select(left_lines == 0, across, left_head),
-                     gf::select(right_lines == 0, across, right_tail), gf::max(gf::max(left_longest, right_longest), across));
+                     gf::select(right_lines == 0, across, right_tail),
+                     gf::max(gf::max(left_longest, right_longest), across));
   });
 }
 
@@ -81,7 +84,8 @@ int main(int argc, char **argv) try {
   });
   auto result = stats(read_all(argv[1]));
   const auto [lines, words, longest] = result.get();
-  std::cout << "lines " << lines << "\nwords " << words << "\nlongest_line " << longest << "\nbackend " << gf::name_of(result.backend()) << '\n';
+  std::cout << "lines " << lines << "\nwords " << words << "\nlongest_line " << longest << "\nbackend "
+            << gf::name_of(result.backend()) << '\n';
 } catch (const std::exception &error) {
   std::cerr << "text_stats: " << error.what() << '\n';
   return 1;

@@ -160,7 +160,8 @@ Bits compute(Op op, Primitive type, Bits a, Bits b, Bits c) {
     return std::bit_cast<Bits>(compute_float(op, as_double(type, a), as_double(type, b), as_double(type, c)));
   // The 16-bit floats compute in f32 and round the result.
   const auto single = [type](Bits bits) { return static_cast<float>(as_double(type, bits)); };
-  return convert(Primitive::F32, type, std::bit_cast<std::uint32_t>(compute_float(op, single(a), single(b), single(c))));
+  return convert(Primitive::F32, type,
+                 std::bit_cast<std::uint32_t>(compute_float(op, single(a), single(b), single(c))));
 }
 
 } // namespace gridfold::ir

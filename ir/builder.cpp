@@ -37,15 +37,18 @@ struct Builder::State {
   /// All NaN constants are one NaN, which is the one that text can spell.
   Value constant(Primitive type, ir::Bits bits) const {
     if (ir::is_float(type) && std::isnan(ir::as_double(type, bits)))
-      bits = ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(std::numeric_limits<double>::quiet_NaN()));
+      bits = ir::convert(Primitive::F64, type,
+                         std::bit_cast<ir::Bits>(std::numeric_limits<double>::quiet_NaN()));
     return wrap(module().constant(type, bits));
   }
 
   template <class Integer> Value integer(Primitive type, Primitive from, Integer value) const {
     const auto bits = static_cast<ir::Bits>(value);
     const ir::Bits converted = ir::convert(from, type, bits);
-    const bool keeps_sign = ir::is_signed(type) == ir::is_signed(from) || static_cast<std::int64_t>(bits) >= 0;
-    if (type == Primitive::Bool || (ir::is_integer(type) && (!keeps_sign || ir::convert(type, from, converted) != bits)))
+    const bool keeps_sign =
+        ir::is_signed(type) == ir::is_signed(from) || static_cast<std::int64_t>(bits) >= 0;
+    if (type == Primitive::Bool ||
+        (ir::is_integer(type) && (!keeps_sign || ir::convert(type, from, converted) != bits)))
       fail(ErrorKind::InvalidProgram, "constant: {} does not fit {}", value, ir::name_of(type));
     return constant(type, converted);
   }
@@ -59,7 +62,9 @@ struct Builder::State {
   Ref scalar(std::string_view operation, const Value &value) const {
     Ref ref = node(operation, value);
     if (ref->rank() != 0)
-      fail(ErrorKind::InvalidProgram, "{}: needs a scalar, but got an array of rank {}; index it, or map over it", operation, ref->rank());
+      fail(ErrorKind::InvalidProgram,
+           "{}: needs a scalar, but got an array of rank {}; index it, or map over it", operation,
+           ref->rank());
     return ref->is_array ? module().make(ir::Index{ref, {}}) : ref;
   }
 
@@ -73,7 +78,8 @@ struct Builder::State {
   Ref array(std::string_view operation, const Value &value) const {
     Ref ref = node(operation, value);
     if (ref->is_open)
-      fail(ErrorKind::InvalidProgram, "{}: needs an array, but got a value that depends on a function's parameter", operation);
+      fail(ErrorKind::InvalidProgram,
+           "{}: needs an array, but got a value that depends on a function's parameter", operation);
     if (const auto *index = ref->as<ir::Index>(); index && index->indices.empty())
       return index->array;
     return ref->is_array ? ref : module().make(ir::Generate{{}, ref});
@@ -91,25 +97,31 @@ struct Builder::State {
     return ir::substitute(module(), scalar(operation, f(arguments)), [&](Ref variable) {
       const unsigned index = variable->as<ir::Variable>()->serial - first;
       if (index >= parameters.size())
-        fail(ErrorKind::InvalidProgram, "{}: the function uses a parameter of another function; array operations do not nest", operation);
+        fail(ErrorKind::InvalidProgram,
+             "{}: the function uses a parameter of another function; array operations do not nest",
+             operation);
       return module().make(ir::Parameter{variable->type, index});
     });
   }
 
   /// Fills in the operands of a fold or a scan.
   template <class Combining>
-  Combining combining(std::string_view name, Combining op, const Value &elements, const Value *seed, const Function &f) {
+  Combining combining(std::string_view name, Combining op, const Value &elements, const Value *seed,
+                      const Function &f) {
     op.array = array(name, elements);
     op.seed = seed ? scalar(name, *seed) : nullptr;
     op.body = trace(name, {op.array->type, op.array->type}, f);
     return op;
   }
 
-  Value fold(std::string_view name, const Value &elements, const Value *seed, const Function &f, Commutes commutes) {
-    return make(combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes}, elements, seed, f));
+  Value fold(std::string_view name, const Value &elements, const Value *seed, const Function &f,
+             Commutes commutes) {
+    return make(
+        combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes}, elements, seed, f));
   }
 
-  Value scan(std::string_view name, Direction direction, ScanForm form, const Value &elements, const Value *seed, const Function &f) {
+  Value scan(std::string_view name, Direction direction, ScanForm form, const Value &elements,
+             const Value *seed, const Function &f) {
     return make(combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, form}, elements, seed, f));
   }
 
@@ -124,7 +136,8 @@ struct Builder::State {
     static constexpr std::string_view keywords[] = {"input", "output", "let", "in", "true", "false"};
     const bool is_word = llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
     if (name.empty() || llvm::isDigit(name[0]) || !is_word)
-      fail(ErrorKind::InvalidProgram, "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);
+      fail(ErrorKind::InvalidProgram,
+           "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);
     if (llvm::is_contained(keywords, name))
       fail(ErrorKind::InvalidProgram, "{} '{}': that is a reserved word", role, name);
     const auto [entry, added] = names.try_emplace(name, ref);
@@ -158,7 +171,8 @@ void Builder::output(const std::string &name, const Value &value) {
   std::vector<ir::Output> &outputs = state_->program.outputs;
   // An input or a size may go out under its own name, once.
   Ref named = value.node_->as<ir::Size>() && state_->names.lookup(name) == value.node_ ? value.node_ : array;
-  if (!state_->claim("output", name, named) && llvm::any_of(outputs, [&](const ir::Output &other) { return other.name == name; }))
+  if (!state_->claim("output", name, named) &&
+      llvm::any_of(outputs, [&](const ir::Output &other) { return other.name == name; }))
     fail(ErrorKind::InvalidProgram, "output {}: that name is taken", name);
   outputs.push_back({name, array});
 }
@@ -174,9 +188,13 @@ Program Builder::finish() const {
 
 Value Builder::boolean(bool value) { return state_->constant(Primitive::Bool, value ? 1 : 0); }
 
-Value Builder::integer(Primitive type, std::int64_t value) { return state_->integer(type, Primitive::I64, value); }
+Value Builder::integer(Primitive type, std::int64_t value) {
+  return state_->integer(type, Primitive::I64, value);
+}
 
-Value Builder::unsigned_integer(Primitive type, std::uint64_t value) { return state_->integer(type, Primitive::U64, value); }
+Value Builder::unsigned_integer(Primitive type, std::uint64_t value) {
+  return state_->integer(type, Primitive::U64, value);
+}
 
 Value Builder::real(Primitive type, double value) {
   if (!ir::is_float(type))
@@ -204,7 +222,9 @@ Value Builder::bitcast(Primitive to, const Value &value) {
   return state_->make(ir::Cast{to, state_->scalar("bitcast", value), true});
 }
 
-Value Builder::tuple(const std::vector<Value> &fields) { return state_->make(ir::Tuple{state_->scalars("tuple", fields)}); }
+Value Builder::tuple(const std::vector<Value> &fields) {
+  return state_->make(ir::Tuple{state_->scalars("tuple", fields)});
+}
 
 Value Builder::field(const Value &tuple, int index) {
   return state_->make(ir::Field{state_->scalar("field", tuple), static_cast<unsigned>(index)});
@@ -281,11 +301,13 @@ Value Builder::scanr1(const Value &array, const Function &f) {
 }
 
 std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->with_prefixes(state_->scan("scanl_total", Direction::Left, ScanForm::Total, array, &seed, f));
+  return state_->with_prefixes(
+      state_->scan("scanl_total", Direction::Left, ScanForm::Total, array, &seed, f));
 }
 
 std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->with_prefixes(state_->scan("scanr_total", Direction::Right, ScanForm::Total, array, &seed, f));
+  return state_->with_prefixes(
+      state_->scan("scanr_total", Direction::Right, ScanForm::Total, array, &seed, f));
 }
 
 } // namespace gridfold

@@ -11,7 +11,8 @@
 
 namespace gridfold::ir {
 
-Evaluator::Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters, const Environment &environment) {
+Evaluator::Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters,
+                     const Environment &environment) {
   for (const Type &parameter : parameters) {
     parameter_starts_.push_back(static_cast<unsigned>(cells_.size()));
     cells_.resize(cells_.size() + parameter.leaves().size());
@@ -19,7 +20,8 @@ Evaluator::Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters,
   llvm::DenseMap<Ref, Slots> slots;
   for (Ref node : scalar_nodes(roots)) {
     const auto size = environment.sizes.find(node);
-    Slots leaves = size != environment.sizes.end() ? Slots{add_cell(size->second)} : add_steps(node, slots, environment);
+    Slots leaves =
+        size != environment.sizes.end() ? Slots{add_cell(size->second)} : add_steps(node, slots, environment);
     slots[node] = std::move(leaves);
   }
   for (Ref root : roots)
@@ -31,7 +33,8 @@ unsigned Evaluator::add_cell(Bits bits) {
   return static_cast<unsigned>(cells_.size() - 1);
 }
 
-Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots> &slots, const Environment &environment) {
+Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots> &slots,
+                                      const Environment &environment) {
   const auto leaves = static_cast<unsigned>(node->type.leaves().size());
   const auto slots_of = [&](Ref operand) -> const Slots & { return slots.find(operand)->second; };
   const auto concatenated = [&](llvm::ArrayRef<Ref> operands) {
@@ -46,39 +49,44 @@ Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots>
     result.push_back(step.result);
     steps_.push_back(std::move(step));
   };
-  std::visit(Overloaded{
-                 [&](const Constant &constant) { result = {add_cell(constant.bits)}; },
-                 [&](const Parameter &parameter) {
-                   result.resize(leaves);
-                   std::iota(result.begin(), result.end(), parameter_starts_[parameter.index]);
-                 },
-                 [&](const Apply &apply) {
-                   const Refs &operands = apply.operands;
-                   if (apply.op != Op::Select) {
-                     add_step({node, concatenated(operands), 0, operands[0]->type.primitive()});
-                     return;
-                   }
-                   for (unsigned leaf = 0; leaf < leaves; ++leaf)
-                     add_step({node, {slots_of(operands[0])[0], slots_of(operands[1])[leaf], slots_of(operands[2])[leaf]}, 0});
-                 },
-                 [&](const Cast &cast) { add_step({node, slots_of(cast.operand), 0, cast.operand->type.primitive()}); },
-                 [&](const Tuple &tuple) { result = concatenated(tuple.fields); },
-                 [&](const Field &field) {
-                   const auto *first = slots_of(field.tuple).begin() + first_leaf(field.tuple->type, field.index);
-                   result.assign(first, first + leaves);
-                 },
-                 [&](const Index &index) {
-                   const auto array = static_cast<unsigned>(arrays_.size());
-                   arrays_.push_back(environment.arrays.find(index.array)->second);
-                   for (unsigned leaf = 0; leaf < leaves; ++leaf)
-                     add_step({node, concatenated(index.indices), 0, Primitive::I64, array, leaf});
-                 },
-                 [](const Size &) { internal_error("a size has no value"); },
-                 [](const Variable &) { internal_error("a variable has no value"); },
-                 [](const Load &) { internal_error("a load has no value on the host"); },
-                 [](const ArrayKind auto &) { internal_error("an array was taken for a scalar"); },
-             },
-             node->kind);
+  std::visit(
+      Overloaded{
+          [&](const Constant &constant) { result = {add_cell(constant.bits)}; },
+          [&](const Parameter &parameter) {
+            result.resize(leaves);
+            std::iota(result.begin(), result.end(), parameter_starts_[parameter.index]);
+          },
+          [&](const Apply &apply) {
+            const Refs &operands = apply.operands;
+            if (apply.op != Op::Select) {
+              add_step({node, concatenated(operands), 0, operands[0]->type.primitive()});
+              return;
+            }
+            for (unsigned leaf = 0; leaf < leaves; ++leaf)
+              add_step({node,
+                        {slots_of(operands[0])[0], slots_of(operands[1])[leaf], slots_of(operands[2])[leaf]},
+                        0});
+          },
+          [&](const Cast &cast) {
+            add_step({node, slots_of(cast.operand), 0, cast.operand->type.primitive()});
+          },
+          [&](const Tuple &tuple) { result = concatenated(tuple.fields); },
+          [&](const Field &field) {
+            const auto *first = slots_of(field.tuple).begin() + first_leaf(field.tuple->type, field.index);
+            result.assign(first, first + leaves);
+          },
+          [&](const Index &index) {
+            const auto array = static_cast<unsigned>(arrays_.size());
+            arrays_.push_back(environment.arrays.find(index.array)->second);
+            for (unsigned leaf = 0; leaf < leaves; ++leaf)
+              add_step({node, concatenated(index.indices), 0, Primitive::I64, array, leaf});
+          },
+          [](const Size &) { internal_error("a size has no value"); },
+          [](const Variable &) { internal_error("a variable has no value"); },
+          [](const Load &) { internal_error("a load has no value on the host"); },
+          [](const ArrayKind auto &) { internal_error("an array was taken for a scalar"); },
+      },
+      node->kind);
   return result;
 }
 

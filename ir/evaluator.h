@@ -21,7 +21,8 @@ class Evaluator {
 public:
   Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters, const Environment &environment);
 
-  /// Takes the leaves of all parameters, and writes the leaves of all roots. Returns the first fault among those.
+  /// Takes the leaves of all parameters, and writes the leaves of all roots. Returns the first fault among
+  /// those.
   Fault operator()(llvm::ArrayRef<Bits> arguments, llvm::MutableArrayRef<Bits> results);
 
 private:

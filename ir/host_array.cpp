@@ -39,7 +39,8 @@ Bits read_bits(Primitive type, const void *address) {
 
 Bits HostArray::get(std::size_t leaf, std::int64_t offset) const {
   const Primitive primitive = type.leaves()[leaf];
-  return read_bits(primitive, static_cast<const char *>(leaves[leaf]) + (static_cast<std::size_t>(offset) * size_of(primitive)));
+  return read_bits(primitive, static_cast<const char *>(leaves[leaf]) +
+                                  (static_cast<std::size_t>(offset) * size_of(primitive)));
 }
 
 void HostArray::set(std::size_t leaf, std::int64_t offset, Bits bits) const {
@@ -54,7 +55,8 @@ std::int64_t element_count(const Shape &shape, std::string_view operation) {
   std::int64_t count = 1;
   for (const std::int64_t extent : shape)
     if (llvm::MulOverflow(count, std::max<std::int64_t>(extent, 1), count) != 0 || count > max_elements)
-      fail(ErrorKind::InvalidShape, "{}: the shape {} is beyond the limit of 2^47 elements", operation, spell_shape(shape));
+      fail(ErrorKind::InvalidShape, "{}: the shape {} is beyond the limit of 2^47 elements", operation,
+           spell_shape(shape));
   return llvm::is_contained(shape, 0) ? 0 : count;
 }
 

@@ -20,7 +20,8 @@ public:
   Step(Ref array, const Shape &shape, const Environment &environment)
       : array_(array), operation_(operation_of(array)), environment_(environment),
         function_(operation_.body, operation_.parameters, environment),
-        result_(HostArray::allocate(array->type, shape)), count_(element_count(shape)), value_(result_.leaves.size()) {}
+        result_(HostArray::allocate(array->type, shape)), count_(element_count(shape)),
+        value_(result_.leaves.size()) {}
 
   HostArray run() {
     std::visit(Overloaded{
@@ -139,7 +140,8 @@ Refs arrays_read_by(Ref array) {
 
 } // namespace
 
-std::vector<HostArray> interpret(const Program &program, const Shapes &shapes, std::span<const HostArray> inputs) {
+std::vector<HostArray> interpret(const Program &program, const Shapes &shapes,
+                                 std::span<const HostArray> inputs) {
   Environment environment = shapes.environment();
   for (std::size_t i = 0; i < inputs.size(); ++i)
     environment.arrays.try_emplace(program.inputs[i], inputs[i]);

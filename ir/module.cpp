@@ -9,7 +9,9 @@ namespace gridfold::ir {
 namespace {
 
 template <class Visitor> void for_each_member(Kind &kind, const Visitor &visitor) {
-  std::visit([&](auto &node) { std::apply([&](auto &...member) { (visitor(member), ...); }, node.members()); }, kind);
+  std::visit(
+      [&](auto &node) { std::apply([&](auto &...member) { (visitor(member), ...); }, node.members()); },
+      kind);
 }
 
 void for_each_operand(Kind &kind, llvm::function_ref<void(Ref &)> visit) {
@@ -55,8 +57,9 @@ Ref Module::make(Kind kind) {
   node.key = key.Intern(keys_);
   node.is_array = std::visit([]<class T>(const T &) { return ArrayKind<T>; }, node.kind);
   for_each_operand(node.kind, [&](Ref &operand) { node.operands.push_back(operand); });
-  node.is_open = node.as<Parameter>() || node.as<Variable>() ||
-                 (!node.is_array && llvm::any_of(node.operands, [](Ref operand) { return operand->is_open; }));
+  node.is_open =
+      node.as<Parameter>() || node.as<Variable>() ||
+      (!node.is_array && llvm::any_of(node.operands, [](Ref operand) { return operand->is_open; }));
   // Inference may have made nodes, which leaves `position` stale.
   return unique_.GetOrInsertNode(&node);
 }

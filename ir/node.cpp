@@ -20,7 +20,9 @@ std::string scan_name(const Scan &scan) {
 } // namespace
 
 Operation operation_of(Ref array) {
-  const auto combining = [&](const auto &op) { return Operation{{op.array}, {array->type, array->type}, op.body, op.seed}; };
+  const auto combining = [&](const auto &op) {
+    return Operation{{op.array}, {array->type, array->type}, op.body, op.seed};
+  };
   return std::visit(
       Overloaded{
           [](const Input &) { return Operation{}; },
@@ -46,7 +48,9 @@ std::string operation_name(const Kind &kind) {
   return std::visit(
       Overloaded{
           [](const Input &input) { return "input " + input.name; },
-          [](const Generate &generate) -> std::string { return generate.extents.empty() ? "scalar" : "generate"; },
+          [](const Generate &generate) -> std::string {
+            return generate.extents.empty() ? "scalar" : "generate";
+          },
           [](const Map &) -> std::string { return "map"; },
           [](const Fold &fold) -> std::string { return fold.seed ? "fold" : "fold1"; },
           [](const Scan &scan) { return scan_name(scan); },

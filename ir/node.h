@@ -136,7 +136,8 @@ struct Scan {
 };
 
 template <class T>
-concept ScalarKind = llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load>::value;
+concept ScalarKind =
+    llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load>::value;
 template <class T>
 concept ArrayKind = llvm::is_one_of<T, Input, Generate, Map, Fold, Scan>::value;
 

@@ -21,8 +21,19 @@ struct PrimitiveInfo {
 };
 
 const PrimitiveInfo &info(Primitive type) {
-  static constexpr auto table = std::to_array<PrimitiveInfo>({{"bool", 1}, {"i8", 1}, {"i16", 2}, {"i32", 4}, {"i64", 8},
-      {"u8", 1}, {"u16", 2}, {"u32", 4}, {"u64", 8}, {"f16", 2}, {"bf16", 2}, {"f32", 4}, {"f64", 8}});
+  static constexpr auto table = std::to_array<PrimitiveInfo>({{"bool", 1},
+                                                              {"i8", 1},
+                                                              {"i16", 2},
+                                                              {"i32", 4},
+                                                              {"i64", 8},
+                                                              {"u8", 1},
+                                                              {"u16", 2},
+                                                              {"u32", 4},
+                                                              {"u64", 8},
+                                                              {"f16", 2},
+                                                              {"bf16", 2},
+                                                              {"f32", 4},
+                                                              {"f64", 8}});
   const auto index = static_cast<std::size_t>(type);
   if (index >= table.size())
     fail(ErrorKind::InvalidArgument, "type: {} is not a primitive type", index);

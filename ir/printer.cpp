@@ -56,7 +56,9 @@ private:
   unsigned temporaries_ = 0;
 };
 
-std::string parameter_name(const Names &names, unsigned index) { return names.unused(fmt::format("x{}", index)); }
+std::string parameter_name(const Names &names, unsigned index) {
+  return names.unused(fmt::format("x{}", index));
+}
 
 /// Prints one expression, binding each shared part with `let`.
 class ExpressionPrinter {
@@ -107,7 +109,8 @@ private:
 
   /// A constant where nothing else gives its type.
   Phrase typed_literal(const Constant &constant) const {
-    if (constant.type == Primitive::Bool || constant.type == Primitive::I64 || constant.type == Primitive::F64)
+    if (constant.type == Primitive::Bool || constant.type == Primitive::I64 ||
+        constant.type == Primitive::F64)
       return literal(constant);
     return {fmt::format("{}({})", name_of(constant.type), literal(constant).text)};
   }
@@ -131,8 +134,11 @@ private:
     if (op.arity == 1)
       return {fmt::format("{}{}", op.symbol, within(parts[0], atom_precedence)), level};
     if (op.arity == 2)
-      return {fmt::format("{} {} {}", within(parts[0], level), op.symbol, within(parts[1], level + 1)), level};
-    return {fmt::format("{} ? {} : {}", within(parts[0], level + 1), within(parts[1], level + 1), within(parts[2], level)), level};
+      return {fmt::format("{} {} {}", within(parts[0], level), op.symbol, within(parts[1], level + 1)),
+              level};
+    return {fmt::format("{} ? {} : {}", within(parts[0], level + 1), within(parts[1], level + 1),
+                        within(parts[2], level)),
+            level};
   }
 
   Phrase spell(Ref node) {
@@ -143,15 +149,18 @@ private:
             [&](const Parameter &parameter) { return Phrase{parameter_name(names_, parameter.index)}; },
             [&](const Apply &apply) { return spell_apply(apply); },
             [&](const Cast &cast) {
-              return Phrase{fmt::format("{}{}({})", cast.bitwise ? "bitcast_" : "", name_of(cast.to), list(cast.operand))};
+              return Phrase{fmt::format("{}{}({})", cast.bitwise ? "bitcast_" : "", name_of(cast.to),
+                                        list(cast.operand))};
             },
             [&](const Tuple &tuple) { return Phrase{fmt::format("({})", list(tuple.fields))}; },
             [&](const Field &field) {
-              return Phrase{fmt::format("{}.{}", within(phrases_[field.tuple], atom_precedence), field.index)};
+              return Phrase{
+                  fmt::format("{}.{}", within(phrases_[field.tuple], atom_precedence), field.index)};
             },
             [&](const Index &index) {
               const std::string array = names_.of(index.array);
-              return Phrase{index.indices.empty() ? array : fmt::format("{}[{}]", array, list(index.indices))};
+              return Phrase{index.indices.empty() ? array
+                                                  : fmt::format("{}[{}]", array, list(index.indices))};
             },
             [](const Variable &) -> Phrase { internal_error("a variable has no spelling"); },
             [](const Load &) -> Phrase { internal_error("a load has no spelling"); },
@@ -175,7 +184,8 @@ public:
     for (const Output &output : program_.outputs)
       if (const std::string first = names_.of(output.array); first != output.name && !is_size(output))
         text += fmt::format("{} = {}\n", output.name, first);
-    return text + fmt::format("output {}\n", join(program_.outputs, [](const Output &output) { return output.name; }));
+    return text + fmt::format("output {}\n",
+                              join(program_.outputs, [](const Output &output) { return output.name; }));
   }
 
 private:
@@ -203,7 +213,8 @@ private:
   std::string statement(Ref array) {
     const std::string name = names_.of(array);
     if (array->as<Input>())
-      return fmt::format("input {}: {}{}\n", name, array->type.str(), array->rank() > 0 ? extents(array) : "");
+      return fmt::format("input {}: {}{}\n", name, array->type.str(),
+                         array->rank() > 0 ? extents(array) : "");
     if (is_size({name, array}))
       return "";
     const Operation operation = operation_of(array);
@@ -216,7 +227,8 @@ private:
     if (operation.seed)
       arguments.push_back(expression(operation.seed));
     const auto *fold = array->as<Fold>();
-    arguments.push_back(fold && fold->commutes ? fmt::format("commutative({})", function(operation)) : function(operation));
+    arguments.push_back(fold && fold->commutes ? fmt::format("commutative({})", function(operation))
+                                               : function(operation));
     const auto *scan = array->as<Scan>();
     return fmt::format("{} = {}({}){}\n", name, operation_name(array->kind), join(arguments),
                        scan && scan->form == ScanForm::Total ? ".1" : "");
@@ -236,7 +248,8 @@ std::string spell_literal(Primitive type, Bits bits) {
   const double value = as_double(type, bits);
   if (std::isnan(value))
     return "nan";
-  std::string text = type == Primitive::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  std::string text =
+      type == Primitive::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
   if (text.find_first_of(".ei") == std::string::npos)
     text += ".0";
   return text;

@@ -39,8 +39,10 @@ std::vector<Ref> find_sizes(const Program &program) {
     if (!array->as<Input>() && !array->as<Generate>())
       continue;
     for (Ref source : indexed_arrays(array->shape)) {
-      if (!source->as<Input>() || source->rank() != 0 || source->type.is_tuple() || !is_integer(source->type.primitive()))
-        fail(ErrorKind::Unsupported, "{}: an extent reads the data of {}; it may use only constants, sizes and integer scalar inputs",
+      if (!source->as<Input>() || source->rank() != 0 || source->type.is_tuple() ||
+          !is_integer(source->type.primitive()))
+        fail(ErrorKind::Unsupported,
+             "{}: an extent reads the data of {}; it may use only constants, sizes and integer scalar inputs",
              operation_name(array->kind), operation_name(source->kind));
       read_by_extents.insert(source);
     }

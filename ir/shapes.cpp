@@ -7,13 +7,14 @@ namespace gridfold::ir {
 
 Shapes::Shapes(const Program &program, const Sizes &sizes) {
   if (sizes.size() != program.sizes.size())
-    fail(ErrorKind::InvalidArgument, "sizes: the program has {} ({}), but got {}", count_of(program.sizes.size(), "size"),
-         join(program.sizes, size_name), sizes.size());
+    fail(ErrorKind::InvalidArgument, "sizes: the program has {} ({}), but got {}",
+         count_of(program.sizes.size(), "size"), join(program.sizes, size_name), sizes.size());
   for (std::size_t i = 0; i < sizes.size(); ++i) {
     const Primitive type = program.sizes[i]->type.primitive();
     const Bits bits = wrap(type, static_cast<Bits>(sizes[i]));
     if (as_int64(type, bits) != sizes[i])
-      fail(ErrorKind::InvalidArgument, "sizes: {} is {}, which cannot hold {}", size_name(program.sizes[i]), name_of(type), sizes[i]);
+      fail(ErrorKind::InvalidArgument, "sizes: {} is {}, which cannot hold {}", size_name(program.sizes[i]),
+           name_of(type), sizes[i]);
     environment_.sizes[program.sizes[i]] = bits;
   }
   for (Ref array : arrays_of(program)) {
@@ -46,9 +47,12 @@ void Shapes::check(Ref array) const {
   if (const auto *map = array->as<Map>())
     for (Ref operand : map->arrays)
       if (of(operand) != shape)
-        fail(ErrorKind::InvalidShape, "map: the arrays have different shapes, {} and {}", spell_shape(shape), spell_shape(of(operand)));
-  if (const auto *fold = array->as<Fold>(); fold && !fold->seed && of(fold->array).back() == 0 && count(array) > 0)
-    fail(ErrorKind::InvalidShape, "fold1: there is nothing to fold in shape {}; use fold, which has a seed", spell_shape(of(fold->array)));
+        fail(ErrorKind::InvalidShape, "map: the arrays have different shapes, {} and {}", spell_shape(shape),
+             spell_shape(of(operand)));
+  if (const auto *fold = array->as<Fold>();
+      fold && !fold->seed && of(fold->array).back() == 0 && count(array) > 0)
+    fail(ErrorKind::InvalidShape, "fold1: there is nothing to fold in shape {}; use fold, which has a seed",
+         spell_shape(of(fold->array)));
 }
 
 } // namespace gridfold::ir

@@ -17,7 +17,8 @@ Trace::~Trace() { innermost() = outer_; }
 
 Builder &Trace::builder() {
   if (!innermost())
-    fail(ErrorKind::InvalidProgram, "trace: typed operations work only inside a lambda that gf::compile is running");
+    fail(ErrorKind::InvalidProgram,
+         "trace: typed operations work only inside a lambda that gf::compile is running");
   return innermost()->builder_;
 }
 

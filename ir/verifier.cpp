@@ -15,17 +15,20 @@ void verify_operand_kinds(Ref node) {
   else if (const auto *index = node->as<Index>())
     arrays = {index->array};
   const auto is_array = [](Ref operand) { return operand->is_array; };
-  if (!llvm::all_of(arrays, is_array) || static_cast<std::size_t>(llvm::count_if(node->operands, is_array)) != arrays.size())
-    fail(ErrorKind::InvalidProgram, "program: an array stands where a scalar belongs, or a scalar where an array does");
+  if (!llvm::all_of(arrays, is_array) ||
+      static_cast<std::size_t>(llvm::count_if(node->operands, is_array)) != arrays.size())
+    fail(ErrorKind::InvalidProgram,
+         "program: an array stands where a scalar belongs, or a scalar where an array does");
 }
 
 void verify_parameters(Ref array) {
   const Operation operation = operation_of(array);
   for (Ref node : scalar_nodes(operation.body)) {
     const auto *parameter = node->as<Parameter>();
-    if (parameter && (parameter->index >= operation.parameters.size() || parameter->type != operation.parameters[parameter->index]))
-      fail(ErrorKind::InvalidProgram, "{}: the function has no parameter {} of type {}", operation_name(array->kind),
-           parameter->index, parameter->type.str());
+    if (parameter && (parameter->index >= operation.parameters.size() ||
+                      parameter->type != operation.parameters[parameter->index]))
+      fail(ErrorKind::InvalidProgram, "{}: the function has no parameter {} of type {}",
+           operation_name(array->kind), parameter->index, parameter->type.str());
   }
 }
 
@@ -45,9 +48,11 @@ void verify(const Program &program) {
     if (node->is_array)
       verify_parameters(node);
     if (node->as<Variable>() || node->as<Load>())
-      fail(ErrorKind::InvalidProgram, "program: holds a node that belongs to an unfinished function or to a kernel");
+      fail(ErrorKind::InvalidProgram,
+           "program: holds a node that belongs to an unfinished function or to a kernel");
     if (const auto *size = node->as<Size>(); size && !declared.contains(node))
-      fail(ErrorKind::InvalidProgram, "size {}: no input has it as an extent, so nothing gives it a value", size->name);
+      fail(ErrorKind::InvalidProgram, "size {}: no input has it as an extent, so nothing gives it a value",
+           size->name);
     if (const auto *input = node->as<Input>(); input && !declared.contains(node))
       fail(ErrorKind::InvalidProgram, "input {}: is used but not declared", input->name);
   }

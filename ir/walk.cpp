@@ -46,7 +46,8 @@ std::vector<Ref> all_nodes(llvm::ArrayRef<Ref> roots) {
 }
 
 std::vector<Ref> scalar_nodes(llvm::ArrayRef<Ref> roots) {
-  return postorder(roots, [](Ref node) { return operands_where(node, [](Ref operand) { return !operand->is_array; }); });
+  return postorder(
+      roots, [](Ref node) { return operands_where(node, [](Ref operand) { return !operand->is_array; }); });
 }
 
 Refs indexed_arrays(llvm::ArrayRef<Ref> roots) {
@@ -62,7 +63,9 @@ Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace)
   if (!scalar->is_open)
     return scalar;
   llvm::SmallDenseMap<Ref, Ref> replaced;
-  const auto open_operands = [](Ref node) { return operands_where(node, [](Ref operand) { return operand->is_open; }); };
+  const auto open_operands = [](Ref node) {
+    return operands_where(node, [](Ref operand) { return operand->is_open; });
+  };
   const auto image = [&](Ref operand) { return operand->is_open ? replaced.lookup(operand) : operand; };
   for (Ref node : postorder(scalar, open_operands)) {
     Ref result = node->operands.empty() ? replace(node) : module.make(replace_operands(node->kind, image));
@@ -72,7 +75,8 @@ Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace)
 }
 
 Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments) {
-  return substitute(module, body, [&](Ref parameter) { return arguments[parameter->as<Parameter>()->index]; });
+  return substitute(module, body,
+                    [&](Ref parameter) { return arguments[parameter->as<Parameter>()->index]; });
 }
 
 } // namespace gridfold::ir

@@ -9,8 +9,8 @@
 
 namespace gridfold::ir {
 
-/// The nodes reached from `roots` through `successors`, each once, and each after its successors. Null roots are
-/// skipped. The order depends on the graph alone, not on when its nodes were made.
+/// The nodes reached from `roots` through `successors`, each once, and each after its successors. Null roots
+/// are skipped. The order depends on the graph alone, not on when its nodes were made.
 std::vector<Ref> postorder(llvm::ArrayRef<Ref> roots, llvm::function_ref<Refs(Ref)> successors);
 
 /// Every node under `roots`, operands first.

@@ -9,7 +9,9 @@ namespace {
 
 const std::string &input_name(ir::Ref input) { return input->as<ir::Input>()->name; }
 
-std::string describe(const Type &type, const Shape &shape) { return type.str() + (shape.empty() ? "" : ir::spell_shape(shape)); }
+std::string describe(const Type &type, const Shape &shape) {
+  return type.str() + (shape.empty() ? "" : ir::spell_shape(shape));
+}
 
 /// As in ", because n is 5".
 std::string explain_sizes(const ir::Program &program, const ir::Sizes &sizes) {
@@ -21,7 +23,8 @@ std::string explain_sizes(const ir::Program &program, const ir::Sizes &sizes) {
 }
 
 /// Kernels read ahead of what they write, and from any block, so writing over an input is never safe.
-void check_overlaps(const ir::Program &program, std::span<const Array> inputs, std::span<const Array> outputs) {
+void check_overlaps(const ir::Program &program, std::span<const Array> inputs,
+                    std::span<const Array> outputs) {
   struct Span {
     CUdeviceptr begin;
     CUdeviceptr end;
@@ -31,11 +34,20 @@ void check_overlaps(const ir::Program &program, std::span<const Array> inputs, s
   for (std::size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
     const Storage &storage = storage_of(i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]);
     for (std::size_t leaf = 0; storage.count > 0 && leaf < storage.leaves.size(); ++leaf) {
-      const Span span{to_address(storage.leaves[leaf]), to_address(storage.leaves[leaf]) + storage.leaf_bytes(leaf), i};
-      const auto *other = i < inputs.size() ? spans.end() : llvm::find_if(spans, [&](const Span &earlier) { return earlier.begin < span.end && span.begin < earlier.end; });
+      const Span span{to_address(storage.leaves[leaf]),
+                      to_address(storage.leaves[leaf]) + storage.leaf_bytes(leaf), i};
+      const auto *other = i < inputs.size()
+                              ? spans.end()
+                              : llvm::find_if(
+                                    spans,
+                                    [&](const Span &earlier) {
+                                      return earlier.begin < span.end && span.begin < earlier.end;
+                                    });
       if (other != spans.end())
-        fail(ErrorKind::InvalidArgument, "output {}: its memory overlaps {}", program.outputs[i - inputs.size()].name,
-             other->array < inputs.size() ? "input " + input_name(program.inputs[other->array]) : "output " + program.outputs[other->array - inputs.size()].name);
+        fail(ErrorKind::InvalidArgument, "output {}: its memory overlaps {}",
+             program.outputs[i - inputs.size()].name,
+             other->array < inputs.size() ? "input " + input_name(program.inputs[other->array])
+                                          : "output " + program.outputs[other->array - inputs.size()].name);
       spans.push_back(span);
     }
   }
@@ -56,11 +68,14 @@ SizeReader::SizeReader(const ir::Program &program) : program_(program) {
 
 ir::Sizes SizeReader::operator()(std::span<const Array> inputs, const std::optional<Stream> &stream) const {
   if (inputs.size() != program_.inputs.size())
-    fail(ErrorKind::InvalidArgument, "run: the program takes {} ({}), but got {}", count_of(program_.inputs.size(), "input"), join(program_.inputs, input_name), inputs.size());
+    fail(ErrorKind::InvalidArgument, "run: the program takes {} ({}), but got {}",
+         count_of(program_.inputs.size(), "input"), join(program_.inputs, input_name), inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (ir::Ref input = program_.inputs[i]; inputs[i].type() != input->type || inputs[i].shape().size() != input->rank())
-      fail(inputs[i].type() != input->type ? ErrorKind::InvalidArgument : ErrorKind::InvalidShape, "input {}: expected {} of rank {}, but got {}", input_name(input), input->type.str(), input->rank(),
-           describe(inputs[i].type(), inputs[i].shape()));
+    if (ir::Ref input = program_.inputs[i];
+        inputs[i].type() != input->type || inputs[i].shape().size() != input->rank())
+      fail(inputs[i].type() != input->type ? ErrorKind::InvalidArgument : ErrorKind::InvalidShape,
+           "input {}: expected {} of rank {}, but got {}", input_name(input), input->type.str(),
+           input->rank(), describe(inputs[i].type(), inputs[i].shape()));
 
   ir::Sizes sizes;
   sizes.reserve(sources_.size());
@@ -76,17 +91,21 @@ ir::Sizes SizeReader::operator()(std::span<const Array> inputs, const std::optio
   return sizes;
 }
 
-Signature::Signature(const ir::Program &program, ir::Sizes values) : sizes(std::move(values)), shapes(program, sizes) {
+Signature::Signature(const ir::Program &program, ir::Sizes values)
+    : sizes(std::move(values)), shapes(program, sizes) {
   for (ir::Ref input : program.inputs)
     inputs.push_back(shapes.of(input));
   for (const ir::Output &output : program.outputs)
     outputs.push_back(shapes.of(output.array));
 }
 
-void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs, std::span<const Array> outputs) {
-  const auto check = [&](std::string_view role, const std::string &name, const Type &type, const Shape &shape, const Array &array) {
+void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs,
+                  std::span<const Array> outputs) {
+  const auto check = [&](std::string_view role, const std::string &name, const Type &type, const Shape &shape,
+                         const Array &array) {
     if (array.type() != type || array.shape() != shape)
-      fail(array.type() != type ? ErrorKind::InvalidArgument : ErrorKind::InvalidShape, "{} {}: expected {}{}, but got {}", role, name, describe(type, shape),
+      fail(array.type() != type ? ErrorKind::InvalidArgument : ErrorKind::InvalidShape,
+           "{} {}: expected {}{}, but got {}", role, name, describe(type, shape),
            explain_sizes(program, signature.sizes), describe(array.type(), array.shape()));
   };
   for (std::size_t i = 0; i < inputs.size(); ++i)
@@ -94,9 +113,11 @@ void check_arrays(const ir::Program &program, const Signature &signature, std::s
   if (outputs.empty())
     return;
   if (outputs.size() != program.outputs.size())
-    fail(ErrorKind::InvalidArgument, "run: the program has {}, but got {} to write into", count_of(program.outputs.size(), "output"), count_of(outputs.size(), "array"));
+    fail(ErrorKind::InvalidArgument, "run: the program has {}, but got {} to write into",
+         count_of(program.outputs.size(), "output"), count_of(outputs.size(), "array"));
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    check("output", program.outputs[i].name, program.outputs[i].array->type, signature.outputs[i], outputs[i]);
+    check("output", program.outputs[i].name, program.outputs[i].array->type, signature.outputs[i],
+          outputs[i]);
   check_overlaps(program, inputs, outputs);
 }
 

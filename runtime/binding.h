@@ -40,6 +40,7 @@ struct Signature {
 };
 
 /// Checks shapes, and for the caller's outputs also their number, their types and that they overlap nothing.
-void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs, std::span<const Array> outputs);
+void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs,
+                  std::span<const Array> outputs);
 
 } // namespace gridfold::runtime

@@ -25,7 +25,8 @@ std::shared_ptr<Gpu> choose_gpu(const Options &options) {
 } // namespace
 
 Compilation::Compilation(Program program, Options options)
-    : program_(std::move(program)), options_(std::move(options)), source_(Access::impl(program_)), read_sizes_(*source_), gpu_(choose_gpu(options_)) {
+    : program_(std::move(program)), options_(std::move(options)), source_(Access::impl(program_)),
+      read_sizes_(*source_), gpu_(choose_gpu(options_)) {
   if (!options_.policy)
     fail(ErrorKind::InvalidArgument, "compile: the policy is empty");
 }
@@ -48,14 +49,16 @@ std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes) {
   });
 }
 
-std::shared_ptr<Run> Compilation::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) {
+std::shared_ptr<Run> Compilation::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+                                       const std::optional<Stream> &stream) {
   std::shared_ptr<const Signature> shapes = signature(read_sizes_(inputs, stream));
   check_arrays(*source_, *shapes, inputs, outputs);
   if (!gpu_)
     return bind_interpreter(source_, std::move(shapes), inputs, outputs, stream);
   GpuStream target = stream ? *Access::impl(*stream) : GpuStream{gpu_, gpu_->default_queue};
   if (target.gpu->context->handle() != gpu_->context->handle())
-    fail(ErrorKind::InvalidArgument, "run: the stream belongs to another device or context than the program was compiled for");
+    fail(ErrorKind::InvalidArgument,
+         "run: the stream belongs to another device or context than the program was compiled for");
   return bind_cuda(prepared(shapes->sizes), *shapes, inputs, outputs, std::move(target));
 }
 

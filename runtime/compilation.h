@@ -21,7 +21,8 @@ public:
   /// Only for the CUDA back end.
   std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes);
 
-  std::shared_ptr<Run> bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream);
+  std::shared_ptr<Run> bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+                            const std::optional<Stream> &stream);
 
 private:
   static constexpr std::size_t remembered_sizes = 64;

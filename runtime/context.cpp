@@ -13,11 +13,14 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
     driver.check(driver.cuDeviceGetAttribute(&value, attribute, device), "read the device's limits");
     return value;
   };
-  const auto bytes = [&](CUdevice_attribute attribute) { return static_cast<std::size_t>(number(attribute)); };
+  const auto bytes = [&](CUdevice_attribute attribute) {
+    return static_cast<std::size_t>(number(attribute));
+  };
   std::array<char, 256> name{};
   driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "read the device's name");
   return {.name = name.data(),
-          .architecture = (10 * number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) + number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
+          .architecture = (10 * number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
+                          number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
           .sm_count = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
           .max_threads_per_block = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
           .max_threads_per_sm = number(CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR),
@@ -36,7 +39,8 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
 
 Context::Context(const Driver &driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
   if (const int count = driver.count_devices(); ordinal < 0 || ordinal >= count)
-    fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument, "open device {}: the driver sees {} GPUs", ordinal, count);
+    fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument,
+         "open device {}: the driver sees {} GPUs", ordinal, count);
   driver.check(driver.cuDeviceGet(&device_, ordinal), "open the device");
   profile_ = read_profile(driver, device_);
   driver.check(driver.cuDevicePrimaryCtxRetain(&handle_, device_), "open the device's context");

@@ -23,8 +23,8 @@ public:
   CUcontext handle() const { return handle_; }
   const DeviceProfile &profile() const { return profile_; }
 
-  /// Runs clean-up code in this context. Failures are dropped: at exit the driver may have gone already, and it
-  /// has then released everything itself.
+  /// Runs clean-up code in this context. Failures are dropped: at exit the driver may have gone already, and
+  /// it has then released everything itself.
   void clean_up(const std::function<void(const Driver &)> &action) const noexcept;
 
 private:

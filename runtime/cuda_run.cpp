@@ -10,13 +10,16 @@ using From = Word::From;
 
 class CudaRun final : public Run {
 public:
-  CudaRun(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream)
-      : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)), outputs_(std::move(outputs)) {
+  CudaRun(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
+          std::vector<Array> outputs, GpuStream stream)
+      : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)) {
     const Current current(*stream_.gpu->context);
     place_inputs();
     place_outputs(signature);
     if (prepared_->temporary_bytes > 0)
-      temporaries_ = std::make_unique<Allocation>(stream_.gpu->pool, prepared_->temporary_bytes, stream_.queue);
+      temporaries_ =
+          std::make_unique<Allocation>(stream_.gpu->pool, prepared_->temporary_bytes, stream_.queue);
     if (prepared_->workspace_bytes > 0)
       workspace_ = prepared_->take_workspace(stream_);
     for (const PreparedLaunch &launch : prepared_->launches)
@@ -51,19 +54,23 @@ public:
       arguments += prepared_->launches[i].arguments.size();
     }
     for (const OutputCopy &copy : prepared_->copies)
-      driver().check(driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()), "copy an output");
+      driver().check(
+          driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()),
+          "copy an output");
   }
 
   void wait() override {
     const Current current(*stream_.gpu->context);
     std::uint32_t code = 0;
     if (prepared_->can_fault())
-      driver().check(driver().cuMemcpyDtoHAsync(&code, fault_word(), sizeof code, handle()), "read the fault word");
+      driver().check(driver().cuMemcpyDtoHAsync(&code, fault_word(), sizeof code, handle()),
+                     "read the fault word");
     stream_.queue->synchronize();
     in_flight_ = false;
     if (code != 0) {
       fault_ = code;
-      driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof code, handle()), "clear the fault word");
+      driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof code, handle()),
+                     "clear the fault word");
     }
     throw_fault();
   }
@@ -86,8 +93,12 @@ private:
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Storage &storage = storage_of(inputs_[i]);
       if (storage.gpu && !storage.is_on(*stream_.gpu))
-        fail(ErrorKind::InvalidArgument, "input {}: is on another device or in another context; move it with to_device", program().inputs[i]->as<ir::Input>()->name);
-      const auto copies_it = [&](const OutputCopy &copy) { return copy.source.from == From::Input && copy.source.value == i; };
+        fail(ErrorKind::InvalidArgument,
+             "input {}: is on another device or in another context; move it with to_device",
+             program().inputs[i]->as<ir::Input>()->name);
+      const auto copies_it = [&](const OutputCopy &copy) {
+        return copy.source.from == From::Input && copy.source.value == i;
+      };
       if (!storage.gpu && (!storage.shape.empty() || llvm::any_of(prepared_->copies, copies_it)))
         inputs_[i] = upload(storage, stream_);
     }
@@ -96,7 +107,8 @@ private:
   void place_outputs(const Signature &signature) {
     for (std::size_t i = 0; i < outputs_.size(); ++i)
       if (!storage_of(outputs_[i]).is_on(*stream_.gpu))
-        fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program", program().outputs[i].name);
+        fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
+             program().outputs[i].name);
     for (std::size_t i = outputs_.size(); i < program().outputs.size(); ++i)
       outputs_.push_back(allocate_array(program().outputs[i].array->type, signature.outputs[i], stream_));
   }
@@ -120,8 +132,9 @@ private:
   }
 
   void launch_kernel(const PreparedLaunch &launch, const KernelPlan &plan, void *arguments) const {
-    const CUresult result = driver().cuLaunchKernel(launch.kernel->function(), static_cast<unsigned>(plan.grid), 1, 1, static_cast<unsigned>(plan.block), 1, 1,
-                                                    static_cast<unsigned>(plan.dynamic_smem), handle(), &arguments, nullptr);
+    const CUresult result = driver().cuLaunchKernel(
+        launch.kernel->function(), static_cast<unsigned>(plan.grid), 1, 1, static_cast<unsigned>(plan.block),
+        1, 1, static_cast<unsigned>(plan.dynamic_smem), handle(), &arguments, nullptr);
     if (result != CUDA_SUCCESS)
       driver().raise(result, "launch " + plan.name);
   }
@@ -146,9 +159,10 @@ private:
 
 } // namespace
 
-std::shared_ptr<Run> bind_cuda(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
-                               std::vector<Array> outputs, GpuStream stream) {
-  return std::make_shared<CudaRun>(std::move(prepared), signature, std::move(inputs), std::move(outputs), std::move(stream));
+std::shared_ptr<Run> bind_cuda(std::shared_ptr<Prepared> prepared, const Signature &signature,
+                               std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream) {
+  return std::make_shared<CudaRun>(std::move(prepared), signature, std::move(inputs), std::move(outputs),
+                                   std::move(stream));
 }
 
 } // namespace gridfold::runtime

@@ -7,7 +7,7 @@
 namespace gridfold::runtime {
 
 /// A run on a GPU. All allocation and copying happens here, so a launch only enqueues.
-std::shared_ptr<Run> bind_cuda(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
-                               std::vector<Array> outputs, GpuStream stream);
+std::shared_ptr<Run> bind_cuda(std::shared_ptr<Prepared> prepared, const Signature &signature,
+                               std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream);
 
 } // namespace gridfold::runtime

@@ -14,19 +14,21 @@ constexpr std::string_view library_name = "libcuda.so.1";
 template <class Function> void look_up(void *library, Function &function, const char *symbol) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));
   if (!function)
-    fail(ErrorKind::Driver, "load driver: {} has no {}; install a driver for CUDA {} or later", library_name, symbol, CUDA_VERSION / 1000);
+    fail(ErrorKind::Driver, "load driver: {} has no {}; install a driver for CUDA {} or later", library_name,
+         symbol, CUDA_VERSION / 1000);
 }
 
 std::optional<Driver> load() {
   // Never closed: the driver's threads and exit handlers outlive any owner that it could have here.
   void *library = dlopen(library_name.data(), RTLD_NOW | RTLD_LOCAL);
   if (!library) {
-    // A missing file is reported under the bare name. One that was found and is unusable has its path in front,
-    // and one whose dependency is missing has that name.
+    // A missing file is reported under the bare name. One that was found and is unusable has its path in
+    // front, and one whose dependency is missing has that name.
     const std::string reason = dlerror(); // NOLINT(concurrency-mt-unsafe): it is per thread.
     if (reason.starts_with(fmt::format("{}: ", library_name)) && reason.find("ELF") == std::string::npos)
       return std::nullopt;
-    fail(ErrorKind::Driver, "load driver: {}; reinstall the NVIDIA driver, or ask for the interpreter", reason);
+    fail(ErrorKind::Driver, "load driver: {}; reinstall the NVIDIA driver, or ask for the interpreter",
+         reason);
   }
   Driver driver;
 #define GRIDFOLD_QUOTE(name) #name
@@ -57,7 +59,9 @@ int Driver::count_devices() const {
   check(cuDriverGetVersion(&version), "start the CUDA driver");
   // A cubin loads on any driver of its compiler's major version or later.
   if (version / 1000 < CUDA_VERSION / 1000)
-    fail(ErrorKind::Driver, "start the CUDA driver: it is for CUDA {}.{}, and this build needs CUDA {}; update the driver, or build gridfold with an older toolkit",
+    fail(ErrorKind::Driver,
+         "start the CUDA driver: it is for CUDA {}.{}, and this build needs CUDA {}; update the driver, or "
+         "build gridfold with an older toolkit",
          version / 1000, version % 1000 / 10, CUDA_VERSION / 1000);
   int count = 0;
   check(cuDeviceGetCount(&count), "count devices");

@@ -1,5 +1,5 @@
-// The CUDA driver, behind one table of functions. Nothing links to it, so all but launching works with no GPU,
-// and tests can put an emulator in its place.
+// The CUDA driver, behind one table of functions. Nothing links to it, so all but launching works with no
+// GPU, and tests can put an emulator in its place.
 #pragma once
 
 #include <cuda.h>

@@ -21,7 +21,8 @@ void Execution::wait() { impl_->wait(); }
 const std::vector<Array> &Execution::outputs() { return impl_->outputs(); }
 Backend Execution::backend() const { return impl_->backend(); }
 
-Executable::Executable(const Program &program, const Options &options) : impl_(std::make_shared<runtime::Compilation>(program, options)) {}
+Executable::Executable(const Program &program, const Options &options)
+    : impl_(std::make_shared<runtime::Compilation>(program, options)) {}
 
 const Program &Executable::program() const { return impl_->program(); }
 Backend Executable::backend() const { return impl_->backend(); }
@@ -33,7 +34,8 @@ Plan Executable::plan(const DeviceProfile &device, const std::vector<std::int64_
 
 Plan Executable::plan(const std::vector<std::int64_t> &sizes) const {
   if (backend() != Backend::Cuda)
-    fail(ErrorKind::InvalidArgument, "plan: this program runs on the interpreter, which has no launches; plan for a device profile instead");
+    fail(ErrorKind::InvalidArgument, "plan: this program runs on the interpreter, which has no launches; "
+                                     "plan for a device profile instead");
   return impl_->prepared(sizes)->plan;
 }
 
@@ -44,13 +46,17 @@ void Executable::prepare(const std::vector<std::int64_t> &sizes) const {
     impl_->signature(sizes);
 }
 
-std::vector<Shape> Executable::output_shapes(const std::vector<std::int64_t> &sizes) const { return impl_->signature(sizes)->outputs; }
+std::vector<Shape> Executable::output_shapes(const std::vector<std::int64_t> &sizes) const {
+  return impl_->signature(sizes)->outputs;
+}
 
-Execution Executable::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) const {
+Execution Executable::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+                           const std::optional<Stream> &stream) const {
   return detail::Access::wrap<Execution>(impl_->bind(inputs, outputs, stream));
 }
 
-Execution Executable::run(const std::vector<Array> &inputs, const std::vector<Array> &outputs, const std::optional<Stream> &stream) const {
+Execution Executable::run(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+                          const std::optional<Stream> &stream) const {
   Execution execution = bind(inputs, outputs, stream);
   execution.launch();
   return execution;

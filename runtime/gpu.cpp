@@ -15,7 +15,9 @@ Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile)
       default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)) {}
 
 std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &request) {
-  return kernels.get(request, [&] { return std::make_shared<const LoadedKernel>(context, *compiler(request), request.name); });
+  return kernels.get(request, [&] {
+    return std::make_shared<const LoadedKernel>(context, *compiler(request), request.name);
+  });
 }
 
 } // namespace runtime
@@ -23,7 +25,8 @@ std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &req
 namespace {
 
 Stream make_stream(std::shared_ptr<runtime::Gpu> gpu, std::shared_ptr<const runtime::Queue> queue) {
-  return Access::wrap<Stream>(std::make_shared<const runtime::GpuStream>(runtime::GpuStream{std::move(gpu), std::move(queue)}));
+  return Access::wrap<Stream>(
+      std::make_shared<const runtime::GpuStream>(runtime::GpuStream{std::move(gpu), std::move(queue)}));
 }
 
 } // namespace
@@ -36,11 +39,15 @@ int Device::count() {
 Device Device::open(int ordinal) {
   const runtime::Driver *driver = runtime::system_driver();
   if (!driver)
-    fail(ErrorKind::Driver, "open device {}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the interpreter", ordinal);
+    fail(ErrorKind::Driver,
+         "open device {}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the "
+         "interpreter",
+         ordinal);
   // Never destroyed: the driver may shut down before static destructors run.
   static auto *const opened = new Memo<int, runtime::Gpu>(1024);
   return Device(opened->get(ordinal, [&] {
-    return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, ordinal), runtime::cached_binary);
+    return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, ordinal),
+                                          runtime::cached_binary);
   }));
 }
 

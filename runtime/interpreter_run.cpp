@@ -24,10 +24,12 @@ class InterpreterRun final : public Run {
 public:
   InterpreterRun(std::shared_ptr<const ir::Program> program, std::shared_ptr<const Signature> signature,
                  std::span<const Array> inputs, std::vector<Array> outputs, std::optional<Stream> stream)
-      : program_(std::move(program)), signature_(std::move(signature)), outputs_(std::move(outputs)), stream_(std::move(stream)) {
+      : program_(std::move(program)), signature_(std::move(signature)), outputs_(std::move(outputs)),
+        stream_(std::move(stream)) {
     for (std::size_t i = 0; i < outputs_.size(); ++i)
       if (outputs_[i].device())
-        fail(ErrorKind::InvalidArgument, "output {}: is on a device, and the interpreter writes to the host", program_->outputs[i].name);
+        fail(ErrorKind::InvalidArgument, "output {}: is on a device, and the interpreter writes to the host",
+             program_->outputs[i].name);
     for (std::size_t i = outputs_.size(); i < program_->outputs.size(); ++i)
       outputs_.push_back(Array::zeros(program_->outputs[i].array->type, signature_->outputs[i]));
     for (const Array &input : inputs)
@@ -77,9 +79,12 @@ private:
 
 } // namespace
 
-std::shared_ptr<Run> bind_interpreter(std::shared_ptr<const ir::Program> program, std::shared_ptr<const Signature> signature,
-                                      std::span<const Array> inputs, std::vector<Array> outputs, const std::optional<Stream> &stream) {
-  return std::make_shared<InterpreterRun>(std::move(program), std::move(signature), inputs, std::move(outputs), stream);
+std::shared_ptr<Run> bind_interpreter(std::shared_ptr<const ir::Program> program,
+                                      std::shared_ptr<const Signature> signature,
+                                      std::span<const Array> inputs, std::vector<Array> outputs,
+                                      const std::optional<Stream> &stream) {
+  return std::make_shared<InterpreterRun>(std::move(program), std::move(signature), inputs,
+                                          std::move(outputs), stream);
 }
 
 } // namespace gridfold::runtime

@@ -23,7 +23,8 @@ void LoadedKernel::Unload::operator()(CUmodule module) const {
   });
 }
 
-LoadedKernel::LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary, const std::string &name)
+LoadedKernel::LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary,
+                           const std::string &name)
     : context_(std::move(context)), module_(nullptr, Unload{context_}) {
   const Current current(*context_);
   const Driver &driver = context_->driver();
@@ -44,17 +45,21 @@ LoadedKernel::LoadedKernel(std::shared_ptr<const Context> context, const codegen
                 .barriers = binary.resources.barriers};
   // Opt in to all there is, once and before any query. Threads share the function, so this is never lowered.
   const auto most = static_cast<int>(analysis::optin_dynamic_smem(context_->profile(), resources_));
-  driver.check(driver.cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most), doing);
+  driver.check(driver.cuFuncSetAttribute(function_, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, most),
+               doing);
 }
 
 Occupancy LoadedKernel::occupancy(int block, std::size_t dynamic_smem) const {
   const Current current(*context_);
   const Driver &driver = context_->driver();
   Occupancy occupancy;
-  driver.check(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&occupancy.active_blocks, function_, block, dynamic_smem), "query occupancy");
+  driver.check(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(&occupancy.active_blocks, function_, block,
+                                                                  dynamic_smem),
+               "query occupancy");
   occupancy.fraction = analysis::occupancy_fraction(context_->profile(), block, occupancy.active_blocks);
   // The driver does not say what binds.
-  if (const analysis::OccupancyCalculator calculator(context_->profile(), resources_); calculator.knows_device())
+  if (const analysis::OccupancyCalculator calculator(context_->profile(), resources_);
+      calculator.knows_device())
     occupancy.limiters = calculator.occupancy(block, dynamic_smem).limiters;
   return occupancy;
 }
@@ -64,7 +69,9 @@ BestBlock LoadedKernel::best_block(analysis::SmemFunction smem, int block_limit)
   const Driver &driver = context_->driver();
   const llvm::SaveAndRestore<const analysis::SmemFunction *> active(active_smem_function(), &smem);
   BestBlock best;
-  driver.check(driver.cuOccupancyMaxPotentialBlockSize(&best.min_grid, &best.block, function_, smem_trampoline, 0, block_limit), "query the best block size");
+  driver.check(driver.cuOccupancyMaxPotentialBlockSize(&best.min_grid, &best.block, function_,
+                                                       smem_trampoline, 0, block_limit),
+               "query the best block size");
   return best;
 }
 

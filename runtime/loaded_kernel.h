@@ -9,7 +9,8 @@ namespace gridfold::runtime {
 /// A kernel in a context. The driver answers its occupancy questions.
 class LoadedKernel final : public analysis::OccupancySource {
 public:
-  LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary, const std::string &name);
+  LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary,
+               const std::string &name);
 
   CUfunction function() const { return function_; }
 

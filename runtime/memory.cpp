@@ -18,7 +18,8 @@ MemoryPool::MemoryPool(std::shared_ptr<const Context> context) : context_(std::m
   properties.location.id = context_->ordinal();
   driver.check(driver.cuMemPoolCreate(&pool_, &properties), "create the memory pool");
   cuuint64_t threshold = total / 8;
-  if (const CUresult set = driver.cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold); set != CUDA_SUCCESS) {
+  if (const CUresult set = driver.cuMemPoolSetAttribute(pool_, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, &threshold);
+      set != CUDA_SUCCESS) {
     driver.cuMemPoolDestroy(pool_);
     driver.raise(set, "create the memory pool");
   }
@@ -41,7 +42,8 @@ CUdeviceptr MemoryPool::allocate(std::size_t bytes, const Queue &queue) const {
     std::size_t free = 0;
     std::size_t total = 0;
     driver.check(driver.cuMemGetInfo(&free, &total), "allocate");
-    fail(ErrorKind::OutOfMemory, "allocate: asked for {} bytes, and the device has {} free of {}", bytes, free, total);
+    fail(ErrorKind::OutOfMemory, "allocate: asked for {} bytes, and the device has {} free of {}", bytes,
+         free, total);
   }
   driver.check(result, "allocate");
   return address;
@@ -69,8 +71,10 @@ void MemoryPool::trim() const {
   driver.check(driver.cuMemPoolTrimTo(pool_, 0), "trim the pool");
 }
 
-Allocation::Allocation(std::shared_ptr<const MemoryPool> pool, std::size_t bytes, std::shared_ptr<const Queue> queue)
-    : pool_(std::move(pool)), address_(pool_->allocate(std::max<std::size_t>(bytes, 1), *queue)), writer_(std::move(queue)) {}
+Allocation::Allocation(std::shared_ptr<const MemoryPool> pool, std::size_t bytes,
+                       std::shared_ptr<const Queue> queue)
+    : pool_(std::move(pool)), address_(pool_->allocate(std::max<std::size_t>(bytes, 1), *queue)),
+      writer_(std::move(queue)) {}
 
 Allocation::~Allocation() {
   writer_->context().clean_up([this](const Driver &) {

@@ -29,8 +29,8 @@ private:
   CUmemoryPool pool_ = nullptr;
 };
 
-/// Memory from a pool. It knows which streams use it, keeps them alive, and orders them against each other and
-/// against its own release. The context must be current for every call but the destructor.
+/// Memory from a pool. It knows which streams use it, keeps them alive, and orders them against each other
+/// and against its own release. The context must be current for every call but the destructor.
 class Allocation {
 public:
   Allocation(std::shared_ptr<const MemoryPool> pool, std::size_t bytes, std::shared_ptr<const Queue> queue);
@@ -55,6 +55,8 @@ private:
 };
 
 inline CUdeviceptr to_address(const void *pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-inline void *to_pointer(CUdeviceptr address) { return reinterpret_cast<void *>(address); } // NOLINT(performance-no-int-to-ptr)
+inline void *to_pointer(CUdeviceptr address) {
+  return reinterpret_cast<void *>(address);
+} // NOLINT(performance-no-int-to-ptr)
 
 } // namespace gridfold::runtime

@@ -10,13 +10,17 @@
 namespace gridfold::runtime {
 
 /// Compiles a kernel, and says who answers occupancy questions about it.
-using Resolve = std::function<std::shared_ptr<const analysis::OccupancySource>(const codegen::CompileRequest &)>;
+using Resolve =
+    std::function<std::shared_ptr<const analysis::OccupancySource>(const codegen::CompileRequest &)>;
 
-codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel, int items, const DeviceProfile &device);
+codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
+                                    int items, const DeviceProfile &device);
 
 /// Plans every kernel. A profile and a live device differ only in `resolve`.
-Plan plan_schedule(const analysis::Schedule &schedule, const ir::Shapes &shapes, const DeviceProfile &device, const Options &options, const Resolve &resolve);
+Plan plan_schedule(const analysis::Schedule &schedule, const ir::Shapes &shapes, const DeviceProfile &device,
+                   const Options &options, const Resolve &resolve);
 
-Plan plan_offline(const analysis::Schedule &schedule, const ir::Sizes &sizes, const DeviceProfile &device, const Options &options);
+Plan plan_offline(const analysis::Schedule &schedule, const ir::Sizes &sizes, const DeviceProfile &device,
+                  const Options &options);
 
 } // namespace gridfold::runtime

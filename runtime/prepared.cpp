@@ -25,14 +25,17 @@ std::size_t reserve(std::size_t &end, std::size_t bytes) {
 /// Where each leaf lives: in an input, in the first output that it is part of, or among the temporaries.
 class Homes {
 public:
-  Homes(const ir::Program &program, const ir::Shapes &shapes, std::size_t &temporary_bytes) : shapes_(shapes), temporary_bytes_(temporary_bytes) {
+  Homes(const ir::Program &program, const ir::Shapes &shapes, std::size_t &temporary_bytes)
+      : shapes_(shapes), temporary_bytes_(temporary_bytes) {
     for (std::size_t i = 0; i < program.inputs.size(); ++i)
       arrays_.try_emplace(program.inputs[i], Word{From::Input, i});
     for (std::size_t i = 0; i < program.outputs.size(); ++i)
       arrays_.try_emplace(program.outputs[i].array, Word{From::Output, i});
   }
 
-  std::size_t bytes(const Leaf &leaf) const { return static_cast<std::size_t>(shapes_.count(leaf.array)) * size_of(leaf.type()); }
+  std::size_t bytes(const Leaf &leaf) const {
+    return static_cast<std::size_t>(shapes_.count(leaf.array)) * size_of(leaf.type());
+  }
 
   Word of(const Leaf &leaf) {
     if (const auto found = arrays_.find(leaf.array); found != arrays_.end())
@@ -45,7 +48,8 @@ public:
 
   Word of(const Argument &argument) {
     switch (argument.role) {
-    case Argument::Role::Size: return {From::Constant, shapes_.environment().sizes.lookup(argument.leaf.array)};
+    case Argument::Role::Size:
+      return {From::Constant, shapes_.environment().sizes.lookup(argument.leaf.array)};
     case Argument::Role::Value: return {From::HostScalar, of(argument.leaf).value, argument.leaf.index};
     case Argument::Role::Read:
     case Argument::Role::Write: return of(argument.leaf);
@@ -76,27 +80,33 @@ std::vector<OutputCopy> output_copies(const ir::Program &program, Homes &homes) 
 
 } // namespace
 
-Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu, const Options &options)
+Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu,
+                   const Options &options)
     : schedule(std::move(fused)) {
   const DeviceProfile &device = gpu.context->profile();
   const ir::Shapes shapes(schedule->program, sizes);
-  plan = plan_schedule(*schedule, shapes, device, options, [&](const codegen::CompileRequest &request) { return gpu.load(request); });
+  plan = plan_schedule(*schedule, shapes, device, options,
+                       [&](const codegen::CompileRequest &request) { return gpu.load(request); });
 
   Homes homes(schedule->program, shapes, temporary_bytes);
   workspace_bytes = can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0;
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     const analysis::Kernel &kernel = schedule->kernels[i];
     const KernelPlan &planned = plan.kernels[i];
-    const std::int64_t tiles = analysis::tile_count(kernel.traits, planned.elements, planned.block, planned.items_per_thread);
+    const std::int64_t tiles =
+        analysis::tile_count(kernel.traits, planned.elements, planned.block, planned.items_per_thread);
     const Word none{From::Constant, 0};
     std::vector<Word> arguments{{From::Constant, static_cast<std::uint64_t>(planned.elements)},
                                 {From::Constant, static_cast<std::uint64_t>(tiles)},
-                                planned.scratch_bytes > 0 ? Word{From::Workspace, reserve(workspace_bytes, planned.scratch_bytes)} : none,
+                                planned.scratch_bytes > 0
+                                    ? Word{From::Workspace, reserve(workspace_bytes, planned.scratch_bytes)}
+                                    : none,
                                 can_fault() ? Word{From::Workspace, fault_word_offset} : none};
     static_assert(analysis::fixed_arguments == 4);
     for (const Argument &argument : kernel.arguments)
       arguments.push_back(homes.of(argument));
-    launches.push_back({gpu.load(request_for(*schedule, kernel, planned.items_per_thread, device)), std::move(arguments)});
+    launches.push_back(
+        {gpu.load(request_for(*schedule, kernel, planned.items_per_thread, device)), std::move(arguments)});
   }
   copies = output_copies(schedule->program, homes);
 }
@@ -105,7 +115,8 @@ std::unique_ptr<Allocation> Prepared::take_workspace(const GpuStream &stream) {
   std::unique_ptr<Allocation> workspace;
   {
     const std::scoped_lock lock(mutex_);
-    const auto found = llvm::find_if(idle_, [&](const std::unique_ptr<Allocation> &idle) { return idle->last_writer() == stream.queue; });
+    const auto found = llvm::find_if(
+        idle_, [&](const std::unique_ptr<Allocation> &idle) { return idle->last_writer() == stream.queue; });
     if (found != idle_.end()) {
       workspace = std::move(*found);
       idle_.erase(found);
@@ -118,7 +129,8 @@ std::unique_ptr<Allocation> Prepared::take_workspace(const GpuStream &stream) {
   }
   const Driver &driver = stream.queue->driver();
   if (dirty_bytes > 0)
-    driver.check(driver.cuMemsetD8Async(workspace->address(), 0, dirty_bytes, stream.queue->handle()), "clear the scratch");
+    driver.check(driver.cuMemsetD8Async(workspace->address(), 0, dirty_bytes, stream.queue->handle()),
+                 "clear the scratch");
   return workspace;
 }
 

@@ -43,7 +43,8 @@ constexpr std::size_t fault_word_offset = 0;
 
 class Prepared {
 public:
-  Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu, const Options &options);
+  Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu,
+           const Options &options);
 
   std::shared_ptr<const analysis::Schedule> schedule;
   Plan plan;
@@ -55,8 +56,8 @@ public:
 
   bool can_fault() const { return !schedule->faults.empty(); }
 
-  /// A workspace with a clear fault word and valid scratch. Kernels leave their scratch ready for the next launch,
-  /// so one that was last used on the same stream serves again with no work on the device.
+  /// A workspace with a clear fault word and valid scratch. Kernels leave their scratch ready for the next
+  /// launch, so one that was last used on the same stream serves again with no work on the device.
   std::unique_ptr<Allocation> take_workspace(const GpuStream &stream);
   void return_workspace(std::unique_ptr<Allocation> workspace);
 

@@ -21,7 +21,9 @@ struct Storage {
   /// Null unless the memory is from our own pool.
   std::shared_ptr<Allocation> allocation;
 
-  std::size_t leaf_bytes(std::size_t leaf) const { return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]); }
+  std::size_t leaf_bytes(std::size_t leaf) const {
+    return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]);
+  }
   bool is_on(const Gpu &other) const { return gpu && gpu->context->handle() == other.context->handle(); }
   ir::HostArray host_view() const { return {type, shape, leaves, owner}; }
 };

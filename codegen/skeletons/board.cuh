@@ -1,9 +1,9 @@
 // How blocks pass accumulators to each other, through scratch memory that is zeroed once and never again.
 //
-// Each 64-bit word holds 32 bits of a value beside the tag of the launch that wrote it. A reader that finds this
-// launch's tag on every word has the whole value, however wide, so no fence is needed. The tag comes from a counter
-// on the device, so a replayed graph gets a new one too. Tags may wrap: a launch reads only slots that every launch
-// on this scratch rewrites.
+// Each 64-bit word holds 32 bits of a value beside the tag of the launch that wrote it. A reader that finds
+// this launch's tag on every word has the whole value, however wide, so no fence is needed. The tag comes
+// from a counter on the device, so a replayed graph gets a new one too. Tags may wrap: a launch reads only
+// slots that every launch on this scratch rewrites.
 #pragma once
 
 #include "warp.cuh"
@@ -11,7 +11,8 @@
 namespace gridfold::device {
 
 struct Ticket {
-  /// The block's place in the order of arrival. Every block with a lower one has started, so it can be waited for.
+  /// The block's place in the order of arrival. Every block with a lower one has started, so it can be waited
+  /// for.
   u32 number;
   u32 tag;
 };
@@ -31,8 +32,8 @@ public:
   GF_INLINE Board(u64 *scratch, Ticket ticket) : slots_(scratch + layout::counter_words), tag_(ticket.tag) {}
 
   GF_INLINE void post(i64 slot, const Acc &value) const {
-    const auto words = bit_cast<Words<count>>(value);
-#pragma unroll word_unroll<Acc>
+    const auto words = recast<Words<count>>(value);
+#pragma unroll word_unroll < Acc>
     for (int i = 0; i < count; ++i)
       store_relaxed(slots_ + (slot * count) + i, (static_cast<u64>(tag_) << 32) | words.word[i]);
   }
@@ -41,13 +42,13 @@ public:
   GF_INLINE bool peek(i64 slot, Acc &value) const {
     Words<count> words;
     u32 stale = 0;
-#pragma unroll word_unroll<Acc>
+#pragma unroll word_unroll < Acc>
     for (int i = 0; i < count; ++i) {
       const u64 word = load_relaxed(slots_ + (slot * count) + i);
       words.word[i] = static_cast<u32>(word);
       stale |= static_cast<u32>(word >> 32) ^ tag_;
     }
-    value = bit_cast<Acc>(words);
+    value = recast<Acc>(words);
     return stale == 0;
   }
 

@@ -12,20 +12,22 @@ GF_INLINE bf16 round_to_bf16(f32 value) {
   return {static_cast<u16>(op_isnan(value) ? 0x7fff : (bits + 0x7fff + ((bits >> 16) & 1)) >> 16)};
 }
 
-/// Rounds towards zero and sets the last bit if that lost anything. Rounding the result to a narrower float then
-/// gives what rounding the original would have.
+/// Rounds towards zero and sets the last bit if that lost anything. Rounding the result to a narrower float
+/// then gives what rounding the original would have.
 template <class From> GF_INLINE f32 round_to_odd(From value) {
   if constexpr (is_same<From, f64>) {
     const auto nearest = static_cast<f32>(value);
     if (nearest == value || op_isnan(value))
       return nearest;
-    return from_bits<f32>((to_bits(nearest) - (op_abs(static_cast<f64>(nearest)) > op_abs(value) ? 1 : 0)) | 1);
+    return from_bits<f32>((to_bits(nearest) - (op_abs(static_cast<f64>(nearest)) > op_abs(value) ? 1 : 0)) |
+                          1);
   } else if constexpr (sizeof(From) == 8) {
     // An f64 holds 53 bits, so the same is done to the 11 below them first.
+    const bool negative = is_signed<From> && (to_bits(value) >> 63) != 0;
     const u64 magnitude = to_bits(op_abs(value));
     const u64 low = (magnitude >> 53) != 0 ? magnitude & 0x7ff : 0;
     const f32 rounded = round_to_odd(static_cast<f64>((magnitude - low) | (low != 0 ? 0x800 : 0)));
-    return op_abs(value) != value || (is_signed<From> && (magnitude >> 63) != 0) ? -rounded : rounded;
+    return negative ? -rounded : rounded;
   } else if constexpr (sizeof(From) == 4 && !is_float<From>) {
     return round_to_odd(static_cast<f64>(value));
   } else {

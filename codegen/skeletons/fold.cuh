@@ -1,31 +1,20 @@
 // Fold, in one launch.
 //
-// Each warp folds its share of the chunks with no barrier. The shares are consecutive runs, so that operands stay in
-// order; if the operator commutes they interleave instead, and lanes meet only at the end. Each block posts its
-// total, and the last block to arrive folds those in block order. Which block that is changes no bit.
+// Each warp folds its share of the chunks with no barrier. The shares are consecutive runs, so that operands
+// stay in order; if the operator commutes they interleave instead, and lanes meet only at the end. Each block
+// posts its total, and the last block to arrive folds those in block order. Which block that is changes no
+// bit.
 #pragma once
 
 #include "board.cuh"
-#include "chunk.cuh"
+#include "chunk_fold.cuh"
 
 namespace gridfold::device {
-
-template <bool Full, class Op> GF_INLINE void fold_chunk(Op &op, Running<Op> &running, i64 number) {
-  Chunk<Op, Full> chunk(op, number * chunk_size<Op>);
-  chunk.template load_for_element<Reuse::Unknown>();
-  if constexpr (Op::commutes) {
-    if (const Running<Op> part = chunk.lane_total(); part.any)
-      running.append(op, part.value);
-  } else {
-    if (const typename Op::Acc part = chunk.total(); lane_index() == 0)
-      running.append(op, part);
-  }
-}
 
 /// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
 template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
   const i64 warps = grid_size() * (block_size() / warp_size);
-  const i64 warp = (block_index() * (block_size() / warp_size)) + warp_index();
+  const i64 warp = (block_index() * (block_size() / warp_size)) + op.warp;
   i64 next = warp;
   i64 end = chunks;
   if constexpr (!Op::commutes) {
@@ -39,22 +28,29 @@ template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
 
   Running<Op> running;
 #pragma unroll 1
-  for (; next < full_end; next += Op::commutes ? warps : 1)
-    fold_chunk<true>(op, running, next);
+  for (; next < full_end; next += Op::commutes ? warps : 1) {
+    if constexpr (Op::commutes) {
+      FullChunk<Op> chunk(op, next * chunk_size<Op>);
+      chunk.template load_for_element<Reuse::Unknown>();
+      running.append(op, fold_lane(chunk));
+    } else if (const auto total = fold_full_chunk<Reuse::Unknown>(op, next * chunk_size<Op>);
+               lane_index() == 0) {
+      running.append(op, total);
+    }
+  }
+  if (Op::commutes && running.any)
+    running.value = warp_fold(op, running.value, warp_size);
   if (next < end)
-    fold_chunk<false>(op, running, next);
-  if constexpr (Op::commutes)
-    return warp_fold(op, running.value, count_ones(ballot(running.any)));
-  else
-    return running.value;
+    append_partial_chunk(op, running, next * chunk_size<Op>);
+  return running.value;
 }
 
 /// The fold of the values in lane 0 of the first `count` warps, in thread 0.
 template <class Op, class Acc> GF_INLINE Acc fold_warps(Op &op, Acc value, int count, Acc *totals) {
   if (lane_index() == 0)
-    totals[warp_index()] = value;
+    totals[op.warp] = value;
   sync_block();
-  if (warp_index() != 0)
+  if (op.warp != 0)
     return value;
   if (lane_index() < count)
     value = totals[lane_index()];
@@ -71,7 +67,7 @@ template <class Op, class Acc> GF_INLINE Acc fold_blocks(Op &op, const Board<Acc
 #pragma unroll 1
   for (u32 block = first; block < first + share && block < blocks; ++block)
     running.append(op, board.await(block));
-  const Acc value = warp_fold(op, running.value, clamp_count(threads - (warp_index() * warp_size), warp_size));
+  const Acc value = warp_fold(op, running.value, clamp_count(threads - (op.warp * warp_size), warp_size));
   return fold_warps(op, value, divide_up(threads, warp_size), totals);
 }
 
@@ -82,7 +78,8 @@ template <class Op> GF_INLINE void fold(Op &op) {
   const int warps = block_size() / warp_size;
   const i64 chunks = divide_up<i64>(op.args.n, chunk_size<Op>);
 
-  Acc total = fold_warps(op, fold_share(op, chunks), clamp_count(chunks - (block_index() * warps), warps), totals);
+  Acc total =
+      fold_warps(op, fold_share(op, chunks), clamp_count(chunks - (block_index() * warps), warps), totals);
   if (grid_size() > 1) {
     auto *ticket = shared_at<Ticket>(shared.ticket);
     if (thread_index() == 0) {

@@ -9,12 +9,15 @@
 #pragma once
 
 #include "cast.cuh"
-#include "pack.cuh"
+#include "warp.cuh"
 
 namespace gridfold::device {
 
 template <class Args> struct OpBase {
   const Args &args;
+  /// This thread's warp in its block. Coming from a shuffle shows the compiler that branches on it keep a
+  /// warp together, so it emits no second copy of each shuffle for a diverged one.
+  const int warp = static_cast<int>(shuffle_word(static_cast<u32>(thread_index()) / warp_size, 0));
   u32 fault = 0;
 
   /// A thread that faults carries on with a substitute value, so nothing waits for it in vain.

@@ -1,8 +1,8 @@
 // What comes before a tile, from the totals that other blocks post. One warp runs all of this.
 //
-// The association is fixed by the tile's number. Tiles form groups of 32, each folded as a tree, and the groups are
-// folded strictly left to right from the seed. A posted group prefix is a point on that same left-to-right path, so
-// starting from whichever is nearest saves work and changes no bit.
+// The association is fixed by the tile's number. Tiles form groups of 32, each folded as a tree, and the
+// groups are folded strictly left to right from the seed. A posted group prefix is a point on that same
+// left-to-right path, so starting from whichever is nearest saves work and changes no bit.
 #pragma once
 
 #include "board.cuh"
@@ -13,7 +13,8 @@ template <class Op> class LookBack {
 public:
   using Acc = typename Op::Acc;
 
-  GF_INLINE LookBack(Op &op, const Board<Acc> &board) : op_(op), board_(board), slots_(layout::scan_slots(op.args.tiles)) {}
+  GF_INLINE LookBack(Op &op, const Board<Acc> &board)
+      : op_(op), board_(board), slots_(layout::scan_slots(op.args.tiles)) {}
 
   /// The seed and all tiles before `tile`, in lane 0.
   GF_INLINE Running<Op> before_tile(i64 tile) {
@@ -33,7 +34,8 @@ public:
 
   /// Posts a group's total as soon as its tiles have theirs, and then its prefix.
   GF_INLINE void close_group(i64 group) {
-    const Acc total = warp_fold(op_, board_.await((group * layout::group_tiles) + lane_index()), layout::group_tiles);
+    const Acc total =
+        warp_fold(op_, board_.await((group * layout::group_tiles) + lane_index()), layout::group_tiles);
     if (lane_index() == 0)
       board_.post(slots_.group_totals + group, total);
     Running<Op> prefix = before_group(group);
@@ -60,7 +62,8 @@ private:
       if (ballot(lane_index() < totals_needed && !has_total) == 0 && has_start)
         break;
     }
-    Running<Op> before = prefixes != 0 ? Running<Op>{shuffle(prefix, totals_needed), true} : Running<Op>::from_seed(op_);
+    Running<Op> before =
+        prefixes != 0 ? Running<Op>{shuffle(prefix, totals_needed), true} : Running<Op>::from_seed(op_);
 #pragma unroll 1
     for (int lane = totals_needed - 1; lane >= 0; --lane)
       before.append(op_, shuffle(total, lane));

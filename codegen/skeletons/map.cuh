@@ -5,28 +5,28 @@
 
 namespace gridfold::device {
 
-template <bool Full, class Op> GF_INLINE void map_chunk(Op &op, i64 start) {
-  Chunk<Op, Full> chunk(op, start);
-  chunk.template load_all<Reuse::Unknown>();
+template <class Op, bool Full> GF_INLINE void map_rows(Rows<Op, Full> &rows) {
+  rows.template load_all<Reuse::Unknown>();
 #pragma unroll
-  for (int row = 0; row < Op::rows; ++row) {
+  for (int row = 0; row < Rows<Op, Full>::count; ++row) {
     typename Op::Out out;
 #pragma unroll
     for (int k = 0; k < Op::width; ++k)
-      if (chunk.holds(row, k))
-        chunk.emit(out, row, k, {}, {});
-    chunk.template store<Reuse::Unknown>(out, row);
+      if (rows.holds(k))
+        rows.emit(out, row, k, {}, {});
+    rows.template store<Reuse::Unknown>(out, row);
   }
 }
 
 template <class Op> GF_INLINE void map(Op &op) {
   const int warps = block_size() / warp_size;
-  i64 start = (block_index() * warps + warp_index()) * chunk_size<Op>;
+  i64 start = (block_index() * warps + op.warp) * chunk_size<Op>;
 #pragma unroll 1
-  for (; is_full(op, start); start += grid_size() * warps * chunk_size<Op>)
-    map_chunk<true>(op, start);
-  if (start < op.args.n)
-    map_chunk<false>(op, start);
+  for (; is_full(op, start); start += grid_size() * warps * chunk_size<Op>) {
+    FullChunk<Op> chunk(op, start);
+    map_rows(chunk);
+  }
+  for_each_partial_row(op, start, [](PartialRow<Op> &row) { map_rows(row); });
 }
 
 } // namespace gridfold::device

@@ -10,13 +10,13 @@ template <class T> GF_INLINE T read(const T *array, i64 offset) {
 }
 
 /// A negative offset stands for an index out of range.
-template <class T> GF_INLINE T read_guarded(const T *array, i64 offset) { return offset < 0 ? T{} : read(array, offset); }
+template <class T> GF_INLINE T read_guarded(const T *array, i64 offset) {
+  return offset < 0 ? T{} : read(array, offset);
+}
 
 template <class T> GF_INLINE void write(T *array, i64 offset, T value) {
   store_aligned<Reuse::Unknown>(reinterpret_cast<Raw<T> *>(array) + offset, to_bits(value));
 }
-
-template <int Count> struct Words { u32 word[Count]; };
 
 /// `Width` neighbouring elements, at most 16 bytes. They stay in whole words, so narrow ones share registers.
 template <class T, int Width> class Pack {

@@ -26,9 +26,19 @@ template <class T> GF_INLINE auto wrapping(T value) {
     return static_cast<u32>(to_bits(value));
 }
 
-template <class T> GF_INLINE T op_add(T a, T b) { return static_cast<T>(wrapping(a) + wrapping(b)); }
-template <class T> GF_INLINE T op_sub(T a, T b) { return static_cast<T>(wrapping(a) - wrapping(b)); }
-template <class T> GF_INLINE T op_mul(T a, T b) { return static_cast<T>(wrapping(a) * wrapping(b)); }
+/// ptxas 13.0 assumes that `abs` and a 16-bit `neg` never overflow, so the most negative value comes out
+/// wrong once it is widened or compared. Hiding a result from the optimiser keeps it from forming either
+/// instruction.
+template <class T, bool MayNegate = false, class Wide> GF_INLINE T wrapped(Wide result) {
+  if constexpr (!is_float<T> && (sizeof(T) == 2 || (MayNegate && sizeof(T) > 2)))
+    return static_cast<T>(opaque(result));
+  else
+    return static_cast<T>(result);
+}
+
+template <class T> GF_INLINE T op_add(T a, T b) { return wrapped<T>(wrapping(a) + wrapping(b)); }
+template <class T> GF_INLINE T op_sub(T a, T b) { return wrapped<T, true>(wrapping(a) - wrapping(b)); }
+template <class T> GF_INLINE T op_mul(T a, T b) { return wrapped<T>(wrapping(a) * wrapping(b)); }
 
 template <class T> GF_INLINE T op_neg(T a) {
   if constexpr (is_float<T>)

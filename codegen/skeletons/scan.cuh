@@ -1,15 +1,15 @@
 // Scan, in one pass over memory, with the same bits on every run.
 //
-// A tile cannot be scanned until all tiles before it are totalled, and waiting for that leaves memory idle. So the
-// grid may have `lag` more blocks than tiles. Block b totals tile b and posts that, but scans tile b - lag, which it
-// reads again from the L2 cache, and whose predecessors finished long ago. With no lag, a block totals the tile that
-// it scans, and reads it once.
+// A tile cannot be scanned until all tiles before it are totalled, and waiting for that leaves memory idle.
+// So the grid may have `lag` more blocks than tiles. Block b totals tile b and posts that, but scans tile b -
+// lag, which it reads again from the L2 cache, and whose predecessors finished long ago. With no lag, a block
+// totals the tile that it scans, and reads it once.
 //
-// The block's last warp holds no elements: it looks back while the others load. Blocks are numbered by ticket and
-// wait only for lower numbers, so they cannot deadlock.
+// The block's last warp holds no elements: it looks back while the others load. Blocks are numbered by ticket
+// and wait only for lower numbers, so they cannot deadlock.
 #pragma once
 
-#include "chunk.cuh"
+#include "chunk_fold.cuh"
 #include "look_back.cuh"
 
 namespace gridfold::device {
@@ -20,34 +20,29 @@ public:
 
   GF_INLINE ScanBlock(Op &op, Ticket ticket)
       : op_(op), shared_(layout::scan_shared(block_size(), sizeof(Acc))), board_(op.args.scratch, ticket),
-        workers_(layout::scan_workers(block_size())), ahead_(ticket.number), behind_(ahead_ - (grid_size() - op.args.tiles)) {}
+        workers_(layout::scan_workers(block_size())), ahead_(ticket.number),
+        behind_(ahead_ - (grid_size() - op.args.tiles)) {}
 
   GF_INLINE void run() {
-    if (warp_index() == workers_) {
+    if (op_.warp == workers_) {
       look_back();
       return;
     }
-    if (ahead_ != behind_ && has_successor()) {
-      // Only a reversed scan has a partial chunk before its last tile.
-      if (!Op::reversed || is_full(op_, chunk_start(ahead_)))
-        total_ahead<true>();
-      else if constexpr (Op::reversed)
-        total_ahead<false>();
-      post_total(shared_at<Acc>(shared_.totals_ahead));
-    }
+    if (ahead_ != behind_ && has_successor())
+      total_ahead();
     if (behind_ < 0)
       return;
-    if (is_full(op_, chunk_start(behind_)))
-      scan_behind<true>();
+    if (const i64 start = chunk_start(behind_); is_full(op_, start))
+      scan_full_chunk(start);
     else
-      scan_behind<false>();
+      scan_partial_chunk(start);
   }
 
 private:
   static constexpr int totals_written = 1;
   static constexpr int carry_written = 2;
 
-  GF_INLINE i64 chunk_start(i64 tile) const { return (tile * workers_ + warp_index()) * chunk_size<Op>; }
+  GF_INLINE i64 chunk_start(i64 tile) const { return (tile * workers_ + op_.warp) * chunk_size<Op>; }
 
   /// Nothing needs the total of the last tile.
   GF_INLINE bool has_successor() const { return ahead_ + 1 < op_.args.tiles; }
@@ -64,12 +59,18 @@ private:
     barrier_arrive<carry_written>(block_size());
   }
 
-  template <bool Full> GF_INLINE void total_ahead() {
-    Chunk<Op, Full> chunk(op_, chunk_start(ahead_));
-    chunk.template load_for_element<Reuse::Soon>();
-    const Acc total = chunk.total();
+  GF_INLINE void total_ahead() {
+    const i64 start = chunk_start(ahead_);
+    Running<Op> total;
+    // Only a reversed scan has a partial chunk before its last tile.
+    if (!Op::reversed || is_full(op_, start))
+      total.value = fold_full_chunk<Reuse::Soon>(op_, start);
+    else
+      append_partial_chunk(op_, total, start);
+    Acc *totals = shared_at<Acc>(shared_.totals_ahead);
     if (lane_index() == 0)
-      shared_at<Acc>(shared_.totals_ahead)[warp_index()] = total;
+      totals[op_.warp] = total.value;
+    post_total(totals);
   }
 
   /// The fold of the first `count` warps' totals, in lane 0.
@@ -78,7 +79,7 @@ private:
   }
 
   GF_INLINE void post_total(const Acc *totals) {
-    if (warp_index() != 0) {
+    if (op_.warp != 0) {
       barrier_arrive<totals_written>(workers_ * warp_size);
       return;
     }
@@ -88,79 +89,104 @@ private:
       board_.post(ahead_, total);
   }
 
-  /// All that comes before this warp's chunk.
-  GF_INLINE Running<Op> warp_carry(const Acc *totals) {
-    Running<Op> carry{*shared_at<Acc>(shared_.carry), Op::seeded || behind_ > 0};
-    if (warp_index() > 0)
-      carry.append(op_, shuffle(fold_totals(totals, warp_index()), 0));
-    return carry;
-  }
-
-  template <bool Full> GF_INLINE void scan_behind() {
-    const int lane = lane_index();
-    Chunk<Op, Full> chunk(op_, chunk_start(behind_));
-    chunk.template load_all<Reuse::Never>();
-
-    // Within the chunk: each element, and all that comes before each of this lane's packs.
-    Acc elements[Op::rows][Op::width] = {};
-    Running<Op> before_pack[Op::rows];
-    Running<Op> total;
-#pragma unroll
-    for (int row = 0; row < Op::rows; ++row) {
-      Running<Op> pack;
-#pragma unroll
-      for (int k = 0; k < Op::width; ++k) {
-        if (!chunk.holds(row, k))
-          continue;
-        elements[row][k] = chunk.element(row, k);
-        pack.append(op_, elements[row][k]);
-      }
-      const int lanes = chunk.lanes(row);
-      const Acc through_pack = warp_scan(op_, pack.value, lanes);
-      const Acc through_neighbour = shuffle_up(through_pack, 1);
-      before_pack[row] = total;
-      if (lane > 0 && lane < lanes)
-        before_pack[row].append(op_, through_neighbour);
-      if (lanes > 0)
-        total.append(op_, shuffle(through_pack, lanes - 1));
-    }
-
+  /// Hands in the total of this warp's chunk, from lane 0, and waits for the others' and for the look-back.
+  GF_INLINE void share_total(const Acc &total) {
     Acc *totals = shared_at<Acc>(shared_.warp_totals);
-    if (lane == 0)
-      totals[warp_index()] = total.value;
+    if (lane_index() == 0)
+      totals[op_.warp] = total;
     if (ahead_ == behind_ && has_successor())
       post_total(totals);
     barrier_wait<carry_written>(block_size());
-    if (!total.any)
-      return;
-
-    const Running<Op> carry = warp_carry(totals);
-#pragma unroll
-    for (int row = 0; row < Op::rows; ++row) {
-      Running<Op> running = carry;
-      if (before_pack[row].any && lane < chunk.lanes(row))
-        running.append(op_, before_pack[row].value);
-      emit_row(chunk, row, elements[row], running);
-    }
   }
 
-  template <bool Full> GF_INLINE void emit_row(Chunk<Op, Full> &chunk, int row, const Acc (&elements)[Op::width], Running<Op> running) {
+  /// All that comes before this warp's chunk.
+  GF_INLINE Running<Op> warp_carry() {
+    Running<Op> carry{*shared_at<Acc>(shared_.carry), Op::seeded || behind_ > 0};
+    if (op_.warp > 0)
+      carry.append(op_, shuffle(fold_totals(shared_at<Acc>(shared_.warp_totals), op_.warp), 0));
+    return carry;
+  }
+
+  /// One lane's part of a row.
+  struct ScannedPack {
+    Acc elements[Op::width] = {};
+    Running<Op> before;
+  };
+
+  /// Scans a row across the warp, carrying on from `running` and advancing it.
+  template <bool Full>
+  GF_INLINE void scan_row(Rows<Op, Full> &rows, int row, Running<Op> &running, ScannedPack &pack) {
+    Running<Op> total;
+#pragma unroll
+    for (int k = 0; k < Op::width; ++k) {
+      if (!rows.holds(k))
+        continue;
+      pack.elements[k] = rows.element(row, k);
+      total.append(op_, pack.elements[k]);
+    }
+    const Acc through_pack = warp_scan(op_, total.value, rows.lanes());
+    const Acc through_neighbour = shuffle_up(through_pack, 1);
+    pack.before = running;
+    if (lane_index() > 0 && lane_index() < rows.lanes())
+      pack.before.append(op_, through_neighbour);
+    running.append(op_, shuffle(through_pack, rows.lanes() - 1));
+  }
+
+  /// `running` is all that comes before this lane's pack.
+  template <bool Full>
+  GF_INLINE void emit_row(Rows<Op, Full> &rows, int row, const ScannedPack &pack, Running<Op> running) {
     typename Op::Out out;
 #pragma unroll
     for (int k = 0; k < Op::width; ++k) {
-      if (!chunk.holds(row, k))
+      if (!rows.holds(k))
         continue;
       const Acc before = running.value;
-      running.append(op_, elements[k]);
-      chunk.emit(out, row, k, before, running.value);
+      running.append(op_, pack.elements[k]);
+      rows.emit(out, row, k, before, running.value);
     }
-    chunk.template store<Reuse::Never>(out, row);
+    rows.template store<Reuse::Never>(out, row);
     // The pack that holds the last position has the total.
-    if (Op::finishes && (!Full || row == Op::rows - 1)) {
-      const i64 first = chunk.index(row, 0);
+    if (Op::finishes && row == Rows<Op, Full>::count - 1) {
+      const i64 first = rows.index(row, 0);
       if (Op::reversed ? first == Op::width - 1 : first < op_.args.n && first + Op::width >= op_.args.n)
         op_.finish(running.value);
     }
+  }
+
+  /// The chunk stays in registers while the warp waits for its carry.
+  GF_INLINE void scan_full_chunk(i64 start) {
+    FullChunk<Op> chunk(op_, start);
+    chunk.template load_all<Reuse::Never>();
+    ScannedPack packs[Op::rows];
+    Running<Op> total;
+#pragma unroll
+    for (int row = 0; row < Op::rows; ++row)
+      scan_row(chunk, row, total, packs[row]);
+    share_total(total.value);
+    const Running<Op> carry = warp_carry();
+#pragma unroll
+    for (int row = 0; row < Op::rows; ++row) {
+      Running<Op> running = carry;
+      if (packs[row].before.any)
+        running.append(op_, packs[row].before.value);
+      emit_row(chunk, row, packs[row], running);
+    }
+  }
+
+  /// The chunk is read twice: for its total, and again once the carry is known.
+  GF_INLINE void scan_partial_chunk(i64 start) {
+    Running<Op> total;
+    append_partial_chunk(op_, total, start);
+    share_total(total.value);
+    if (start >= end_position(op_))
+      return;
+    Running<Op> running = warp_carry();
+    for_each_partial_row(op_, start, [&](PartialRow<Op> &row) {
+      row.template load_all<Reuse::Never>();
+      ScannedPack pack;
+      scan_row(row, 0, running, pack);
+      emit_row(row, 0, pack, pack.before);
+    });
   }
 
   Op &op_;

@@ -9,16 +9,16 @@ namespace gridfold {
 
 /// What went wrong. Later releases may add kinds.
 enum class ErrorKind {
-  InvalidProgram,     ///< The program is ill-typed or malformed.
-  InvalidArgument,    ///< An input, size or option is not what the call expects.
-  InvalidShape,       ///< Extents disagree, are negative or too large, or `fold1` got nothing.
-  Fault,       ///< A run divided an integer by zero or indexed out of range.
-  InvalidLaunch,      ///< A kernel fits no launch, or a policy chose an invalid one.
-  Unsupported, ///< The program is valid, but this back end cannot run it.
-  Compile,     ///< NVRTC refused a kernel or an architecture.
-  OutOfMemory, ///< The device has too little free memory.
-  Driver,      ///< The CUDA driver is missing or broken, or a call to it failed.
-  Internal,    ///< A bug in gridfold.
+  InvalidProgram,  ///< The program is ill-typed or malformed.
+  InvalidArgument, ///< An input, size or option is not what the call expects.
+  InvalidShape,    ///< Extents disagree, are negative or too large, or `fold1` got nothing.
+  Fault,           ///< A run divided an integer by zero or indexed out of range.
+  InvalidLaunch,   ///< A kernel fits no launch, or a policy chose an invalid one.
+  Unsupported,     ///< The program is valid, but this back end cannot run it.
+  Compile,         ///< NVRTC refused a kernel or an architecture.
+  OutOfMemory,     ///< The device has too little free memory.
+  Driver,          ///< The CUDA driver is missing or broken, or a call to it failed.
+  Internal,        ///< A bug in gridfold.
 };
 
 /// Every failure in gridfold. The message starts with the name of the operation that failed.

@@ -34,7 +34,8 @@ Kind canonical(Kind kind) {
   if (!apply || apply->operands.size() != 2)
     return kind;
   const bool is_mirrored = apply->op == Op::Gt || apply->op == Op::Ge;
-  if (is_mirrored || (info(apply->op).has(OpInfo::Commutative) && goes_before(apply->operands[1], apply->operands[0])))
+  if (is_mirrored ||
+      (info(apply->op).has(OpInfo::Commutative) && goes_before(apply->operands[1], apply->operands[0])))
     std::swap(apply->operands[0], apply->operands[1]);
   if (is_mirrored)
     apply->op = apply->op == Op::Gt ? Op::Lt : Op::Le;

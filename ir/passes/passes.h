@@ -1,5 +1,5 @@
-// The passes. Each returns a new program that computes the same outputs and reports every fault that they need.
-// Fusion follows them, in analysis/, because its result is a list of kernels.
+// The passes. Each returns a new program that computes the same outputs and reports every fault that they
+// need. Fusion follows them, in analysis/, because its result is a list of kernels.
 #pragma once
 
 #include "ir/program.h"
@@ -9,8 +9,8 @@ namespace gridfold::ir {
 /// Folds constants, applies identities that hold bit for bit, and turns rank-0 maps into scalar expressions.
 Program simplify(const Program &program);
 
-/// Hash-consing merges equal nodes already. This spells `a + b` and `b + a`, or `a > b` and `b < a`, one way, and
-/// passes a repeated array to a map once, so that those merge too.
+/// Hash-consing merges equal nodes already. This spells `a + b` and `b + a`, or `a > b` and `b < a`, one way,
+/// and passes a repeated array to a map once, so that those merge too.
 Program share_common_subexpressions(const Program &program);
 
 /// Drops the arrays that a map takes and does not read, and with them all that no output reaches.

@@ -8,8 +8,8 @@
 #include <array>
 #include <bit>
 
-// Each rule returns null where it does not apply. None drops an operand that could fault and is needed, which is
-// why `x * 0` stays.
+// Each rule returns null where it does not apply. None drops an operand that could fault and is needed, which
+// is why `x * 0` stays.
 
 namespace gridfold::ir {
 namespace {
@@ -35,7 +35,8 @@ Ref fold_constants(Module &module, const Apply &apply) {
   const Primitive type = apply.operands.back()->type.primitive();
   if (op.has(OpInfo::Divides) && is_integer(type) && values[1] == 0)
     return nullptr;
-  return module.constant(op.has(OpInfo::Predicate) ? Primitive::Bool : type, compute(apply.op, type, values[0], values[1], values[2]));
+  return module.constant(op.has(OpInfo::Predicate) ? Primitive::Bool : type,
+                         compute(apply.op, type, values[0], values[1], values[2]));
 }
 
 Ref simplify_select(Ref condition, Ref taken, Ref otherwise) {
@@ -77,6 +78,8 @@ Ref simplify_apply(Module &module, const Apply &apply) {
     return folded;
   if (apply.op == Op::Select)
     return simplify_select(operands[0], operands[1], operands[2]);
+  if (apply.op == Op::Mul && is_signed(operands[0]->type.primitive()) && is_constant(operands[1], -1))
+    return module.apply(Op::Neg, {operands[0]});
   if (operands.size() == 2)
     return simplify_binary(apply.op, operands[0], operands[1]);
   const auto *inner = operands[0]->as<Apply>();
@@ -88,7 +91,8 @@ Ref simplify_cast(Module &module, const Cast &cast) {
   if (cast.operand->type == cast.to)
     return cast.operand;
   if (const auto *constant = cast.operand->as<Constant>())
-    return module.constant(cast.to, cast.bitwise ? constant->bits : convert(constant->type, cast.to, constant->bits));
+    return module.constant(cast.to,
+                           cast.bitwise ? constant->bits : convert(constant->type, cast.to, constant->bits));
   return nullptr;
 }
 
@@ -98,7 +102,8 @@ Ref simplify_tuple(const Tuple &tuple) {
   if (!first || first->tuple->type.fields().size() != tuple.fields.size())
     return nullptr;
   for (unsigned i = 0; i < tuple.fields.size(); ++i)
-    if (const auto *field = tuple.fields[i]->as<Field>(); !field || field->tuple != first->tuple || field->index != i)
+    if (const auto *field = tuple.fields[i]->as<Field>();
+        !field || field->tuple != first->tuple || field->index != i)
       return nullptr;
   return first->tuple;
 }
@@ -117,28 +122,29 @@ Ref simplify_map(Module &module, const Map &map) {
 } // namespace
 
 Ref simplified(Module &module, Kind kind) {
-  Ref simpler = std::visit(
-      Overloaded{
-          [&](const Apply &apply) { return simplify_apply(module, apply); },
-          [&](const Cast &cast) { return simplify_cast(module, cast); },
-          [](const Tuple &tuple) { return simplify_tuple(tuple); },
-          [](const Field &field) -> Ref {
-            const auto *tuple = field.tuple->as<Tuple>();
-            return tuple ? tuple->fields[field.index] : nullptr;
-          },
-          [](const Index &index) -> Ref {
-            const auto *generate = index.array->as<Generate>();
-            return generate && index.indices.empty() ? generate->body : nullptr;
-          },
-          [](const Generate &generate) -> Ref {
-            const auto *index = generate.body->as<Index>();
-            return generate.extents.empty() && index && index->indices.empty() ? index->array : nullptr;
-          },
-          [&](const Map &map) { return simplify_map(module, map); },
-          // Leaving a node as it is cannot be wrong.
-          [](const auto &) -> Ref { return nullptr; },
-      },
-      kind);
+  Ref simpler = std::visit(Overloaded{
+                               [&](const Apply &apply) { return simplify_apply(module, apply); },
+                               [&](const Cast &cast) { return simplify_cast(module, cast); },
+                               [](const Tuple &tuple) { return simplify_tuple(tuple); },
+                               [](const Field &field) -> Ref {
+                                 const auto *tuple = field.tuple->as<Tuple>();
+                                 return tuple ? tuple->fields[field.index] : nullptr;
+                               },
+                               [](const Index &index) -> Ref {
+                                 const auto *generate = index.array->as<Generate>();
+                                 return generate && index.indices.empty() ? generate->body : nullptr;
+                               },
+                               [](const Generate &generate) -> Ref {
+                                 const auto *index = generate.body->as<Index>();
+                                 return generate.extents.empty() && index && index->indices.empty()
+                                            ? index->array
+                                            : nullptr;
+                               },
+                               [&](const Map &map) { return simplify_map(module, map); },
+                               // Leaving a node as it is cannot be wrong.
+                               [](const auto &) -> Ref { return nullptr; },
+                           },
+                           kind);
   return simpler ? simpler : module.make(std::move(kind));
 }
 

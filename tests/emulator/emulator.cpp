@@ -77,7 +77,8 @@ ContextStack &context_stack() {
 
 bool is_allocated(const void *pointer, std::size_t bytes) {
   const auto after = state().memory.upper_bound(to_address(pointer));
-  return after != state().memory.begin() && to_address(pointer) + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
+  return after != state().memory.begin() &&
+         to_address(pointer) + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
 }
 
 /// Runs `action` as a call that needs a current context.
@@ -99,9 +100,15 @@ template <class T> CUresult answer(T *out, std::type_identity_t<T> value) {
 }
 
 template <class... A> CUresult succeed(A...) { return CUDA_SUCCESS; }
-template <class... A> CUresult succeed_in_context(A...) { return in_context([] {}); }
-template <class T, class... A> CUresult create(T **handle, A...) { return in_context([&] { *handle = new T(); }); }
-template <class T> CUresult destroy(T *handle) { return in_context([&] { delete handle; }); }
+template <class... A> CUresult succeed_in_context(A...) {
+  return in_context([] {});
+}
+template <class T, class... A> CUresult create(T **handle, A...) {
+  return in_context([&] { *handle = new T(); });
+}
+template <class T> CUresult destroy(T *handle) {
+  return in_context([&] { delete handle; });
+}
 
 CUresult get_attribute(int *out, CUdevice_attribute attribute, CUdevice) {
   const DeviceProfile &profile = state().profile;
@@ -129,7 +136,8 @@ void add_device_calls(runtime::Driver &table) {
   table.cuDriverGetVersion = [](int *version) { return answer(version, CUDA_VERSION); };
   table.cuGetErrorName = [](CUresult, const char **name) { return answer(name, nullptr); };
   table.cuGetErrorString = [](CUresult result, const char **text) {
-    return answer(text, result == CUDA_ERROR_LAUNCH_FAILED ? state().last_failure.c_str() : "the emulator refused");
+    return answer(text,
+                  result == CUDA_ERROR_LAUNCH_FAILED ? state().last_failure.c_str() : "the emulator refused");
   };
   table.cuDeviceGetCount = [](int *count) { return answer(count, 1); };
   table.cuDeviceGet = [](CUdevice *device, int ordinal) { return answer(device, ordinal); };
@@ -185,9 +193,11 @@ CUresult release(CUdeviceptr address, CUstream) {
 }
 
 /// Runs `action` if each of the device addresses has that many bytes behind it.
-template <class Action> CUresult transfer(std::initializer_list<CUdeviceptr> addresses, std::size_t bytes, const Action &action) {
+template <class Action>
+CUresult transfer(std::initializer_list<CUdeviceptr> addresses, std::size_t bytes, const Action &action) {
   return in_context([&] {
-    if (!llvm::all_of(addresses, [&](CUdeviceptr address) { return is_allocated(to_pointer(address), bytes); }))
+    if (!llvm::all_of(addresses,
+                      [&](CUdeviceptr address) { return is_allocated(to_pointer(address), bytes); }))
       return CUDA_ERROR_INVALID_VALUE;
     action();
     return CUDA_SUCCESS;
@@ -222,7 +232,9 @@ void add_memory_calls(runtime::Driver &table) {
   };
 }
 
-analysis::OccupancyCalculator calculator(CUfunction function) { return {state().profile, function->resources, function->max_dynamic_smem}; }
+analysis::OccupancyCalculator calculator(CUfunction function) {
+  return {state().profile, function->resources, function->max_dynamic_smem};
+}
 
 /// An image is the kernel's resources, and then the path of its shared object.
 CUresult load_module(CUmodule *module, const void *image) {
@@ -230,20 +242,25 @@ CUresult load_module(CUmodule *module, const void *image) {
     std::istringstream text(static_cast<const char *>(image));
     Resources resources;
     std::string path;
-    std::getline(text >> resources.registers >> resources.static_smem >> resources.local_bytes >> resources.barriers >> std::ws, path);
+    std::getline(text >> resources.registers >> resources.static_smem >> resources.local_bytes >>
+                     resources.barriers >> std::ws,
+                 path);
     void *object = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!object)
       return CUDA_ERROR_INVALID_IMAGE;
-    return answer(module, new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), resources}});
+    return answer(module,
+                  new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), resources}});
   });
 }
 
-CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned, unsigned, unsigned shared_bytes, CUstream, void **parameters, void **) {
+CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned,
+                       unsigned, unsigned shared_bytes, CUstream, void **parameters, void **) {
   return in_context([&] {
     if (grid == 0 || calculator(function).occupancy(static_cast<int>(block), shared_bytes).active_blocks == 0)
       return CUDA_ERROR_INVALID_VALUE;
     const std::uint64_t seed = state().seed++;
-    const std::string failure = run_launch({function->entry, parameters[0], grid, static_cast<int>(block), shared_bytes, is_allocated}, seed);
+    const std::string failure = run_launch(
+        {function->entry, parameters[0], grid, static_cast<int>(block), shared_bytes, is_allocated}, seed);
     if (failure.empty())
       return CUDA_SUCCESS;
     state().last_failure = fmt::format("{}, with schedule {}", failure, seed);
@@ -254,18 +271,26 @@ CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, u
 void add_kernel_calls(runtime::Driver &table) {
   table.cuModuleLoadData = load_module;
   table.cuModuleUnload = destroy;
-  table.cuModuleGetFunction = [](CUfunction *function, CUmodule module, const char *) { return answer(function, &module->function); };
+  table.cuModuleGetFunction = [](CUfunction *function, CUmodule module, const char *) {
+    return answer(function, &module->function);
+  };
   table.cuFuncGetAttribute = [](int *out, CUfunction_attribute attribute, CUfunction function) {
     const Resources &resources = function->resources;
     if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
       return answer(out, resources.registers);
-    return answer(out, static_cast<int>(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? resources.static_smem : resources.local_bytes));
+    return answer(out,
+                  static_cast<int>(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? resources.static_smem
+                                                                                    : resources.local_bytes));
   };
-  table.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute, int bytes) { return answer(&function->max_dynamic_smem, bytes); };
-  table.cuOccupancyMaxActiveBlocksPerMultiprocessor = [](int *blocks, CUfunction function, int block, std::size_t smem) {
+  table.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute, int bytes) {
+    return answer(&function->max_dynamic_smem, bytes);
+  };
+  table.cuOccupancyMaxActiveBlocksPerMultiprocessor = [](int *blocks, CUfunction function, int block,
+                                                         std::size_t smem) {
     return answer(blocks, calculator(function).occupancy(block, smem).active_blocks);
   };
-  table.cuOccupancyMaxPotentialBlockSize = [](int *min_grid, int *block, CUfunction function, CUoccupancyB2DSize smem, std::size_t, int limit) {
+  table.cuOccupancyMaxPotentialBlockSize = [](int *min_grid, int *block, CUfunction function,
+                                              CUoccupancyB2DSize smem, std::size_t, int limit) {
     const BestBlock best = calculator(function).best_block(smem, limit);
     *min_grid = best.min_grid;
     return answer(block, best.block);
@@ -290,11 +315,13 @@ const runtime::Driver &driver() {
 Device open(const Mutation &mutation, const runtime::Driver &table) {
   const auto compile = [mutation](const codegen::CompileRequest &request) {
     const Resources resources = runtime::cached_binary(request)->resources;
-    const std::string image = fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
-                                          resources.barriers, build_for_host(request, mutation));
+    const std::string image =
+        fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
+                    resources.barriers, build_for_host(request, mutation));
     return std::make_shared<const codegen::Binary>(codegen::Binary{image, true, resources});
   };
-  return detail::Access::wrap<Device>(std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(table, 0), compile));
+  return detail::Access::wrap<Device>(
+      std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(table, 0), compile));
 }
 
 void seed_schedules(std::uint64_t seed) {

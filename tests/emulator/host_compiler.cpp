@@ -27,7 +27,8 @@ void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments)
   gridfold::device::machine = machine;
   gridfold::device::{}(*static_cast<const gridfold::device::Args *>(arguments));
 }}
-)", request.name);
+)",
+                                                     request.name);
   if (!mutation.header.empty()) {
     std::string &text = files.at(mutation.header);
     text.replace(text.find(mutation.from), mutation.from.size(), mutation.to);
@@ -46,7 +47,9 @@ void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments)
     test::write_file(folder / name, text);
   const std::string source = folder / "kernel.cpp";
   const std::string built = folder / "kernel.so";
-  if (llvm::sys::ExecuteAndWait(GRIDFOLD_CXX, {GRIDFOLD_CXX, "-std=c++20", "-O0", "-w", "-shared", "-fPIC", "-fvisibility=hidden", "-ffp-contract=off", source, "-o", built}) != 0)
+  if (llvm::sys::ExecuteAndWait(GRIDFOLD_CXX,
+                                {GRIDFOLD_CXX, "-std=c++20", "-O0", "-w", "-shared", "-fPIC",
+                                 "-fvisibility=hidden", "-ffp-contract=off", source, "-o", built}) != 0)
     throw std::runtime_error("the host compiler refused this kernel:\n" + request.source);
   fs::rename(built, object);
   return object;

@@ -13,8 +13,8 @@ struct Mutation {
   std::string to;
 };
 
-/// Builds a kernel and the embedded skeletons into a shared object that exports `gridfold_entry`, and returns its
-/// path. Objects are kept in the build folder by content.
+/// Builds a kernel and the embedded skeletons into a shared object that exports `gridfold_entry`, and returns
+/// its path. Objects are kept in the build folder by content.
 std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation);
 
 } // namespace gridfold::emulator

@@ -76,6 +76,8 @@ template <Reuse, class Bits> void store_aligned(Bits *address, const Bits &bits)
   *address = bits;
 }
 
+template <class T> T opaque(T word) { return word; }
+
 inline int count_ones(u32 word) { return __builtin_popcount(word); }
 inline int count_ones(u64 word) { return __builtin_popcountll(word); }
 inline int leading_zeros(u32 word) { return word == 0 ? 32 : __builtin_clz(word); }
@@ -85,8 +87,8 @@ inline f32 widen(f16 half) { return static_cast<f32>(bit_cast<_Float16>(half)); 
 inline f16 round_to_f16(f32 value) { return bit_cast<f16>(static_cast<_Float16>(value)); }
 
 // NVRTC has these built in, and <cmath> would triple the time to compile a kernel.
-#define GF_MATHS(name) \
-  template <class... A> f64 name(A... a) { return __builtin_##name(a...); } \
+#define GF_MATHS(name)                                                                                       \
+  template <class... A> f64 name(A... a) { return __builtin_##name(a...); }                                  \
   template <class... A> f32 name##f(A... a) { return __builtin_##name##f(a...); }
 // clang-format off
 GF_MATHS(fabs) GF_MATHS(fmod) GF_MATHS(floor) GF_MATHS(ceil) GF_MATHS(trunc) GF_MATHS(rint) GF_MATHS(sqrt)

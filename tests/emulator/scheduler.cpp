@@ -23,7 +23,8 @@ constexpr int max_resident_threads = 8192;
 /// Thread switches with nothing but polling, after which a launch counts as hung.
 constexpr std::int64_t patience = 20'000'000;
 
-/// Mapping a stack for each thread would cost more than running it. Launches never overlap, so they share these.
+/// Mapping a stack for each thread would cost more than running it. Launches never overlap, so they share
+/// these.
 struct RecycledStack {
   static std::vector<context::stack_context> &spare() {
     static std::vector<context::stack_context> stacks;
@@ -72,7 +73,8 @@ struct Warp {
 
 class Scheduler final : public Machine {
 public:
-  Scheduler(const KernelLaunch &launch, std::uint64_t seed) : launch_(launch), random_(seed), waiting_(launch.grid) {
+  Scheduler(const KernelLaunch &launch, std::uint64_t seed)
+      : launch_(launch), random_(seed), waiting_(launch.grid) {
     block_size = launch.block;
     grid_size = launch.grid;
     std::iota(waiting_.rbegin(), waiting_.rend(), 0);
@@ -208,8 +210,10 @@ private:
     if (--owner.running > 0)
       return;
     --resident_;
-    if (!std::all_of(owner.shared.end() - shared_guard_bytes, owner.shared.end(), [](unsigned char byte) { return byte == poison; }))
-      failure_ = fmt::format("block {} wrote beyond its {} bytes of shared memory", block, launch_.shared_bytes);
+    if (!std::all_of(owner.shared.end() - shared_guard_bytes, owner.shared.end(),
+                     [](unsigned char byte) { return byte == poison; }))
+      failure_ =
+          fmt::format("block {} wrote beyond its {} bytes of shared memory", block, launch_.shared_bytes);
     if (std::any_of(owner.arrived.begin(), owner.arrived.end(), [](int count) { return count != 0; }))
       failure_ = fmt::format("block {} ended with a barrier that never opened", block);
   }
@@ -229,6 +233,8 @@ private:
 
 } // namespace
 
-std::string run_launch(const KernelLaunch &launch, std::uint64_t seed) { return Scheduler(launch, seed).run(); }
+std::string run_launch(const KernelLaunch &launch, std::uint64_t seed) {
+  return Scheduler(launch, seed).run();
+}
 
 } // namespace gridfold::emulator

@@ -14,10 +14,13 @@ void on_both(const Target &target, void (*check)(const Options &)) {
 
 TARGET_TEST("a fault names its operation, and the next run works") {
   on_both(target, [](const Options &options) {
-    const auto run = compile([](Vector<i32> xs, Vector<i64> indices) {
-      const auto picked = map(indices, [&](auto i) { return xs[i]; });
-      return fold(scanl1(picked, plus), 0, [](auto a, auto b) { return select(b == 13, a % (b - b), a + b); });
-    }, options);
+    const auto run = compile(
+        [](Vector<i32> xs, Vector<i64> indices) {
+          const auto picked = map(indices, [&](auto i) { return xs[i]; });
+          return fold(scanl1(picked, plus), 0,
+                      [](auto a, auto b) { return select(b == 13, a % (b - b), a + b); });
+        },
+        options);
     const std::vector xs{1, 2, 13};
     CHECK_ERROR(run(xs, std::vector<i64>{0, 3}).get(), Fault, "map: index out of range");
     CHECK_ERROR(run(xs, std::vector<i64>{-1}).get(), Fault, "map: index out of range");
@@ -29,9 +32,11 @@ TARGET_TEST("a fault names its operation, and the next run works") {
 
 TARGET_TEST("a fault in one tile hangs no other, and its cause is reported before its effects") {
   on_both(target, [](const Options &options) {
-    const auto run = compile([](Vector<i32> divisors, Vector<i64> indices) {
-      return scanl1(map(indices, [&](auto i) { return 6 / divisors[i]; }), plus);
-    }, options);
+    const auto run = compile(
+        [](Vector<i32> divisors, Vector<i64> indices) {
+          return scanl1(map(indices, [&](auto i) { return 6 / divisors[i]; }), plus);
+        },
+        options);
     std::vector<i64> indices(20000);
     indices[777] = 5;
     auto result = run(std::vector{2}, indices);
@@ -44,14 +49,17 @@ TARGET_TEST("a fault in one tile hangs no other, and its cause is reported befor
 
 TARGET_TEST("the untaken side of a conditional raises nothing") {
   on_both(target, [](const Options &options) {
-    const auto run = compile([](Vector<i32> xs) {
-      return generate(xs.size(), [&](auto i) {
-        const auto ratio = 12 / xs[i];
-        return tuple(select(xs[i] != 0, ratio, -1), i > 0 && xs[i - 1] > 0, xs[i] == 0 || ratio > 3);
-      });
-    }, options);
+    const auto run = compile(
+        [](Vector<i32> xs) {
+          return generate(xs.size(), [&](auto i) {
+            const auto ratio = 12 / xs[i];
+            return tuple(select(xs[i] != 0, ratio, -1), i > 0 && xs[i - 1] > 0, xs[i] == 0 || ratio > 3);
+          });
+        },
+        options);
     using Row = std::tuple<i32, bool, bool>;
-    CHECK(run(std::vector{4, 0, 2}).get() == std::vector<Row>{{3, false, false}, {-1, true, true}, {6, false, true}});
+    CHECK(run(std::vector{4, 0, 2}).get() ==
+          std::vector<Row>{{3, false, false}, {-1, true, true}, {6, false, true}});
   });
 }
 
@@ -67,7 +75,8 @@ TARGET_TEST("each index is checked against its own axis") {
 
 TARGET_TEST("shapes are checked even where fusion drops an operand") {
   on_both(target, [](const Options &options) {
-    const auto first = compile([](Vector<i32> xs, Vector<i32> ys) { return map(xs, ys, [](auto x, auto) { return x; }); }, options);
+    const auto first = compile(
+        [](Vector<i32> xs, Vector<i32> ys) { return map(xs, ys, [](auto x, auto) { return x; }); }, options);
     CHECK_ERROR(first(std::vector{1, 2}, std::vector{1, 2, 3}), InvalidShape, "map", "[2] and [3]");
     const auto iota = compile([](Scalar<i64> n) { return generate(n, [](auto i) { return i; }); }, options);
     CHECK(iota(3).get() == std::vector<i64>{0, 1, 2});

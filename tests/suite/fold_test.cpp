@@ -7,7 +7,8 @@
 namespace gridfold::test {
 namespace {
 
-constexpr std::array launches{Forced{32, 1}, Forced{96, 4, 3}, Forced{352, 16}, Forced{1024, 4, 2}, Forced{64, 16, 1}};
+constexpr std::array launches{Forced{32, 1}, Forced{96, 4, 3}, Forced{352, 16}, Forced{1024, 4, 2},
+                              Forced{64, 16, 1}};
 
 void check_edges(const Target &target, const Program &program) {
   for (const Forced launch : launches) {
@@ -26,31 +27,36 @@ TARGET_TEST("a commutative fold uses its seed once, at every edge") {
 }
 
 TARGET_TEST("an ordered fold keeps its order, at every edge") {
-  check_edges(target, program_of([](Vector<u32> xs) { return fold(map(xs, to_affine), Affine{3, 5}, compose); }));
+  check_edges(target,
+              program_of([](Vector<u32> xs) { return fold(map(xs, to_affine), Affine{3, 5}, compose); }));
 }
 
 TARGET_TEST("a fold's operator sees only adjacent, real operands") {
-  check_edges(target, program_of([](Vector<u32> xs) { return fold(unit_intervals(xs.size()), Interval{-5, 0}, join_adjacent); }));
+  check_edges(target, program_of([](Vector<u32> xs) {
+                return fold(unit_intervals(xs.size()), Interval{-5, 0}, join_adjacent);
+              }));
 }
 
 TARGET_TEST("a commutative fold's operator sees no padding") {
   // Each operand is positive, so a zero can only be padding.
   check_edges(target, program_of([](Vector<u32> xs) {
-    const auto positive_sum = [](auto a, auto b) { return (a + b) / cast<u32>(a > 0 && b > 0); };
-    return fold(map(xs, [](auto x) { return x % 5 + 1; }), 1, commutative(positive_sum));
-  }));
+                const auto positive_sum = [](auto a, auto b) { return (a + b) / cast<u32>(a > 0 && b > 0); };
+                return fold(map(xs, [](auto x) { return x % 5 + 1; }), 1, commutative(positive_sum));
+              }));
 }
 
 TARGET_TEST("a fold is right at every block size") {
   const Program program = program_of([](Vector<u32> xs) { return fold1(map(xs, to_affine), compose); });
   for (int block = 32; block <= 1024; block += 32) {
     CAPTURE(block);
-    check_against_interpreter(Executable(program, target.options(force({block, 4}))), {random_array(Primitive::U32, {(block * 9) + 5})});
+    check_against_interpreter(Executable(program, target.options(force({block, 4}))),
+                              {random_array(Primitive::U32, {(block * 9) + 5})});
   }
 }
 
 TARGET_TEST("the last block folds more totals than it has threads") {
-  const Executable executable(program_of([](Vector<u32> xs) { return fold1(map(xs, to_affine), compose); }), target.options(force({64, 1})));
+  const Executable executable(program_of([](Vector<u32> xs) { return fold1(map(xs, to_affine), compose); }),
+                              target.options(force({64, 1})));
   for (const i64 blocks : {33, 64, 65, 129, 200})
     check_against_interpreter(executable, {random_array(Primitive::U32, {64 * blocks})});
 }

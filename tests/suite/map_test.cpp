@@ -12,7 +12,9 @@ TARGET_TEST("a map is right at every edge of every launch shape") {
     const Executable executable(program, target.options(force(launch)));
     for (const i64 n : sizes_around_edges(i64{launch.block} * launch.items, launch.items)) {
       CAPTURE(launch.block, launch.items, n);
-      check_against_interpreter(executable, {random_array(Primitive::F32, {}, 3), random_fractions(Primitive::F32, n), random_array(Primitive::F32, {n})});
+      check_against_interpreter(executable,
+                                {random_array(Primitive::F32, {}, 3), random_fractions(Primitive::F32, n),
+                                 random_array(Primitive::F32, {n})});
     }
   }
 }
@@ -22,29 +24,35 @@ TARGET_TEST("a map mixes widths and nested tuples") {
   const Program program = program_of([](Vector<Nested> xs, Vector<f16> halves) {
     return map(xs, halves, [](auto x, auto half) {
       const auto [byte, inner, word] = x;
-      return tuple(tuple(half + 1, !inner.template get<1>()), select(byte > 100, inner, std::tuple(0.5, true)), word - cast<std::int16_t>(byte));
+      return tuple(tuple(half + 1, !inner.template get<1>()),
+                   select(byte > 100, inner, std::tuple(0.5, true)), word - cast<std::int16_t>(byte));
     });
   });
   const Executable executable(program, target.options(force({64, 4})));
   for (const i64 n : {0, 1, 255, 256, 1001})
-    check_against_interpreter(executable, {random_array(type_of<Nested>(), {n}), random_array(Primitive::F16, {n})});
+    check_against_interpreter(executable,
+                              {random_array(type_of<Nested>(), {n}), random_array(Primitive::F16, {n})});
 }
 
 TARGET_TEST("bytes move sixteen at a time") {
-  const Executable executable(program_of([](Vector<u8> xs) { return map(xs, [](auto x) { return x * 3 + 1; }); }), target.options(force({64, 32})));
+  const Executable executable(
+      program_of([](Vector<u8> xs) { return map(xs, [](auto x) { return x * 3 + 1; }); }),
+      target.options(force({64, 32})));
   for (const i64 n : {15, 16, 17, 1023, 1024, 5000})
     check_against_interpreter(executable, {random_array(Primitive::U8, {n})});
 }
 
 TARGET_TEST("generate, map and indexing work at higher ranks") {
   const Program program = program_of([](Matrix<i32> m, Scalar<i32> depth) {
-    const auto cube = generate(cast<i64>(depth), m.extent(1), m.extent(0), [&](auto k, auto i, auto j) { return m(j, i) + cast<i32>(k); });
+    const auto cube = generate(cast<i64>(depth), m.extent(1), m.extent(0),
+                               [&](auto k, auto i, auto j) { return m(j, i) + cast<i32>(k); });
     return std::tuple(cube, map(m, m, times));
   });
   const Executable executable(program, target.options(force({96, 4})));
   for (const Shape &shape : {Shape{0, 3}, Shape{1, 1}, Shape{7, 45}})
     for (const ir::Bits depth : {0, 3})
-      check_against_interpreter(executable, {random_array(Primitive::I32, shape), make_array(Primitive::I32, {}, [&](auto...) { return depth; })});
+      check_against_interpreter(executable, {random_array(Primitive::I32, shape),
+                                             make_array(Primitive::I32, {}, [&](auto...) { return depth; })});
 }
 
 TARGET_TEST("an output may be an input, a repeat, a size or a constant") {
@@ -53,12 +61,14 @@ TARGET_TEST("an output may be an input, a repeat, a size or a constant") {
     return std::tuple(xs, doubled, doubled, k, k + 1, xs.size(), 7, map(xs, [](auto x) { return x; }));
   });
   for (const i64 n : {0, 100})
-    check_against_interpreter(Executable(program, target.options()), {random_array(Primitive::I32, {n}), random_array(Primitive::F64, {})});
+    check_against_interpreter(Executable(program, target.options()),
+                              {random_array(Primitive::I32, {n}), random_array(Primitive::F64, {})});
 }
 
 TARGET_TEST("any non-zero byte is true") {
   std::vector<u8> bytes{0, 1, 2, 255};
-  const auto count = compile([](Vector<bool> xs) { return fold(map(xs, cast<i32>), 0, plus); }, target.options());
+  const auto count =
+      compile([](Vector<bool> xs) { return fold(map(xs, cast<i32>), 0, plus); }, target.options());
   CHECK(count(Buffer<bool>(Array::borrow_host(Primitive::Bool, {4}, {bytes.data()}))).get() == 3);
 }
 

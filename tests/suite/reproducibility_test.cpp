@@ -8,7 +8,9 @@ namespace gridfold::test {
 namespace {
 
 Program float_sums() {
-  return program_of([](Vector<float> xs) { return std::tuple(fold(xs, 0.25, plus), scanl(xs, 0.25, plus), scanr1(xs, plus)); });
+  return program_of([](Vector<float> xs) {
+    return std::tuple(fold(xs, 0.25, plus), scanl(xs, 0.25, plus), scanr1(xs, plus));
+  });
 }
 
 /// Device memory that starts one element past a 16-byte boundary, with `contents` in it if there are any.
@@ -18,7 +20,8 @@ Array misaligned(const Target &target, const Shape &shape, const Array *contents
   if (contents)
     std::memcpy(static_cast<float *>(host.data()) + 1, contents->data(), count * sizeof(float));
   const auto whole = std::make_shared<Array>(host.to_device(target.device.default_stream()));
-  return Array::borrow_device(Primitive::F32, shape, {static_cast<float *>(whole->data()) + 1}, target.device, whole);
+  return Array::borrow_device(Primitive::F32, shape, {static_cast<float *>(whole->data()) + 1}, target.device,
+                              whole);
 }
 
 } // namespace
@@ -38,19 +41,23 @@ TARGET_TEST("alignment changes no bit") {
   const Executable executable(float_sums(), target.options(force({96, 8, 2})));
   for (const i64 n : {4096, 5003}) {
     const Array xs = random_fractions(Primitive::F32, n);
-    const std::vector<Array> outputs{misaligned(target, {}), misaligned(target, {n + 1}), misaligned(target, {n})};
-    check_same(executable.run({misaligned(target, {n}, &xs)}, outputs).outputs(), executable.run({xs}).outputs());
+    const std::vector<Array> outputs{misaligned(target, {}), misaligned(target, {n + 1}),
+                                     misaligned(target, {n})};
+    check_same(executable.run({misaligned(target, {n}, &xs)}, outputs).outputs(),
+               executable.run({xs}).outputs());
   }
 }
 
 GPU_TEST("indices are 64 bits wide") {
   const Target target = gpu_target();
-  const auto run = compile([](Scalar<i64> n) {
-    const auto ones = generate(n, [](auto) { return u8{1}; });
-    const auto counts = scanl1(ones, plus);
-    const auto wrong = generate(n, [&](auto i) { return cast<i64>(counts[i] != cast<u8>(i + 1)); });
-    return std::tuple(fold(wrong, 0, plus), fold1(unit_intervals(n), join_adjacent));
-  }, target.options());
+  const auto run = compile(
+      [](Scalar<i64> n) {
+        const auto ones = generate(n, [](auto) { return u8{1}; });
+        const auto counts = scanl1(ones, plus);
+        const auto wrong = generate(n, [&](auto i) { return cast<i64>(counts[i] != cast<u8>(i + 1)); });
+        return std::tuple(fold(wrong, 0, plus), fold1(unit_intervals(n), join_adjacent));
+      },
+      target.options());
   for (const i64 n : {(i64{1} << 31) - 1001, (i64{1} << 31) - 1, (i64{1} << 32) + 5})
     CHECK(run(n).get() == std::tuple(i64{0}, Interval{0, n}));
 }

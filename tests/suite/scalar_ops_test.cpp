@@ -14,8 +14,30 @@ namespace {
 std::vector<ir::Bits> edge_values(Primitive type) {
   std::vector<ir::Bits> values;
   if (ir::is_float(type)) {
-    for (const double magnitude : {0.0, 0.3, 0.5, 1.0, 1.5, 2.5, 7.0, 127.5, 128.0, 255.9, 65504.0, 65520.0, 0x1p31, 0x1p32, 0x1p63, 0x1p64, 1e300,
-                                   0x1.0020000001p0, 0x1.0100000001p0, 0x1p-24, 0x1p-133, 0x1p-1074, static_cast<double>(INFINITY), static_cast<double>(NAN)})
+    for (const double magnitude : {0.0,
+                                   0.3,
+                                   0.5,
+                                   1.0,
+                                   1.5,
+                                   2.5,
+                                   7.0,
+                                   127.5,
+                                   128.0,
+                                   255.9,
+                                   65504.0,
+                                   65520.0,
+                                   0x1p31,
+                                   0x1p32,
+                                   0x1p63,
+                                   0x1p64,
+                                   1e300,
+                                   0x1.0020000001p0,
+                                   0x1.0100000001p0,
+                                   0x1p-24,
+                                   0x1p-133,
+                                   0x1p-1074,
+                                   static_cast<double>(INFINITY),
+                                   static_cast<double>(NAN)})
       for (const double value : {magnitude, -magnitude})
         values.push_back(ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value)));
     return values;
@@ -23,7 +45,9 @@ std::vector<ir::Bits> edge_values(Primitive type) {
   const ir::Bits width = ir::bit_width(type);
   const ir::Bits top = ir::Bits{1} << (width - 1);
   // The last is just above a tie of bf16, which rounding twice gets wrong.
-  for (const ir::Bits magnitude : {ir::Bits{0}, ir::Bits{1}, ir::Bits{2}, ir::Bits{3}, ir::Bits{7}, ir::Bits{100}, width - 1, width, width + 1, top - 1, top, (top >> 1) + (top >> 9) + 1})
+  for (const ir::Bits magnitude :
+       {ir::Bits{0}, ir::Bits{1}, ir::Bits{2}, ir::Bits{3}, ir::Bits{7}, ir::Bits{100}, width - 1, width,
+        width + 1, top - 1, top, (top >> 1) + (top >> 9) + 1})
     values.insert(values.end(), {ir::wrap(type, magnitude), ir::wrap(type, 0 - magnitude)});
   return values;
 }
@@ -42,7 +66,9 @@ void check_on_pairs(const Target &target, Primitive type, int ulps, const Result
   Builder builder;
   const Value n = builder.size("n");
   builder.output("results", builder.map({builder.input("a", type, {n}), builder.input("b", type, {n})},
-                                        [&](std::span<const Value> x) { return builder.tuple(results(builder, x[0], x[1])); }));
+                                        [&](std::span<const Value> x) {
+                                          return builder.tuple(results(builder, x[0], x[1]));
+                                        }));
   const Program program = builder.finish();
   CAPTURE(program.str());
   check_against_interpreter(Executable(program, target.options(force({128, 1}))), all_pairs(type), ulps);
@@ -58,7 +84,8 @@ Value apply_safely(Builder &builder, const ir::OpInfo &op, const Value &a, const
   if (op.has(ir::OpInfo::Divides) && ir::is_integer(type))
     return builder.apply(Op::Select, {builder.apply(Op::Eq, {b, builder.integer(type, 0)}), a, result});
   // The sign of a NaN is not defined.
-  return op.op == Op::Copysign ? builder.apply(Op::Select, {builder.apply(Op::IsNan, {b}), a, result}) : result;
+  return op.op == Op::Copysign ? builder.apply(Op::Select, {builder.apply(Op::IsNan, {b}), a, result})
+                               : result;
 }
 
 Results operations(bool approximate) {
@@ -76,6 +103,24 @@ Results operations(bool approximate) {
 TARGET_TEST("exact operations match the interpreter bit for bit") {
   for (const Primitive type : all_primitives)
     check_on_pairs(target, type, 0, operations(false));
+}
+
+TARGET_TEST("a wrapped result stays wrapped when it is widened or compared") {
+  for (const Primitive type :
+       {Primitive::I8, Primitive::I16, Primitive::I32, Primitive::I64, Primitive::U8, Primitive::U16})
+    check_on_pairs(target, type, 0, [type](Builder &builder, const Value &a, const Value &b) {
+      std::vector<Value> uses;
+      for (const Value &result : operations(false)(builder, a, b))
+        if (result.type() == type)
+          uses.insert(uses.end(), {builder.cast(Primitive::I64, result), builder.cast(Primitive::F32, result),
+                                   builder.apply(Op::Ne, {result, a}),
+                                   builder.apply(Op::Lt, {result, builder.integer(type, 0)})});
+      // An optimiser finds the same operation in this.
+      const Value by_hand = builder.apply(
+          Op::Select, {builder.apply(Op::Lt, {b, builder.integer(type, 0)}), builder.apply(Op::Neg, {b}), b});
+      uses.insert(uses.end(), {builder.cast(Primitive::I64, by_hand), builder.apply(Op::Ne, {by_hand, b})});
+      return uses;
+    });
 }
 
 TARGET_TEST("approximate operations stay close to the interpreter") {

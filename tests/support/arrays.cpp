@@ -13,7 +13,9 @@
 namespace gridfold::test {
 namespace {
 
-ir::Bits from_double(Primitive type, double value) { return ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value)); }
+ir::Bits from_double(Primitive type, double value) {
+  return ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value));
+}
 
 bool close(Primitive type, ir::Bits a, ir::Bits b, int ulps) {
   if (a == b || !ir::is_float(type))
@@ -27,21 +29,25 @@ bool close(Primitive type, ir::Bits a, ir::Bits b, int ulps) {
 
 std::string first_difference(const Array &actual, const Array &expected, int ulps) {
   if (actual.type() != expected.type() || actual.shape() != expected.shape())
-    return fmt::format("got {}{}, not {}{}", actual.type().str(), ir::spell_shape(actual.shape()), expected.type().str(), ir::spell_shape(expected.shape()));
+    return fmt::format("got {}{}, not {}{}", actual.type().str(), ir::spell_shape(actual.shape()),
+                       expected.type().str(), ir::spell_shape(expected.shape()));
   const ir::HostArray got = runtime::storage_of(actual.to_host()).host_view();
   const ir::HostArray wanted = runtime::storage_of(expected.to_host()).host_view();
   for (std::size_t leaf = 0; leaf < got.leaves.size(); ++leaf) {
     const Primitive type = got.type.leaves()[leaf];
     for (std::int64_t i = 0; i < actual.size(); ++i)
       if (!close(type, got.get(leaf, i), wanted.get(leaf, i), ulps))
-        return fmt::format("leaf {} of element {} of {} is {}, not {}", leaf, i, actual.size(), ir::spell_literal(type, got.get(leaf, i)), ir::spell_literal(type, wanted.get(leaf, i)));
+        return fmt::format("leaf {} of element {} of {} is {}, not {}", leaf, i, actual.size(),
+                           ir::spell_literal(type, got.get(leaf, i)),
+                           ir::spell_literal(type, wanted.get(leaf, i)));
   }
   return "";
 }
 
 } // namespace
 
-Array make_array(const Type &type, const Shape &shape, const std::function<ir::Bits(Primitive, std::int64_t)> &bits) {
+Array make_array(const Type &type, const Shape &shape,
+                 const std::function<ir::Bits(Primitive, std::int64_t)> &bits) {
   Array array = Array::zeros(type, shape);
   const ir::HostArray view = runtime::storage_of(array).host_view();
   for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
@@ -53,13 +59,16 @@ Array make_array(const Type &type, const Shape &shape, const std::function<ir::B
 Array random_array(const Type &type, const Shape &shape, unsigned seed) {
   std::mt19937_64 random(seed);
   return make_array(type, shape, [&](Primitive leaf, std::int64_t) {
-    return ir::is_float(leaf) ? from_double(leaf, static_cast<double>(random() % 17) - 8) : ir::wrap(leaf, random());
+    return ir::is_float(leaf) ? from_double(leaf, static_cast<double>(random() % 17) - 8)
+                              : ir::wrap(leaf, random());
   });
 }
 
 Array random_fractions(Primitive type, std::int64_t n) {
   std::mt19937_64 random(n);
-  return make_array(type, {n}, [&](Primitive leaf, std::int64_t) { return from_double(leaf, std::uniform_real_distribution(-1.0, 1.0)(random)); });
+  return make_array(type, {n}, [&](Primitive leaf, std::int64_t) {
+    return from_double(leaf, std::uniform_real_distribution(-1.0, 1.0)(random));
+  });
 }
 
 void check_same(const std::vector<Array> &actual, const std::vector<Array> &expected, int ulps) {

@@ -9,11 +9,14 @@
 
 namespace gridfold::test {
 
-inline constexpr std::array all_primitives{Primitive::Bool, Primitive::I8, Primitive::I16, Primitive::I32, Primitive::I64, Primitive::U8, Primitive::U16,
-                                           Primitive::U32, Primitive::U64, Primitive::F16, Primitive::BF16, Primitive::F32, Primitive::F64};
+inline constexpr std::array all_primitives{Primitive::Bool, Primitive::I8,  Primitive::I16,  Primitive::I32,
+                                           Primitive::I64,  Primitive::U8,  Primitive::U16,  Primitive::U32,
+                                           Primitive::U64,  Primitive::F16, Primitive::BF16, Primitive::F32,
+                                           Primitive::F64};
 
 /// A host array whose every leaf is `bits(leaf type, offset)`.
-Array make_array(const Type &type, const Shape &shape, const std::function<ir::Bits(Primitive, std::int64_t)> &bits);
+Array make_array(const Type &type, const Shape &shape,
+                 const std::function<ir::Bits(Primitive, std::int64_t)> &bits);
 
 /// Any bits for integers. Floats are small whole numbers, so their sums are exact in any order.
 Array random_array(const Type &type, const Shape &shape, unsigned seed = 1);

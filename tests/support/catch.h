@@ -16,12 +16,13 @@
 namespace gridfold::test {
 
 /// Checks that `action` throws an error of this kind whose message has each of these parts.
-void check_error(const std::function<void()> &action, ErrorKind kind, std::initializer_list<std::string_view> parts);
+void check_error(const std::function<void()> &action, ErrorKind kind,
+                 std::initializer_list<std::string_view> parts);
 
 } // namespace gridfold::test
 
-#define CHECK_ERROR(statement, kind, ...) \
-  do { \
-    INFO(#statement); \
-    ::gridfold::test::check_error([&] { statement; }, ::gridfold::ErrorKind::kind, {__VA_ARGS__}); \
+#define CHECK_ERROR(statement, kind, ...)                                                                    \
+  do {                                                                                                       \
+    INFO(#statement);                                                                                        \
+    ::gridfold::test::check_error([&] { statement; }, ::gridfold::ErrorKind::kind, {__VA_ARGS__});           \
   } while (false)

@@ -6,7 +6,8 @@
 
 #include "tests/support/catch.h"
 
-void gridfold::test::check_error(const std::function<void()> &action, ErrorKind kind, std::initializer_list<std::string_view> parts) {
+void gridfold::test::check_error(const std::function<void()> &action, ErrorKind kind,
+                                 std::initializer_list<std::string_view> parts) {
   try {
     action();
     FAIL_CHECK("no error was thrown");

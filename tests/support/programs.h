@@ -38,7 +38,8 @@ inline Vector<Interval> unit_intervals(const Expr<i64> &n) {
   return generate(n, [](auto i) { return tuple(i, i + 1); });
 }
 
-/// Sizes on both sides of each edge that a launch of this shape has: pack, row, chunk, tile and several tiles.
+/// Sizes on both sides of each edge that a launch of this shape has: pack, row, chunk, tile and several
+/// tiles.
 inline std::vector<i64> sizes_around_edges(i64 tile, i64 items) {
   std::vector<i64> sizes{0, 1, 2, 3, 129, 192, 224, 257};
   for (const i64 edge : {i64{4}, i64{32}, i64{128}, 32 * items, 64 * items, tile, 2 * tile, 5 * tile})

@@ -24,18 +24,19 @@ Target gpu_target() {
 }
 
 Policy force(Forced launch) {
-  return [launch](const KernelModel &kernel, const DeviceProfile &, std::int64_t n, const LaunchConstraints &) {
-    const int items = std::min(launch.items, kernel.traits().max_items);
-    int block = std::max(launch.block, kernel.traits().least_block);
-    while (kernel.occupancy(block, items).active_blocks == 0)
-      block -= 32;
-    std::int64_t grid = kernel.grid(n, block, items);
-    if (kernel.traits().skeleton == Skeleton::Scan)
-      grid += launch.blocks;
-    else if (launch.blocks > 0)
-      grid = std::min<std::int64_t>(grid, launch.blocks);
-    return Launch{block, grid, items, "forced"};
-  };
+  return
+      [launch](const KernelModel &kernel, const DeviceProfile &, std::int64_t n, const LaunchConstraints &) {
+        const int items = std::min(launch.items, kernel.traits().max_items);
+        int block = std::max(launch.block, kernel.traits().least_block);
+        while (kernel.occupancy(block, items).active_blocks == 0)
+          block -= 32;
+        std::int64_t grid = kernel.grid(n, block, items);
+        if (kernel.traits().skeleton == Skeleton::Scan)
+          grid += launch.blocks;
+        else if (launch.blocks > 0)
+          grid = std::min<std::int64_t>(grid, launch.blocks);
+        return Launch{block, grid, items, "forced"};
+      };
 }
 
 } // namespace gridfold::test

@@ -11,12 +11,15 @@ struct Target {
   Device device;
   bool is_emulator;
 
-  Options options(Policy policy = throughput_policy) const { return {.backend = Backend::Cuda, .device = device, .policy = std::move(policy)}; }
+  Options options(Policy policy = throughput_policy) const {
+    return {.backend = Backend::Cuda, .device = device, .policy = std::move(policy)};
+  }
 };
 
 Target emulator_target();
 
-/// With no GPU, this ends the process with the status that CTest reports as a skip. Catch2 2 cannot skip a case.
+/// With no GPU, this ends the process with the status that CTest reports as a skip. Catch2 2 cannot skip a
+/// case.
 Target gpu_target();
 
 /// A launch to force on every kernel.
@@ -35,10 +38,10 @@ Policy force(Forced launch);
 // GPU cases are hidden, and run with `gridfold-tests [gpu]`.
 #define GPU_TEST(name) TEST_CASE(name " (gpu)", "[.][gpu]")
 
-#define GRIDFOLD_TARGET_TEST(function, name) \
-  static void function(const ::gridfold::test::Target &target); \
-  TEST_CASE(name " (emulator)") { function(::gridfold::test::emulator_target()); } \
-  GPU_TEST(name) { function(::gridfold::test::gpu_target()); } \
+#define GRIDFOLD_TARGET_TEST(function, name)                                                                 \
+  static void function(const ::gridfold::test::Target &target);                                              \
+  TEST_CASE(name " (emulator)") { function(::gridfold::test::emulator_target()); }                           \
+  GPU_TEST(name) { function(::gridfold::test::gpu_target()); }                                               \
   static void function(const ::gridfold::test::Target &target)
 
 /// A case that runs on the emulator and on the GPU. Its body sees `target`.

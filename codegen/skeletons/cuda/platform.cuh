@@ -57,8 +57,12 @@ template <class To, class From> GF_INLINE To bit_cast(const From &from) {
 }
 
 template <int Bytes> struct Access : UnsignedOfSize<Bytes> {};
-template <> struct Access<8> { using Type = uint2; };
-template <> struct Access<16> { using Type = uint4; };
+template <> struct Access<8> {
+  using Type = uint2;
+};
+template <> struct Access<16> {
+  using Type = uint4;
+};
 
 /// One access of 1 to 16 bytes, aligned to its size.
 template <Reuse Hint, class Bits> GF_INLINE Bits load_aligned(const Bits *address) {
@@ -75,8 +79,26 @@ template <Reuse Hint, class Bits> GF_INLINE void store_aligned(Bits *address, co
   using Type = typename Access<sizeof(Bits)>::Type;
   if constexpr (Hint == Reuse::Never)
     __stcs(reinterpret_cast<Type *>(address), bit_cast<Type>(bits));
+  else if constexpr (sizeof(Bits) == 16)
+    // As an assignment, the optimiser would split this to share code with the unaligned path.
+    asm volatile("st.global.v4.u32 [%0], {%1, %2, %3, %4};" ::"l"(address), "r"(bits.word[0]),
+                 "r"(bits.word[1]), "r"(bits.word[2]), "r"(bits.word[3])
+                 : "memory");
+  else if constexpr (is_same<Bits, Words<2>>)
+    asm volatile("st.global.v2.u32 [%0], {%1, %2};" ::"l"(address), "r"(bits.word[0]), "r"(bits.word[1])
+                 : "memory");
   else
-    __stwb(reinterpret_cast<Type *>(address), bit_cast<Type>(bits));
+    *address = bits;
+}
+
+/// The same word, of which the optimiser then knows nothing.
+GF_INLINE u32 opaque(u32 word) {
+  asm("" : "+r"(word));
+  return word;
+}
+GF_INLINE u64 opaque(u64 word) {
+  asm("" : "+l"(word));
+  return word;
 }
 
 GF_INLINE int count_ones(u32 word) { return __popc(word); }

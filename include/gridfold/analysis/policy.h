@@ -54,8 +54,8 @@ public:
 
   /// The elements that a block takes at a time.
   virtual std::int64_t tile(int block, int items) const = 0;
-  /// The tiles in `n` elements, and at least 1. A map or a fold may have fewer blocks than this, and strides over
-  /// the rest. A scan may have more: it then totals its tiles that many blocks ahead of scanning them.
+  /// The tiles in `n` elements, and at least 1. A map or a fold may have fewer blocks than this, and strides
+  /// over the rest. A scan may have more: it then totals its tiles that many blocks ahead of scanning them.
   virtual std::int64_t grid(std::int64_t n, int block, int items) const = 0;
   /// The exact bytes of shared memory, from the layout that the kernel itself uses.
   virtual std::size_t dynamic_smem(int block, int items) const = 0;

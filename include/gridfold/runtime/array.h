@@ -16,8 +16,8 @@ namespace runtime {
 struct Storage;
 }
 
-/// A handle to data on the host or on a device: one row-major run of memory for each leaf of the element type.
-/// Copies share the data.
+/// A handle to data on the host or on a device: one row-major run of memory for each leaf of the element
+/// type. Copies share the data.
 class GRIDFOLD_API Array {
 public:
   /// Zeros on the host.
@@ -27,10 +27,12 @@ public:
 
   /// The caller's memory, one pointer for each leaf. It must outlive its uses; `owner` is held until the last
   /// handle goes.
-  static Array borrow_host(const Type &type, const Shape &shape, std::vector<void *> leaves, std::shared_ptr<void> owner = nullptr);
-  /// Device pointers need only their element's alignment. The caller orders work on this memory across streams.
-  static Array borrow_device(const Type &type, const Shape &shape, std::vector<void *> leaves, const Device &device,
-                             std::shared_ptr<void> owner = nullptr);
+  static Array borrow_host(const Type &type, const Shape &shape, std::vector<void *> leaves,
+                           std::shared_ptr<void> owner = nullptr);
+  /// Device pointers need only their element's alignment. The caller orders work on this memory across
+  /// streams.
+  static Array borrow_device(const Type &type, const Shape &shape, std::vector<void *> leaves,
+                             const Device &device, std::shared_ptr<void> owner = nullptr);
 
   const Type &type() const;
   const Shape &shape() const;
@@ -40,8 +42,8 @@ public:
   std::optional<Device> device() const;
   void *data(std::size_t leaf = 0) const;
 
-  /// This array if it is on the host; otherwise a copy, once the work that writes it has finished. For borrowed
-  /// memory, that means the work on `stream`, or on the default stream.
+  /// This array if it is on the host; otherwise a copy, once the work that writes it has finished. For
+  /// borrowed memory, that means the work on `stream`, or on the default stream.
   Array to_host(const std::optional<Stream> &stream = std::nullopt) const;
   /// This array if it is on that device; otherwise a copy.
   Array to_device(const Stream &stream) const;

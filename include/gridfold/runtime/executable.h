@@ -37,15 +37,16 @@ struct Options {
   LaunchConstraints constraints = {};
 };
 
-/// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may be
-/// dropped while its work is in flight. One thread at a time may use it.
+/// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may
+/// be dropped while its work is in flight. One thread at a time may use it.
 class GRIDFOLD_API Execution {
 public:
   /// Enqueues the program and returns. It may be called any number of times, and allocates nothing.
   void launch();
   /// Waits for the stream, and throws a fault from any launch since the last wait.
   void wait();
-  /// Ready for further work on any stream. If the program can fault, this waits first, so that none is missed.
+  /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
+  /// missed.
   const std::vector<Array> &outputs();
   /// Cuda or Interpreter.
   Backend backend() const;
@@ -56,8 +57,8 @@ private:
   std::shared_ptr<runtime::Run> impl_;
 };
 
-/// A program ready to run at any size. Kernels are compiled when a size first needs them. Copies are cheap, and
-/// many threads may use one at once.
+/// A program ready to run at any size. Kernels are compiled when a size first needs them. Copies are cheap,
+/// and many threads may use one at once.
 class GRIDFOLD_API Executable {
 public:
   explicit Executable(const Program &program, const Options &options = {});
@@ -76,8 +77,8 @@ public:
   void prepare(const std::vector<std::int64_t> &sizes) const;
   std::vector<Shape> output_shapes(const std::vector<std::int64_t> &sizes) const;
 
-  /// Checks the arrays, copies host inputs as they are now, and allocates. `outputs` is empty, or has an array
-  /// for each output where the back end runs; none may overlap an input or another output.
+  /// Checks the arrays, copies host inputs as they are now, and allocates. `outputs` is empty, or has an
+  /// array for each output where the back end runs; none may overlap an input or another output.
   Execution bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
                  const std::optional<Stream> &stream = std::nullopt) const;
   /// Binds and launches.

@@ -30,9 +30,9 @@ inline std::vector<char *> leaf_cursors(const Array &array) {
 template <class T, class R> Array copy_to_array(const R &values, const Shape &shape) {
   Array array = zeros_for(type_of<T>(), shape, std::ranges::size(values));
   std::vector<char *> cursors = leaf_cursors(array);
-  for (const T value : values) {
+  for (const auto &value : values) {
     auto cursor = cursors.begin();
-    for_each_leaf(value, [&](const auto &leaf) {
+    for_each_leaf<const T>(value, [&](const auto &leaf) {
       std::memcpy(*cursor, &leaf, sizeof leaf);
       *cursor++ += sizeof leaf;
     });
@@ -54,10 +54,13 @@ template <class T, class R> Array view_as_array(const R &values) {
 /// An `Array` whose element type and rank the compiler knows. It is on the host or on a device.
 template <class T, int Rank = 1> class Buffer {
 public:
-  explicit Buffer(Array array) : array_(std::move(array)) { detail::check_buffer(array_, type_of<T>(), Rank); }
+  explicit Buffer(Array array) : array_(std::move(array)) {
+    detail::check_buffer(array_, type_of<T>(), Rank);
+  }
 
   /// A host copy of row-major values.
-  template <detail::RangeOf<T> R> Buffer(const R &values, const Shape &shape) : Buffer(detail::copy_to_array<T>(values, shape)) {}
+  template <detail::RangeOf<T> R>
+  Buffer(const R &values, const Shape &shape) : Buffer(detail::copy_to_array<T>(values, shape)) {}
 
   const Array &array() const { return array_; }
   const Shape &shape() const { return array_.shape(); }
@@ -96,7 +99,8 @@ template <std::ranges::sized_range R> auto upload(const R &values, const Stream 
 template <std::ranges::sized_range R> auto upload(const R &values) {
   if (Device::count() > 0)
     return upload(values, Device::open().default_stream());
-  return Buffer<std::ranges::range_value_t<R>>(values, {static_cast<std::int64_t>(std::ranges::size(values))});
+  return Buffer<std::ranges::range_value_t<R>>(values,
+                                               {static_cast<std::int64_t>(std::ranges::size(values))});
 }
 
 } // namespace gridfold

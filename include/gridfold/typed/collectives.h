@@ -13,7 +13,9 @@ template <class F> constexpr Commutes commutes<Commutative<F>> = Commutes::Yes;
 /// `f` as the builder wants it: taking values of the types `P`, and giving one of type `R`.
 template <class R, class... P, class F> Function untyped(const F &f) {
   return [&f](std::span<const Value> arguments) {
-    return [&]<std::size_t... I>(std::index_sequence<I...>) { return value_as<R>(f(Expr<P>(arguments[I])...)); }(std::index_sequence_for<P...>());
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return value_as<R>(f(Expr<P>(arguments[I])...));
+    }(std::index_sequence_for<P...>());
   };
 }
 
@@ -24,7 +26,9 @@ template <int Rank, class... P, class F, class Make> auto elementwise(const F &f
     static_assert(is_element<R>, "gridfold: the function must return a scalar or a tuple of scalars");
     return Ranked<R, Rank>(make(untyped<R, P...>(f)));
   } else {
-    static_assert(never<F>, "gridfold: the function must take one gf::Expr for each array of a map, or each axis of a generate");
+    static_assert(
+        never<F>,
+        "gridfold: the function must take one gf::Expr for each array of a map, or each axis of a generate");
     return Ranked<bool, Rank>(make(Function()));
   }
 }
@@ -46,7 +50,8 @@ template <class T, class Z> Value seed_as(const Z &seed) {
 }
 
 template <auto Method> struct SeededScan {
-  template <class T, int Rank, class Z, class F> auto operator()(const Tensor<T, Rank> &array, const Z &seed, const F &f) const {
+  template <class T, int Rank, class Z, class F>
+  auto operator()(const Tensor<T, Rank> &array, const Z &seed, const F &f) const {
     auto result = (Trace::builder().*Method)(array.value(), seed_as<T>(seed), combiner<T>(f));
     if constexpr (std::is_same_v<decltype(result), Value>)
       return Tensor<T, Rank>(std::move(result));
@@ -56,7 +61,8 @@ template <auto Method> struct SeededScan {
 };
 
 template <auto Method> struct SeedlessScan {
-  template <class T, int Rank, class F> Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const F &f) const {
+  template <class T, int Rank, class F>
+  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const F &f) const {
     return Tensor<T, Rank>((Trace::builder().*Method)(array.value(), combiner<T>(f)));
   }
 };
@@ -71,18 +77,25 @@ template <class Use, class... A> auto with_last_first(const Use &use, const A &.
 
 struct GenerateWith {
   template <class F, class... N> auto operator()(const F &f, const N &...extents) const {
-    static_assert((fits<std::int64_t, N>() && ...), "gridfold: an extent is a std::int64_t; convert it with gf::cast");
+    static_assert((fits<std::int64_t, N>() && ...),
+                  "gridfold: an extent is a std::int64_t; convert it with gf::cast");
     return elementwise<sizeof...(N), std::conditional_t<true, std::int64_t, N>...>(
-        f, [&](const Function &body) { return Trace::builder().generate({value_as<std::int64_t>(extents)...}, body); });
+        f, [&](const Function &body) {
+          return Trace::builder().generate({value_as<std::int64_t>(extents)...}, body);
+        });
   }
 };
 
 struct MapWith {
-  template <class F, class A, class... Rest> auto operator()(const F &f, const A &first, const Rest &...rest) const {
-    static_assert(is_traced<A> && (is_traced<Rest> && ...), "gridfold: gf::map takes arrays, and then a function");
-    static_assert(((Rest::rank == A::rank) && ...), "gridfold: the arrays of a map must have one rank; use a scalar inside the function");
-    return elementwise<A::rank, typename A::Element, typename Rest::Element...>(
-        f, [&](const Function &body) { return Trace::builder().map({first.value(), rest.value()...}, body); });
+  template <class F, class A, class... Rest>
+  auto operator()(const F &f, const A &first, const Rest &...rest) const {
+    static_assert(is_traced<A> && (is_traced<Rest> && ...),
+                  "gridfold: gf::map takes arrays, and then a function");
+    static_assert(((Rest::rank == A::rank) && ...),
+                  "gridfold: the arrays of a map must have one rank; use a scalar inside the function");
+    return elementwise<A::rank, typename A::Element, typename Rest::Element...>(f, [&](const Function &body) {
+      return Trace::builder().map({first.value(), rest.value()...}, body);
+    });
   }
 };
 
@@ -98,15 +111,19 @@ template <class... A> auto map(const A &...arrays_then_function) {
   return detail::with_last_first(detail::MapWith(), arrays_then_function...);
 }
 
-/// Promises that a fold's operator commutes. gridfold sees that for itself when both orders are the same code.
+/// Promises that a fold's operator commutes. gridfold sees that for itself when both orders are the same
+/// code.
 template <class F> detail::Commutative<F> commutative(F f) { return {std::move(f)}; }
 
-template <class T, int Rank, class Z, class F> auto fold(const Tensor<T, Rank> &array, const Z &seed, const F &f) {
-  return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold(array.value(), detail::seed_as<T>(seed), detail::combiner<T>(f), detail::commutes<F>));
+template <class T, int Rank, class Z, class F>
+auto fold(const Tensor<T, Rank> &array, const Z &seed, const F &f) {
+  return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold(
+      array.value(), detail::seed_as<T>(seed), detail::combiner<T>(f), detail::commutes<F>));
 }
 
 template <class T, int Rank, class F> auto fold1(const Tensor<T, Rank> &array, const F &f) {
-  return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold1(array.value(), detail::combiner<T>(f), detail::commutes<F>));
+  return detail::Ranked<T, Rank - 1>(
+      detail::Trace::builder().fold1(array.value(), detail::combiner<T>(f), detail::commutes<F>));
 }
 
 // Each takes (array, seed, operator). The last two give a pair: the exclusive scan and the total.

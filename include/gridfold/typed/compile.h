@@ -25,7 +25,8 @@ template <class R> auto as_outputs(const R &result) {
 }
 
 template <class P> P declare_input(int position) {
-  static_assert(is_traced<P>, "gridfold: each parameter must be a gf::Vector<T>, gf::Matrix<T>, gf::Tensor<T, Rank> or gf::Scalar<T>");
+  static_assert(is_traced<P>, "gridfold: each parameter must be a gf::Vector<T>, gf::Matrix<T>, "
+                              "gf::Tensor<T, Rank> or gf::Scalar<T>");
   Builder &builder = Trace::builder();
   const std::string number = std::to_string(position);
   std::vector<Value> extents;
@@ -42,13 +43,16 @@ template <class P, class A> Array as_input(const A &argument) {
   } else if constexpr (P::rank == 1 && RangeOf<A, T>) {
     return view_as_array<T>(argument);
   } else if constexpr (P::rank == 0 && is_integer<T> && is_integer<A>) {
-    if (static_cast<A>(static_cast<T>(argument)) != argument || (static_cast<T>(argument) > 0) != (argument > 0))
-      throw Error(ErrorKind::InvalidArgument, "call: " + std::to_string(argument) + " does not fit " + type_of<T>().str());
+    if (static_cast<A>(static_cast<T>(argument)) != argument ||
+        (static_cast<T>(argument) > 0) != (argument > 0))
+      throw Error(ErrorKind::InvalidArgument,
+                  "call: " + std::to_string(argument) + " does not fit " + type_of<T>().str());
     return copy_to_array<T>(std::array{static_cast<T>(argument)}, {});
   } else if constexpr (P::rank == 0 && is_element<A> && fits<T, A>()) {
     return copy_to_array<T>(std::array<T, 1>{static_cast<T>(argument)}, {});
   } else {
-    static_assert(never<A>, "gridfold: an argument must be a gf::Buffer, a range or a scalar of exactly its parameter's element type");
+    static_assert(never<A>, "gridfold: an argument must be a gf::Buffer, a range or a scalar of exactly its "
+                            "parameter's element type");
     return Array::zeros(Primitive::Bool, {});
   }
 }
@@ -67,7 +71,9 @@ public:
     if constexpr (sizeof...(Out) == 1)
       return host_value<0>();
     else
-      return [this]<std::size_t... I>(std::index_sequence<I...>) { return std::tuple{this->host_value<I>()...}; }(std::index_sequence_for<Out...>());
+      return [this]<std::size_t... I>(std::index_sequence<I...>) {
+        return std::tuple{this->host_value<I>()...};
+      }(std::index_sequence_for<Out...>());
   }
 
   /// An output where it is, to pass to another program. It waits only if this program can fault.
@@ -94,15 +100,19 @@ private:
 template <class Outputs, class... Parameters> class Compiled;
 
 /// An executable that takes and gives C++ values.
-template <class... Out, class... Parameters> class Compiled<std::tuple<Out...>, Parameters...> : public Executable {
+template <class... Out, class... Parameters>
+class Compiled<std::tuple<Out...>, Parameters...> : public Executable {
 public:
   using Executable::Executable;
 
   /// Starts a run on the default stream. Host arguments are copied before it returns.
-  template <class... A> Result<Out...> operator()(const A &...arguments) const { return on(std::nullopt, arguments...); }
+  template <class... A> Result<Out...> operator()(const A &...arguments) const {
+    return on(std::nullopt, arguments...);
+  }
 
   template <class... A> Result<Out...> on(const std::optional<Stream> &stream, const A &...arguments) const {
-    static_assert(sizeof...(A) == sizeof...(Parameters), "gridfold: the call needs one argument for each of the lambda's parameters");
+    static_assert(sizeof...(A) == sizeof...(Parameters),
+                  "gridfold: the call needs one argument for each of the lambda's parameters");
     std::vector<Array> inputs;
     if constexpr (sizeof...(A) == sizeof...(Parameters))
       inputs = {detail::as_input<Parameters>(arguments)...};
@@ -112,7 +122,8 @@ public:
 
 namespace detail {
 
-template <class F, class R, class... P> auto compile_as(const F &f, const Options &options, const std::function<R(P...)> *) {
+template <class F, class R, class... P>
+auto compile_as(const F &f, const Options &options, const std::function<R(P...)> *) {
   const Trace trace;
   auto parameters = []<std::size_t... I>(std::index_sequence<I...>) {
     // Braces evaluate left to right.
@@ -120,19 +131,25 @@ template <class F, class R, class... P> auto compile_as(const F &f, const Option
   }(std::index_sequence_for<P...>());
   const auto outputs = as_outputs(std::apply(f, parameters));
   int position = 0;
-  std::apply([&](const auto &...output) { (Trace::builder().output("out" + std::to_string(position++), output.value()), ...); }, outputs);
-  return Compiled<std::remove_const_t<decltype(outputs)>, std::remove_cvref_t<P>...>(Trace::builder().finish(), options);
+  std::apply(
+      [&](const auto &...output) {
+        (Trace::builder().output("out" + std::to_string(position++), output.value()), ...);
+      },
+      outputs);
+  return Compiled<std::remove_const_t<decltype(outputs)>, std::remove_cvref_t<P>...>(
+      Trace::builder().finish(), options);
 }
 
 } // namespace detail
 
-/// Calls `f` once, on placeholders, and makes a program of what it did. Each axis of each array parameter is one
-/// of the program's sizes.
+/// Calls `f` once, on placeholders, and makes a program of what it did. Each axis of each array parameter is
+/// one of the program's sizes.
 template <class F> auto compile(const F &f, const Options &options = {}) {
   if constexpr (requires { std::function(f); })
     return detail::compile_as(f, options, static_cast<const decltype(std::function(f)) *>(nullptr));
   else
-    static_assert(detail::never<F>, "gridfold: gf::compile needs the lambda's parameter types spelled out, as in gf::Vector<float>, not auto");
+    static_assert(detail::never<F>, "gridfold: gf::compile needs the lambda's parameter types spelled out, "
+                                    "as in gf::Vector<float>, not auto");
 }
 
 } // namespace gridfold

@@ -17,13 +17,16 @@ template <class T> constexpr bool is_tuple = false;
 template <class... T> constexpr bool is_tuple<std::tuple<T...>> = true;
 
 template <class T> constexpr bool is_half = std::is_same_v<T, f16> || std::is_same_v<T, bf16>;
-template <class T> constexpr bool is_float = is_half<T> || std::is_same_v<T, float> || std::is_same_v<T, double>;
-template <class T> constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
+template <class T>
+constexpr bool is_float = is_half<T> || std::is_same_v<T, float> || std::is_same_v<T, double>;
+template <class T>
+constexpr bool is_integer = std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8;
 template <class T> constexpr bool is_number = is_float<T> || is_integer<T>;
 template <class T> constexpr bool is_primitive = is_number<T> || std::is_same_v<T, bool>;
 
 template <class T> constexpr bool is_element = is_primitive<T>;
-template <class... T> constexpr bool is_element<std::tuple<T...>> = sizeof...(T) >= 2 && (is_element<T> && ...);
+template <class... T>
+constexpr bool is_element<std::tuple<T...>> = sizeof...(T) >= 2 && (is_element<T> && ...);
 
 template <class T> constexpr Primitive primitive_of() {
   using enum Primitive;
@@ -51,9 +54,11 @@ template <class T, class Visit> void for_each_leaf(T &value, const Visit &visit)
 
 /// The element type that `T` stands for.
 template <class T> Type type_of() {
-  static_assert(detail::is_element<T>, "gridfold: an element is a bool, an integer, a float, f16, bf16, or a std::tuple of two or more of these");
+  static_assert(detail::is_element<T>, "gridfold: an element is a bool, an integer, a float, f16, bf16, or a "
+                                       "std::tuple of two or more of these");
   if constexpr (detail::is_tuple<T>) {
-    static const Type type = std::apply([]<class... F>(const F &...) { return Type::tuple({type_of<F>()...}); }, T{});
+    static const Type type =
+        std::apply([]<class... F>(const F &...) { return Type::tuple({type_of<F>()...}); }, T{});
     return type;
   } else {
     return detail::primitive_of<T>();

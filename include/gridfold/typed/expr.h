@@ -34,9 +34,15 @@ template <class T> constexpr bool is_expr = false;
 template <class T> constexpr bool is_expr<Expr<T>> = true;
 
 /// The element type of an expression, of a literal, or of a std::tuple of such.
-template <class A> struct Natural { using type = A; };
-template <class T> struct Natural<Expr<T>> { using type = T; };
-template <class... A> struct Natural<std::tuple<A...>> { using type = std::tuple<typename Natural<A>::type...>; };
+template <class A> struct Natural {
+  using type = A;
+};
+template <class T> struct Natural<Expr<T>> {
+  using type = T;
+};
+template <class... A> struct Natural<std::tuple<A...>> {
+  using type = std::tuple<typename Natural<A>::type...>;
+};
 template <class A> using NaturalType = typename Natural<std::remove_cvref_t<A>>::type;
 
 template <class T, class U> constexpr bool same_element() {
@@ -51,8 +57,8 @@ template <class T, class U> constexpr bool same_element() {
   return false;
 }
 
-/// Whether an `A` can stand where a `T` is wanted. An expression must be one already. An integer literal can be
-/// any number, and a float literal any float.
+/// Whether an `A` can stand where a `T` is wanted. An expression must be one already. An integer literal can
+/// be any number, and a float literal any float.
 template <class T, class A> constexpr bool fits() {
   if constexpr (is_expr<A>) {
     return same_element<T, NaturalType<A>>();
@@ -67,7 +73,8 @@ template <class T, class A> constexpr bool fits() {
   return false;
 }
 
-/// `a` as a value of type `T`. Callers assert `fits` in their own words; if it fails, this adds no second error.
+/// `a` as a value of type `T`. Callers assert `fits` in their own words; if it fails, this adds no second
+/// error.
 template <class T, class A> Value value_as(const A &a) {
   Builder &builder = Trace::builder();
   if constexpr (!fits<T, A>())
@@ -112,7 +119,8 @@ public:
   }
 
   explicit operator bool() const {
-    static_assert(detail::never<T>, "gridfold: a traced value has no truth yet; write gf::select(condition, a, b) in place of `if` or `?:`");
+    static_assert(detail::never<T>, "gridfold: a traced value has no truth yet; write gf::select(condition, "
+                                    "a, b) in place of `if` or `?:`");
     return false;
   }
 
@@ -133,12 +141,19 @@ public:
   explicit Tensor(Value value) : value_(std::move(value)) {}
   const Value &value() const { return value_; }
 
-  Expr<std::int64_t> extent(int axis) const { return Expr<std::int64_t>(detail::Trace::builder().extent(value_, axis)); }
-  Expr<std::int64_t> size() const requires(Rank == 1) { return extent(0); }
+  Expr<std::int64_t> extent(int axis) const {
+    return Expr<std::int64_t>(detail::Trace::builder().extent(value_, axis));
+  }
+  Expr<std::int64_t> size() const
+    requires(Rank == 1)
+  {
+    return extent(0);
+  }
 
   template <class... I> Expr<T> operator()(const I &...indices) const {
     static_assert(sizeof...(I) == Rank, "gridfold: indexing takes one index for each axis");
-    static_assert((detail::fits<std::int64_t, I>() && ...), "gridfold: an index is a std::int64_t; convert it with gf::cast");
+    static_assert((detail::fits<std::int64_t, I>() && ...),
+                  "gridfold: an index is a std::int64_t; convert it with gf::cast");
     return Expr<T>(detail::Trace::builder().index(value_, {detail::value_as<std::int64_t>(indices)...}));
   }
   template <class I> Expr<T> operator[](const I &index) const { return (*this)(index); }
@@ -152,8 +167,12 @@ template <class T> using Matrix = Tensor<T, 2>;
 
 namespace detail {
 
-template <class T, int Rank> struct RankedType { using type = Tensor<T, Rank>; };
-template <class T> struct RankedType<T, 0> { using type = Expr<T>; };
+template <class T, int Rank> struct RankedType {
+  using type = Tensor<T, Rank>;
+};
+template <class T> struct RankedType<T, 0> {
+  using type = Expr<T>;
+};
 template <class T, int Rank> using Ranked = typename RankedType<T, Rank>::type;
 
 template <class A> constexpr bool is_tensor = false;
@@ -163,7 +182,9 @@ template <class A> constexpr bool is_traced = is_expr<A> || is_tensor<A>;
 } // namespace detail
 } // namespace gridfold
 
-template <class... T> struct std::tuple_size<gridfold::Expr<std::tuple<T...>>> : std::integral_constant<std::size_t, sizeof...(T)> {};
+template <class... T>
+struct std::tuple_size<gridfold::Expr<std::tuple<T...>>> : std::integral_constant<std::size_t, sizeof...(T)> {
+};
 template <std::size_t I, class... T> struct std::tuple_element<I, gridfold::Expr<std::tuple<T...>>> {
   using type = gridfold::Expr<std::tuple_element_t<I, std::tuple<T...>>>;
 };

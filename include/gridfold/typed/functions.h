@@ -7,7 +7,9 @@ namespace gridfold {
 namespace detail {
 
 /// The type of the first expression among the operands; literals follow it.
-template <class A, class... Rest> struct Common { using type = NaturalType<A>; };
+template <class A, class... Rest> struct Common {
+  using type = NaturalType<A>;
+};
 template <class A, class... Rest>
   requires(!is_expr<A> && (is_expr<Rest> || ...))
 struct Common<A, Rest...> : Common<Rest...> {};
@@ -23,18 +25,21 @@ template <Op Operation, Takes Domain, std::size_t Arity = 2, bool IsPredicate = 
     if constexpr ((is_tensor<A> || ...))
       static_assert(never<T>, "gridfold: this operation takes scalars; apply it to arrays with gf::map");
     else if constexpr (!is_primitive<T>)
-      static_assert(never<T>, "gridfold: this operation takes numbers or bools; unpack a tuple with `auto [a, b] = t`");
+      static_assert(never<T>,
+                    "gridfold: this operation takes numbers or bools; unpack a tuple with `auto [a, b] = t`");
     else if constexpr (!(fits<T, A>() && ...))
       static_assert(never<T>, "gridfold: the operands have different types; convert one with gf::cast<T>(x)");
     else if constexpr (Domain == Takes::Numbers)
       static_assert(is_number<T>, "gridfold: this operation takes numbers, not bools");
     else if constexpr (Domain == Takes::Integers || Domain == Takes::IntegersOrBools)
-      static_assert(is_integer<T> || (is_bool && Domain == Takes::IntegersOrBools), "gridfold: this operation takes integers");
+      static_assert(is_integer<T> || (is_bool && Domain == Takes::IntegersOrBools),
+                    "gridfold: this operation takes integers");
     else if constexpr (Domain == Takes::Floats)
       static_assert(is_float<T>, "gridfold: this operation takes floats");
     else if constexpr (Domain == Takes::Bools)
       static_assert(is_bool, "gridfold: this operation takes bools");
-    return Expr<std::conditional_t<IsPredicate, bool, T>>(Trace::builder().apply(Operation, {value_as<T>(operands)...}));
+    return Expr<std::conditional_t<IsPredicate, bool, T>>(
+        Trace::builder().apply(Operation, {value_as<T>(operands)...}));
   }
 };
 
@@ -57,10 +62,12 @@ template <class To, bool Bitwise> struct Convert {
   template <class A> Expr<To> operator()(const A &a) const {
     using From = NaturalType<A>;
     static_assert(is_primitive<To> && is_primitive<From>, "gridfold: a cast is between numbers or bools");
-    static_assert(!Bitwise || (is_number<To> && is_number<From> && sizeof(To) == sizeof(From)), "gridfold: gf::bitcast is between numbers of one width");
+    static_assert(!Bitwise || (is_number<To> && is_number<From> && sizeof(To) == sizeof(From)),
+                  "gridfold: gf::bitcast is between numbers of one width");
     Builder &builder = Trace::builder();
     const Value value = value_as<From>(a);
-    return Expr<To>(Bitwise ? builder.bitcast(primitive_of<To>(), value) : builder.cast(primitive_of<To>(), value));
+    return Expr<To>(Bitwise ? builder.bitcast(primitive_of<To>(), value)
+                            : builder.cast(primitive_of<To>(), value));
   }
 };
 
@@ -73,10 +80,13 @@ template <class To> inline constexpr detail::Convert<To, true> bitcast;
 /// `condition ? a : b`. The side that is not taken raises no fault.
 template <class C, class A, class B> auto select(const C &condition, const A &a, const B &b) {
   using First = typename detail::Common<A, B>::type;
-  using T = std::conditional_t<detail::fits<First, A>() && detail::fits<First, B>(), First, detail::NaturalType<B>>;
+  using T =
+      std::conditional_t<detail::fits<First, A>() && detail::fits<First, B>(), First, detail::NaturalType<B>>;
   static_assert(detail::fits<bool, C>(), "gridfold: the condition of gf::select must be a bool");
-  static_assert(detail::fits<T, A>() && detail::fits<T, B>(), "gridfold: the two sides of gf::select have different types");
-  return Expr<T>(detail::Trace::builder().apply(Op::Select, {detail::value_as<bool>(condition), detail::value_as<T>(a), detail::value_as<T>(b)}));
+  static_assert(detail::fits<T, A>() && detail::fits<T, B>(),
+                "gridfold: the two sides of gf::select have different types");
+  return Expr<T>(detail::Trace::builder().apply(
+      Op::Select, {detail::value_as<bool>(condition), detail::value_as<T>(a), detail::value_as<T>(b)}));
 }
 
 /// Lets the program that is being traced use fused multiply-add, flushed subnormals and approximate maths.
@@ -129,12 +139,15 @@ inline constexpr detail::Maths<Op::Atanh> atanh;
 inline constexpr detail::Maths<Op::Erf> erf;
 inline constexpr detail::Maths<Op::Erfc> erfc;
 
-#define GRIDFOLD_BINARY(symbol, ...) \
-  template <class A, class B> requires detail::Operands<A, B> \
-  auto operator symbol(const A &a, const B &b) { return detail::__VA_ARGS__()(a, b); }
-#define GRIDFOLD_ASSIGNING(symbol, operation, domain) \
-  GRIDFOLD_BINARY(symbol, ScalarFunction<Op::operation, detail::Takes::domain>) \
-  template <class T, class B> Expr<T> &operator symbol##=(Expr<T> &a, const B &b) { return a = a symbol b; }
+#define GRIDFOLD_BINARY(symbol, ...)                                                                         \
+  template <class A, class B>                                                                                \
+    requires detail::Operands<A, B>                                                                          \
+  auto operator symbol(const A &a, const B &b) {                                                             \
+    return detail::__VA_ARGS__()(a, b);                                                                      \
+  }
+#define GRIDFOLD_ASSIGNING(symbol, operation, domain)                                                        \
+  GRIDFOLD_BINARY(symbol, ScalarFunction<Op::operation, detail::Takes::domain>)                              \
+  template <class T, class B> Expr<T> &operator symbol##=(Expr<T> &a, const B & b) { return a = a symbol b; }
 
 // clang-format off
 GRIDFOLD_ASSIGNING(+, Add, Numbers)
@@ -160,8 +173,14 @@ GRIDFOLD_BINARY(||, ScalarFunction<Op::Or, detail::Takes::Bools>)
 #undef GRIDFOLD_ASSIGNING
 #undef GRIDFOLD_BINARY
 
-template <class T> auto operator-(const Expr<T> &a) { return detail::ScalarFunction<Op::Neg, detail::Takes::Numbers, 1>()(a); }
-template <class T> auto operator~(const Expr<T> &a) { return detail::ScalarFunction<Op::BitNot, detail::Takes::Integers, 1>()(a); }
-template <class T> auto operator!(const Expr<T> &a) { return detail::ScalarFunction<Op::Not, detail::Takes::Bools, 1>()(a); }
+template <class T> auto operator-(const Expr<T> &a) {
+  return detail::ScalarFunction<Op::Neg, detail::Takes::Numbers, 1>()(a);
+}
+template <class T> auto operator~(const Expr<T> &a) {
+  return detail::ScalarFunction<Op::BitNot, detail::Takes::Integers, 1>()(a);
+}
+template <class T> auto operator!(const Expr<T> &a) {
+  return detail::ScalarFunction<Op::Not, detail::Takes::Bools, 1>()(a);
+}
 
 } // namespace gridfold

@@ -1,0 +1,112 @@
+#include "analysis/fusion.h"
+#include "support/access.h"
+#include "tests/support/arrays.h"
+#include "tests/support/programs.h"
+#include "tests/support/targets.h"
+
+namespace gridfold::test {
+namespace {
+
+using Names = std::vector<std::string>;
+using Floats = Vector<float>;
+
+analysis::Schedule fused(const Program &program) { return analysis::fuse(*detail::Access::impl(program)); }
+
+template <class F> Names kernels_of(const F &f) {
+  Names names;
+  for (const analysis::Kernel &kernel : fused(program_of(f)).kernels)
+    names.push_back(kernel.traits.operations);
+  return names;
+}
+
+template <class F> KernelTraits traits_of(const F &f) { return fused(program_of(f)).kernels.at(0).traits; }
+
+constexpr auto square = [](auto x) { return x * x; };
+constexpr auto costly = [](auto x) { return exp(sin(x)); };
+
+} // namespace
+
+TEST_CASE("maps fuse into each other and into both sides of folds and scans") {
+  CHECK(kernels_of([](Floats x) { return map(map(x, square), map(x, costly), plus); }) == Names{"map"});
+  CHECK(kernels_of([](Floats x, Floats y) { return fold(map(x, y, times), 0, plus); }) == Names{"map, fold"});
+  CHECK(kernels_of([](Floats x) { return sqrt(fold(map(x, square), 0, plus)); }) ==
+        Names{"map, fold, scalar"});
+  CHECK(kernels_of([](Floats x) { return map(scanl(map(x, costly), 0, plus), costly); }) ==
+        Names{"map, scanl, map"});
+  CHECK(kernels_of([](Floats x) { return scanr_total(map(x, costly), 0, plus); }) ==
+        Names{"map, prescanr, scanr_total"});
+  CHECK(kernels_of([](Scalar<i64> n) { return fold1(generate(n, square), max); }) ==
+        Names{"generate, fold1"});
+}
+
+TEST_CASE("a fused kernel moves only the bytes that it must") {
+  const KernelTraits between = traits_of(
+      [](Floats x) { return map(scanl1(map(x, square), plus), x, [](auto s, auto v) { return s > v; }); });
+  CHECK(between.read_bytes == 4);
+  CHECK(between.written_bytes == 1);
+  using Pair = std::tuple<double, u8>;
+  CHECK(traits_of([](Vector<Pair> x) {
+          return map(x, [](auto p) { return p.template get<1>() + 1; });
+        }).read_bytes == 1);
+  CHECK(traits_of([](Vector<u32> x) {
+          return fold1(map(scanl1(map(x, to_affine), compose), [](auto f) { return f.template get<1>(); }),
+                       max);
+        }).written_bytes == 4);
+}
+
+TEST_CASE("shared work is repeated only when it is cheap") {
+  const auto twice = [](const Floats &y) { return std::tuple(fold1(y, max), scanl1(y, plus)); };
+  CHECK(kernels_of([&](Floats x) { return twice(map(x, square)); }) == Names{"map, fold1", "map, scanl1"});
+  CHECK(kernels_of([&](Floats x) { return twice(map(x, costly)); }) == Names{"map", "fold1", "scanl1"});
+}
+
+TEST_CASE("a map joins a scan only if nothing that it needs waits for that scan") {
+  const auto scaled = [](const Floats &y, const Expr<float> &k) {
+    return map(y, [&](auto v) { return v / k; });
+  };
+  CHECK(kernels_of([&](Floats x) { return scaled(scanl1(x, plus), fold1(x, max)); }) ==
+        Names{"fold1", "scanl1, map"});
+  CHECK(kernels_of([&](Floats x) { return scaled(scanl1(x, plus), fold1(scanl1(x, plus), max)); }) ==
+        Names{"scanl1", "fold1", "map"});
+  CHECK(kernels_of([&](Floats x) {
+          const auto [sums, total] = scanl_total(x, 0, plus);
+          return scaled(sums, total);
+        }) == Names{"prescanl, scanl_total", "map"});
+}
+
+TEST_CASE("a kernel whose result is never read is dropped") {
+  CHECK(kernels_of([](Floats x) { return map(scanl1(x, plus), x, [](auto, auto v) { return v + 1; }); }) ==
+        Names{"map"});
+  CHECK(kernels_of([](Floats x) { return x; }).empty());
+}
+
+TEST_CASE("an operator is known to commute when both orders are the same code") {
+  const auto commutes = [](const auto &f) {
+    return traits_of([&](Vector<i32> x) { return fold1(x, f); }).commutes;
+  };
+  CHECK(commutes(plus));
+  CHECK(commutes([](auto a, auto b) { return a + b + a * b; }));
+  CHECK(!commutes([](auto a, auto b) { return select(b != 0, b, a); }));
+  CHECK(commutes(commutative([](auto a, auto b) { return select(a < b, b, a); })));
+  CHECK(traits_of([](Vector<bool> x) { return fold1(x, [](auto a, auto b) { return a && b; }); }).commutes);
+}
+
+TEST_CASE("folds and scans above rank 1 are refused by name") {
+  CHECK_ERROR(kernels_of([](Matrix<float> m) { return prescanl(m, 0, plus); }), Unsupported, "prescanl",
+              "rank 2");
+}
+
+TARGET_TEST("kernels run in an order that respects every dependency") {
+  const Program program = program_of([](Vector<i32> x) {
+    const auto left = scanl1(x, plus);
+    const auto right = scanr1(x, max);
+    const auto total = fold(right, 0, plus);
+    const auto mixed = map(left, right, [&](auto a, auto b) { return a / (b | 1) + total; });
+    const auto reversed = generate(x.size(), [&](auto i) { return mixed[x.size() - 1 - i] + left[i]; });
+    return std::tuple(postscanl(reversed, total, plus), mixed, total + fold1(mixed, min),
+                      map(mixed, left, times));
+  });
+  check_against_interpreter(Executable(program, target.options()), {random_array(Primitive::I32, {3001})});
+}
+
+} // namespace gridfold::test

@@ -1,0 +1,66 @@
+#include "analysis/fusion.h"
+#include "codegen/emitter.h"
+#include "codegen/nvrtc.h"
+#include "support/access.h"
+#include "tests/support/catch.h"
+#include "tests/support/programs.h"
+
+namespace gridfold::test {
+namespace {
+
+codegen::Binary build(const Program &program, int architecture) {
+  const analysis::Schedule schedule = analysis::fuse(*detail::Access::impl(program));
+  const analysis::Kernel &kernel = schedule.kernels.at(0);
+  return codegen::compile(
+      {kernel.traits.name, codegen::emit_source(kernel, 8), architecture, schedule.program.fast_math});
+}
+
+/// An architecture that NVRTC does not know gets PTX, which a test can read.
+bool ptx_has(const Program &program, std::string_view text) {
+  return build(program, 91).image.find(text) != std::string::npos;
+}
+
+Program saxpy(bool fast) {
+  return program_of([&](Vector<float> xs, Vector<float> ys) {
+    if (fast)
+      allow_fast_math();
+    return map(xs, ys, [](auto x, auto y) { return 2.5 * x + y; });
+  });
+}
+
+} // namespace
+
+TEST_CASE("resources come from the entry point's part of the log") {
+  const std::string log =
+      "ptxas info    : Function properties for helper\n    99 bytes stack frame, 0 bytes spill stores\n"
+      "ptxas info    : Function properties for k\n    24 bytes stack frame, 8 bytes spill stores\n"
+      "ptxas info    : Used 40 registers, used 3 barriers, 1000 bytes smem\n";
+  CHECK(codegen::parse_resources(log, "k") == Resources{40, 1000, 24, 3});
+  CHECK_ERROR(codegen::parse_resources(log, "other"), Compile, "other", "registers");
+}
+
+TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add unasked") {
+  CHECK(ptx_has(saxpy(false), "ld.global.nc.v4"));
+  CHECK(ptx_has(saxpy(false), "st.global.v4"));
+  CHECK(!ptx_has(saxpy(false), "fma."));
+  CHECK(ptx_has(saxpy(true), "fma."));
+  CHECK(ptx_has(program_of([](Vector<float> xs) { return fold1(xs, plus); }), "shfl.sync.down"));
+}
+
+TEST_CASE("skeletons compile for the oldest and newest architectures, with no static shared memory") {
+  for (const int architecture : {75, 120})
+    for (const Program &program : {saxpy(false), program_of([](Vector<f16> xs) { return fold1(xs, max); }),
+                                   program_of([](Vector<bf16> xs) { return scanr1(xs, min); })}) {
+      const codegen::Binary binary = build(program, architecture);
+      CHECK(binary.is_cubin);
+      CHECK(binary.resources.registers > 0);
+      CHECK(binary.resources.static_smem == 0);
+    }
+}
+
+TEST_CASE("a failed compilation says why") {
+  CHECK_ERROR(build(saxpy(false), 35), Compile, "sm_35");
+  CHECK_ERROR(codegen::compile({"broken", "not_a_type x;", 90, false}), Compile, "broken", "not_a_type");
+}
+
+} // namespace gridfold::test
