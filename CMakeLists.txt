@@ -3,6 +3,7 @@ cmake_minimum_required(VERSION 3.25)
 project(gridfold VERSION 0.1.0 LANGUAGES C CXX
   DESCRIPTION "Fused map, fold and scan kernels for CUDA, with planned launches")
 
+option(GRIDFOLD_BUILD_COMMAND "Build the gridfold command" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_BENCH "Build gridfold-bench, if nvcc is there" ${PROJECT_IS_TOP_LEVEL})
@@ -24,6 +25,10 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
+if(GRIDFOLD_BUILD_COMMAND OR GRIDFOLD_BUILD_TESTS)
+  add_subdirectory(tools)
+endif()
+include(cmake/Install.cmake)
 if(GRIDFOLD_BUILD_EXAMPLES)
   add_subdirectory(examples)
 endif()

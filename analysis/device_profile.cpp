@@ -4,6 +4,8 @@
 
 namespace gridfold {
 
+std::vector<std::string> DeviceProfile::names() { return {"h100"}; }
+
 DeviceProfile DeviceProfile::named(std::string_view name) {
   if (name != "h100")
     fail(ErrorKind::InvalidArgument, "device profile: there is none named '{}'; the built-in one is h100",

@@ -6,10 +6,12 @@
 #include "ir/passes/passes.h"
 #include "ir/walk.h"
 #include "support/error.h"
+#include "support/log.h"
 #include "support/text.h"
 
 #include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
+#include <llvm/ADT/StringMap.h>
 
 #include <functional>
 #include <optional>
@@ -42,6 +44,7 @@ public:
       build_combining();
     kernel_.each = writes(each, Phase::Each);
     kernel_.once = writes(once, Phase::Once);
+    kernel_.computed.assign(worked_on_.begin(), worked_on_.end());
     name_kernel();
     describe_interface(kernel_);
     return std::move(kernel_);
@@ -195,6 +198,16 @@ Schedule fuse(const ir::Program &program) {
     schedule.kernels.push_back(std::move(*kernel));
   }
   std::reverse(schedule.kernels.begin(), schedule.kernels.end());
+
+  // Profiles and error messages must tell a program's kernels apart.
+  llvm::StringMap<int> uses;
+  for (Kernel &kernel : schedule.kernels)
+    if (const int use = ++uses[kernel.traits.name]; use > 1)
+      kernel.traits.name += fmt::format("_{}", use);
+  log(Topic::Passes, [&] {
+    return fmt::format("fusion: {} ({})", count_of(schedule.kernels.size(), "kernel"),
+                       join(schedule.kernels, [](const Kernel &kernel) { return kernel.traits.name; }));
+  });
   return schedule;
 }
 

@@ -49,9 +49,9 @@ llvm::DenseSet<Ref> cheap_maps(llvm::ArrayRef<Ref> arrays) {
     const ir::Operation operation = ir::operation_of(array);
     Price price{cost_of(operation.body), 0};
     for (Ref operand : operation.arrays) {
-      const Price behind = is_elementwise(operand) ? prices[operand] : Price{0, 1};
-      price = {std::min(price.cost + behind.cost, max_cost + 1),
-               std::min(price.reads + behind.reads, max_reads + 1)};
+      // If this map is repeated, a costly operand has several consumers, and so is stored.
+      const Price behind = cheap.contains(operand) ? prices[operand] : Price{0, 1};
+      price = {price.cost + behind.cost, price.reads + behind.reads};
     }
     prices[array] = price;
     if (price.cost <= max_cost && price.reads <= max_reads)

@@ -37,7 +37,7 @@ struct Grouping {
 };
 
 /// Fuses producers into their consumers, unless that would repeat costly work, and maps into the kernel that
-/// makes their operand. The program must be simplified.
+/// makes their operand.
 Grouping group_into_kernels(const ir::Program &program);
 
 } // namespace gridfold::analysis

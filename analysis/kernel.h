@@ -72,6 +72,9 @@ struct Kernel {
   /// The kernel runs over this array's elements.
   Ref domain = nullptr;
 
+  /// The arrays whose elements it works out, stored or not.
+  std::vector<Ref> computed;
+
   // For a fold or a scan:
   std::vector<Primitive> accumulator;
   /// The operand at a position.

@@ -73,12 +73,22 @@ public:
   }
 
 private:
+  [[noreturn]] void refuse() const {
+    fail(ErrorKind::InvalidLaunch, "{}: the kernel fits no block size: {}", traits_.operations,
+         analysis::why_nothing_fits(kernel_, device_, constraints_));
+  }
+
   bool fits_lone_block(int items) const {
     return traits_.skeleton != Skeleton::Map &&
            n_ <= kernel_.tile(std::min(lone_block, device_.max_threads_per_block), items);
   }
 
   void choose_items() {
+    // Fewer items save registers and nothing else, so what fails for another reason fails before compiling.
+    const analysis::BlockRange range = analysis::allowed_blocks(traits_, device_, constraints_);
+    if (range.least > range.most || kernel_.dynamic_smem(range.least, 1) >
+                                        std::min(constraints_.max_dynamic_smem, device_.smem_per_block_optin))
+      refuse();
     std::size_t wanted = tuning_.thread_bytes / element_bytes_;
     if (traits_.skeleton != Skeleton::Map)
       wanted = std::min(wanted, tuning_.accumulator_budget / traits_.accumulator_bytes);
@@ -90,7 +100,8 @@ private:
       items = fewer;
       why = ", fewer because the input is small";
     }
-    while (items > 1 && kernel_.resources(items).registers > max_registers) {
+    while (items > 1 &&
+           (kernel_.resources(items).registers > max_registers || kernel_.best_block(items).block == 0)) {
       items /= 2;
       why = ", fewer to save registers";
     }
@@ -137,8 +148,7 @@ private:
     const int items = launch_.items_per_thread;
     const int queried = kernel_.best_block(items).block;
     if (queried == 0)
-      fail(ErrorKind::InvalidLaunch, "{}: the kernel fits no block size: {}", traits_.operations,
-           analysis::why_nothing_fits(kernel_, device_, constraints_));
+      refuse();
     const analysis::BlockRange range = analysis::allowed_blocks(traits_, device_, constraints_);
     launch_.block = queried;
     double best = score(queried);

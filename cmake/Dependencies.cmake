@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_path(GRIDFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # Debian and Ubuntu keep LLVM's package under /usr/lib/llvm-N, where only llvm-config points.
 find_program(GRIDFOLD_LLVM_CONFIG llvm-config)

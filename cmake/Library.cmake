@@ -1,4 +1,5 @@
-file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS support/*.cpp ir/*.cpp analysis/*.cpp codegen/*.cpp runtime/*.cpp)
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
+  support/*.cpp ir/*.cpp analysis/*.cpp codegen/*.cpp runtime/*.cpp capi/*.cpp)
 
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS codegen/skeletons/*.cuh)
 list(APPEND device_headers ${PROJECT_SOURCE_DIR}/analysis/layout.h)
@@ -14,7 +15,9 @@ add_library(gridfold_objects OBJECT ${library_sources} ${embedded})
 set_target_properties(gridfold_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIR})
+target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIR}
+  ${GRIDFOLD_DLPACK_INCLUDE_DIR})
+set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VERSION="${PROJECT_VERSION}")
 # The interpreter must round a * b + c twice, as kernels do.
 target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
 target_link_libraries(gridfold_objects
@@ -25,7 +28,10 @@ add_library(gridfold SHARED)
 add_library(gridfold::gridfold ALIAS gridfold)
 target_link_libraries(gridfold PRIVATE gridfold_objects)
 target_include_directories(gridfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_compile_features(gridfold PUBLIC cxx_std_20)
+# A project in plain C has no C++ compiler to ask this of.
+target_compile_features(gridfold INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
 # The host process may hold another LLVM. None of ours may be visible to it, or be replaced by it.
-target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed)
+target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
+  LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
+set_property(TARGET gridfold PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 set_target_properties(gridfold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

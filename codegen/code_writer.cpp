@@ -1,7 +1,7 @@
 #include "codegen/code_writer.h"
 
 #include "ir/op_table.h"
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/overloaded.h"

@@ -18,7 +18,7 @@ using analysis::Leaf;
 constexpr std::string_view source_template = R"(#include "kernel.cuh"
 #include "{skeleton}.cuh"
 
-namespace gridfold::device {{
+namespace gridfold::device::of_{name} {{
 
 struct Args {{
   i64 n;
@@ -60,7 +60,7 @@ GF_KERNEL void {name}(GF_ARGUMENTS const Args args) {{
   op.report();
 }}
 
-}} // namespace gridfold::device
+}} // namespace gridfold::device::of_{name}
 )";
 
 std::string_view skeleton_name(Skeleton skeleton) {

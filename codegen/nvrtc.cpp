@@ -2,6 +2,7 @@
 
 #include "codegen/headers.h"
 #include "support/error.h"
+#include "support/log.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -125,7 +126,21 @@ Resources parse_resources(std::string_view log, std::string_view name) {
           .barriers = static_cast<int>(number_before(report, " barriers").value_or(1))};
 }
 
+std::string compile_module(const CompileRequest &request, bool as_cubin) {
+  if (as_cubin && !target_for(request.architecture).is_cubin)
+    fail(ErrorKind::Unsupported, "compile: {} cannot make machine code for sm_{}", compiler_version(),
+         request.architecture);
+  NvrtcProgram program(request);
+  program.compile(request.name, compiler_options(request.architecture, request.fast_math));
+  std::string image = as_cubin ? program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN)
+                               : program.fetch(nvrtcGetPTXSize, nvrtcGetPTX);
+  if (!as_cubin && image.ends_with('\0'))
+    image.pop_back();
+  return image;
+}
+
 Binary compile(const CompileRequest &request) {
+  const ProfilerRange range("gridfold compile");
   std::vector<std::string> options = compiler_options(request.architecture, request.fast_math);
   options.emplace_back("--ptxas-options=-v");
   // NVRTC's own cache would answer without the log that the resources come from.

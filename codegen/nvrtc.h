@@ -34,6 +34,9 @@ std::vector<std::string> compiler_options(int architecture, bool fast_math);
 
 Binary compile(const CompileRequest &request);
 
+/// Source with any number of entry points, as a cubin or as PTX text.
+std::string compile_module(const CompileRequest &request, bool as_cubin);
+
 /// Reads an entry point's resources from the log of `ptxas -v`.
 Resources parse_resources(std::string_view log, std::string_view name);
 

@@ -1,4 +1,5 @@
-foreach(name dot_product drawdown max_segment_sum text_stats)
-  add_executable(${name} ${name}.cpp)
+foreach(source apl.cpp c_api.c dot_product.cpp drawdown.cpp max_segment_sum.cpp text_stats.cpp)
+  cmake_path(GET source STEM name)
+  add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE gridfold::gridfold gridfold_warnings)
 endforeach()

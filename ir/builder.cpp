@@ -3,6 +3,7 @@
 #include "ir/arithmetic.h"
 #include "ir/op_table.h"
 #include "ir/program.h"
+#include "ir/text/reserved.h"
 #include "ir/verifier.h"
 #include "ir/walk.h"
 #include "support/access.h"
@@ -65,6 +66,9 @@ struct Builder::State {
       fail(ErrorKind::InvalidProgram,
            "{}: needs a scalar, but got an array of rank {}; index it, or map over it", operation,
            ref->rank());
+    // A computed scalar stays an expression, so that a conditional guards it like any other.
+    if (const auto *generate = ref->as<ir::Generate>())
+      return generate->body;
     return ref->is_array ? module().make(ir::Index{ref, {}}) : ref;
   }
 
@@ -133,12 +137,11 @@ struct Builder::State {
 
   /// Gives `name` to `ref`. Returns false if it had that name already.
   bool claim(std::string_view role, const std::string &name, Ref ref) {
-    static constexpr std::string_view keywords[] = {"input", "output", "let", "in", "true", "false"};
     const bool is_word = llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
     if (name.empty() || llvm::isDigit(name[0]) || !is_word)
       fail(ErrorKind::InvalidProgram,
            "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);
-    if (llvm::is_contained(keywords, name))
+    if (ir::is_reserved(name))
       fail(ErrorKind::InvalidProgram, "{} '{}': that is a reserved word", role, name);
     const auto [entry, added] = names.try_emplace(name, ref);
     if (entry->second != ref)
@@ -231,6 +234,8 @@ Value Builder::field(const Value &tuple, int index) {
 }
 
 Value Builder::index(const Value &array, const std::vector<Value> &indices) {
+  if (array.rank() == 0 && indices.empty())
+    return state_->wrap(state_->scalar("index", array));
   return state_->make(ir::Index{state_->array("index", array), state_->scalars("index", indices)});
 }
 
@@ -250,6 +255,8 @@ Value Builder::generate(const std::vector<Value> &extents, const Function &f) {
 Value Builder::map(const std::vector<Value> &arrays, const Function &f) {
   if (arrays.empty())
     fail(ErrorKind::InvalidProgram, "map: needs at least one array");
+  if (f && llvm::all_of(arrays, [](const Value &array) { return array.rank() == 0; }))
+    return state_->wrap(state_->scalar("map", f(arrays)));
   ir::Map map{{}, nullptr};
   std::vector<Type> parameters;
   for (const Value &array : arrays) {

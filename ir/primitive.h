@@ -2,6 +2,7 @@
 
 #include <gridfold/ir/type.h>
 
+#include <array>
 #include <cstdint>
 #include <string_view>
 
@@ -9,6 +10,11 @@ namespace gridfold::ir {
 
 /// A primitive value as it lies in memory, zero-extended. A `bool` is 0 or 1.
 using Bits = std::uint64_t;
+
+inline constexpr std::array all_primitives{Primitive::Bool, Primitive::I8,  Primitive::I16,  Primitive::I32,
+                                           Primitive::I64,  Primitive::U8,  Primitive::U16,  Primitive::U32,
+                                           Primitive::U64,  Primitive::F16, Primitive::BF16, Primitive::F32,
+                                           Primitive::F64};
 
 std::string_view name_of(Primitive type);
 

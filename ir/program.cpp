@@ -1,6 +1,6 @@
 #include "ir/program.h"
 
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 #include "ir/walk.h"
 #include "support/error.h"
 
@@ -51,6 +51,10 @@ std::vector<Ref> find_sizes(const Program &program) {
     if (read_by_extents.contains(input))
       sizes.insert(program.module->make(Index{input, {}}));
   return {sizes.begin(), sizes.end()};
+}
+
+bool has_data_dependent_extents(const Program &program) {
+  return !program.sizes.empty() && !program.sizes.back()->as<Size>();
 }
 
 const std::string &size_name(Ref size) {

@@ -31,6 +31,9 @@ std::vector<Ref> arrays_of(const Program &program);
 /// What `Program::sizes` must hold. Throws if an extent depends on anything else.
 std::vector<Ref> find_sizes(const Program &program);
 
+/// Whether an extent depends on the value of a scalar input.
+bool has_data_dependent_extents(const Program &program);
+
 /// The name of an entry of `Program::sizes`.
 const std::string &size_name(Ref size);
 

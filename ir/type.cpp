@@ -53,13 +53,11 @@ std::span<const Type> Type::fields() const {
 }
 
 std::span<const Primitive> Type::leaves() const {
-  // A primitive's leaf lives in a table, so that the span outlives a temporary type.
-  using enum Primitive;
-  static constexpr Primitive all[] = {Bool, I8, I16, I32, I64, U8, U16, U32, U64, F16, BF16, F32, F64};
   if (tuple_)
     return tuple_->leaves;
   size_of(primitive_); // Throws for a value outside the enumeration.
-  return {&all[static_cast<std::size_t>(primitive_)], 1};
+  // A primitive's leaf lives in a table, so that the span outlives a temporary type.
+  return {&ir::all_primitives[static_cast<std::size_t>(primitive_)], 1};
 }
 
 std::string Type::str() const { return tuple_ ? tuple_->spelling : std::string(ir::name_of(primitive_)); }

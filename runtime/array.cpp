@@ -18,6 +18,12 @@ Array wrap(Storage storage) {
   return Access::wrap<Array>(std::make_shared<const Storage>(std::move(storage)));
 }
 
+void refuse_capture(const runtime::Queue &queue, std::string_view operation) {
+  if (queue.is_capturing())
+    fail(ErrorKind::Unsupported, "{}: the stream is being captured in a graph; do this before the capture",
+         operation);
+}
+
 Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,
                  std::shared_ptr<void> owner) {
   const std::int64_t count = ir::element_count(shape, "borrow");
@@ -29,14 +35,39 @@ Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leave
   return {type, shape, count, std::move(leaves), std::move(owner), nullptr, nullptr};
 }
 
+/// A kernel that touched a bad address would spoil the context for the whole process.
+void check_device_pointer(const runtime::Context &context, void *pointer, Primitive type) {
+  if (runtime::to_address(pointer) % size_of(type) != 0)
+    fail(ErrorKind::InvalidArgument, "borrow: the address {} is not a multiple of {}, as {} needs on a GPU",
+         pointer, size_of(type), ir::name_of(type));
+  int ordinal = -1;
+  const CUresult known = context.driver().cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                                                                runtime::to_address(pointer));
+  if (known != CUDA_ERROR_INVALID_VALUE)
+    context.driver().check(known, "borrow");
+  if (ordinal != context.ordinal())
+    fail(ErrorKind::InvalidArgument, "borrow: the address {} is not memory of device {}", pointer,
+         context.ordinal());
+}
+
 } // namespace
 
 namespace runtime {
 
+QueueRef queue_for(const Storage &array, const std::optional<Stream> &stream, std::string_view operation) {
+  if (!stream)
+    return array.gpu->default_queue;
+  if (!array.is_on(*Access::impl(*stream)->gpu))
+    fail(ErrorKind::InvalidArgument, "{}: the stream belongs to another device or context than the array",
+         operation);
+  return Access::impl(*stream)->queue;
+}
+
 Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream) {
   const Current current(*stream.gpu->context);
   std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
-  auto allocation = std::make_shared<Allocation>(stream.gpu->pool, offsets.back(), stream.queue);
+  refuse_capture(*stream.queue, "allocate");
+  auto allocation = std::make_shared<Allocation>(stream.gpu->heap, offsets.back(), stream.queue);
   offsets.pop_back();
   std::vector<void *> leaves;
   leaves.reserve(offsets.size());
@@ -78,12 +109,10 @@ Array Array::borrow_host(const Type &type, const Shape &shape, std::vector<void 
 Array Array::borrow_device(const Type &type, const Shape &shape, std::vector<void *> leaves,
                            const Device &device, std::shared_ptr<void> owner) {
   Storage storage = borrowed(type, shape, std::move(leaves), std::move(owner));
-  for (std::size_t leaf = 0; leaf < storage.leaves.size(); ++leaf)
-    if (const Primitive primitive = type.leaves()[leaf];
-        runtime::to_address(storage.leaves[leaf]) % size_of(primitive) != 0)
-      fail(ErrorKind::InvalidArgument, "borrow: the address {} is not a multiple of {}, as {} needs on a GPU",
-           storage.leaves[leaf], size_of(primitive), ir::name_of(primitive));
   storage.gpu = Access::impl(device);
+  const runtime::Current current(*storage.gpu->context);
+  for (std::size_t leaf = 0; storage.count > 0 && leaf < storage.leaves.size(); ++leaf)
+    check_device_pointer(*storage.gpu->context, storage.leaves[leaf], type.leaves()[leaf]);
   return wrap(std::move(storage));
 }
 
@@ -105,14 +134,13 @@ Array Array::to_host(const std::optional<Stream> &stream) const {
   const Storage &source = *impl_;
   if (!source.gpu)
     return *this;
-  if (stream && !source.is_on(*Access::impl(*stream)->gpu))
-    fail(ErrorKind::InvalidArgument,
-         "to_host: the stream belongs to another device or context than the array");
   const runtime::Current current(*source.gpu->context);
-  std::shared_ptr<const runtime::Queue> queue =
-      source.allocation ? source.allocation->last_writer() : source.gpu->default_queue;
-  if (stream)
-    queue = Access::impl(*stream)->queue;
+  runtime::QueueRef queue = runtime::queue_for(source, stream, "to_host");
+  if (source.allocation && !stream) {
+    const runtime::QueueRef writer = source.allocation->last_writer();
+    queue = writer->is_borrowed() ? source.gpu->heap->side_queue() : writer;
+  }
+  refuse_capture(*queue, "to_host");
   if (source.allocation)
     source.allocation->will_read(queue);
 

@@ -66,7 +66,7 @@ SizeReader::SizeReader(const ir::Program &program) : program_(program) {
     sources_.push_back(first_use.find(size->as<ir::Size>() ? size : size->as<ir::Index>()->array)->second);
 }
 
-ir::Sizes SizeReader::operator()(std::span<const Array> inputs, const std::optional<Stream> &stream) const {
+ir::Sizes SizeReader::operator()(std::span<Array> inputs, const std::optional<Stream> &stream) const {
   if (inputs.size() != program_.inputs.size())
     fail(ErrorKind::InvalidArgument, "run: the program takes {} ({}), but got {}",
          count_of(program_.inputs.size(), "input"), join(program_.inputs, input_name), inputs.size());
@@ -80,13 +80,14 @@ ir::Sizes SizeReader::operator()(std::span<const Array> inputs, const std::optio
   ir::Sizes sizes;
   sizes.reserve(sources_.size());
   for (const Source &source : sources_) {
-    const Array &input = inputs[source.input];
+    Array &input = inputs[source.input];
     if (source.axis) {
       sizes.push_back(input.shape()[*source.axis]);
       continue;
     }
     const Primitive type = input.type().primitive();
-    sizes.push_back(ir::as_int64(type, ir::read_bits(type, input.to_host(stream).data())));
+    input = input.to_host(stream);
+    sizes.push_back(ir::as_int64(type, ir::read_bits(type, input.data())));
   }
   return sizes;
 }

@@ -14,8 +14,10 @@ class SizeReader {
 public:
   explicit SizeReader(const ir::Program &program);
 
-  /// Checks the number, types and ranks of the inputs first. A size in a scalar on the device is read back.
-  ir::Sizes operator()(std::span<const Array> inputs, const std::optional<Stream> &stream) const;
+  /// Checks the number, types and ranks of the inputs first. A scalar on the device that gives a size is
+  /// replaced by a host copy, so that kernels see the value that the arrays were sized for, whatever happens
+  /// to it later.
+  ir::Sizes operator()(std::span<Array> inputs, const std::optional<Stream> &stream) const;
 
 private:
   struct Source {

@@ -49,17 +49,17 @@ std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes) {
   });
 }
 
-std::shared_ptr<Run> Compilation::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+std::shared_ptr<Run> Compilation::bind(std::vector<Array> inputs, const std::vector<Array> &outputs,
                                        const std::optional<Stream> &stream) {
   std::shared_ptr<const Signature> shapes = signature(read_sizes_(inputs, stream));
   check_arrays(*source_, *shapes, inputs, outputs);
   if (!gpu_)
     return bind_interpreter(source_, std::move(shapes), inputs, outputs, stream);
-  GpuStream target = stream ? *Access::impl(*stream) : GpuStream{gpu_, gpu_->default_queue};
-  if (target.gpu->context->handle() != gpu_->context->handle())
+  if (stream && !Access::impl(*stream)->gpu->shares_context(*gpu_))
     fail(ErrorKind::InvalidArgument,
          "run: the stream belongs to another device or context than the program was compiled for");
-  return bind_cuda(prepared(shapes->sizes), *shapes, inputs, outputs, std::move(target));
+  return bind_cuda(prepared(shapes->sizes), *shapes, std::move(inputs), outputs,
+                   {gpu_, stream ? Access::impl(*stream)->queue : gpu_->default_queue});
 }
 
 } // namespace gridfold::runtime

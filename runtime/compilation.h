@@ -12,6 +12,7 @@ public:
   Compilation(Program program, Options options);
 
   const Program &program() const { return program_; }
+  const ir::Program &source() const { return *source_; }
   const Options &options() const { return options_; }
   Backend backend() const { return gpu_ ? Backend::Cuda : Backend::Interpreter; }
 
@@ -21,7 +22,7 @@ public:
   /// Only for the CUDA back end.
   std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes);
 
-  std::shared_ptr<Run> bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
+  std::shared_ptr<Run> bind(std::vector<Array> inputs, const std::vector<Array> &outputs,
                             const std::optional<Stream> &stream);
 
 private:

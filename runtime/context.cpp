@@ -37,7 +37,7 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
 
 } // namespace
 
-Context::Context(const Driver &driver, int ordinal) : driver_(driver), ordinal_(ordinal) {
+Context::Context(const Driver &driver, int ordinal) : driver_(driver), is_retained_(true) {
   if (const int count = driver.count_devices(); ordinal < 0 || ordinal >= count)
     fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument,
          "open device {}: the driver sees {} GPUs", ordinal, count);
@@ -46,7 +46,20 @@ Context::Context(const Driver &driver, int ordinal) : driver_(driver), ordinal_(
   driver.check(driver.cuDevicePrimaryCtxRetain(&handle_, device_), "open the device's context");
 }
 
-Context::~Context() { driver_.cuDevicePrimaryCtxRelease(device_); }
+Context::Context(const Driver &driver, CUcontext borrowed) : driver_(driver), handle_(borrowed) {
+  if (driver.count_devices() > 0 && !handle_)
+    driver.check(driver.cuCtxGetCurrent(&handle_), "borrow a context");
+  if (!handle_)
+    fail(ErrorKind::InvalidArgument, "borrow a context: none was given, and none is current on this thread");
+  const Current current(*this);
+  driver.check(driver.cuCtxGetDevice(&device_), "borrow a context");
+  profile_ = read_profile(driver, device_);
+}
+
+Context::~Context() {
+  if (is_retained_)
+    driver_.cuDevicePrimaryCtxRelease(device_);
+}
 
 void Context::clean_up(const std::function<void(const Driver &)> &action) const noexcept {
   try {
@@ -59,13 +72,14 @@ void Context::clean_up(const std::function<void(const Driver &)> &action) const 
 Current::Current(const Context &context) : driver_(context.driver()) {
   CUcontext current = nullptr;
   driver_.check(driver_.cuCtxGetCurrent(&current), "enter the context");
-  if (current == context.handle())
-    return;
-  driver_.check(driver_.cuCtxPushCurrent(context.handle()), "enter the context");
-  pushed_ = true;
+  pushed_ = current != context.handle();
+  if (pushed_)
+    driver_.check(driver_.cuCtxPushCurrent(context.handle()), "enter the context");
+  driver_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
 }
 
 Current::~Current() {
+  driver_.cuThreadExchangeStreamCaptureMode(&capture_mode_);
   CUcontext popped = nullptr;
   if (pushed_)
     driver_.cuCtxPopCurrent(&popped);

@@ -14,12 +14,14 @@ class Context {
 public:
   /// Retains the device's primary context. The driver must outlive this.
   Context(const Driver &driver, int ordinal);
+  /// Borrows the caller's context, or if that is null the current one.
+  Context(const Driver &driver, CUcontext borrowed);
   Context(const Context &) = delete;
   Context &operator=(const Context &) = delete;
   ~Context();
 
   const Driver &driver() const { return driver_; }
-  int ordinal() const { return ordinal_; }
+  int ordinal() const { return device_; }
   CUcontext handle() const { return handle_; }
   const DeviceProfile &profile() const { return profile_; }
 
@@ -29,13 +31,15 @@ public:
 
 private:
   const Driver &driver_;
-  int ordinal_;
+  bool is_retained_ = false;
+  /// A device's handle is its ordinal.
   CUdevice device_ = 0;
   CUcontext handle_ = nullptr;
   DeviceProfile profile_;
 };
 
-/// Makes a context current for a scope, and leaves the thread as it was.
+/// Makes a context current for a scope, and leaves the thread as it was. Within the scope, calls on other
+/// streams do not disturb a graph capture that is under way, on this thread or on another.
 class Current {
 public:
   explicit Current(const Context &context);
@@ -46,6 +50,7 @@ public:
 private:
   const Driver &driver_;
   bool pushed_ = false;
+  CUstreamCaptureMode capture_mode_ = CU_STREAM_CAPTURE_MODE_RELAXED;
 };
 
 } // namespace gridfold::runtime

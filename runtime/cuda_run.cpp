@@ -2,26 +2,34 @@
 
 #include "runtime/storage.h"
 #include "support/error.h"
+#include "support/log.h"
 
 namespace gridfold::runtime {
 namespace {
 
 using From = Word::From;
 
-class CudaRun final : public Run {
+class CudaRun final : public Run, public std::enable_shared_from_this<CudaRun> {
 public:
   CudaRun(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
           std::vector<Array> outputs, GpuStream stream)
       : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)),
         outputs_(std::move(outputs)) {
     const Current current(*stream_.gpu->context);
-    place_inputs();
-    place_outputs(signature);
+    stream_.queue->check_thread();
+    stream_.gpu->heap->collect();
+    // Allocation and clearing must not become part of a graph. They happen beside it, and finish before any
+    // replay.
+    const bool capturing = stream_.queue->is_capturing();
+    const GpuStream setup{stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
+    place_inputs(capturing);
+    place_outputs(signature, setup);
     if (prepared_->temporary_bytes > 0)
-      temporaries_ =
-          std::make_unique<Allocation>(stream_.gpu->pool, prepared_->temporary_bytes, stream_.queue);
+      temporaries_ = std::make_unique<Allocation>(setup.gpu->heap, prepared_->temporary_bytes, setup.queue);
     if (prepared_->workspace_bytes > 0)
-      workspace_ = prepared_->take_workspace(stream_);
+      workspace_ = prepared_->take_workspace(setup);
+    if (capturing && owns_memory())
+      setup.queue->synchronize();
     for (const PreparedLaunch &launch : prepared_->launches)
       for (const Word &word : launch.arguments)
         arguments_.push_back(resolve(word));
@@ -39,39 +47,35 @@ public:
 
   void launch() override {
     const Current current(*stream_.gpu->context);
-    for (const Array &input : inputs_)
-      if (const std::shared_ptr<Allocation> &allocation = storage_of(input).allocation)
-        allocation->will_read(stream_.queue);
-    for (const Array &output : outputs_)
-      if (const std::shared_ptr<Allocation> &allocation = storage_of(output).allocation)
-        allocation->will_write(stream_.queue);
+    const Queue &queue = *stream_.queue;
+    queue.check_thread();
+    const bool capturing = queue.is_capturing();
+    if (capturing)
+      join_graph();
+    else
+      order_memory();
     in_flight_ = true;
-    fault_ = 0;
-
-    std::uint64_t *arguments = arguments_.data();
-    for (std::size_t i = 0; i < prepared_->launches.size(); ++i) {
-      launch_kernel(prepared_->launches[i], prepared_->plan.kernels[i], arguments);
-      arguments += prepared_->launches[i].arguments.size();
+    fault_.clear();
+    const bool notes_work = !capturing && queue.is_borrowed() && owns_memory();
+    try {
+      enqueue(prepared_->checks_each_launch && !capturing);
+    } catch (const Error &) {
+      // The kernels before the failure are still running.
+      if (notes_work)
+        queue.context().clean_up([&](const Driver &) { queue.note_work(); });
+      throw;
     }
-    for (const OutputCopy &copy : prepared_->copies)
-      driver().check(
-          driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()),
-          "copy an output");
+    if (notes_work)
+      queue.note_work();
   }
 
   void wait() override {
     const Current current(*stream_.gpu->context);
-    std::uint32_t code = 0;
-    if (prepared_->can_fault())
-      driver().check(driver().cuMemcpyDtoHAsync(&code, fault_word(), sizeof code, handle()),
-                     "read the fault word");
-    stream_.queue->synchronize();
-    in_flight_ = false;
-    if (code != 0) {
-      fault_ = code;
-      driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof code, handle()),
-                     "clear the fault word");
-    }
+    // A graph may have run again with no launch, so only the device knows whether an old fault stands.
+    if (is_captured_)
+      fault_.clear();
+    finish_work();
+    in_flight_ = is_captured_;
     throw_fault();
   }
 
@@ -86,31 +90,36 @@ private:
   const Driver &driver() const { return stream_.queue->driver(); }
   CUstream handle() const { return stream_.queue->handle(); }
   const ir::Program &program() const { return prepared_->schedule->program; }
+  const std::string &input_name(std::size_t i) const { return program().inputs[i]->as<ir::Input>()->name; }
   CUdeviceptr fault_word() const { return workspace_->address() + fault_word_offset; }
 
   /// A scalar on the host stays there and travels as an argument, unless it is itself an output.
-  void place_inputs() {
+  void place_inputs(bool capturing) {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Storage &storage = storage_of(inputs_[i]);
       if (storage.gpu && !storage.is_on(*stream_.gpu))
         fail(ErrorKind::InvalidArgument,
-             "input {}: is on another device or in another context; move it with to_device",
-             program().inputs[i]->as<ir::Input>()->name);
+             "input {}: is on another device or in another context; move it with to_device", input_name(i));
       const auto copies_it = [&](const OutputCopy &copy) {
         return copy.source.from == From::Input && copy.source.value == i;
       };
-      if (!storage.gpu && (!storage.shape.empty() || llvm::any_of(prepared_->copies, copies_it)))
-        inputs_[i] = upload(storage, stream_);
+      if (storage.gpu || (storage.shape.empty() && llvm::none_of(prepared_->copies, copies_it)))
+        continue;
+      if (capturing)
+        fail(ErrorKind::Unsupported,
+             "input {}: is on the host, and a graph can capture only arrays that are on the device",
+             input_name(i));
+      inputs_[i] = upload(storage, stream_);
     }
   }
 
-  void place_outputs(const Signature &signature) {
+  void place_outputs(const Signature &signature, const GpuStream &setup) {
     for (std::size_t i = 0; i < outputs_.size(); ++i)
       if (!storage_of(outputs_[i]).is_on(*stream_.gpu))
         fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
              program().outputs[i].name);
     for (std::size_t i = outputs_.size(); i < program().outputs.size(); ++i)
-      outputs_.push_back(allocate_array(program().outputs[i].array->type, signature.outputs[i], stream_));
+      outputs_.push_back(allocate_array(program().outputs[i].array->type, signature.outputs[i], setup));
   }
 
   std::uint64_t resolve(const Word &word) const {
@@ -131,7 +140,60 @@ private:
     internal_error("unknown kind of argument");
   }
 
+  bool owns_memory() const {
+    const auto is_ours = [](const Array &array) { return storage_of(array).allocation != nullptr; };
+    return temporaries_ || workspace_ || llvm::any_of(inputs_, is_ours) || llvm::any_of(outputs_, is_ours);
+  }
+
+  void order_memory() {
+    for (const Array &input : inputs_)
+      if (const std::shared_ptr<Allocation> &allocation = storage_of(input).allocation)
+        allocation->will_read(stream_.queue);
+    for (const Array &output : outputs_)
+      if (const std::shared_ptr<Allocation> &allocation = storage_of(output).allocation)
+        allocation->will_write(stream_.queue);
+    // These were made on another stream if the run was bound during a capture.
+    for (Allocation *allocation : {temporaries_.get(), workspace_.get()})
+      if (allocation)
+        allocation->will_write(stream_.queue);
+  }
+
+  /// A graph freezes addresses, so it must keep this run alive. The driver lets go on a thread that may not
+  /// call it.
+  void join_graph() {
+    if (ir::has_data_dependent_extents(program()))
+      fail(ErrorKind::Unsupported,
+           "capture: an extent depends on the value of input {}, which a graph would freeze",
+           ir::size_name(program().sizes.back()));
+    is_captured_ = true;
+    stream_.queue->attach_to_graph(new std::shared_ptr<CudaRun>(shared_from_this()), [](void *held) {
+      const std::unique_ptr<std::shared_ptr<CudaRun>> run(static_cast<std::shared_ptr<CudaRun> *>(held));
+      Heap &heap = *(*run)->stream_.gpu->heap;
+      heap.drop_later(std::move(*run));
+    });
+  }
+
+  void enqueue(bool check_each) {
+    std::uint64_t *arguments = arguments_.data();
+    for (std::size_t i = 0; i < prepared_->launches.size(); ++i) {
+      launch_kernel(prepared_->launches[i], prepared_->plan.kernels[i], arguments);
+      if (check_each)
+        check_kernel(prepared_->plan.kernels[i]);
+      arguments += prepared_->launches[i].arguments.size();
+    }
+    for (const OutputCopy &copy : prepared_->copies)
+      driver().check(
+          driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()),
+          "copy an output");
+  }
+
   void launch_kernel(const PreparedLaunch &launch, const KernelPlan &plan, void *arguments) const {
+    const ProfilerRange range(plan.name.c_str());
+    log(Topic::Launch, [&] {
+      return fmt::format("{}: {} elements, block {}, grid {}, {} items per thread, {} B shared, stream {}",
+                         plan.name, plan.elements, plan.block, plan.grid, plan.items_per_thread,
+                         plan.dynamic_smem, static_cast<void *>(handle()));
+    });
     const CUresult result = driver().cuLaunchKernel(
         launch.kernel->function(), static_cast<unsigned>(plan.grid), 1, 1, static_cast<unsigned>(plan.block),
         1, 1, static_cast<unsigned>(plan.dynamic_smem), handle(), &arguments, nullptr);
@@ -139,9 +201,32 @@ private:
       driver().raise(result, "launch " + plan.name);
   }
 
+  void check_kernel(const KernelPlan &plan) {
+    try {
+      finish_work();
+      throw_fault();
+    } catch (const Error &error) {
+      fail(error.kind(), "{}, in kernel {}", error.what(), plan.name);
+    }
+  }
+
+  /// Waits for the stream, and moves a fault from the device to `fault_`.
+  void finish_work() {
+    stream_.queue->synchronize();
+    if (!prepared_->can_fault())
+      return;
+    std::uint32_t code = 0;
+    driver().check(driver().cuMemcpyDtoHAsync(&code, fault_word(), sizeof code, handle()),
+                   "read the fault word");
+    driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof code, handle()), "clear the fault word");
+    stream_.queue->synchronize();
+    if (code != 0)
+      fault_ = prepared_->schedule->faults.at(code);
+  }
+
   void throw_fault() const {
-    if (fault_ != 0)
-      throw Error(ErrorKind::Fault, prepared_->schedule->faults.at(fault_));
+    if (!fault_.empty())
+      throw Error(ErrorKind::Fault, fault_);
   }
 
   std::shared_ptr<Prepared> prepared_;
@@ -153,8 +238,9 @@ private:
   /// Each kernel's one struct parameter, end to end.
   llvm::SmallVector<std::uint64_t, 16> arguments_;
   bool in_flight_ = false;
+  bool is_captured_ = false;
   /// A fault that has been read back. It stands until the next launch, since the outputs stay spoiled.
-  std::uint32_t fault_ = 0;
+  std::string fault_;
 };
 
 } // namespace

@@ -1,11 +1,21 @@
 #include <gridfold/runtime/executable.h>
 
 #include "runtime/compilation.h"
+#include "runtime/listing.h"
 #include "runtime/planning.h"
 #include "support/access.h"
 #include "support/error.h"
 
 namespace gridfold {
+namespace {
+
+/// The plan if every kernel that has an axis ran over `n` elements.
+Plan plan_uniformly(runtime::Compilation &compilation, const DeviceProfile &device, std::int64_t n) {
+  const auto count = [n](const analysis::Kernel &kernel) { return kernel.domain->rank() == 0 ? 1 : n; };
+  return runtime::plan_offline(*compilation.schedule(), count, device, compilation.options());
+}
+
+} // namespace
 
 std::string_view name_of(Backend backend) {
   switch (backend) {
@@ -29,7 +39,31 @@ Backend Executable::backend() const { return impl_->backend(); }
 
 Plan Executable::plan(const DeviceProfile &device, const std::vector<std::int64_t> &sizes) const {
   impl_->signature(sizes); // Checks the program as written.
-  return runtime::plan_offline(*impl_->schedule(), sizes, device, impl_->options());
+  const std::shared_ptr<const analysis::Schedule> schedule = impl_->schedule();
+  return runtime::plan_offline(*schedule, runtime::counts_from(ir::Shapes(schedule->program, sizes)), device,
+                               impl_->options());
+}
+
+void Executable::precompile(const DeviceProfile &device) const {
+  // A policy picks its variant by size, so this offers it every order of magnitude.
+  for (int power = 0; power <= 32; ++power)
+    plan_uniformly(*impl_, device, std::int64_t{1} << power);
+}
+
+std::string Executable::emit(Stage stage, const DeviceProfile &device,
+                             const std::vector<std::int64_t> &sizes) const {
+  if (stage == Stage::Ir)
+    return program().str();
+  if (stage == Stage::Fused)
+    return runtime::list_fused(*impl_->schedule());
+  const bool has_sizes = !sizes.empty() || impl_->source().sizes.empty();
+  return runtime::list_kernels(
+      *impl_->schedule(),
+      has_sizes ? plan(device, sizes) : plan_uniformly(*impl_, device, std::int64_t{1} << 28), device, stage);
+}
+
+bool Executable::can_capture() const {
+  return backend() == Backend::Cuda && !ir::has_data_dependent_extents(impl_->source());
 }
 
 Plan Executable::plan(const std::vector<std::int64_t> &sizes) const {

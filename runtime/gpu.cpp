@@ -11,11 +11,12 @@ using detail::Access;
 namespace runtime {
 
 Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile)
-    : context(std::move(owner)), pool(std::make_shared<MemoryPool>(context)),
-      default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)) {}
+    : context(std::move(owner)), heap(std::make_shared<Heap>(context, make_pool(context))),
+      default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)),
+      kernels(std::make_shared<decltype(kernels)::element_type>(1024)) {}
 
-std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &request) {
-  return kernels.get(request, [&] {
+std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &request) const {
+  return kernels->get(request, [&] {
     return std::make_shared<const LoadedKernel>(context, *compiler(request), request.name);
   });
 }
@@ -29,6 +30,15 @@ Stream make_stream(std::shared_ptr<runtime::Gpu> gpu, std::shared_ptr<const runt
       std::make_shared<const runtime::GpuStream>(runtime::GpuStream{std::move(gpu), std::move(queue)}));
 }
 
+template <class Which> std::shared_ptr<runtime::Gpu> make_gpu(std::string_view doing, Which which) {
+  const runtime::Driver *driver = runtime::system_driver();
+  if (!driver)
+    fail(ErrorKind::Driver,
+         "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the interpreter", doing);
+  return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, which),
+                                        runtime::cached_binary);
+}
+
 } // namespace
 
 int Device::count() {
@@ -37,18 +47,20 @@ int Device::count() {
 }
 
 Device Device::open(int ordinal) {
-  const runtime::Driver *driver = runtime::system_driver();
-  if (!driver)
-    fail(ErrorKind::Driver,
-         "open device {}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the "
-         "interpreter",
-         ordinal);
   // Never destroyed: the driver may shut down before static destructors run.
   static auto *const opened = new Memo<int, runtime::Gpu>(1024);
-  return Device(opened->get(ordinal, [&] {
-    return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, ordinal),
-                                          runtime::cached_binary);
-  }));
+  return Device(
+      opened->get(ordinal, [&] { return make_gpu(fmt::format("open device {}", ordinal), ordinal); }));
+}
+
+Device Device::from_context(void *context) {
+  return Device(make_gpu("borrow a context", static_cast<CUcontext>(context)));
+}
+
+Device Device::with_allocator(Allocator allocator) const {
+  auto gpu = std::make_shared<runtime::Gpu>(*impl_);
+  gpu->heap = std::make_shared<runtime::Heap>(gpu->context, runtime::wrap_allocator(std::move(allocator)));
+  return Device(std::move(gpu));
 }
 
 const DeviceProfile &Device::profile() const { return impl_->context->profile(); }
@@ -59,9 +71,24 @@ Stream Device::create_stream() const {
   return make_stream(impl_, std::make_shared<runtime::Queue>(impl_->context, runtime::Queue::Kind::Own));
 }
 
-MemoryUsage Device::memory_usage() const { return impl_->pool->usage(); }
+Stream Device::borrow_stream(void *stream) const {
+  auto *const handle = static_cast<CUstream>(stream);
+  if (!handle || handle == CU_STREAM_LEGACY)
+    return default_stream();
+  return make_stream(
+      impl_, std::make_shared<runtime::Queue>(impl_->context, runtime::Queue::Kind::Borrowed, handle));
+}
 
-void Device::trim() const { impl_->pool->trim(); }
+MemoryUsage Device::memory_usage() const {
+  const runtime::Current current(*impl_->context);
+  return impl_->heap->source().usage();
+}
+
+void Device::trim() const {
+  const runtime::Current current(*impl_->context);
+  impl_->heap->collect();
+  impl_->heap->source().trim();
+}
 
 Device Stream::device() const { return Access::wrap<Device>(impl_->gpu); }
 

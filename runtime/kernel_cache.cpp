@@ -1,14 +1,78 @@
 #include "runtime/kernel_cache.h"
 
+#include "runtime/disk_cache.h"
+#include "support/error.h"
+#include "support/log.h"
 #include "support/memo.h"
 
-namespace gridfold::runtime {
+#include <gridfold/runtime/cache.h>
 
-std::shared_ptr<const codegen::Binary> cached_binary(const codegen::CompileRequest &request) {
+#include <atomic>
+#include <chrono>
+
+namespace gridfold {
+namespace {
+
+struct ProcessCache {
+  Memo<codegen::CompileRequest, const codegen::Binary> binaries{1024};
+  std::atomic<std::uint64_t> compiled = 0;
+  std::atomic<std::uint64_t> loaded = 0;
+  std::atomic<std::uint64_t> not_stored = 0;
+};
+
+ProcessCache &process_cache() {
   // Never destroyed, so that a static object's destructor may still run a program.
-  static auto *const binaries = new Memo<codegen::CompileRequest, const codegen::Binary>(1024);
-  return binaries->get(request,
-                       [&] { return std::make_shared<const codegen::Binary>(codegen::compile(request)); });
+  static auto *const cache = new ProcessCache();
+  return *cache;
 }
 
-} // namespace gridfold::runtime
+codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
+  const auto start = std::chrono::steady_clock::now();
+  const runtime::DiskCache disk = runtime::DiskCache::from_environment();
+  const std::string key = runtime::DiskCache::key_of(request);
+  std::optional<codegen::Binary> binary = disk.load(key);
+  const bool was_cached = binary.has_value();
+  if (!was_cached) {
+    binary = codegen::compile(request);
+    process_cache().not_stored += disk.store(key, *binary) ? 0 : 1;
+  }
+  ++(was_cached ? process_cache().loaded : process_cache().compiled);
+  log(Topic::Compile, [&] {
+    const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
+    return fmt::format("{} for sm_{}: {} in {:.1f} ms, {} registers", request.name, request.architecture,
+                       was_cached ? "read from the disk cache" : "compiled by NVRTC", time.count(),
+                       binary->resources.registers);
+  });
+  return std::move(*binary);
+}
+
+} // namespace
+
+std::shared_ptr<const codegen::Binary> runtime::cached_binary(const codegen::CompileRequest &request) {
+  return process_cache().binaries.get(
+      request, [&] { return std::make_shared<const codegen::Binary>(load_or_compile(request)); });
+}
+
+CacheInfo cache_info() {
+  const runtime::DiskCache disk = runtime::DiskCache::from_environment();
+  const ProcessCache &process = process_cache();
+  CacheInfo info{.folder = disk.folder(),
+                 .max_bytes = disk.max_bytes(),
+                 .compiled = process.compiled,
+                 .loaded = process.loaded,
+                 .not_stored = process.not_stored};
+  for (const runtime::DiskCache::File &file : disk.files()) {
+    info.entries += file.is_entry ? 1 : 0;
+    info.bytes += file.is_entry ? file.bytes : 0;
+  }
+  return info;
+}
+
+void clear_cache() {
+  for (const runtime::DiskCache::File &file : runtime::DiskCache::from_environment().files())
+    if (std::error_code error; !std::filesystem::remove(file.path, error) && error)
+      fail(ErrorKind::InvalidArgument, "clear the cache: cannot remove {}: {}", file.path.native(),
+           error.message());
+}
+
+} // namespace gridfold

@@ -1,62 +1,71 @@
+// When device memory may be used and released, given the streams that work on it.
 #pragma once
 
-#include "runtime/queue.h"
-
-#include <gridfold/runtime/device.h>
+#include "runtime/pool.h"
 
 #include <llvm/ADT/SmallVector.h>
 
+#include <atomic>
 #include <mutex>
+#include <vector>
 
 namespace gridfold::runtime {
 
-/// A private, stream-ordered pool. It keeps up to an eighth of the device's memory for reuse.
-class MemoryPool {
-public:
-  explicit MemoryPool(std::shared_ptr<const Context> context);
-  MemoryPool(const MemoryPool &) = delete;
-  MemoryPool &operator=(const MemoryPool &) = delete;
-  ~MemoryPool();
+using QueueRef = std::shared_ptr<const Queue>;
 
-  /// When memory runs out, this trims the pool and tries once more.
-  CUdeviceptr allocate(std::size_t bytes, const Queue &queue) const;
-  void release(CUdeviceptr address, const Queue &queue) const;
-  MemoryUsage usage() const;
-  void trim() const;
-
-private:
-  std::shared_ptr<const Context> context_;
-  CUmemoryPool pool_ = nullptr;
+/// Device memory, and the streams that may still be working on it.
+struct Region {
+  CUdeviceptr address;
+  std::size_t bytes;
+  QueueRef writer;
+  /// The other streams that have read it since it was written.
+  llvm::SmallVector<QueueRef, 1> readers = {};
 };
 
-/// Memory from a pool. It knows which streams use it, keeps them alive, and orders them against each other
-/// and against its own release. The context must be current for every call but the destructor.
+class Heap {
+public:
+  Heap(const std::shared_ptr<const Context> &context, std::unique_ptr<MemorySource> source);
+
+  MemorySource &source() const { return *source_; }
+  /// A stream of our own that is never captured, for work that cannot go on the caller's.
+  const QueueRef &side_queue() const { return side_queue_; }
+
+  /// Releases memory behind all work on it. If one of its streams is being captured, `collect` does so later.
+  void release(Region region) noexcept;
+  /// Keeps an object until the next `collect`. It is for callbacks, which must not call the driver.
+  void drop_later(std::shared_ptr<void> object);
+  void collect();
+
+private:
+  std::unique_ptr<MemorySource> source_;
+  QueueRef side_queue_;
+  std::mutex mutex_;
+  std::atomic<bool> has_garbage_ = false;
+  std::vector<Region> postponed_;
+  std::vector<std::shared_ptr<void>> dropped_;
+};
+
+/// Memory that gridfold owns. It orders the streams that use it against each other and against its own
+/// release. The context must be current for every call but the destructor.
 class Allocation {
 public:
-  Allocation(std::shared_ptr<const MemoryPool> pool, std::size_t bytes, std::shared_ptr<const Queue> queue);
+  /// `queue` must not be in capture.
+  Allocation(std::shared_ptr<Heap> heap, std::size_t bytes, QueueRef queue);
   Allocation(const Allocation &) = delete;
   Allocation &operator=(const Allocation &) = delete;
-  ~Allocation();
+  ~Allocation() { heap_->release(std::move(region_)); }
 
-  CUdeviceptr address() const { return address_; }
-  std::shared_ptr<const Queue> last_writer() const;
+  CUdeviceptr address() const { return region_.address; }
+  QueueRef last_writer() const;
 
-  // Call one of these before enqueuing work on the memory.
-  void will_read(const std::shared_ptr<const Queue> &queue);
-  void will_write(const std::shared_ptr<const Queue> &queue);
+  // Call one of these before enqueuing work on the memory, and `Queue::note_work` after.
+  void will_read(const QueueRef &queue);
+  void will_write(const QueueRef &queue);
 
 private:
-  std::shared_ptr<const MemoryPool> pool_;
-  CUdeviceptr address_;
+  std::shared_ptr<Heap> heap_;
   mutable std::mutex mutex_;
-  std::shared_ptr<const Queue> writer_;
-  /// The other streams that have read it since.
-  llvm::SmallVector<std::shared_ptr<const Queue>, 1> readers_;
+  Region region_;
 };
-
-inline CUdeviceptr to_address(const void *pointer) { return reinterpret_cast<CUdeviceptr>(pointer); }
-inline void *to_pointer(CUdeviceptr address) {
-  return reinterpret_cast<void *>(address);
-} // NOLINT(performance-no-int-to-ptr)
 
 } // namespace gridfold::runtime

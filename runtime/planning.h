@@ -16,11 +16,15 @@ using Resolve =
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
                                     int items, const DeviceProfile &device);
 
-/// Plans every kernel. A profile and a live device differ only in `resolve`.
-Plan plan_schedule(const analysis::Schedule &schedule, const ir::Shapes &shapes, const DeviceProfile &device,
+/// How many elements a kernel runs over.
+using ElementCount = std::function<std::int64_t(const analysis::Kernel &)>;
+ElementCount counts_from(const ir::Shapes &shapes);
+
+/// Plans and compiles the kernels in parallel. A profile and a live device differ only in `resolve`.
+Plan plan_schedule(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
                    const Options &options, const Resolve &resolve);
 
-Plan plan_offline(const analysis::Schedule &schedule, const ir::Sizes &sizes, const DeviceProfile &device,
+Plan plan_offline(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
                   const Options &options);
 
 } // namespace gridfold::runtime

@@ -3,6 +3,7 @@
 #include "analysis/geometry.h"
 #include "runtime/planning.h"
 #include "support/error.h"
+#include "support/log.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -14,6 +15,10 @@ using analysis::Leaf;
 using From = Word::From;
 
 constexpr std::size_t max_idle_workspaces = 16;
+
+bool is_switched_on(const char *variable) {
+  return !environment(variable).empty() && environment(variable) != "0";
+}
 
 /// Hands out offsets that each start a cache line.
 std::size_t reserve(std::size_t &end, std::size_t bytes) {
@@ -80,12 +85,12 @@ std::vector<OutputCopy> output_copies(const ir::Program &program, Homes &homes) 
 
 } // namespace
 
-Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu,
+Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, const Gpu &gpu,
                    const Options &options)
-    : schedule(std::move(fused)) {
+    : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")) {
   const DeviceProfile &device = gpu.context->profile();
   const ir::Shapes shapes(schedule->program, sizes);
-  plan = plan_schedule(*schedule, shapes, device, options,
+  plan = plan_schedule(*schedule, counts_from(shapes), device, options,
                        [&](const codegen::CompileRequest &request) { return gpu.load(request); });
 
   Homes homes(schedule->program, shapes, temporary_bytes);
@@ -124,13 +129,15 @@ std::unique_ptr<Allocation> Prepared::take_workspace(const GpuStream &stream) {
   }
   std::size_t dirty_bytes = can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0;
   if (!workspace) {
-    workspace = std::make_unique<Allocation>(stream.gpu->pool, workspace_bytes, stream.queue);
+    workspace = std::make_unique<Allocation>(stream.gpu->heap, workspace_bytes, stream.queue);
     dirty_bytes = workspace_bytes;
   }
   const Driver &driver = stream.queue->driver();
-  if (dirty_bytes > 0)
+  if (dirty_bytes > 0) {
     driver.check(driver.cuMemsetD8Async(workspace->address(), 0, dirty_bytes, stream.queue->handle()),
                  "clear the scratch");
+    stream.queue->note_work();
+  }
   return workspace;
 }
 

@@ -43,7 +43,7 @@ constexpr std::size_t fault_word_offset = 0;
 
 class Prepared {
 public:
-  Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, Gpu &gpu,
+  Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, const Gpu &gpu,
            const Options &options);
 
   std::shared_ptr<const analysis::Schedule> schedule;
@@ -51,6 +51,8 @@ public:
   /// One for each kernel of the plan.
   std::vector<PreparedLaunch> launches;
   std::vector<OutputCopy> copies;
+  /// From GRIDFOLD_SYNC: wait and look for a fault after each kernel.
+  bool checks_each_launch;
   std::size_t temporary_bytes = 0;
   std::size_t workspace_bytes = 0;
 

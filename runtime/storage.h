@@ -24,11 +24,14 @@ struct Storage {
   std::size_t leaf_bytes(std::size_t leaf) const {
     return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]);
   }
-  bool is_on(const Gpu &other) const { return gpu && gpu->context->handle() == other.context->handle(); }
+  bool is_on(const Gpu &other) const { return gpu && gpu->shares_context(other); }
   ir::HostArray host_view() const { return {type, shape, leaves, owner}; }
 };
 
 inline const Storage &storage_of(const Array &array) { return *detail::Access::impl(array); }
+
+/// The given stream, which must be in the array's context, or else the default one.
+QueueRef queue_for(const Storage &array, const std::optional<Stream> &stream, std::string_view operation);
 
 Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream);
 

@@ -6,7 +6,8 @@ file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
 file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp)
 add_executable(gridfold-tests ${test_files} ${support_files}
   emulator/emulator.cpp emulator/host_compiler.cpp emulator/scheduler.cpp emulator/skeleton_lint.cpp)
-target_link_libraries(gridfold-tests PRIVATE gridfold_objects gridfold_warnings Catch2::Catch2 Boost::context)
+target_link_libraries(gridfold-tests PRIVATE gridfold_objects gridfold_tool_files gridfold_warnings
+  Catch2::Catch2 Boost::context)
 # Optimising the cases themselves would double their build time and save none.
 set_source_files_properties(${test_files} support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
@@ -44,5 +45,36 @@ if(GRIDFOLD_BUILD_EXAMPLES)
   add_example_test(dot_product "dot product: 250250 .*1 kernel.*reason")
   add_example_test(drawdown "worst drawdown: 0.375 .*reason")
   add_example_test(max_segment_sum "maximum segment sum: 6 .*reason")
+  add_example_test(apl "^385\n1 3 6 10\n4 3 2 1\n2.5\n$" "+/ (⍳10) * 2" "+\\ 1 2 3 4" "⌽ ⍳4" "(+/ 1 2 3 4) ÷ 4")
+  add_example_test(c_api "running maximum: 3 3 4 4 5\n")
   add_test(NAME examples/text_stats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples/check_text_stats.sh $<TARGET_FILE:text_stats>)
 endif()
+
+# The command, the C API from Python, and the package are tested from outside, against NumPy.
+function(has_test_modules result python)
+  execute_process(COMMAND ${python} -c "import numpy, pytest" RESULT_VARIABLE failed ERROR_QUIET)
+  if(failed)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(GRIDFOLD_TEST_PYTHON python3 VALIDATOR has_test_modules)
+if(NOT GRIDFOLD_TEST_PYTHON)
+  set(GRIDFOLD_TEST_PYTHON /usr/bin/python3) # Where ./dev test will install them.
+endif()
+file(GLOB_RECURSE python_tests CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(file IN LISTS python_tests)
+  string(REGEX REPLACE "test_(.*)\\.py" "\\1" name ${file})
+  add_test(NAME ${name} COMMAND ${GRIDFOLD_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${file})
+endforeach()
+
+foreach(way archive git)
+  add_test(NAME package/${way}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_BINARY_DIR} ${GRIDFOLD_CUDA_INCLUDE_DIR}/..)
+  set_tests_properties(package/${way} PROPERTIES SKIP_RETURN_CODE 77)
+endforeach()
+set_tests_properties(package/git PROPERTIES PROCESSORS 2)
+
+# No test touches the user's own kernel cache.
+get_property(all_tests DIRECTORY PROPERTY TESTS)
+set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT
+  "GRIDFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;GRIDFOLD_PREFIX=${PROJECT_BINARY_DIR}")

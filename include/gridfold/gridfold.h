@@ -3,7 +3,11 @@
 
 #include <gridfold/error.h>
 #include <gridfold/ir/builder.h>
+#include <gridfold/ir/parse.h>
+#include <gridfold/runtime/cache.h>
+#include <gridfold/runtime/dlpack.h>
 #include <gridfold/runtime/executable.h>
 #include <gridfold/typed/collectives.h>
 #include <gridfold/typed/compile.h>
 #include <gridfold/typed/functions.h>
+#include <gridfold/version.h>

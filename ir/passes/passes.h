@@ -6,7 +6,7 @@
 
 namespace gridfold::ir {
 
-/// Folds constants, applies identities that hold bit for bit, and turns rank-0 maps into scalar expressions.
+/// Folds constants, and applies identities that hold bit for bit.
 Program simplify(const Program &program);
 
 /// Hash-consing merges equal nodes already. This spells `a + b` and `b + a`, or `a > b` and `b < a`, one way,

@@ -1,7 +1,9 @@
 #include "ir/passes/passes.h"
 
+#include "ir/text/printer.h"
 #include "ir/verifier.h"
 #include "support/error.h"
+#include "support/log.h"
 
 namespace gridfold::ir {
 
@@ -25,6 +27,7 @@ Program optimize(const Program &program) {
     } catch (const Error &error) {
       internal_error(fmt::format("the pass {} broke the program ({})", pass.name, error.what()));
     }
+    log(Topic::Passes, [&] { return fmt::format("after {}:\n{}", pass.name, print(current)); });
   }
   return current;
 }

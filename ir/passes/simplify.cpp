@@ -2,7 +2,6 @@
 
 #include "ir/arithmetic.h"
 #include "ir/op_table.h"
-#include "ir/walk.h"
 #include "support/overloaded.h"
 
 #include <array>
@@ -108,17 +107,6 @@ Ref simplify_tuple(const Tuple &tuple) {
   return first->tuple;
 }
 
-Ref simplify_map(Module &module, const Map &map) {
-  if (const auto *parameter = map.body->as<Parameter>())
-    return map.arrays[parameter->index];
-  if (map.arrays[0]->rank() != 0)
-    return nullptr;
-  Refs values;
-  for (Ref array : map.arrays)
-    values.push_back(simplified(module, Index{array, {}}));
-  return simplified(module, Generate{{}, call(module, map.body, values)});
-}
-
 } // namespace
 
 Ref simplified(Module &module, Kind kind) {
@@ -130,17 +118,17 @@ Ref simplified(Module &module, Kind kind) {
                                  const auto *tuple = field.tuple->as<Tuple>();
                                  return tuple ? tuple->fields[field.index] : nullptr;
                                },
-                               [](const Index &index) -> Ref {
-                                 const auto *generate = index.array->as<Generate>();
-                                 return generate && index.indices.empty() ? generate->body : nullptr;
-                               },
+
                                [](const Generate &generate) -> Ref {
                                  const auto *index = generate.body->as<Index>();
                                  return generate.extents.empty() && index && index->indices.empty()
                                             ? index->array
                                             : nullptr;
                                },
-                               [&](const Map &map) { return simplify_map(module, map); },
+                               [](const Map &map) -> Ref {
+                                 const auto *parameter = map.body->as<Parameter>();
+                                 return parameter ? map.arrays[parameter->index] : nullptr;
+                               },
                                // Leaving a node as it is cannot be wrong.
                                [](const auto &) -> Ref { return nullptr; },
                            },

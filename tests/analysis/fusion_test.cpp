@@ -45,12 +45,10 @@ TEST_CASE("a fused kernel moves only the bytes that it must") {
   CHECK(between.read_bytes == 4);
   CHECK(between.written_bytes == 1);
   using Pair = std::tuple<double, u8>;
-  CHECK(traits_of([](Vector<Pair> x) {
-          return map(x, [](auto p) { return p.template get<1>() + 1; });
-        }).read_bytes == 1);
+  CHECK(traits_of([](Vector<Pair> x) { return map(x, [](auto p) { return get<1>(p) + 1; }); }).read_bytes ==
+        1);
   CHECK(traits_of([](Vector<u32> x) {
-          return fold1(map(scanl1(map(x, to_affine), compose), [](auto f) { return f.template get<1>(); }),
-                       max);
+          return fold1(map(scanl1(map(x, to_affine), compose), [](auto f) { return get<1>(f); }), max);
         }).written_bytes == 4);
 }
 

@@ -58,6 +58,8 @@ TEST_CASE("the default grid covers the input, counted in 64 bits") {
 TEST_CASE("the default policy keeps to the constraints") {
   CHECK(plan_of(sum(), 1 << 28, throughput_policy, {.min_block = 65, .max_block = 100}).block == 96);
   CHECK(plan_of(sum(), 10, throughput_policy, {.min_block = 1000}).block == 1024);
+  const Program peaks = program_of([](Vector<double> xs) { return scanl1(xs, max); });
+  CHECK(plan_of(peaks, 1 << 28, throughput_policy, {.min_block = 1024}).block == 1024);
   CHECK(plan_of(running_sum(), 1 << 28, throughput_policy, {.max_dynamic_smem = 40}).dynamic_smem <= 40);
 }
 
@@ -112,7 +114,7 @@ TARGET_TEST("a live device and its profile give the same plans") {
   }
   const Program pipeline = program_of([](Vector<u32> xs) {
     const auto fs = scanr(map(xs, to_affine), Affine{1, 0}, compose);
-    return fold1(map(fs, [](auto f) { return sin(cast<double>(f.template get<1>())); }), max);
+    return fold1(map(fs, [](auto f) { return sin(cast<double>(get<1>(f))); }), max);
   });
   for (const Program &program : {sum(), running_sum(), doubled(), pipeline}) {
     const Executable executable(program, target.options());

@@ -158,6 +158,7 @@ void add_device_calls(runtime::Driver &table) {
   };
   table.cuCtxPopCurrent = [](CUcontext *) { return in_context([] { --context_stack().depth; }); };
   table.cuCtxSynchronize = succeed_in_context;
+  table.cuCtxGetDevice = [](CUdevice *device) { return answer(device, 0); };
 }
 
 void add_stream_calls(runtime::Driver &table) {
@@ -168,6 +169,12 @@ void add_stream_calls(runtime::Driver &table) {
   table.cuEventCreate = create;
   table.cuEventDestroy = destroy;
   table.cuEventRecord = succeed_in_context;
+  table.cuStreamGetCtx = [](CUstream, CUcontext *context) { return answer(context, context_stack().top()); };
+  // Graphs are tested only on a GPU.
+  table.cuThreadExchangeStreamCaptureMode = succeed;
+  table.cuStreamIsCapturing = [](CUstream, CUstreamCaptureStatus *status) {
+    return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
+  };
 }
 
 CUresult allocate(CUdeviceptr *address, std::size_t bytes, CUmemoryPool pool, CUstream) {
@@ -215,6 +222,9 @@ void add_memory_calls(runtime::Driver &table) {
   table.cuMemPoolSetAttribute = succeed_in_context;
   table.cuMemPoolGetAttribute = [](CUmemoryPool pool, CUmemPool_attribute, void *bytes) {
     return in_context([&] { *static_cast<cuuint64_t *>(bytes) = pool->used; });
+  };
+  table.cuPointerGetAttribute = [](void *ordinal, CUpointer_attribute, CUdeviceptr address) {
+    return transfer({address}, 1, [&] { *static_cast<int *>(ordinal) = 0; });
   };
   table.cuMemAllocFromPoolAsync = allocate;
   table.cuMemFreeAsync = release;

@@ -25,7 +25,8 @@ std::string build_for_host(const codegen::CompileRequest &request, const Mutatio
 extern "C" __attribute__((visibility("default")))
 void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments) {{
   gridfold::device::machine = machine;
-  gridfold::device::{}(*static_cast<const gridfold::device::Args *>(arguments));
+  using namespace gridfold::device::of_{0};
+  {0}(*static_cast<const Args *>(arguments));
 }}
 )",
                                                      request.name);

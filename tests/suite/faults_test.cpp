@@ -57,6 +57,9 @@ TARGET_TEST("the untaken side of a conditional raises nothing") {
           });
         },
         options);
+    const auto guarded = compile(
+        [](Scalar<i32> k) { return select(k != 0, map(k, [](auto v) { return 10 / v; }), -1); }, options);
+    CHECK(guarded(0).get() == -1);
     using Row = std::tuple<i32, bool, bool>;
     CHECK(run(std::vector{4, 0, 2}).get() ==
           std::vector<Row>{{3, false, false}, {-1, true, true}, {6, false, true}});

@@ -24,8 +24,8 @@ TARGET_TEST("a map mixes widths and nested tuples") {
   const Program program = program_of([](Vector<Nested> xs, Vector<f16> halves) {
     return map(xs, halves, [](auto x, auto half) {
       const auto [byte, inner, word] = x;
-      return tuple(tuple(half + 1, !inner.template get<1>()),
-                   select(byte > 100, inner, std::tuple(0.5, true)), word - cast<std::int16_t>(byte));
+      return tuple(tuple(half + 1, !get<1>(inner)), select(byte > 100, inner, std::tuple(0.5, true)),
+                   word - cast<std::int16_t>(byte));
     });
   });
   const Executable executable(program, target.options(force({64, 4})));

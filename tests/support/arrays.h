@@ -4,15 +4,11 @@
 
 #include <gridfold/runtime/executable.h>
 
-#include <array>
 #include <functional>
 
 namespace gridfold::test {
 
-inline constexpr std::array all_primitives{Primitive::Bool, Primitive::I8,  Primitive::I16,  Primitive::I32,
-                                           Primitive::I64,  Primitive::U8,  Primitive::U16,  Primitive::U32,
-                                           Primitive::U64,  Primitive::F16, Primitive::BF16, Primitive::F32,
-                                           Primitive::F64};
+using ir::all_primitives;
 
 /// A host array whose every leaf is `bits(leaf type, offset)`.
 Array make_array(const Type &type, const Shape &shape,

@@ -15,6 +15,9 @@
 
 namespace gridfold::test {
 
+/// The message of the error that `action` throws, or "" if it throws none.
+std::string message_of(const std::function<void()> &action);
+
 /// Checks that `action` throws an error of this kind whose message has each of these parts.
 void check_error(const std::function<void()> &action, ErrorKind kind,
                  std::initializer_list<std::string_view> parts);

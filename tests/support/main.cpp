@@ -6,6 +6,15 @@
 
 #include "tests/support/catch.h"
 
+std::string gridfold::test::message_of(const std::function<void()> &action) {
+  try {
+    action();
+    return "";
+  } catch (const Error &error) {
+    return error.what();
+  }
+}
+
 void gridfold::test::check_error(const std::function<void()> &action, ErrorKind kind,
                                  std::initializer_list<std::string_view> parts) {
   try {

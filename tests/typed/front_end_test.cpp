@@ -34,6 +34,26 @@ TEST_CASE("tuples, bools and halves go in and come out as C++ values") {
         std::vector<Row>{{false, {2, 1.0F}}, {true, {4, 2.0F}}});
 }
 
+namespace {
+Expr<float> add(Expr<float> a, Expr<float> b) { return a + b; }
+} // namespace
+
+TEST_CASE("seeds, conditionals and arguments adapt field by field") {
+  const auto run = compile(
+      [](Vector<float> xs, Vector<i64> keys, Scalar<std::tuple<u8, double>> extra) {
+        const auto larger = [](auto a, auto b) { return select(get<0>(b) > get<0>(a), b, a); };
+        const auto best = fold(map(xs, keys, tuple), tuple(0, -1), larger);
+        const auto total = fold(xs, 0, commutative(add));
+        return std::tuple(best, select(total > 0, std::tuple(+total, 0), std::tuple(0, get<1>(extra))));
+      },
+      on_interpreter);
+  const std::vector<float> xs{1, 5, 2};
+  const std::vector<long long> keys{7, 8, 9};
+  CHECK(run(xs, keys, std::tuple(1, f16(2))).get() ==
+        std::tuple(std::tuple(5.0F, i64{8}), std::tuple(8.0F, 0.0)));
+  CHECK_ERROR(run(xs, keys, std::tuple(300, 1)), InvalidArgument, "300 does not fit u8");
+}
+
 TEST_CASE("buffers check their type and shape") {
   CHECK_ERROR(Buffer<float>(Array::zeros(Primitive::I32, {2})), InvalidArgument, "f32", "i32[2]");
   CHECK_ERROR((Buffer<i32, 2>(std::vector{1, 2, 3}, {2, 2})), InvalidShape, "4 elements", "got 3");

@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gridfold {
 
@@ -13,6 +14,7 @@ namespace gridfold {
 struct GRIDFOLD_API DeviceProfile {
   /// A built-in profile: "h100", the SXM part.
   static DeviceProfile named(std::string_view name);
+  static std::vector<std::string> names();
 
   std::string name;
   /// The compute capability, as in 90 for sm_90.

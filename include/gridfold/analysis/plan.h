@@ -42,4 +42,7 @@ struct Plan {
 
 GRIDFOLD_API std::ostream &operator<<(std::ostream &stream, const Plan &plan);
 
+/// As `gridfold plan --json` prints it. docs/commands.md lists the keys.
+GRIDFOLD_API std::string to_json(const Plan &plan);
+
 } // namespace gridfold

@@ -4,6 +4,7 @@
 #include <gridfold/export.h>
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 
 namespace gridfold {
@@ -26,6 +27,16 @@ struct MemoryUsage {
   std::size_t reserved = 0;
 };
 
+/// Device memory from the caller, in place of gridfold's pool. Any thread may call either function, with the
+/// device's context current. `stream` is a `CUstream`.
+struct Allocator {
+  /// Memory aligned to 16 bytes and ready for work on `stream`, or null if there is none.
+  std::function<void *(std::size_t bytes, void *stream)> allocate;
+  /// The memory may be reused once the work now on `stream` has finished. That is often not the stream that
+  /// it was allocated for. This must not throw.
+  std::function<void(void *memory, std::size_t bytes, void *stream)> release;
+};
+
 /// A GPU, with its memory pool and its loaded kernels. Copies are cheap, and any thread may use one.
 class GRIDFOLD_API Device {
 public:
@@ -34,11 +45,22 @@ public:
   /// The device's primary context, which it shares with the CUDA runtime.
   static Device open(int ordinal = 0);
 
+  /// A `CUcontext` of the caller's, or by default the one that is current. It must outlive all that is made
+  /// with the result. Each call makes a new pool and loads its own kernels, so keep the result.
+  static Device from_context(void *context = nullptr);
+
+  /// The same context, with all that gridfold allocates coming from `allocator`.
+  Device with_allocator(Allocator allocator) const;
+
   const DeviceProfile &profile() const;
   /// CUDA's legacy default stream.
   Stream default_stream() const;
   /// A new stream that does not wait for the default one.
   Stream create_stream() const;
+  /// The caller's `CUstream` or `cudaStream_t`. It must exist during each call that runs on it, but arrays
+  /// and runs may be dropped after it is gone. Keep the result: scratch memory is reused for each `Stream`
+  /// object.
+  Stream borrow_stream(void *stream) const;
 
   MemoryUsage memory_usage() const;
   /// Waits for the device, and gives the pool's unused memory back to the driver.

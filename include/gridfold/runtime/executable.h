@@ -10,6 +10,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -29,6 +30,15 @@ enum class Backend {
 /// "auto", "cuda" or "interpreter".
 GRIDFOLD_API std::string_view name_of(Backend backend);
 
+/// A stage of compilation.
+enum class Stage {
+  Ir,    ///< The program as written, in the text format.
+  Fused, ///< The optimised program in the text format, with comments on its kernels.
+  Cuda,  ///< The generated CUDA C++, which includes the skeletons by name.
+  Ptx,
+  Cubin,
+};
+
 struct Options {
   Backend backend = Backend::Auto;
   /// Device 0 unless given.
@@ -41,9 +51,10 @@ struct Options {
 /// be dropped while its work is in flight. One thread at a time may use it.
 class GRIDFOLD_API Execution {
 public:
-  /// Enqueues the program and returns. It may be called any number of times, and allocates nothing.
+  /// Enqueues the program and returns. It may be called any number of times, and neither allocates nor waits.
+  /// If the stream is being captured, the graph keeps this run and its arrays alive.
   void launch();
-  /// Waits for the stream, and throws a fault from any launch since the last wait.
+  /// Waits for the stream, and throws a fault from any launch or replay since the last wait.
   void wait();
   /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
   /// missed.
@@ -67,6 +78,9 @@ public:
   /// Cuda or Interpreter.
   Backend backend() const;
 
+  /// Whether a run can be captured in a CUDA graph: it is on a GPU, and no extent depends on an input's data.
+  bool can_capture() const;
+
   // `sizes` are the values of `Program::sizes`, in order.
 
   /// The launches on a profile. This compiles the kernels, and needs no GPU.
@@ -75,6 +89,12 @@ public:
   Plan plan(const std::vector<std::int64_t> &sizes) const;
   /// Compiles, loads and plans ahead of the first run at these sizes.
   void prepare(const std::vector<std::int64_t> &sizes) const;
+  /// Fills the disk cache with the kernels that a profile needs at any size. It needs no GPU.
+  void precompile(const DeviceProfile &device) const;
+  /// All kernels as one module, at the last three stages. With no sizes, they are the kernels for large
+  /// inputs.
+  std::string emit(Stage stage, const DeviceProfile &device,
+                   const std::vector<std::int64_t> &sizes = {}) const;
   std::vector<Shape> output_shapes(const std::vector<std::int64_t> &sizes) const;
 
   /// Checks the arrays, copies host inputs as they are now, and allocates. `outputs` is empty, or has an

@@ -17,7 +17,7 @@ GRIDFOLD_API void check_buffer(const Array &array, const Type &type, int rank);
 GRIDFOLD_API Array zeros_for(const Type &type, const Shape &shape, std::size_t count);
 
 template <class R, class T>
-concept RangeOf = std::ranges::sized_range<const R> && std::is_same_v<std::ranges::range_value_t<const R>, T>;
+concept RangeOf = std::ranges::sized_range<const R> && same_element<std::ranges::range_value_t<const R>, T>();
 
 inline std::vector<char *> leaf_cursors(const Array &array) {
   std::vector<char *> cursors(array.type().leaves().size());
@@ -27,7 +27,8 @@ inline std::vector<char *> leaf_cursors(const Array &array) {
 }
 
 /// A host copy of a range, with each leaf of a tuple in its own run.
-template <class T, class R> Array copy_to_array(const R &values, const Shape &shape) {
+template <class R> Array copy_to_array(const R &values, const Shape &shape) {
+  using T = std::ranges::range_value_t<const R>;
   Array array = zeros_for(type_of<T>(), shape, std::ranges::size(values));
   std::vector<char *> cursors = leaf_cursors(array);
   for (const auto &value : values) {
@@ -41,12 +42,13 @@ template <class T, class R> Array copy_to_array(const R &values, const Shape &sh
 }
 
 /// A range as a rank-1 array that is only read, and only while the range lives. It copies only if it must.
-template <class T, class R> Array view_as_array(const R &values) {
+template <class R> Array view_as_array(const R &values) {
+  using T = std::ranges::range_value_t<const R>;
   const Shape shape{static_cast<std::int64_t>(std::ranges::size(values))};
   if constexpr (is_primitive<T> && std::ranges::contiguous_range<const R>)
     return Array::borrow_host(type_of<T>(), shape, {const_cast<T *>(std::ranges::data(values))});
   else
-    return copy_to_array<T>(values, shape);
+    return copy_to_array(values, shape);
 }
 
 } // namespace detail
@@ -60,7 +62,7 @@ public:
 
   /// A host copy of row-major values.
   template <detail::RangeOf<T> R>
-  Buffer(const R &values, const Shape &shape) : Buffer(detail::copy_to_array<T>(values, shape)) {}
+  Buffer(const R &values, const Shape &shape) : Buffer(detail::copy_to_array(values, shape)) {}
 
   const Array &array() const { return array_; }
   const Shape &shape() const { return array_.shape(); }
@@ -92,7 +94,7 @@ private:
 /// Copies values to a stream's device, so that many runs can use them.
 template <std::ranges::sized_range R> auto upload(const R &values, const Stream &stream) {
   using T = std::ranges::range_value_t<R>;
-  return Buffer<T>(detail::view_as_array<T>(values).to_device(stream));
+  return Buffer<T>(detail::view_as_array(values).to_device(stream));
 }
 
 /// Copies values to where programs run by default: device 0, or the host on a machine with no GPU.

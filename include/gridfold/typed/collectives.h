@@ -6,7 +6,10 @@
 namespace gridfold {
 namespace detail {
 
-template <class F> struct Commutative : F {};
+template <class F> struct Commutative {
+  F f;
+  template <class A> auto operator()(const A &a, const A &b) const -> decltype(f(a, b)) { return f(a, b); }
+};
 template <class F> constexpr Commutes commutes = Commutes::Unknown;
 template <class F> constexpr Commutes commutes<Commutative<F>> = Commutes::Yes;
 

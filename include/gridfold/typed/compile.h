@@ -36,20 +36,35 @@ template <class P> P declare_input(int position) {
   return P(builder.input("arg" + number, type_of<typename P::Element>(), extents));
 }
 
+template <class A, class T, int Rank> constexpr bool is_buffer_of = false;
+template <class U, class T, int Rank>
+constexpr bool is_buffer_of<Buffer<U, Rank>, T, Rank> = same_element<T, U>();
+
+/// A scalar argument as its parameter's type, by the rules for literals.
+template <class T, class A> T as_element(const A &a) {
+  if constexpr (is_tuple<T>) {
+    return [&]<std::size_t... I>(std::index_sequence<I...>) {
+      return T{as_element<std::tuple_element_t<I, T>>(std::get<I>(a))...};
+    }(std::make_index_sequence<std::tuple_size_v<T>>());
+  } else if constexpr (is_half<A> && !std::is_same_v<T, A>) {
+    return static_cast<T>(static_cast<float>(a));
+  } else {
+    if constexpr (is_integer<T>)
+      if (static_cast<A>(static_cast<T>(a)) != a || (static_cast<T>(a) > 0) != (a > 0))
+        throw Error(ErrorKind::InvalidArgument,
+                    "call: " + std::to_string(a) + " does not fit " + type_of<T>().str());
+    return static_cast<T>(a);
+  }
+}
+
 template <class P, class A> Array as_input(const A &argument) {
   using T = typename P::Element;
-  if constexpr (std::is_same_v<A, Buffer<T, P::rank>>) {
+  if constexpr (is_buffer_of<A, T, P::rank>) {
     return argument.array();
   } else if constexpr (P::rank == 1 && RangeOf<A, T>) {
-    return view_as_array<T>(argument);
-  } else if constexpr (P::rank == 0 && is_integer<T> && is_integer<A>) {
-    if (static_cast<A>(static_cast<T>(argument)) != argument ||
-        (static_cast<T>(argument) > 0) != (argument > 0))
-      throw Error(ErrorKind::InvalidArgument,
-                  "call: " + std::to_string(argument) + " does not fit " + type_of<T>().str());
-    return copy_to_array<T>(std::array{static_cast<T>(argument)}, {});
+    return view_as_array(argument);
   } else if constexpr (P::rank == 0 && is_element<A> && fits<T, A>()) {
-    return copy_to_array<T>(std::array<T, 1>{static_cast<T>(argument)}, {});
+    return copy_to_array(std::array<T, 1>{as_element<T>(argument)}, {});
   } else {
     static_assert(never<A>, "gridfold: an argument must be a gf::Buffer, a range or a scalar of exactly its "
                             "parameter's element type");

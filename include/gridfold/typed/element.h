@@ -4,9 +4,9 @@
 #include <gridfold/ir/half.h>
 #include <gridfold/ir/type.h>
 
-#include <concepts>
 #include <tuple>
 #include <type_traits>
+#include <utility>
 
 namespace gridfold {
 namespace detail {
@@ -40,6 +40,19 @@ template <class T> constexpr Primitive primitive_of() {
     return sizeof(T) == 1 ? (std::is_signed_v<T> ? I8 : U8) : (std::is_signed_v<T> ? I16 : U16);
   else
     return sizeof(T) == 4 ? (std::is_signed_v<T> ? I32 : U32) : (std::is_signed_v<T> ? I64 : U64);
+}
+
+/// `long` and `long long`, say, are one element type.
+template <class T, class U> constexpr bool same_element() {
+  if constexpr (is_tuple<T> && is_tuple<U>) {
+    if constexpr (std::tuple_size_v<T> == std::tuple_size_v<U>)
+      return []<std::size_t... I>(std::index_sequence<I...>) {
+        return (same_element<std::tuple_element_t<I, T>, std::tuple_element_t<I, U>>() && ...);
+      }(std::make_index_sequence<std::tuple_size_v<T>>());
+  } else if constexpr (is_primitive<T> && is_primitive<U>) {
+    return primitive_of<T>() == primitive_of<U>();
+  }
+  return false;
 }
 
 /// Calls `visit` on each primitive inside a host value, left to right.

@@ -45,18 +45,6 @@ template <class... A> struct Natural<std::tuple<A...>> {
 };
 template <class A> using NaturalType = typename Natural<std::remove_cvref_t<A>>::type;
 
-template <class T, class U> constexpr bool same_element() {
-  if constexpr (is_tuple<T> && is_tuple<U>) {
-    if constexpr (std::tuple_size_v<T> == std::tuple_size_v<U>)
-      return []<std::size_t... I>(std::index_sequence<I...>) {
-        return (same_element<std::tuple_element_t<I, T>, std::tuple_element_t<I, U>>() && ...);
-      }(std::make_index_sequence<std::tuple_size_v<T>>());
-  } else if constexpr (is_primitive<T> && is_primitive<U>) {
-    return primitive_of<T>() == primitive_of<U>();
-  }
-  return false;
-}
-
 /// Whether an `A` can stand where a `T` is wanted. An expression must be one already. An integer literal can
 /// be any number, and a float literal any float.
 template <class T, class A> constexpr bool fits() {

@@ -14,6 +14,17 @@ template <class A, class... Rest>
   requires(!is_expr<A> && (is_expr<Rest> || ...))
 struct Common<A, Rest...> : Common<Rest...> {};
 
+/// The type that both sides of a conditional can take. Tuples are matched field by field.
+template <class A, class B> struct Either {
+  using First = typename Common<A, B>::type;
+  using type = std::conditional_t<fits<First, A>() && fits<First, B>(), First, NaturalType<B>>;
+};
+template <class... A, class... B>
+  requires(sizeof...(A) == sizeof...(B))
+struct Either<std::tuple<A...>, std::tuple<B...>> {
+  using type = std::tuple<typename Either<A, B>::type...>;
+};
+
 enum class Takes : std::uint8_t { Numbers, Integers, Floats, Bools, IntegersOrBools, Primitives };
 
 template <Op Operation, Takes Domain, std::size_t Arity = 2, bool IsPredicate = false> struct ScalarFunction {
@@ -51,6 +62,13 @@ template <class A, class B>
 concept Operands = is_traced<A> || is_traced<B>;
 
 struct MakeTuple {
+  /// Literals alone stay as they are, so that a seed's fields can still take their types from the elements.
+  template <class... A>
+    requires(is_element<std::tuple<A...>>)
+  auto operator()(const A &...fields) const {
+    return std::tuple<A...>(fields...);
+  }
+
   template <class... A> auto operator()(const A &...fields) const {
     using T = std::tuple<NaturalType<A>...>;
     static_assert(is_element<T>, "gridfold: gf::tuple takes two or more scalars");
@@ -77,11 +95,12 @@ inline constexpr detail::MakeTuple tuple;
 template <class To> inline constexpr detail::Convert<To, false> cast;
 template <class To> inline constexpr detail::Convert<To, true> bitcast;
 
-/// `condition ? a : b`. The side that is not taken raises no fault.
+/// A tuple's field. Unlike `t.get<I>()`, it needs no `template` keyword in a lambda with `auto` parameters.
+template <std::size_t I, class T> auto get(const Expr<T> &fields) { return fields.template get<I>(); }
+
+/// `condition ? a : b`. A scalar expression on the side that is not taken raises no fault.
 template <class C, class A, class B> auto select(const C &condition, const A &a, const B &b) {
-  using First = typename detail::Common<A, B>::type;
-  using T =
-      std::conditional_t<detail::fits<First, A>() && detail::fits<First, B>(), First, detail::NaturalType<B>>;
+  using T = typename detail::Either<A, B>::type;
   static_assert(detail::fits<bool, C>(), "gridfold: the condition of gf::select must be a bool");
   static_assert(detail::fits<T, A>() && detail::fits<T, B>(),
                 "gridfold: the two sides of gf::select have different types");
@@ -173,6 +192,7 @@ GRIDFOLD_BINARY(||, ScalarFunction<Op::Or, detail::Takes::Bools>)
 #undef GRIDFOLD_ASSIGNING
 #undef GRIDFOLD_BINARY
 
+template <class T> Expr<T> operator+(const Expr<T> &a) { return a; }
 template <class T> auto operator-(const Expr<T> &a) {
   return detail::ScalarFunction<Op::Neg, detail::Takes::Numbers, 1>()(a);
 }

@@ -1,4 +1,4 @@
-#include "ir/printer.h"
+#include "ir/text/printer.h"
 
 #include "ir/op_table.h"
 #include "ir/walk.h"
@@ -253,6 +253,14 @@ std::string spell_literal(Primitive type, Bits bits) {
   if (text.find_first_of(".ei") == std::string::npos)
     text += ".0";
   return text;
+}
+
+llvm::DenseMap<Ref, std::string> array_names(const Program &program) {
+  Names names(program);
+  llvm::DenseMap<Ref, std::string> all;
+  for (Ref array : arrays_of(program))
+    all[array] = names.of(array);
+  return all;
 }
 
 std::string print(const Program &program) { return ProgramPrinter(program).print(); }

@@ -1,0 +1,160 @@
+// The elaborator's built-in functions. A user's value cannot be called, so a name before a parenthesis is
+// always one of these, and adding one changes no stored program.
+#include "ir/text/elaborator.h"
+
+#include "ir/primitive.h"
+#include "ir/text/literal.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#include <llvm/ADT/StringSet.h>
+
+namespace gridfold::ir {
+namespace {
+
+using Kind = Syntax::Kind;
+
+void require_arguments(const Syntax &call, std::size_t count, std::string_view form) {
+  if (call.parts.size() != count)
+    fail(ErrorKind::InvalidProgram, "{0}: takes {1}, but got {2}; write {0}({3})", call.text,
+         count_of(count, "argument"), call.parts.size(), form);
+}
+
+/// The arguments of a fold or a scan.
+void require_combining(const Syntax &call, bool seeded) {
+  require_arguments(call, seeded ? 3 : 2, seeded ? "array, seed, (a, b) => ..." : "array, (a, b) => ...");
+}
+
+bool is_declared_commutative(const Syntax &node) {
+  return node.kind == Kind::Call && node.text == "commutative";
+}
+
+} // namespace
+
+template <class Method> Elaborator::Values Elaborator::scan(const Syntax &node, Method method) {
+  constexpr bool seeded = std::is_invocable_v<Method, Builder, Value, Value, Function>;
+  require_combining(node, seeded);
+  const Value array = value(*node.parts[0]);
+  const Function f = function(*node.parts.back(), array.type());
+  if constexpr (!seeded) {
+    return {(builder_.*method)(array, f)};
+  } else {
+    const auto result = (builder_.*method)(array, value(*node.parts[1], array.type()), f);
+    if constexpr (std::is_same_v<decltype(result), const Value>)
+      return {result};
+    else
+      return {result.first, result.second};
+  }
+}
+
+Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
+  using Handler = Values (*)(Elaborator &, const Syntax &);
+  static constexpr std::pair<std::string_view, Handler> handlers[] = {
+      {"extent", [](Elaborator &e, const Syntax &n) { return Values{e.extent(n)}; }},
+      {"generate", [](Elaborator &e, const Syntax &n) { return Values{e.generate(n)}; }},
+      {"map", [](Elaborator &e, const Syntax &n) { return Values{e.map(n)}; }},
+      {"fold", [](Elaborator &e, const Syntax &n) { return Values{e.fold(n, true)}; }},
+      {"fold1", [](Elaborator &e, const Syntax &n) { return Values{e.fold(n, false)}; }},
+      {"scanl", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanl); }},
+      {"scanr", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanr); }},
+      {"prescanl", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::prescanl); }},
+      {"prescanr", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::prescanr); }},
+      {"postscanl", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::postscanl); }},
+      {"postscanr", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::postscanr); }},
+      {"scanl1", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanl1); }},
+      {"scanr1", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanr1); }},
+      {"scanl_total", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanl_total); }},
+      {"scanr_total", [](Elaborator &e, const Syntax &n) { return e.scan(n, &Builder::scanr_total); }},
+  };
+  constexpr std::string_view bitcast_prefix = "bitcast_";
+  const bool bitwise = node.text.starts_with(bitcast_prefix);
+
+  if (node.op)
+    return {apply(node, hint)};
+  if (const std::optional<Primitive> to =
+          primitive_named(node.text.substr(bitwise ? bitcast_prefix.size() : 0)))
+    return {cast(node, *to, bitwise)};
+  if ((node.text == "inf" || node.text == "nan") && node.parts.empty())
+    return {special_float(node.text, hint)};
+  for (const auto &[name, handler] : handlers)
+    if (name == node.text)
+      return handler(*this, node);
+  if (find(node.text))
+    fail(ErrorKind::InvalidProgram, "{0} is a value, not a function; to index an array, write {0}[i]",
+         node.text);
+  fail(ErrorKind::InvalidProgram, "there is no function named {}", node.text);
+}
+
+Value Elaborator::cast(const Syntax &node, Primitive to, bool bitwise) {
+  require_arguments(node, 1, "x");
+  const Syntax &operand = *node.parts[0];
+  if (!bitwise && (operand.kind == Kind::Integer || operand.kind == Kind::Float))
+    return cast_literal(builder_, operand, to);
+  return bitwise ? builder_.bitcast(to, value(operand)) : builder_.cast(to, value(operand));
+}
+
+Value Elaborator::extent(const Syntax &node) {
+  require_arguments(node, 2, "array, axis");
+  const Syntax &axis = *node.parts[1];
+  int number = 0;
+  if (axis.kind != Kind::Integer || llvm::StringRef(axis.text).getAsInteger(10, number))
+    source_.fail_at(axis.text, "extent: the axis must be a whole number, written out");
+  return builder_.extent(value(*node.parts[0]), axis.negative ? -number : number);
+}
+
+Value Elaborator::generate(const Syntax &node) {
+  require_arguments(node, 2, "[n], (i) => ...");
+  if (node.parts[0]->kind != Kind::List)
+    source_.fail_at(node.parts[0]->text, "generate: the extents go in brackets, as in [n]");
+  return builder_.generate(each_value(node.parts[0]->parts, Primitive::I64),
+                           function(*node.parts[1], std::nullopt));
+}
+
+Value Elaborator::map(const Syntax &node) {
+  if (node.parts.size() < 2)
+    require_arguments(node, 2, "array, (x) => ...");
+  return builder_.map(each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_back(), std::nullopt),
+                      function(*node.parts.back(), std::nullopt));
+}
+
+Value Elaborator::fold(const Syntax &node, bool seeded) {
+  require_combining(node, seeded);
+  const Value array = value(*node.parts[0]);
+  const Function f = function(*node.parts.back(), array.type());
+  const Commutes commutes = is_declared_commutative(*node.parts.back()) ? Commutes::Yes : Commutes::Unknown;
+  return seeded ? builder_.fold(array, value(*node.parts[1], array.type()), f, commutes)
+                : builder_.fold1(array, f, commutes);
+}
+
+Function Elaborator::function(const Syntax &node, const Hint &result) {
+  if (is_declared_commutative(node)) {
+    source_.at(node.text, [&] { require_arguments(node, 1, "(a, b) => ..."); });
+    return function(*node.parts[0], result);
+  }
+  if (const OpInfo *op = node.kind == Kind::Name && !find(node.text) ? op_named(node.text) : nullptr)
+    return [this, op](std::span<const Value> arguments) {
+      return builder_.apply(op->op, {arguments.begin(), arguments.end()});
+    };
+  if (node.kind != Kind::Lambda)
+    source_.fail_at(node.text, "expected a function, as in (x) => x + 1");
+
+  return [this, &node, result](std::span<const Value> arguments) {
+    const std::size_t count = node.parts.size() - 1;
+    if (arguments.size() != count)
+      source_.fail_at(node.text,
+                      fmt::format("this function has {}, but is given {}", count_of(count, "parameter"),
+                                  count_of(arguments.size(), "value")));
+    const std::size_t outer = locals_.size();
+    for (std::size_t i = 0; i < count; ++i)
+      bind(*node.parts[i], {arguments[i]}, false);
+    llvm::StringSet<> names;
+    for (const std::string_view name : std::span(locals_).subspan(outer))
+      if (name != "_" && !names.insert(name).second)
+        source_.fail_at(name, fmt::format("two parameters are named {}", name));
+    Value body = value(*node.parts.back(), result);
+    unbind(outer);
+    return body;
+  };
+}
+
+} // namespace gridfold::ir

@@ -1,0 +1,263 @@
+#include "ir/text/elaborator.h"
+
+#include "ir/primitive.h"
+#include "ir/text/literal.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <limits>
+
+namespace gridfold::ir {
+namespace {
+
+using Kind = Syntax::Kind;
+
+bool is_special_float(std::string_view name) { return name == "inf" || name == "nan"; }
+
+bool is_application(const Syntax &node) { return node.op && node.parts.size() == node.op->arity; }
+
+/// The operands that share one type.
+llvm::ArrayRef<const Syntax *> alike_operands(const Syntax &node) {
+  return llvm::ArrayRef<const Syntax *>(node.parts).drop_front(node.op->op == Op::Select ? 1 : 0);
+}
+
+} // namespace
+
+Elaborator::Elaborator(const Source &source, const SyntaxTree &tree) : source_(source), tree_(tree) {
+  measure_freedom();
+}
+
+gridfold::Program Elaborator::run() {
+  for (const Statement &each : tree_.statements)
+    source_.at(each.target ? each.target->text : tree_.end, [&] { statement(each); });
+  if (!unbound_sizes_.empty())
+    source_.fail_at(unbound_sizes_[0],
+                    fmt::format("nothing gives {0} a value; some input must have {0} alone as an extent",
+                                unbound_sizes_[0]));
+  return source_.at(tree_.end, [&] { return builder_.finish(); });
+}
+
+void Elaborator::statement(const Statement &statement) {
+  switch (statement.kind) {
+  case Statement::Kind::Input: declare_input(statement); return;
+  case Statement::Kind::Binding:
+    bind(*statement.target, values(*statement.value, std::nullopt), true);
+    return;
+  case Statement::Kind::Output:
+    builder_.output(std::string(statement.target->text), value(*statement.target));
+    return;
+  case Statement::Kind::FastMath: builder_.allow_fast_math(); return;
+  }
+}
+
+void Elaborator::declare_input(const Statement &statement) {
+  const llvm::SaveAndRestore<bool> in_extents(in_extents_, true);
+  const std::vector<Value> extents = each_value(statement.value->parts, Primitive::I64);
+  for (const Syntax *extent : statement.value->parts)
+    if (extent->kind == Kind::Name)
+      std::erase(unbound_sizes_, extent->text);
+  bind(*statement.target, {builder_.input(std::string(statement.target->text), *statement.type, extents)},
+       true);
+}
+
+const Elaborator::Values *Elaborator::find(std::string_view name) const {
+  const auto found = scope_.find(name);
+  return found == scope_.end() || found->second.empty() ? nullptr : &found->second.back();
+}
+
+void Elaborator::bind(const Syntax &pattern, const Values &values, bool is_global) {
+  if (pattern.kind == Kind::Name) {
+    if (is_global && pattern.text != "_" && find(pattern.text))
+      source_.fail_at(pattern.text, fmt::format("{} is already defined", pattern.text));
+    scope_[pattern.text].push_back(values);
+    if (!is_global)
+      locals_.push_back(pattern.text);
+    return;
+  }
+  const std::size_t count = values.size() > 1 ? values.size() : values[0].type().fields().size();
+  if (pattern.parts.size() != count || count == 0)
+    source_.fail_at(pattern.text, fmt::format("this pattern has {}, but the value is {}",
+                                              count_of(pattern.parts.size(), "part"),
+                                              values.size() > 1 ? "a pair" : values[0].type().str()));
+  for (std::size_t i = 0; i < count; ++i)
+    bind(*pattern.parts[i], {values.size() > 1 ? values[i] : builder_.field(values[0], static_cast<int>(i))},
+         is_global);
+}
+
+void Elaborator::unbind(std::size_t count) {
+  for (; locals_.size() > count; locals_.pop_back())
+    scope_[locals_.back()].pop_back();
+}
+
+/// The parser makes a node after its parts, so one pass in order does it.
+void Elaborator::measure_freedom() {
+  for (const Syntax &node : tree_.nodes) {
+    Freedom result = Freedom::None;
+    if (node.kind == Kind::Integer)
+      result = Freedom::AnyNumber;
+    else if (node.kind == Kind::Float ||
+             ((node.kind == Kind::Name || node.kind == Kind::Call) && is_special_float(node.text)))
+      result = Freedom::AnyFloat; // If a user's name hides `inf`, it simply ignores the hint.
+    else if (node.kind == Kind::Let)
+      result = freedom(*node.parts.back());
+    else if (is_application(node) && !node.op->has(OpInfo::Predicate))
+      result = node.op->domain == Domain::Float ? Freedom::AnyFloat : Freedom::AnyNumber;
+    if (is_application(node))
+      for (const Syntax *operand : alike_operands(node))
+        result = std::min(result, freedom(*operand));
+    if (node.kind == Kind::Tuple)
+      for (const Syntax *part : node.parts)
+        result = std::max(result, freedom(*part));
+    freedom_[&node] = result;
+  }
+}
+
+Elaborator::Freedom Elaborator::freedom(const Syntax &node) const { return freedom_.lookup(&node); }
+
+/// What an operation's operands should be, before any of them is known.
+Elaborator::Hint Elaborator::operand_hint(const Syntax &node, const Hint &hint) const {
+  if (hint && !node.op->has(OpInfo::Predicate))
+    return hint;
+  const bool needs_float =
+      node.op->domain == Domain::Float || llvm::any_of(alike_operands(node), [&](const Syntax *operand) {
+        return freedom(*operand) == Freedom::AnyFloat;
+      });
+  return needs_float ? Hint(Primitive::F64) : std::nullopt;
+}
+
+Value Elaborator::value(const Syntax &node, const Hint &hint) {
+  const Values all = values(node, hint);
+  if (all.size() > 1)
+    source_.fail_at(node.text, "this is a pair of a scan and its total; take them apart with `sums, total = "
+                               "...`, or with .0 and .1");
+  return all[0];
+}
+
+std::vector<Value> Elaborator::each_value(llvm::ArrayRef<const Syntax *> nodes, const Hint &hint) {
+  std::vector<Value> all;
+  for (const Syntax *node : nodes)
+    all.push_back(value(*node, hint));
+  return all;
+}
+
+Elaborator::Values Elaborator::values(const Syntax &node, const Hint &hint) {
+  return source_.at(node.text, [&] { return values_unlocated(node, hint); });
+}
+
+Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &hint) {
+  switch (node.kind) {
+  case Kind::Integer:
+  case Kind::Float: {
+    const Primitive natural = node.kind == Kind::Integer ? Primitive::I64 : Primitive::F64;
+    return {read_literal(
+        builder_, node, hint && !hint->is_tuple() && *hint != Primitive::Bool ? hint->primitive() : natural)};
+  }
+  case Kind::Name: return name(node, hint);
+  case Kind::Operator: return {node.parts.size() == 2 ? apply_chain(node, hint) : apply(node, hint)};
+  case Kind::Call: return call(node, hint);
+  case Kind::Tuple: return {tuple(node, hint)};
+  case Kind::Field: return {field(node)};
+  case Kind::Index: {
+    const Value array = value(*node.parts[0]);
+    return {builder_.index(
+        array, each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_front(), Primitive::I64))};
+  }
+  case Kind::Let: return let(node, hint);
+  case Kind::List: fail(ErrorKind::InvalidProgram, "a list in brackets is only for the extents of generate");
+  case Kind::Lambda:
+    fail(ErrorKind::InvalidProgram, "a function can only be the last argument of an array operation");
+  }
+  internal_error("unknown kind of syntax");
+}
+
+Elaborator::Values Elaborator::name(const Syntax &node, const Hint &hint) {
+  if (const Values *bound = find(node.text))
+    return *bound;
+  if (node.text == "true" || node.text == "false")
+    return {builder_.boolean(node.text == "true")};
+  if (in_extents_) {
+    unbound_sizes_.push_back(node.text);
+    bind(node, {builder_.size(std::string(node.text))}, true);
+    return *find(node.text);
+  }
+  if (!is_special_float(node.text))
+    fail(ErrorKind::InvalidProgram, "{} is not defined", node.text);
+  return {special_float(node.text, hint)};
+}
+
+Value Elaborator::special_float(std::string_view name, const Hint &hint) {
+  using Limits = std::numeric_limits<double>;
+  return builder_.real(hint && accepts(Domain::Float, *hint) ? hint->primitive() : Primitive::F64,
+                       name == "inf" ? Limits::infinity() : Limits::quiet_NaN());
+}
+
+/// The operand that is least free goes first, and the others follow its type.
+Value Elaborator::apply(const Syntax &node, const Hint &hint) {
+  if (!is_application(node))
+    return builder_.apply(node.op->op, each_value(node.parts, std::nullopt));
+  const llvm::ArrayRef<const Syntax *> alike = alike_operands(node);
+  const Syntax *leader = *std::min_element(alike.begin(), alike.end(), [&](const Syntax *a, const Syntax *b) {
+    return freedom(*a) < freedom(*b);
+  });
+  const Value lead = value(*leader, operand_hint(node, hint));
+  std::vector<Value> operands;
+  operands.reserve(node.parts.size());
+  for (const Syntax *operand : node.parts)
+    operands.push_back(operand == leader ? lead : value(*operand, lead.type()));
+  return builder_.apply(node.op->op, operands);
+}
+
+/// As `apply`, for binary operators. It walks down the left side in a loop, since `a + b + ...` may be very
+/// long.
+Value Elaborator::apply_chain(const Syntax &node, Hint hint) {
+  struct Link {
+    const Syntax *node;
+    std::optional<Value> right;
+  };
+  std::vector<Link> links;
+  const Syntax *left = &node;
+  for (; left->kind == Kind::Operator && left->parts.size() == 2; left = left->parts[0]) {
+    hint = operand_hint(*left, hint);
+    std::optional<Value> right;
+    if (freedom(*left->parts[1]) < freedom(*left->parts[0]))
+      hint = right.emplace(value(*left->parts[1], hint)).type();
+    links.push_back({left, std::move(right)});
+  }
+  Value result = value(*left, hint);
+  for (const Link &link : llvm::reverse(links)) {
+    const Value right = link.right ? *link.right : value(*link.node->parts[1], result.type());
+    result = source_.at(link.node->text, [&] { return builder_.apply(link.node->op->op, {result, right}); });
+  }
+  return result;
+}
+
+Value Elaborator::tuple(const Syntax &node, const Hint &hint) {
+  const bool hint_fits = hint && hint->fields().size() == node.parts.size();
+  std::vector<Value> fields;
+  fields.reserve(node.parts.size());
+  for (const Syntax *part : node.parts)
+    fields.push_back(value(*part, hint_fits ? Hint(hint->fields()[fields.size()]) : std::nullopt));
+  return builder_.tuple(fields);
+}
+
+Value Elaborator::field(const Syntax &node) {
+  const Values whole = values(*node.parts[0], std::nullopt);
+  int number = 0;
+  if (llvm::StringRef(node.text).getAsInteger(10, number) || (whole.size() > 1 && number > 1))
+    fail(ErrorKind::InvalidProgram, "there is no field {}", node.text);
+  return whole.size() > 1 ? whole[number] : builder_.field(whole[0], number);
+}
+
+Elaborator::Values Elaborator::let(const Syntax &node, const Hint &hint) {
+  const std::size_t outer = locals_.size();
+  for (std::size_t i = 0; i + 1 < node.parts.size(); i += 2)
+    bind(*node.parts[i], values(*node.parts[i + 1], std::nullopt), false);
+  Values body = values(*node.parts.back(), hint);
+  unbind(outer);
+  return body;
+}
+
+} // namespace gridfold::ir

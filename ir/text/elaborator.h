@@ -1,0 +1,77 @@
+#pragma once
+
+#include "ir/text/syntax.h"
+
+#include <gridfold/ir/builder.h>
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringMap.h>
+
+namespace gridfold::ir {
+
+/// Turns syntax into calls on a builder: it resolves names, and gives each literal a type.
+class Elaborator {
+public:
+  Elaborator(const Source &source, const SyntaxTree &tree);
+
+  gridfold::Program run();
+
+private:
+  /// The type that the surroundings expect. Only literals heed it.
+  using Hint = std::optional<Type>;
+
+  /// What a name can stand for: one value, or the two results of `scanl_total` or `scanr_total`.
+  using Values = llvm::SmallVector<Value, 1>;
+
+  /// How far an expression's type is up to its surroundings.
+  enum class Freedom : std::uint8_t { None, AnyFloat, AnyNumber };
+
+  // Statements, names and scalar expressions, in elaborator.cpp.
+  void statement(const Statement &statement);
+  void declare_input(const Statement &statement);
+  const Values *find(std::string_view name) const;
+  void bind(const Syntax &pattern, const Values &values, bool is_global);
+  void unbind(std::size_t count);
+  void measure_freedom();
+  Freedom freedom(const Syntax &node) const;
+  Hint operand_hint(const Syntax &node, const Hint &hint) const;
+
+  Value value(const Syntax &node, const Hint &hint = std::nullopt);
+  std::vector<Value> each_value(llvm::ArrayRef<const Syntax *> nodes, const Hint &hint);
+  Values values(const Syntax &node, const Hint &hint);
+  Values values_unlocated(const Syntax &node, const Hint &hint);
+  Values name(const Syntax &node, const Hint &hint);
+  Value special_float(std::string_view name, const Hint &hint);
+  Value apply(const Syntax &node, const Hint &hint);
+  Value apply_chain(const Syntax &node, Hint hint);
+  Value tuple(const Syntax &node, const Hint &hint);
+  Value field(const Syntax &node);
+  Values let(const Syntax &node, const Hint &hint);
+
+  // Built-in functions and array operations, in calls.cpp.
+  Values call(const Syntax &node, const Hint &hint);
+  Value cast(const Syntax &node, Primitive to, bool bitwise);
+  Value extent(const Syntax &node);
+  Value generate(const Syntax &node);
+  Value map(const Syntax &node);
+  Value fold(const Syntax &node, bool seeded);
+  template <class Method> Values scan(const Syntax &node, Method method);
+  /// `result` is the type that the function should return.
+  Function function(const Syntax &node, const Hint &result);
+
+  const Source &source_;
+  const SyntaxTree &tree_;
+  Builder builder_;
+  /// Each name's meanings, innermost last.
+  llvm::StringMap<std::vector<Values>> scope_;
+  std::vector<std::string_view> locals_;
+  llvm::DenseMap<const Syntax *, Freedom> freedom_;
+  /// Inside an input's extents, a new name is a size.
+  bool in_extents_ = false;
+  /// Where each size first appears, until an input has it as a whole extent.
+  std::vector<std::string_view> unbound_sizes_;
+};
+
+} // namespace gridfold::ir

@@ -1,0 +1,32 @@
+#include <gridfold/ir/parse.h>
+
+#include "ir/text/elaborator.h"
+#include "support/error.h"
+
+#include <llvm/Support/MemoryBuffer.h>
+
+namespace gridfold {
+
+Program parse(std::string_view text, std::string_view file_name) {
+  const ir::Source source(text, file_name);
+  const ir::SyntaxTree tree = ir::parse_syntax(source);
+  return ir::Elaborator(source, tree).run();
+}
+
+Program parse_file(const std::string &path) {
+  const auto buffer = llvm::MemoryBuffer::getFileAsStream(path);
+  if (!buffer)
+    fail(ErrorKind::InvalidArgument, "read {}: {}", path, buffer.getError().message());
+  return parse({(*buffer)->getBufferStart(), (*buffer)->getBufferSize()}, path);
+}
+
+Type parse_type(std::string_view text) { return ir::parse_whole_type(ir::Source(text, "<type>")); }
+
+Op parse_op(std::string_view name) {
+  const ir::OpInfo *op = ir::op_named(name);
+  if (!op)
+    fail(ErrorKind::InvalidProgram, "apply: there is no scalar operation named '{}'", name);
+  return op->op;
+}
+
+} // namespace gridfold

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string_view>
+
+namespace gridfold::ir {
+
+/// The words that cannot be names. There can never be more, since a stored program may use any other.
+constexpr bool is_reserved(std::string_view word) {
+  return word == "input" || word == "output" || word == "let" || word == "in" || word == "true" ||
+         word == "false";
+}
+
+} // namespace gridfold::ir

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <gridfold/error.h>
+
+#include <string>
+#include <string_view>
+
+namespace gridfold::ir {
+
+/// An error that already says where it is.
+class LocatedError : public Error {
+public:
+  using Error::Error;
+};
+
+/// A program's text. A place in it is a view of its characters.
+class Source {
+public:
+  /// Drops a byte-order mark.
+  Source(std::string_view text, std::string_view file_name);
+
+  std::string_view text() const { return text_; }
+
+  [[noreturn]] void fail_at(std::string_view place, std::string_view message,
+                            ErrorKind kind = ErrorKind::InvalidProgram) const;
+
+  /// Runs `action`, and gives this place to any error that has none yet.
+  template <class Action> auto at(std::string_view place, const Action &action) const {
+    try {
+      return action();
+    } catch (const LocatedError &) {
+      throw;
+    } catch (const Error &error) {
+      fail_at(place, error.what(), error.kind());
+    }
+  }
+
+private:
+  std::string_view text_;
+  std::string_view file_name_;
+};
+
+} // namespace gridfold::ir

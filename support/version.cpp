@@ -1,0 +1,3 @@
+#include <gridfold/version.h>
+
+const char *gridfold::version() { return GRIDFOLD_VERSION; }

@@ -1,0 +1,180 @@
+#include "tests/support/catch.h"
+
+#include <gridfold/c_api.h>
+
+#include <array>
+#include <cstring>
+#include <future>
+#include <memory>
+
+#define OK(call)                                                                                             \
+  do {                                                                                                       \
+    const gf_status status = (call);                                                                         \
+    INFO(#call << ": " << gf_last_error());                                                                  \
+    REQUIRE(status == GF_OK);                                                                                \
+  } while (false)
+
+namespace gridfold::test {
+namespace {
+
+/// A handle that can be passed both as an argument and as a place for a result.
+template <class T, void (*Destroy)(T *)> struct Owned {
+  Owned() = default;
+  Owned(const Owned &) = delete;
+  Owned &operator=(const Owned &) = delete;
+  ~Owned() { Destroy(handle); }
+  operator T *() const { return handle; }
+  T *handle = nullptr;
+};
+
+using OwnedBuilder = Owned<gf_builder, gf_builder_destroy>;
+using OwnedProgram = Owned<gf_program, gf_program_destroy>;
+using OwnedArray = Owned<gf_array, gf_array_destroy>;
+using OwnedString = Owned<char, gf_string_destroy>;
+
+bool last_error_has(const char *part) { return std::strstr(gf_last_error(), part) != nullptr; }
+
+gf_status apply_named(gf_builder *builder, const gf_value *parameters, size_t count, void *name,
+                      gf_value *result) {
+  return gf_build_apply(builder, static_cast<const char *>(name), parameters, count, result);
+}
+
+struct WithInput {
+  WithInput() {
+    OK(gf_builder_create(&b.handle));
+    OK(gf_build_size(b, "n", &n));
+    OK(gf_build_input(b, "xs", "i32", &n, 1, &xs));
+  }
+
+  std::string text_with_output(gf_value value) const {
+    OwnedProgram program;
+    OwnedString text;
+    OK(gf_build_output(b, "y", value));
+    OK(gf_builder_finish(b, &program.handle));
+    OK(gf_program_print(program, &text.handle));
+    return text.handle;
+  }
+
+  OwnedBuilder b;
+  gf_value n = GF_NO_VALUE;
+  gf_value xs = GF_NO_VALUE;
+  std::string add = "add";
+};
+
+} // namespace
+
+TEST_CASE("each scan of the C API is the one that it names") {
+  constexpr std::array names{"scanl",     "scanr",  "prescanl", "prescanr",    "postscanl",
+                             "postscanr", "scanl1", "scanr1",   "scanl_total", "scanr_total"};
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    WithInput with;
+    const auto scan = static_cast<gf_scan>(i);
+    gf_value seed = GF_NO_VALUE;
+    gf_value result = GF_NO_VALUE;
+    gf_value total = GF_NO_VALUE;
+    if (scan != GF_SCANL1 && scan != GF_SCANR1)
+      OK(gf_build_integer(with.b, "i32", 7, &seed));
+    OK(gf_build_scan(with.b, scan, with.xs, seed, apply_named, with.add.data(), &result, &total));
+    CHECK(with.text_with_output(total == GF_NO_VALUE ? result : total)
+              .find(std::string("y = ") + names[i] + "(xs") != std::string::npos);
+  }
+}
+
+TEST_CASE_METHOD(WithInput, "the C API builds every kind of node") {
+  std::array<gf_value, 6> fields{};
+  gf_value step = GF_NO_VALUE;
+  std::string neg = "neg";
+  OK(gf_build_fast_math(b));
+  OK(gf_build_extent(b, xs, 0, &step));
+  OK(gf_build_generate(b, &step, 1, apply_named, neg.data(), &step));
+  OK(gf_build_map(b, &step, 1, apply_named, neg.data(), &step));
+  OK(gf_build_fold(b, step, GF_NO_VALUE, apply_named, add.data(), 1, &step));
+  OK(gf_build_index(b, xs, &step, 1, &step));
+  OK(gf_build_cast(b, "u8", step, fields.data()));
+  OK(gf_build_bitcast(b, "f32", step, &fields[1]));
+  OK(gf_build_real(b, "f16", 0.5, &fields[2]));
+  OK(gf_build_integer(b, "u64", -1, &fields[3]));
+  OK(gf_build_integer(b, "bool", 1, &fields[4]));
+  OK(gf_build_tuple(b, &fields[3], 2, &step));
+  OK(gf_build_field(b, step, 1, &fields[5]));
+  OK(gf_build_tuple(b, fields.data(), fields.size(), &step));
+  CHECK(text_with_output(step) == R"(version 1
+option fast_math
+input xs: i32[n]
+t0 = generate([n], (x0) => -x0)
+t1 = map(t0, (x0) => -x0)
+t2 = fold1(t1, commutative((x0, x1) => x0 + x1))
+y = generate([], () => let v0 = xs[t2] in (u8(v0), bitcast_f32(v0), f16(0.5), u64(18446744073709551615), true, (u64(18446744073709551615), true).1))
+output y
+)");
+}
+
+TEST_CASE_METHOD(WithInput, "failures are statuses, with a message for the thread that failed") {
+  gf_value out = 123;
+  std::string bad = "sqrt";
+  CHECK(gf_build_map(b, &xs, 1, apply_named, bad.data(), &out) == GF_INVALID_PROGRAM);
+  CHECK(last_error_has("sqrt: works on floats"));
+  CHECK(gf_build_map(b, &xs, 1, [](auto...) { return GF_UNSUPPORTED; }, nullptr, &out) == GF_UNSUPPORTED);
+  CHECK(last_error_has("callback failed"));
+  CHECK(gf_build_map(
+            b, &xs, 1, [](auto...) -> gf_status { throw std::logic_error("thrown"); }, nullptr, &out) ==
+        GF_INTERNAL);
+  CHECK(gf_build_map(b, &xs, 1, nullptr, nullptr, &out) == GF_INVALID_ARGUMENT);
+  CHECK(gf_build_cast(b, "f32", 99, &out) == GF_INVALID_ARGUMENT);
+  CHECK(gf_build_cast(b, "float", n, &out) == GF_INVALID_PROGRAM);
+  CHECK(gf_build_size(nullptr, "m", &out) == GF_INVALID_ARGUMENT);
+  CHECK(last_error_has("'builder' is NULL"));
+  CHECK(out == 123);
+  CHECK(std::async(std::launch::async, [] { return std::string(gf_last_error()); }).get().empty());
+}
+
+TEST_CASE("the C API parses, plans, binds and runs") {
+  const std::string text =
+      "input xs: (i32, u8)[n]\nys = scanl(map(xs, x => x.0 / i32(x.1)), 0, add)\noutput ys";
+  OwnedProgram program;
+  CHECK(gf_program_parse(text.data(), 20, "short.gf", &program.handle) == GF_INVALID_PROGRAM);
+  CHECK(last_error_has("short.gf:1:"));
+  OK(gf_program_parse(text.data(), text.size(), nullptr, &program.handle));
+  const gf_port *ports = nullptr;
+  std::size_t count = 0;
+  OK(gf_program_inputs(program, &ports, &count));
+  CHECK((count == 1 && std::string(ports->name) + ports->type == "xs(i32, u8)" && ports->rank == 1));
+
+  Owned<gf_executable, gf_executable_destroy> executable;
+  OK(gf_compile(program, nullptr, &executable.handle));
+  const std::int64_t n = 3;
+  std::int64_t extent = 0;
+  OK(gf_executable_output_shape(executable, &n, 1, 0, &extent));
+  CHECK(extent == 4);
+  OwnedString plan;
+  OK(gf_executable_plan(executable, "h100", &n, 1, GF_FORMAT_JSON, &plan.handle));
+  CHECK(std::strstr(plan, "\"items_per_thread\""));
+
+  std::array<std::int32_t, 3> numerators{10, 20, 30};
+  for (const std::uint8_t middle : std::array<std::uint8_t, 2>{0, 4}) {
+    std::array<std::uint8_t, 3> denominators{1, middle, 3};
+    const std::array<void *, 2> leaves{numerators.data(), denominators.data()};
+    OwnedArray input;
+    Owned<gf_execution, gf_execution_destroy> execution;
+    OK(gf_array_borrow("(i32, u8)", &n, 1, leaves.data(), 2, nullptr, &input.handle));
+    OK(gf_bind(executable, &input.handle, 1, nullptr, 0, nullptr, &execution.handle));
+    OK(gf_run(execution));
+    REQUIRE(gf_wait(execution) == (middle == 0 ? GF_FAULT : GF_OK));
+    if (middle == 0)
+      continue;
+    OwnedArray output;
+    OwnedArray host;
+    OwnedArray shared;
+    DLManagedTensor *tensor = nullptr;
+    gf_array_view view{};
+    CHECK(gf_execution_output(execution, 1, &output.handle) == GF_INVALID_ARGUMENT);
+    OK(gf_execution_output(execution, 0, &output.handle));
+    OK(gf_array_to_dlpack(output, 0, nullptr, &tensor));
+    OK(gf_array_from_dlpack(tensor, nullptr, &shared.handle));
+    OK(gf_array_to_host(shared, nullptr, &host.handle));
+    OK(gf_array_describe(host, &view));
+    CHECK(static_cast<const std::int32_t *>(view.leaves[0])[view.shape[0] - 1] == 25);
+  }
+}
+
+} // namespace gridfold::test

@@ -1,0 +1,37 @@
+#!/usr/bin/env bash
+# Usage: check.sh archive|git BUILD_FOLDER CUDA_ROOT
+# Builds and runs a consumer outside the checkout: from the unpacked and moved archive, or from the last commit.
+set -euxo pipefail
+way=$1 build=$2 cuda_root=$3
+root=$(cd "$(dirname "$0")/../.." && pwd)
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cd "$work"
+cp "$root"/tests/package/consumer/CMakeLists.txt "$root"/examples/{c_api.c,drawdown.cpp,drawdown.gf} .
+
+prints() { [[ $("${@:2}") == *"$1"* ]]; }
+
+consume() { # LANGUAGES CMAKE_ARG...
+  rm -rf out
+  cmake -S . -B out -G Ninja --log-level=WARNING "-DLANGUAGES=$1" "${@:2}"
+  cmake --build out --parallel "$(nproc)"
+  prints "running maximum: 3 3 4 4 5" out/from_c
+  [[ $1 == C ]] || prints "worst drawdown: 0.375" out/from_cpp
+}
+
+if [[ $way == git ]]; then
+  commit=$(git -C "$root" rev-parse HEAD) || exit 77
+  consume "C;CXX" "-DGIT_URL=file://$root" "-DGIT_TAG=$commit" "-DGRIDFOLD_CUDA_ROOT=$cuda_root"
+  exit
+fi
+
+cpack --config "$build/CPackConfig.cmake" -B packed
+tar -xf packed/gridfold-*.tar.gz
+mv gridfold-*/ moved
+if grep -rIlF -e "$root" -e "$build" moved; then exit 1; fi
+prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input 'prices=[2, 1]'
+consume "C;CXX" "-DCMAKE_PREFIX_PATH=$work/moved"
+consume C "-DCMAKE_PREFIX_PATH=$work/moved"
+read -ra flags < <(pkg-config --cflags --libs "$(find "$work/moved" -name gridfold.pc)")
+cc c_api.c "${flags[@]}" -o from_pkg_config
+prints "running maximum: 3 3 4 4 5" ./from_pkg_config

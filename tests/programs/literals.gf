@@ -1,0 +1,18 @@
+# Precedence is C's, and a literal takes its type from its context.
+input byte: i8
+input x: f32
+integers = (1 + 2 * 3 << 1 | 1, -7 / 2, div(-7, 2), -7 % 2, mod(-7, 2), 0x10 - 010, u8(300), u64(18446744073709551615))
+narrow = (byte + -128, (100 + 100) * byte, byte < 0 ? -1 : 1, ~byte & 0x0f)
+floats = (x * 0.1, 1 / x, sqrt(2) > 1.414, .5 + 1., 0x1.8p1, f32(1e-45), i32(2.9), bitcast_u32(x))
+nested = ((1, (true, 2.5)), 3).0.1.1
+logic = !false && 1 == 2 || 3 >= 3
+output integers, narrow, floats, nested, logic
+
+# kernels 5
+# given byte = -1
+# given x = 4
+# expect integers = [15, -3, -4, -1, 1, 6, 44, 18446744073709551615]
+# expect narrow = [127, 56, -1, 0]
+# expect floats = [0.4, 0.25, true, 1.5, 3, 1e-45, 2, 1082130432]
+# expect nested = 2.5
+# expect logic = true

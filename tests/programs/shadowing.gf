@@ -1,0 +1,12 @@
+# A user's names hide the built-in ones, and a call is still a call.
+input map: f64[version]
+input inf: f64
+max = fold(map(map, max => max + inf), -inf(), (fold, nan) => max(fold, nan))
+option = max * 2
+output max, option
+
+# kernels 1
+# given map = [1, 5]
+# given inf = 10
+# expect max = 15
+# expect option = 30

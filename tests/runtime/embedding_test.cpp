@@ -1,0 +1,167 @@
+// Living in someone else's process: their memory, their allocator, their settings.
+#include "tests/emulator/emulator.h"
+#include "tests/support/arrays.h"
+#include "tests/support/programs.h"
+#include "tests/support/targets.h"
+
+#include <dlpack/dlpack.h>
+
+#include <cstdlib>
+#include <latch>
+#include <map>
+#include <thread>
+
+namespace gridfold::test {
+namespace {
+
+Program spread() {
+  return parse(
+      "input xs: i32[n]\ntotal = fold(xs, 0, add)\nys = scanl1(map(xs, x => x * total), add)\noutput ys");
+}
+
+} // namespace
+
+TEST_CASE("a warm run on the caller's buffers only launches") {
+  static std::vector<std::string> calls;
+  static runtime::Driver watched = emulator::driver();
+#define GRIDFOLD_WATCH(name)                                                                                 \
+  watched.name = [](auto... arguments) {                                                                     \
+    calls.emplace_back(#name);                                                                               \
+    return emulator::driver().name(arguments...);                                                            \
+  }
+  GRIDFOLD_WATCH(cuCtxSynchronize);
+  GRIDFOLD_WATCH(cuStreamSynchronize);
+  GRIDFOLD_WATCH(cuMemcpyHtoDAsync);
+  GRIDFOLD_WATCH(cuMemcpyDtoHAsync);
+  GRIDFOLD_WATCH(cuMemsetD8Async);
+  GRIDFOLD_WATCH(cuMemAllocFromPoolAsync);
+  GRIDFOLD_WATCH(cuModuleLoadData);
+  GRIDFOLD_WATCH(cuLaunchKernel);
+#undef GRIDFOLD_WATCH
+  const Target target{emulator::open({}, watched), true};
+  const Stream own = target.device.create_stream();
+  const Stream stream = target.device.borrow_stream(own.native());
+  const auto scan =
+      compile([](Vector<i32> xs, Scalar<i32> seed) { return postscanl(xs, seed, plus); }, target.options());
+  const std::vector inputs{random_array(Primitive::I32, {500}).to_device(stream),
+                           random_array(Primitive::I32, {})};
+  const std::vector outputs{Array::allocate(Primitive::I32, {500}, stream)};
+  scan.run(inputs, outputs, stream);
+  calls.clear();
+  scan.run(inputs, outputs, stream);
+  CHECK(calls == std::vector<std::string>{"cuLaunchKernel"});
+  check_same(outputs, interpreted(scan.program(), inputs));
+}
+
+TARGET_TEST("all memory can come from the caller's allocator") {
+  std::map<void *, Array> live;
+  std::size_t most = 0;
+  bool exhausted = false;
+  const Stream source = target.device.create_stream();
+  const Device device =
+      target.device.with_allocator({[&](std::size_t bytes, void *) -> void * {
+                                      if (exhausted)
+                                        return nullptr;
+                                      const Array block =
+                                          Array::allocate(Primitive::U8, {static_cast<i64>(bytes)}, source);
+                                      source.synchronize();
+                                      most = std::max(most, live.size() + 1);
+                                      return live.emplace(block.data(), block).first->first;
+                                    },
+                                    [&](void *memory, std::size_t bytes, void *stream) {
+                                      target.device.borrow_stream(stream).synchronize();
+                                      CHECK(live.at(memory).size() == static_cast<i64>(bytes));
+                                      live.erase(memory);
+                                    }});
+  {
+    const Executable executable(spread(), {.device = device});
+    check_against_interpreter(executable, {random_array(Primitive::I32, {5000})});
+    exhausted = true;
+    CHECK_ERROR(executable.run({random_array(Primitive::I32, {5000})}), OutOfMemory, "the caller's allocator",
+                "20000 bytes");
+  }
+  CHECK(most == 4); // The input, the output, the total and the scratch.
+  CHECK(live.empty());
+}
+
+TARGET_TEST("a size in a device scalar is fixed when the run is bound") {
+  const auto fill = compile([](Scalar<i64> k) { return k + 0 * k; }, target.options());
+  const auto look_up = compile(
+      [](Scalar<i64> k, Scalar<i64> at) {
+        const auto table = generate(k, [](auto i) { return i + 100; });
+        return table[at];
+      },
+      target.options());
+  const auto scalar = [](i64 value) { return Buffer<i64, 0>(std::array{value}, {}).array(); };
+  const Array k = scalar(2).to_device(target.device.default_stream());
+  Execution execution = look_up.bind({k, scalar(5)});
+  fill.run({scalar(10)}, {k});
+  execution.launch();
+  CHECK_ERROR(execution.wait(), Fault, "index out of range");
+  CHECK(!look_up.can_capture());
+  CHECK(fill.can_capture());
+}
+
+TARGET_TEST("a host pointer is not taken for device memory") {
+  std::vector<i32> values(4);
+  CHECK_ERROR(Array::borrow_device(Primitive::I32, {4}, {values.data()}, target.device), InvalidArgument,
+              "not memory of device 0");
+}
+
+TARGET_TEST("GRIDFOLD_SYNC names the kernel that failed") {
+  const Executable executable(
+      parse("input xs: i32[n]\ny = fold(scanl1(xs, add), 0, (a, b) => a + b / (b - b))\noutput y"),
+      target.options());
+  setenv("GRIDFOLD_SYNC", "1", 1);
+  CHECK_ERROR(executable.run({random_array(Primitive::I32, {9})}), Fault,
+              "fold: integer division by zero, in kernel gridfold_fold");
+  unsetenv("GRIDFOLD_SYNC");
+}
+
+TEST_CASE("a program's kernels are planned and compiled side by side") {
+  std::latch both(std::min(2U, std::thread::hardware_concurrency()));
+  const Policy meet = [&](const auto &...arguments) {
+    // With two cores, this would wait for ever if the kernels took turns.
+    if (!both.try_wait())
+      both.arrive_and_wait();
+    return throughput_policy(arguments...);
+  };
+  CHECK(Executable(spread(), {.backend = Backend::Interpreter, .policy = meet})
+            .plan(DeviceProfile::named("h100"), {10})
+            .kernels.size() == 2);
+}
+
+TARGET_TEST("DLPack tensors go out and come in with no copy") {
+  for (const Primitive type : all_primitives) {
+    const Array host = random_array(type, {3, 5});
+    for (const Array &array : {host, host.to_device(target.device.default_stream())}) {
+      DLManagedTensor *tensor = to_dlpack(array);
+      CHECK(tensor->dl_tensor.device.device_type == (array.device() ? kDLCUDA : kDLCPU));
+      CHECK(tensor->dl_tensor.strides[0] == 5);
+      const Array back = from_dlpack(tensor, target.device);
+      CHECK(back.data() == array.data());
+      check_same({back}, {host});
+    }
+  }
+}
+
+TEST_CASE("an imported tensor is deleted once, and a refused one not at all") {
+  int deleted = 0;
+  std::vector<float> values{1, 2, 3, 4, 5};
+  Shape shape{1, 2, 2};
+  Shape strides{99, 1, 2};
+  DLManagedTensor tensor{
+      {values.data(), {kDLCPU, 0}, 3, {kDLFloat, 32, 1}, shape.data(), strides.data(), sizeof(float)},
+      &deleted,
+      [](DLManagedTensor *self) { ++*static_cast<int *>(self->manager_ctx); }};
+  CHECK_ERROR(from_dlpack(&tensor), Unsupported, "strides [99, 1, 2]", "contiguous");
+  std::swap(strides[1], strides[2]);
+  tensor.dl_tensor.dtype.lanes = 4;
+  CHECK_ERROR(from_dlpack(&tensor), Unsupported, "4 lanes");
+  CHECK(deleted == 0);
+  tensor.dl_tensor.dtype.lanes = 1;
+  CHECK(Buffer<float, 3>(from_dlpack(&tensor)).to_vector() == std::vector<float>{2, 3, 4, 5});
+  CHECK(deleted == 1);
+}
+
+} // namespace gridfold::test

@@ -1,0 +1,13 @@
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json 3 REQUIRED)
+
+# The file readers, which the tests link too.
+add_library(gridfold_tool_files OBJECT files.cpp json_array.cpp npy.cpp npy_header.cpp)
+target_include_directories(gridfold_tool_files PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE gridfold_warnings)
+
+add_executable(gridfold_command main.cpp arguments.cpp housekeeping.cpp inspect.cpp run.cpp)
+target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_files CLI11::CLI11 gridfold_warnings)
+set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
+# CLI11 is all templates, and optimising them again in each command's file would only slow the build.
+target_compile_options(gridfold_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)

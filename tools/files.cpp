@@ -1,0 +1,85 @@
+#include "tools/files.h"
+
+#include "tools/common.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <utility>
+
+namespace gridfold::tool {
+namespace {
+
+std::string last_error() { return std::generic_category().message(errno); }
+
+} // namespace
+
+std::string read_file(const std::string &path) {
+  const auto close = [](std::FILE *file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
+  constexpr std::size_t piece = 1 << 20;
+  std::string bytes;
+  if (struct stat status{}; file && fstat(fileno(file.get()), &status) == 0)
+    bytes.reserve(status.st_size + piece);
+  while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
+    const std::size_t size = bytes.size();
+    bytes.resize(size + piece);
+    bytes.resize(size + std::fread(&bytes[size], 1, piece, file.get()));
+  }
+  if (!file || std::ferror(file.get()))
+    refuse("cannot read {}: {}", path, last_error());
+  return bytes;
+}
+
+AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
+  struct stat old{};
+  const bool exists = stat(path_.c_str(), &old) == 0;
+  if (exists && !S_ISREG(old.st_mode)) {
+    descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
+    check(descriptor_ >= 0);
+    return;
+  }
+  check(!exists || access(path_.c_str(), W_OK) == 0);
+  std::error_code error;
+  target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path_, error), error);
+  if (error)
+    refuse("cannot write {}: {}", path_, error.message());
+  temporary_ = target_.parent_path() / fmt::format(".gridfold-{:x}.tmp", std::random_device()());
+  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  check(descriptor_ >= 0);
+  if (exists)
+    fchmod(descriptor_, old.st_mode & 0777);
+}
+
+AtomicFile::~AtomicFile() {
+  if (descriptor_ >= 0)
+    close(descriptor_);
+  if (!temporary_.empty())
+    unlink(temporary_.c_str());
+}
+
+void AtomicFile::check(bool succeeded) const {
+  if (!succeeded)
+    refuse("cannot write {}: {}", path_, last_error());
+}
+
+void AtomicFile::write(std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
+    check(written >= 0 || errno == EINTR);
+    bytes.remove_prefix(written > 0 ? written : 0);
+  }
+}
+
+void AtomicFile::commit() {
+  check(temporary_.empty() || fsync(descriptor_) == 0);
+  check(close(std::exchange(descriptor_, -1)) == 0);
+  check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);
+  temporary_.clear();
+}
+
+} // namespace gridfold::tool

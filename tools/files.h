@@ -1,0 +1,37 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace gridfold::tool {
+
+/// Reads to the end, so a pipe works too.
+std::string read_file(const std::string &path);
+
+/// A file that appears whole or not at all. What was at its path stays until `commit`.
+class AtomicFile {
+public:
+  /// Fails now if the file cannot be written, before any work is spent on it.
+  explicit AtomicFile(std::string path);
+  AtomicFile(const AtomicFile &) = delete;
+  AtomicFile &operator=(const AtomicFile &) = delete;
+  ~AtomicFile();
+
+  /// The path with its links followed.
+  const std::filesystem::path &target() const { return target_; }
+
+  void write(std::string_view bytes);
+  void commit();
+
+private:
+  void check(bool succeeded) const;
+
+  std::string path_;
+  std::filesystem::path target_;
+  /// Empty for a pipe or a device, which cannot be replaced and so is written directly.
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+} // namespace gridfold::tool

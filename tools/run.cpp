@@ -1,0 +1,153 @@
+#include "tools/arguments.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+#include "tools/json_array.h"
+#include "tools/npy.h"
+
+#include <gridfold/ir/parse.h>
+#include <gridfold/runtime/executable.h>
+
+#include <set>
+
+namespace gridfold::tool {
+namespace {
+
+struct RunArguments {
+  std::string file;
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  std::string backend = "auto";
+  std::optional<int> device;
+  bool json = false;
+};
+
+/// A stray file named "5" must not take the place of the number.
+bool is_path(const std::string &value) {
+  std::error_code ignored;
+  const bool is_number = value.find_first_not_of("0123456789+-.eE") == std::string::npos;
+  const bool is_literal =
+      is_number || value == "true" || value == "false" || value == "inf" || value == "-inf" || value == "nan";
+  return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
+}
+
+Array read_input(const Port &port, const std::optional<std::string> &value) {
+  if (!value)
+    refuse("input {0}: is missing; give it with --input {0}=FILE.npy or --input {0}=JSON", port.name);
+  std::string where;
+  try {
+    if (!is_path(*value))
+      return read_json_array(*value, port.type, port.rank);
+    const std::string bytes = read_file(*value);
+    where = *value + ": ";
+    Array array = read_npy(bytes);
+    if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
+      refuse("expected {} of rank {}, but found {} of rank {}", port.type.str(), port.rank,
+             describe(array.type(), array.shape()), array.shape().size());
+    return array;
+  } catch (const Error &error) {
+    refuse("input {}: {}{}", port.name, where, error.what());
+  }
+}
+
+using Files = std::vector<std::unique_ptr<AtomicFile>>;
+
+/// Null for each output that is printed.
+Files open_outputs(const std::vector<std::optional<std::string>> &paths) {
+  Files files;
+  std::set<std::filesystem::path> targets;
+  for (const std::optional<std::string> &path : paths) {
+    files.push_back(path ? std::make_unique<AtomicFile>(*path) : nullptr);
+    if (path && !targets.insert(files.back()->target()).second && *path != "/dev/null")
+      throw UsageError(fmt::format("two outputs would both be written to {}", *path));
+  }
+  return files;
+}
+
+std::string report(const RunArguments &arguments, Backend backend, const std::vector<std::string> &names,
+                   const std::vector<Array> &arrays, const std::vector<std::optional<std::string>> &paths) {
+  constexpr std::int64_t most_shown = 1000;
+  constexpr std::int64_t edge = 3;
+  std::string text;
+  std::vector<std::string> values;
+  std::vector<std::string> files;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    const std::string heading =
+        fmt::format("{}: {}", names[i], describe(arrays[i].type(), arrays[i].shape()));
+    const bool is_cut = arrays[i].size() > most_shown;
+    if (arguments.json)
+      (paths[i] ? files : values)
+          .push_back(fmt::format("\"{}\": {}", names[i],
+                                 paths[i] ? json_string(*paths[i]) : write_json_array(arrays[i])));
+    else if (paths[i])
+      text += fmt::format("{}, written to {}\n", heading, *paths[i]);
+    else
+      text += fmt::format("{} = {}{}\n", heading, write_json_array(arrays[i], is_cut ? edge : 0),
+                          is_cut ? " (--output or --json gives it all)" : "");
+  }
+  if (!arguments.json)
+    return fmt::format("{}backend: {}\n", text, name_of(backend));
+  return fmt::format("{{\"backend\": \"{}\", \"outputs\": {{{}}}, \"files\": {{{}}}}}\n", name_of(backend),
+                     fmt::join(values, ", "), fmt::join(files, ", "));
+}
+
+Options options_for(const RunArguments &arguments) {
+  Options options;
+  for (const Backend backend : {Backend::Cuda, Backend::Interpreter})
+    if (name_of(backend) == arguments.backend)
+      options.backend = backend;
+  if (arguments.device && options.backend == Backend::Interpreter)
+    throw UsageError("--device chooses a GPU, which the interpreter does not use");
+  if (arguments.device)
+    options.device = Device::open(*arguments.device);
+  return options;
+}
+
+void run(const RunArguments &arguments) {
+  const Program program = parse_file(arguments.file);
+  const std::vector<Port> ports = program.inputs();
+  const std::vector<std::string> names = names_of(program.outputs());
+  const auto values = assign("input", names_of(ports), arguments.inputs);
+  const auto paths = assign("output", names, arguments.outputs);
+  const Executable executable(program, options_for(arguments));
+  std::vector<Array> inputs;
+  inputs.reserve(ports.size());
+  for (std::size_t i = 0; i < ports.size(); ++i)
+    inputs.push_back(read_input(ports[i], values[i]));
+  const Files files = open_outputs(paths);
+
+  Execution execution = executable.run(inputs);
+  execution.wait();
+  std::vector<Array> outputs;
+  for (const Array &output : execution.outputs())
+    outputs.push_back(output.to_host());
+  // No file is replaced until all of them are written.
+  for (std::size_t i = 0; i < files.size(); ++i)
+    if (files[i])
+      write_npy(outputs[i], *files[i]);
+  for (const std::unique_ptr<AtomicFile> &file : files)
+    if (file)
+      file->commit();
+  print(report(arguments, execution.backend(), names, outputs, paths));
+}
+
+} // namespace
+
+void add_run(CLI::App &app) {
+  const auto arguments = std::make_shared<RunArguments>();
+  CLI::App &command = *app.add_subcommand("run", "Run a program");
+  command.add_option("file", arguments->file, "A .gf program")->required();
+  command.add_option("--input", arguments->inputs, "An input, from a .npy file or as JSON")
+      ->type_name("NAME=VALUE");
+  command.add_option("--output", arguments->outputs, "Write an output to a file, in place of printing it")
+      ->type_name("NAME=FILE.npy");
+  command
+      .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
+      ->check(CLI::IsMember({"auto", "cuda", "interpreter"}));
+  command.add_option("--device", arguments->device, "The GPU, by its number")->type_name("N");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
+                 "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");
+  command.callback([arguments] { run(*arguments); });
+}
+
+} // namespace gridfold::tool
