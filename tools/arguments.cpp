@@ -52,6 +52,19 @@ std::vector<std::optional<std::string>> assign(std::string_view role, const std:
   return values;
 }
 
+void find_file(std::string &file, std::initializer_list<std::vector<std::string> *> assignments) {
+  for (std::vector<std::string> *list : assignments) {
+    const auto plain = std::ranges::find_if(
+        *list, [](const std::string &text) { return text.find('=') == std::string::npos; });
+    if (file.empty() && plain != list->end() && plain != list->begin()) {
+      file = *plain;
+      list->erase(plain);
+    }
+  }
+  if (file.empty())
+    throw UsageError("a .gf program is required");
+}
+
 std::vector<std::string> names_of(const std::vector<Port> &ports) {
   std::vector<std::string> names(ports.size());
   std::ranges::transform(ports, names.begin(), &Port::name);

@@ -15,6 +15,10 @@ namespace gridfold::tool {
 std::vector<std::optional<std::string>> assign(std::string_view role, const std::vector<std::string> &names,
                                                const std::vector<std::string> &arguments);
 
+/// An option that takes several NAME=VALUE arguments also takes the program's file, if that comes next. This
+/// gives it back, and throws if there is none.
+void find_file(std::string &file, std::initializer_list<std::vector<std::string> *> assignments);
+
 std::vector<std::string> names_of(const std::vector<Port> &ports);
 
 /// A value for each of the program's sizes. A number may be written as 1000000, 1e6 or 2^20.

@@ -34,8 +34,13 @@ const std::map<std::string, Stage> &stages() {
   return all;
 }
 
-void plan(const InspectArguments &arguments) {
-  const Program program = parse_file(arguments.file);
+Program read_program(InspectArguments &arguments) {
+  find_file(arguments.file, {&arguments.sizes});
+  return parse_file(arguments.file);
+}
+
+void plan(InspectArguments &arguments) {
+  const Program program = read_program(arguments);
   const std::vector<std::int64_t> sizes = read_sizes(program, arguments.sizes);
   const Target target(arguments.device);
   const Executable executable(
@@ -44,11 +49,11 @@ void plan(const InspectArguments &arguments) {
   print(arguments.json ? to_json(planned) + "\n" : (std::ostringstream() << planned).str());
 }
 
-void emit(const InspectArguments &arguments) {
+void emit(InspectArguments &arguments) {
   const Stage stage = stages().at(arguments.stage);
   if (stage == Stage::Cubin && arguments.output.empty() && !arguments.json && isatty(STDOUT_FILENO) != 0)
     throw UsageError("a cubin is binary; write it to a file with --output");
-  const Program program = parse_file(arguments.file);
+  const Program program = read_program(arguments);
   const std::vector<std::int64_t> sizes =
       arguments.sizes.empty() ? std::vector<std::int64_t>() : read_sizes(program, arguments.sizes);
   const bool needs_device = stage != Stage::Ir && stage != Stage::Fused;
@@ -78,7 +83,7 @@ void emit(const InspectArguments &arguments) {
 CLI::App &add_inspection(CLI::App &app, const std::string &name, const std::string &summary,
                          InspectArguments &arguments) {
   CLI::App &command = *app.add_subcommand(name, summary);
-  command.add_option("file", arguments.file, "A .gf program")->required();
+  command.add_option("file", arguments.file, "A .gf program");
   command.add_option("--device", arguments.device, device_help);
   command.add_option("--size", arguments.sizes, "A size, such as n=1000000 or n=2^28")
       ->type_name("NAME=N")

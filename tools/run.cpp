@@ -135,7 +135,7 @@ void run(const RunArguments &arguments) {
 void add_run(CLI::App &app) {
   const auto arguments = std::make_shared<RunArguments>();
   CLI::App &command = *app.add_subcommand("run", "Run a program");
-  command.add_option("file", arguments->file, "A .gf program")->required();
+  command.add_option("file", arguments->file, "A .gf program");
   command.add_option("--input", arguments->inputs, "An input, from a .npy file or as JSON")
       ->type_name("NAME=VALUE");
   command.add_option("--output", arguments->outputs, "Write an output to a file, in place of printing it")
@@ -147,7 +147,10 @@ void add_run(CLI::App &app) {
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
                  "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");
-  command.callback([arguments] { run(*arguments); });
+  command.callback([arguments] {
+    find_file(arguments->file, {&arguments->inputs, &arguments->outputs});
+    run(*arguments);
+  });
 }
 
 } // namespace gridfold::tool
