@@ -56,7 +56,7 @@ private:
     const Running<Op> carry = look.before_tile(behind_);
     if (lane_index() == 0)
       *shared_at<Acc>(shared_.carry) = carry.value;
-    barrier_arrive<carry_written>(block_size());
+    barrier_wait<carry_written>(block_size());
   }
 
   GF_INLINE void total_ahead() {
@@ -79,11 +79,13 @@ private:
   }
 
   GF_INLINE void post_total(const Acc *totals) {
-    if (op_.warp != 0) {
+    // A warp with more to do only arrives. One that would exit at once waits, or racecheck loses track of its write.
+    if (op_.warp != 0 && behind_ >= 0)
       barrier_arrive<totals_written>(workers_ * warp_size);
+    else
+      barrier_wait<totals_written>(workers_ * warp_size);
+    if (op_.warp != 0)
       return;
-    }
-    barrier_wait<totals_written>(workers_ * warp_size);
     const Acc total = fold_totals(totals, workers_);
     if (lane_index() == 0)
       board_.post(ahead_, total);

@@ -44,9 +44,8 @@ def main() -> None:
 
         torch.testing.assert_close((fall, worst), drawdown(prices), rtol=0, atol=0)
         torch.testing.assert_close((fall, worst), compiled)
-        print(
-            f"worst drawdown {worst.item():.6f}, the same as PyTorch's; Triton loaded: {'triton' in sys.modules}"
-        )
+        print(f"worst drawdown {worst.item():.6f}, the same as PyTorch's")
+        print(f"Triton loaded: {'triton' in sys.modules}")
 
 
 if __name__ == "__main__":

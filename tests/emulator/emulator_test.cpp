@@ -45,7 +45,7 @@ TEST_CASE("the emulator catches damage to the skeletons") {
   check_symptom({"warp.cuh", "op.combine(earlier, value)", "op.combine(value, earlier)"}, "a wrong result");
   check_symptom({"layout.h", "{0, ticket_bytes, ticket_bytes +", "{0, ticket_bytes + 8, ticket_bytes +"},
                 "wrote beyond");
-  check_symptom({"scan.cuh", "barrier_arrive<carry_written>(block_size());", ""}, "deadlock");
+  check_symptom({"scan.cuh", "barrier_wait<carry_written>(block_size());", ""}, "deadlock");
   check_symptom({"chunk.cuh", "position < end_", "position <= end_"}, "outside every allocation");
 }
 
