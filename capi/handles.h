@@ -82,7 +82,7 @@ template <class T> std::vector<T> copy_of(const T *first, std::size_t count, con
 template <class Handle, class Make> gf_status create(Handle **out, const Make &make) noexcept {
   return guarded([&] {
     Handle *&result = require(out, "out");
-    result = new Handle{make()};
+    result = new Handle{make()}; // NOLINT(bugprone-unhandled-exception-at-new): `guarded` handles it.
   });
 }
 

@@ -79,11 +79,9 @@ private:
   }
 
   GF_INLINE void post_total(const Acc *totals) {
-    // A warp with more to do only arrives. One that would exit at once waits, or racecheck loses track of its write.
-    if (op_.warp != 0 && behind_ >= 0)
-      barrier_arrive<totals_written>(workers_ * warp_size);
-    else
-      barrier_wait<totals_written>(workers_ * warp_size);
+    // Only warp 0 needs to wait. But if the others merely arrive here and go on to the next barrier,
+    // racecheck reports hazards across that one.
+    barrier_wait<totals_written>(workers_ * warp_size);
     if (op_.warp != 0)
       return;
     const Acc total = fold_totals(totals, workers_);

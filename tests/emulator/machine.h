@@ -15,7 +15,7 @@ public:
 
   /// Waits for the whole warp, and returns the word that each of its 32 lanes brought.
   virtual const unsigned *exchange(unsigned word) = 0;
-  virtual void barrier(int id, int threads, bool wait) = 0;
+  virtual void barrier(int id, int threads) = 0;
   /// Lets any other thread run. `polling` says that this thread may be going round in a circle.
   virtual void yield(bool polling) = 0;
   /// Stops the launch unless these bytes are aligned and lie in one allocation.

@@ -38,9 +38,8 @@ inline u32 ballot(bool vote) {
   return mask;
 }
 
-inline void sync_block() { machine->barrier(0, block_size(), true); }
-template <int Id> void barrier_wait(int threads) { machine->barrier(Id, threads, true); }
-template <int Id> void barrier_arrive(int threads) { machine->barrier(Id, threads, false); }
+inline void sync_block() { machine->barrier(0, block_size()); }
+template <int Id> void barrier_wait(int threads) { machine->barrier(Id, threads); }
 
 /// Other blocks may run before each atomic access.
 template <class T> T &atomically(T *address, bool polling = false) {

@@ -120,13 +120,11 @@ public:
     return words.data();
   }
 
-  void barrier(int id, int threads, bool wait) override {
+  void barrier(int id, int threads) override {
     Block &owner = *warp_->block;
     idle_ = 0;
-    if (wait) {
-      current().state = State::AtBarrier;
-      current().barrier = id;
-    }
+    current().state = State::AtBarrier;
+    current().barrier = id;
     if (++owner.arrived.at(id) == threads) {
       owner.arrived.at(id) = 0;
       for (Thread &other : owner.threads)
@@ -214,8 +212,6 @@ private:
                      [](unsigned char byte) { return byte == poison; }))
       failure_ =
           fmt::format("block {} wrote beyond its {} bytes of shared memory", block, launch_.shared_bytes);
-    if (std::any_of(owner.arrived.begin(), owner.arrived.end(), [](int count) { return count != 0; }))
-      failure_ = fmt::format("block {} ended with a barrier that never opened", block);
   }
 
   const KernelLaunch &launch_;

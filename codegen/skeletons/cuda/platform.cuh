@@ -29,12 +29,9 @@ GF_INLINE u32 ballot(bool vote) { return __ballot_sync(~0U, vote); }
 
 GF_INLINE void sync_block() { __syncthreads(); }
 
-/// Named barriers, from 1 up. One opens when `threads` have come, whether they wait there or only arrive.
+/// Named barriers, from 1 up. One opens when `threads` have come.
 template <int Id> GF_INLINE void barrier_wait(int threads) {
   asm volatile("barrier.sync %0, %1;" ::"n"(Id), "r"(threads) : "memory");
-}
-template <int Id> GF_INLINE void barrier_arrive(int threads) {
-  asm volatile("barrier.arrive %0, %1;" ::"n"(Id), "r"(threads) : "memory");
 }
 
 // Atomic on one word across the device, and ordered with nothing else.
