@@ -7,7 +7,7 @@ namespace gridfold::ir {
 namespace {
 
 std::string scan_name(const Scan &scan) {
-  const std::string stem = scan.direction == Direction::Left ? "scanl" : "scanr";
+  std::string stem = scan.direction == Direction::Left ? "scanl" : "scanr";
   switch (scan.form) {
   case ScanForm::Inclusive: return scan.seed ? "post" + stem : stem + "1";
   case ScanForm::Exclusive: return "pre" + stem;

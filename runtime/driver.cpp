@@ -9,7 +9,7 @@
 namespace gridfold::runtime {
 namespace {
 
-constexpr std::string_view library_name = "libcuda.so.1";
+constexpr const char *library_name = "libcuda.so.1";
 
 template <class Function> void look_up(void *library, Function &function, const char *symbol) {
   function = reinterpret_cast<Function>(dlsym(library, symbol));
@@ -20,7 +20,7 @@ template <class Function> void look_up(void *library, Function &function, const 
 
 std::optional<Driver> load() {
   // Never closed: the driver's threads and exit handlers outlive any owner that it could have here.
-  void *library = dlopen(library_name.data(), RTLD_NOW | RTLD_LOCAL);
+  void *library = dlopen(library_name, RTLD_NOW | RTLD_LOCAL);
   if (!library) {
     // A missing file is reported under the bare name. One that was found and is unusable has its path in
     // front, and one whose dependency is missing has that name.

@@ -8,6 +8,7 @@
 
 #include <bit>
 #include <cstring>
+#include <future>
 #include <numeric>
 #include <thread>
 
@@ -130,6 +131,29 @@ GPU_TEST("what cannot be captured is refused, and leaves the capture sound") {
   CUDA(cuGraphLaunch, replay, caller.handle);
   CUDA(cuStreamSynchronize, caller.handle);
   CUDA(cuGraphExecDestroy, replay);
+}
+
+GPU_TEST("an array that is dropped while its own stream is captured is released afterwards") {
+  Caller caller;
+  const Device &device = caller.target.device;
+  const Stream own = device.create_stream();
+  caller.handle = static_cast<CUstream>(own.native());
+  device.trim();
+  const std::size_t before = device.memory_usage().used;
+  std::optional<Array> array = Array::allocate(Primitive::I32, {1 << 20}, own);
+  CUDA(cuGraphExecDestroy, caller.capture([&] { array.reset(); }));
+  CHECK(device.memory_usage().used > before);
+  device.trim();
+  CHECK(device.memory_usage().used <= before);
+}
+
+GPU_TEST("a per-thread stream serves only the thread that borrowed it") {
+  const Caller caller;
+  const Stream stream = caller.target.device.borrow_stream(CU_STREAM_PER_THREAD);
+  const Executable executable(two_scans(), caller.target.options());
+  const Array xs = random_array(Primitive::I32, {1000});
+  check_same(executable.run({xs}, {}, stream).outputs(), interpreted(two_scans(), {xs}));
+  CHECK_ERROR(std::async(std::launch::async, [&] { executable.run({xs}, {}, stream); }).get(), InvalidArgument, "per-thread");
 }
 
 GPU_TEST("arrays and runs outlive the caller's stream") {

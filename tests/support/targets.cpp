@@ -2,6 +2,13 @@
 
 #include "tests/emulator/emulator.h"
 
+#if __has_include(<catch2/catch_get_random_seed.hpp>)
+#include <catch2/catch_get_random_seed.hpp>
+#define GRIDFOLD_TEST_SEED Catch::getSeed()
+#else
+#define GRIDFOLD_TEST_SEED Catch::rngSeed()
+#endif
+
 #include <algorithm>
 #include <cstdlib>
 #include <iostream>
@@ -11,7 +18,7 @@ namespace gridfold::test {
 Target emulator_target() {
   static const Device device = emulator::open();
   // Each case sees the same schedules, whichever ran before it. `--rng-seed` picks others.
-  emulator::seed_schedules(Catch::getCurrentContext().getConfig()->rngSeed());
+  emulator::seed_schedules(GRIDFOLD_TEST_SEED);
   return {device, true};
 }
 
