@@ -10,7 +10,10 @@
 
 #include <nvrtc.h>
 
-#include <memory>
+#include <dlfcn.h>
+
+#include <filesystem>
+#include <mutex>
 #include <optional>
 
 namespace gridfold::codegen {
@@ -25,6 +28,17 @@ std::pair<int, int> version() {
   std::pair<int, int> version;
   check(nvrtcVersion(&version.first, &version.second), "nvrtcVersion");
   return version;
+}
+
+/// NVRTC opens its library of built-ins by name alone, and in NVIDIA's wheels nothing tells the loader where
+/// that is. Loading it first, from beside NVRTC, makes the name resolve. If this fails, NVRTC's own search
+/// still runs.
+void load_builtins() {
+  Dl_info nvrtc{};
+  if (dladdr(reinterpret_cast<void *>(&nvrtcVersion), &nvrtc) == 0)
+    return;
+  const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second);
+  dlopen(std::filesystem::path(nvrtc.dli_fname).replace_filename(name).c_str(), RTLD_LAZY | RTLD_LOCAL);
 }
 
 struct Target {
@@ -49,6 +63,8 @@ Target target_for(int architecture) {
 class NvrtcProgram {
 public:
   explicit NvrtcProgram(const CompileRequest &request) {
+    static std::once_flag builtins_loaded;
+    std::call_once(builtins_loaded, load_builtins);
     std::vector<const char *> names;
     std::vector<const char *> texts;
     for (const Header &header : embedded_headers()) {

@@ -153,7 +153,8 @@ GPU_TEST("a per-thread stream serves only the thread that borrowed it") {
   const Executable executable(two_scans(), caller.target.options());
   const Array xs = random_array(Primitive::I32, {1000});
   check_same(executable.run({xs}, {}, stream).outputs(), interpreted(two_scans(), {xs}));
-  CHECK_ERROR(std::async(std::launch::async, [&] { executable.run({xs}, {}, stream); }).get(), InvalidArgument, "per-thread");
+  CHECK_ERROR(std::async(std::launch::async, [&] { executable.run({xs}, {}, stream); }).get(),
+              InvalidArgument, "per-thread");
 }
 
 GPU_TEST("arrays and runs outlive the caller's stream") {
