@@ -3,8 +3,7 @@
 #include "support/text.h"
 
 #include <fmt/core.h>
-#include <llvm/Support/JSON.h>
-#include <llvm/Support/raw_ostream.h>
+#include <nlohmann/json.hpp>
 
 #include <functional>
 #include <ostream>
@@ -12,54 +11,42 @@
 namespace gridfold {
 namespace {
 
-/// A profile's name and a policy's reason are the user's, and may be in any encoding.
-std::string as_utf8(const std::string &text) {
-  return llvm::json::isUTF8(text) ? text : llvm::json::fixUTF8(text);
-}
+using Json = nlohmann::ordered_json;
 
-void write_kernel(llvm::json::OStream &json, const KernelPlan &kernel) {
-  const auto bytes = [&](llvm::StringRef key, std::size_t count) {
-    json.attribute(key, static_cast<std::int64_t>(count));
-  };
-  json.attribute("name", kernel.name);
-  json.attribute("operations", kernel.operations);
-  json.attribute("elements", kernel.elements);
-  json.attribute("block", kernel.block);
-  json.attribute("grid", kernel.grid);
-  json.attribute("items_per_thread", kernel.items_per_thread);
-  bytes("dynamic_smem", kernel.dynamic_smem);
-  bytes("static_smem", kernel.resources.static_smem);
-  bytes("scratch_bytes", kernel.scratch_bytes);
-  json.attribute("registers", kernel.resources.registers);
-  bytes("local_bytes", kernel.resources.local_bytes);
-  json.attribute("active_blocks", kernel.occupancy.active_blocks);
-  json.attributeBegin("occupancy");
-  json.rawValue(fmt::format("{}", kernel.occupancy.fraction)); // LLVM would print it in the process's locale.
-  json.attributeEnd();
-  json.attributeArray("limiters", [&] {
-    for (const Limiter limiter : kernel.occupancy.limiters)
-      json.value(std::string(name_of(limiter)));
-  });
-  json.attribute("reason", as_utf8(kernel.reason));
+Json kernel_json(const KernelPlan &kernel) {
+  Json limiters = Json::array();
+  for (const Limiter limiter : kernel.occupancy.limiters)
+    limiters.push_back(name_of(limiter));
+  return {{"name", kernel.name},
+          {"operations", kernel.operations},
+          {"elements", kernel.elements},
+          {"block", kernel.block},
+          {"grid", kernel.grid},
+          {"items_per_thread", kernel.items_per_thread},
+          {"dynamic_smem", kernel.dynamic_smem},
+          {"static_smem", kernel.resources.static_smem},
+          {"scratch_bytes", kernel.scratch_bytes},
+          {"registers", kernel.resources.registers},
+          {"local_bytes", kernel.resources.local_bytes},
+          {"active_blocks", kernel.occupancy.active_blocks},
+          {"occupancy", kernel.occupancy.fraction},
+          {"limiters", limiters},
+          {"reason", kernel.reason}};
 }
 
 } // namespace
 
 std::string to_json(const Plan &plan) {
-  std::string text;
-  llvm::raw_string_ostream stream(text);
-  llvm::json::OStream json(stream, 2);
-  json.object([&] {
-    json.attribute("device", as_utf8(plan.device));
-    json.attribute("compiler", plan.compiler);
-    json.attribute("compiler_options", llvm::json::Array(plan.compiler_options));
-    json.attribute("carve_out", plan.carve_out);
-    json.attributeArray("kernels", [&] {
-      for (const KernelPlan &kernel : plan.kernels)
-        json.object([&] { write_kernel(json, kernel); });
-    });
-  });
-  return text;
+  Json kernels = Json::array();
+  for (const KernelPlan &kernel : plan.kernels)
+    kernels.push_back(kernel_json(kernel));
+  const Json json{{"device", plan.device},
+                  {"compiler", plan.compiler},
+                  {"compiler_options", plan.compiler_options},
+                  {"carve_out", plan.carve_out},
+                  {"kernels", kernels}};
+  // A profile's name and a policy's reason are the user's, and may be in any encoding.
+  return json.dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 std::ostream &operator<<(std::ostream &stream, const Plan &plan) {

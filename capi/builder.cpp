@@ -123,8 +123,8 @@ gf_status gf_build_tuple(gf_builder *builder, const gf_value *fields, size_t cou
   return build(builder, out, [&](gf_builder &b) { return b.builder.tuple(b.at(fields, count, "fields")); });
 }
 
-gf_status gf_build_field(gf_builder *builder, gf_value tuple, int index, gf_value *out) {
-  return build(builder, out, [&](gf_builder &b) { return b.builder.field(b.at(tuple), index); });
+gf_status gf_build_field(gf_builder *builder, gf_value value, int index, gf_value *out) {
+  return build(builder, out, [&](gf_builder &b) { return b.builder.field(b.at(value), index); });
 }
 
 gf_status gf_build_index(gf_builder *builder, gf_value array, const gf_value *indices, size_t count,

@@ -1,5 +1,7 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+# LLVM 14's JSON header does not compile with clang as C++20, and its reader clamps a u64 above 2^63.
+find_package(nlohmann_json 3 REQUIRED)
 find_path(GRIDFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
 # Debian and Ubuntu keep LLVM's package under /usr/lib/llvm-N, where only llvm-config points.

@@ -22,7 +22,7 @@ set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VE
 target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
 target_link_libraries(gridfold_objects
   PUBLIC LLVMSupport fmt::fmt ${GRIDFOLD_NVRTC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE gridfold_warnings)
+  PRIVATE nlohmann_json::nlohmann_json gridfold_warnings)
 
 add_library(gridfold SHARED)
 add_library(gridfold::gridfold ALIAS gridfold)

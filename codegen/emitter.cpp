@@ -77,8 +77,8 @@ public:
   explicit Emitter(const analysis::Kernel &kernel)
       : kernel_(kernel), writer_(kernel), fields_(kernel.accumulator.size()) {
     std::iota(fields_.begin(), fields_.end(), 0);
-    llvm::stable_sort(fields_, [&](std::size_t a, std::size_t b) {
-      return size_of(kernel.accumulator[a]) > size_of(kernel.accumulator[b]);
+    llvm::sort(fields_, [&](std::size_t a, std::size_t b) {
+      return std::pair(size_of(kernel.accumulator[b]), a) < std::pair(size_of(kernel.accumulator[a]), b);
     });
   }
 

@@ -49,7 +49,8 @@ struct Builder::State {
     const bool keeps_sign =
         ir::is_signed(type) == ir::is_signed(from) || static_cast<std::int64_t>(bits) >= 0;
     if (type == Primitive::Bool ||
-        (ir::is_integer(type) && (!keeps_sign || ir::convert(type, from, converted) != bits)))
+        (ir::is_integer(type) ? !keeps_sign || ir::convert(type, from, converted) != bits
+                              : std::isinf(ir::as_double(type, converted))))
       fail(ErrorKind::InvalidProgram, "constant: {} does not fit {}", value, ir::name_of(type));
     return constant(type, converted);
   }
@@ -202,7 +203,10 @@ Value Builder::unsigned_integer(Primitive type, std::uint64_t value) {
 Value Builder::real(Primitive type, double value) {
   if (!ir::is_float(type))
     fail(ErrorKind::InvalidProgram, "constant: {} is a float, but the type is {}", value, ir::name_of(type));
-  return state_->constant(type, ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value)));
+  const ir::Bits rounded = ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value));
+  if (std::isfinite(value) && std::isinf(ir::as_double(type, rounded)))
+    fail(ErrorKind::InvalidProgram, "constant: {} does not fit {}", value, ir::name_of(type));
+  return state_->constant(type, rounded);
 }
 
 // A negated or cast constant becomes a constant, because that is how text spells `-1` and `f32(0.5)`.

@@ -1,5 +1,4 @@
 find_package(CLI11 REQUIRED)
-find_package(nlohmann_json 3 REQUIRED)
 
 # The file readers, which the tests link too.
 add_library(gridfold_tool_files OBJECT files.cpp json_array.cpp npy.cpp npy_header.cpp)

@@ -22,6 +22,8 @@ std::optional<std::int64_t> read_size(std::string_view text) {
   const std::optional<std::int64_t> first = whole_number<std::int64_t>(text.substr(0, mark));
   if (!first || mark == std::string_view::npos)
     return first;
+  if (*first < 0)
+    return std::nullopt;
   const std::optional<std::uint8_t> power = whole_number<std::uint8_t>(text.substr(mark + 1));
   std::int64_t size = text[mark] == '^' ? 1 : *first;
   for (int i = 0; power && i < *power; ++i)

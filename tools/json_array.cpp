@@ -1,4 +1,3 @@
-// LLVM 14's JSON reader would silently clamp a u64 above 2^63, so this uses nlohmann's.
 #include "tools/json_array.h"
 
 #include "tools/common.h"
@@ -66,7 +65,10 @@ template <class T> std::optional<T> convert(const Json &value) {
       return static_cast<T>(*special);
     if (!value.is_number())
       return std::nullopt;
-    const auto rounded = static_cast<T>(value.get<double>());
+    // The reader makes "-0" a signed integer, and "0" an unsigned one.
+    const bool is_minus_zero =
+        value.type() == Json::value_t::number_integer && value.get<std::int64_t>() == 0;
+    const auto rounded = static_cast<T>(is_minus_zero ? -0.0 : value.get<double>());
     return std::isinf(widen(rounded)) ? std::nullopt : std::optional(rounded);
   }
 }

@@ -7,6 +7,8 @@
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/executable.h>
 
+#include <algorithm>
+#include <numeric>
 #include <set>
 
 namespace gridfold::tool {
@@ -63,6 +65,11 @@ Files open_outputs(const std::vector<std::optional<std::string>> &paths) {
   return files;
 }
 
+/// The elements, or for an empty array the empty lists that stand for it.
+std::int64_t entries_of(const Shape &shape) {
+  return std::accumulate(shape.begin(), std::ranges::find(shape, 0), std::int64_t{1}, std::multiplies());
+}
+
 std::string report(const RunArguments &arguments, Backend backend, const std::vector<std::string> &names,
                    const std::vector<Array> &arrays, const std::vector<std::optional<std::string>> &paths) {
   constexpr std::int64_t most_shown = 1000;
@@ -73,7 +80,7 @@ std::string report(const RunArguments &arguments, Backend backend, const std::ve
   for (std::size_t i = 0; i < names.size(); ++i) {
     const std::string heading =
         fmt::format("{}: {}", names[i], describe(arrays[i].type(), arrays[i].shape()));
-    const bool is_cut = arrays[i].size() > most_shown;
+    const bool is_cut = entries_of(arrays[i].shape()) > most_shown;
     if (arguments.json)
       (paths[i] ? files : values)
           .push_back(fmt::format("\"{}\": {}", names[i],

@@ -89,7 +89,7 @@ GRIDFOLD_API gf_status gf_build_cast(gf_builder *builder, const char *type, gf_v
 GRIDFOLD_API gf_status gf_build_bitcast(gf_builder *builder, const char *type, gf_value value, gf_value *out);
 GRIDFOLD_API gf_status gf_build_tuple(gf_builder *builder, const gf_value *fields, size_t count,
                                       gf_value *out);
-GRIDFOLD_API gf_status gf_build_field(gf_builder *builder, gf_value tuple, int index, gf_value *out);
+GRIDFOLD_API gf_status gf_build_field(gf_builder *builder, gf_value value, int index, gf_value *out);
 GRIDFOLD_API gf_status gf_build_index(gf_builder *builder, gf_value array, const gf_value *indices,
                                       size_t count, gf_value *out);
 GRIDFOLD_API gf_status gf_build_extent(gf_builder *builder, gf_value array, int axis, gf_value *out);

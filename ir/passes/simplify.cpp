@@ -6,6 +6,7 @@
 
 #include <array>
 #include <bit>
+#include <cmath>
 
 // Each rule returns null where it does not apply. None drops an operand that could fault and is needed, which
 // is why `x * 0` stays.
@@ -89,10 +90,12 @@ Ref simplify_apply(Module &module, const Apply &apply) {
 Ref simplify_cast(Module &module, const Cast &cast) {
   if (cast.operand->type == cast.to)
     return cast.operand;
-  if (const auto *constant = cast.operand->as<Constant>())
-    return module.constant(cast.to,
-                           cast.bitwise ? constant->bits : convert(constant->type, cast.to, constant->bits));
-  return nullptr;
+  const auto *constant = cast.operand->as<Constant>();
+  // Text has one NaN, so the bits of any other must stay spelled out.
+  if (!constant || (cast.bitwise && is_float(cast.to) && std::isnan(as_double(cast.to, constant->bits))))
+    return nullptr;
+  return module.constant(cast.to,
+                         cast.bitwise ? constant->bits : convert(constant->type, cast.to, constant->bits));
 }
 
 /// `(t.0, t.1)` is `t`.

@@ -88,8 +88,8 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
 Value Elaborator::cast(const Syntax &node, Primitive to, bool bitwise) {
   require_arguments(node, 1, "x");
   const Syntax &operand = *node.parts[0];
-  if (!bitwise && (operand.kind == Kind::Integer || operand.kind == Kind::Float))
-    return cast_literal(builder_, operand, to);
+  if (operand.kind == Kind::Integer || operand.kind == Kind::Float)
+    return bitwise ? bitcast_literal(builder_, operand, to) : cast_literal(builder_, operand, to);
   return bitwise ? builder_.bitcast(to, value(operand)) : builder_.cast(to, value(operand));
 }
 
@@ -135,6 +135,11 @@ Function Elaborator::function(const Syntax &node, const Hint &result) {
     return [this, op](std::span<const Value> arguments) {
       return builder_.apply(op->op, {arguments.begin(), arguments.end()});
     };
+  if (node.kind == Kind::Name && op_named(node.text))
+    source_.fail_at(
+        node.text,
+        fmt::format("your own {0} hides the built-in function here; call it, as in (a, b) => {0}(a, b)",
+                    node.text));
   if (node.kind != Kind::Lambda)
     source_.fail_at(node.text, "expected a function, as in (x) => x + 1");
 

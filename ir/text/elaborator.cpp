@@ -19,6 +19,10 @@ bool is_special_float(std::string_view name) { return name == "inf" || name == "
 
 bool is_application(const Syntax &node) { return node.op && node.parts.size() == node.op->arity; }
 
+std::optional<Type> field_hint(const std::optional<Type> &tuple, std::size_t width, std::size_t field) {
+  return tuple && tuple->fields().size() == width ? std::optional(tuple->fields()[field]) : std::nullopt;
+}
+
 /// The operands that share one type.
 llvm::ArrayRef<const Syntax *> alike_operands(const Syntax &node) {
   return llvm::ArrayRef<const Syntax *>(node.parts).drop_front(node.op->op == Op::Select ? 1 : 0);
@@ -99,8 +103,9 @@ void Elaborator::measure_freedom() {
     if (node.kind == Kind::Integer)
       result = Freedom::AnyNumber;
     else if (node.kind == Kind::Float ||
-             ((node.kind == Kind::Name || node.kind == Kind::Call) && is_special_float(node.text)))
-      result = Freedom::AnyFloat; // If a user's name hides `inf`, it simply ignores the hint.
+             (is_special_float(node.text) &&
+              (node.kind == Kind::Call || !tree_.bound_names.contains(node.text))))
+      result = Freedom::AnyFloat;
     else if (node.kind == Kind::Let)
       result = freedom(*node.parts.back());
     else if (is_application(node) && !node.op->has(OpInfo::Predicate))
@@ -194,19 +199,43 @@ Value Elaborator::special_float(std::string_view name, const Hint &hint) {
                        name == "inf" ? Limits::infinity() : Limits::quiet_NaN());
 }
 
-/// The operand that is least free goes first, and the others follow its type.
+/// Expressions that should have one type. The least free goes first, and the others follow it. Tuples that
+/// are written out do that field by field, as in `c ? (x, 0) : (0, x)`.
+std::vector<Value> Elaborator::alike_values(llvm::ArrayRef<const Syntax *> nodes, const Hint &hint) {
+  const std::size_t width = nodes[0]->parts.size();
+  std::vector<Value> all;
+  all.reserve(nodes.size());
+  if (llvm::any_of(nodes, [&](const Syntax *node) {
+        return node->kind != Kind::Tuple || node->parts.size() != width;
+      })) {
+    const Syntax *leader =
+        *std::min_element(nodes.begin(), nodes.end(),
+                          [&](const Syntax *a, const Syntax *b) { return freedom(*a) < freedom(*b); });
+    const Value lead = value(*leader, hint);
+    for (const Syntax *node : nodes)
+      all.push_back(node == leader ? lead : value(*node, lead.type()));
+    return all;
+  }
+  std::vector<std::vector<Value>> tuples(nodes.size());
+  for (std::size_t i = 0; i < width; ++i) {
+    llvm::SmallVector<const Syntax *> column;
+    for (const Syntax *node : nodes)
+      column.push_back(node->parts[i]);
+    const std::vector<Value> fields = alike_values(column, field_hint(hint, width, i));
+    for (std::size_t k = 0; k < nodes.size(); ++k)
+      tuples[k].push_back(fields[k]);
+  }
+  for (const std::vector<Value> &fields : tuples)
+    all.push_back(builder_.tuple(fields));
+  return all;
+}
+
 Value Elaborator::apply(const Syntax &node, const Hint &hint) {
   if (!is_application(node))
     return builder_.apply(node.op->op, each_value(node.parts, std::nullopt));
-  const llvm::ArrayRef<const Syntax *> alike = alike_operands(node);
-  const Syntax *leader = *std::min_element(alike.begin(), alike.end(), [&](const Syntax *a, const Syntax *b) {
-    return freedom(*a) < freedom(*b);
-  });
-  const Value lead = value(*leader, operand_hint(node, hint));
-  std::vector<Value> operands;
-  operands.reserve(node.parts.size());
-  for (const Syntax *operand : node.parts)
-    operands.push_back(operand == leader ? lead : value(*operand, lead.type()));
+  std::vector<Value> operands = alike_values(alike_operands(node), operand_hint(node, hint));
+  if (node.op->op == Op::Select)
+    operands.insert(operands.begin(), value(*node.parts[0]));
   return builder_.apply(node.op->op, operands);
 }
 
@@ -235,11 +264,10 @@ Value Elaborator::apply_chain(const Syntax &node, Hint hint) {
 }
 
 Value Elaborator::tuple(const Syntax &node, const Hint &hint) {
-  const bool hint_fits = hint && hint->fields().size() == node.parts.size();
   std::vector<Value> fields;
   fields.reserve(node.parts.size());
   for (const Syntax *part : node.parts)
-    fields.push_back(value(*part, hint_fits ? Hint(hint->fields()[fields.size()]) : std::nullopt));
+    fields.push_back(value(*part, field_hint(hint, node.parts.size(), fields.size())));
   return builder_.tuple(fields);
 }
 

@@ -44,6 +44,7 @@ private:
   Values values_unlocated(const Syntax &node, const Hint &hint);
   Values name(const Syntax &node, const Hint &hint);
   Value special_float(std::string_view name, const Hint &hint);
+  std::vector<Value> alike_values(llvm::ArrayRef<const Syntax *> nodes, const Hint &hint);
   Value apply(const Syntax &node, const Hint &hint);
   Value apply_chain(const Syntax &node, Hint hint);
   Value tuple(const Syntax &node, const Hint &hint);

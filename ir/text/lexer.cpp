@@ -81,8 +81,9 @@ private:
     if (is_word_character(peek(end)) || (hex && end != whole && !has_exponent))
       source_.fail_at(
           rest_,
-          fmt::format("'{}' is not a number; a literal has no suffix, so write f32(1.5) to give it a type",
-                      rest_.substr(0, skip(end, is_word_character))));
+          fmt::format(
+              "'{}' is not a number; write one as 12, 0xff, 1.5e3 or 0x1.8p1, and give it a type as f32(1.5)",
+              rest_.substr(0, skip(end, is_word_character))));
     take(end == whole ? Kind::Integer : Kind::Float, end);
   }
 

@@ -4,6 +4,7 @@
 #include "support/error.h"
 
 #include <llvm/ADT/APFloat.h>
+#include <llvm/ADT/STLExtras.h>
 #include <llvm/Support/Error.h>
 
 namespace gridfold::ir {
@@ -59,6 +60,18 @@ Value cast_literal(Builder &builder, const Syntax &number, Primitive to) {
   const Primitive whole = number.negative ? Primitive::I64 : Primitive::U64;
   return builder.cast(
       to, read_literal(builder, number, number.kind == Syntax::Kind::Float ? Primitive::F64 : whole));
+}
+
+Value bitcast_literal(Builder &builder, const Syntax &number, Primitive to) {
+  const bool is_whole = number.kind == Syntax::Kind::Integer;
+  // The printer writes an i64 bare, so a decimal of that width must be one.
+  const bool wants_sign = number.negative || (size_of(to) == 8 && !is_hex(number));
+  const auto *from = llvm::find_if(all_primitives, [&](Primitive type) {
+    return size_of(type) == size_of(to) &&
+           (is_whole ? is_integer(type) && is_signed(type) == wants_sign : is_float(type));
+  });
+  return builder.bitcast(
+      to, read_literal(builder, number, from == all_primitives.end() ? Primitive::F64 : *from));
 }
 
 } // namespace gridfold::ir

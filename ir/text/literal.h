@@ -13,4 +13,7 @@ Value read_literal(Builder &builder, const Syntax &number, Primitive type);
 /// value is.
 Value cast_literal(Builder &builder, const Syntax &number, Primitive to);
 
+/// A number that is the operand of a bitcast takes the width of the target.
+Value bitcast_literal(Builder &builder, const Syntax &number, Primitive to);
+
 } // namespace gridfold::ir

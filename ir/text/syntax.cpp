@@ -120,6 +120,8 @@ private:
       Type element = type();
       const Syntax *extents =
           make({Kind::List, target->text, accept("[") ? list_until("]", &Parser::expression) : Parts()});
+      for (const Syntax *extent : extents->parts)
+        tree_.bound_names.insert(extent->text);
       tree_.statements.push_back({Statement::Kind::Input, target, extents, std::move(element)});
     } else if (accept("output")) {
       do
@@ -154,6 +156,7 @@ private:
   const Syntax *name() {
     if (peek().kind != Token::Kind::Name || is_reserved(peek().text))
       expected("a name");
+    tree_.bound_names.insert(peek().text);
     return make({Kind::Name, next()});
   }
 

@@ -6,6 +6,7 @@
 
 #include <deque>
 #include <optional>
+#include <set>
 #include <vector>
 
 namespace gridfold::ir {
@@ -48,6 +49,8 @@ struct SyntaxTree {
   /// Owns every node, so that no destructor recurses.
   std::deque<Syntax> nodes;
   std::vector<Statement> statements;
+  /// Every name that the program gives a meaning, in any scope.
+  std::set<std::string_view> bound_names;
   std::string_view end;
 };
 

@@ -45,6 +45,8 @@ TEST_CASE_METHOD(Fixture, "constants must fit their type") {
   CHECK_ERROR(b.integer(I8, 128), InvalidProgram, "128 does not fit i8");
   CHECK_ERROR(b.integer(U64, -1), InvalidProgram, "-1 does not fit u64");
   CHECK_ERROR(b.unsigned_integer(I32, UINT64_MAX), InvalidProgram, "does not fit i32");
+  CHECK_ERROR(b.real(F32, 1e300), InvalidProgram, "does not fit f32");
+  CHECK_ERROR(b.integer(F16, 100000), InvalidProgram, "does not fit f16");
   CHECK_ERROR(b.real(I32, 1.5), InvalidProgram, "1.5 is a float");
 }
 

@@ -6,9 +6,11 @@ narrow = (byte + -128, (100 + 100) * byte, byte < 0 ? -1 : 1, ~byte & 0x0f)
 floats = (x * 0.1, 1 / x, sqrt(2) > 1.414, .5 + 1., 0x1.8p1, f32(1e-45), i32(2.9), bitcast_u32(x))
 nested = ((1, (true, 2.5)), 3).0.1.1
 logic = !false && 1 == 2 || 3 >= 3
-output integers, narrow, floats, nested, logic
+split = x > 0 ? ((x, 0), 0) : ((0, x), byte)
+bits = (bitcast_f32(0x7f800000), bitcast_u32(1.0), bitcast_f64(0xfff0000000000000), bitcast_u32(x < 0 ? x : bitcast_f32(0xffc00123)))
+output integers, narrow, floats, nested, logic, split, bits
 
-# kernels 5
+# kernels 7
 # given byte = -1
 # given x = 4
 # expect integers = [15, -3, -4, -1, 1, 6, 44, 18446744073709551615]
@@ -16,3 +18,5 @@ output integers, narrow, floats, nested, logic
 # expect floats = [0.4, 0.25, true, 1.5, 3, 1e-45, 2, 1082130432]
 # expect nested = 2.5
 # expect logic = true
+# expect split = [[4, 0], 0]
+# expect bits = ["inf", 1065353216, "-inf", 4290773283]

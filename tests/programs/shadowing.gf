@@ -3,10 +3,14 @@ input map: f64[version]
 input inf: f64
 max = fold(map(map, max => max + inf), -inf(), (fold, nan) => max(fold, nan))
 option = max * 2
-output max, option
+input nan: f32
+half = nan > 0 ? 0.5 * nan : 1
+output max, option, half
 
-# kernels 1
+# kernels 2
+# given nan = 3
 # given map = [1, 5]
 # given inf = 10
 # expect max = 15
 # expect option = 30
+# expect half = 1.5

@@ -32,6 +32,13 @@ def test_a_long_result_is_cut_only_for_people(gridfold):
     program = gridfold.write("p.gf", "y = generate([5000], i => i)\noutput y")
     assert b"[0, 1, 2, ..., 4997, 4998, 4999] (--output" in gridfold("run", program)[0]
     assert gridfold.json("run", program)["outputs"]["y"] == list(range(5000))
+    empty = gridfold.write("p.gf", "y = generate([10000000000, 0], (i, j) => i)\noutput y")
+    assert b"[[], [], [], ..., [], [], []]" in gridfold("run", empty)[0]
+
+
+def test_minus_zero_keeps_its_sign(gridfold):
+    program = gridfold.write("p.gf", "input xs: f32[n]\noutput xs")
+    assert b"[-0.0, 0.0]" in gridfold("run", program, "--input", "xs=[-0, 0]")[0]
 
 
 @pytest.mark.parametrize(

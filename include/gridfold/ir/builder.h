@@ -59,7 +59,7 @@ public:
   Program finish() const;
 
   Value boolean(bool value);
-  /// A constant of any numeric type. It must fit an integer type, and is rounded to a float type.
+  /// A constant of any numeric type. It must be in range, and is rounded to a float type.
   Value integer(Primitive type, std::int64_t value);
   Value unsigned_integer(Primitive type, std::uint64_t value);
   /// A constant of a float type, rounded to it.
