@@ -1,4 +1,4 @@
-// The default policy. docs/planning.md gives the model in words; the constants were fitted on an H100.
+// The default policy. docs/planning.md gives the model in words, and where its constants come from.
 #include <gridfold/analysis/policy.h>
 
 #include "analysis/layout.h"
