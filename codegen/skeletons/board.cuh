@@ -52,11 +52,12 @@ public:
     return stale == 0;
   }
 
-  GF_INLINE Acc await(i64 slot) const {
-    Acc value;
-    while (!peek(slot, value)) {
-    }
-    return value;
+  /// Each lane that `lacks` its value waits for its slot. The whole warp calls this and leaves together: one
+  /// that parts in a polling loop stays parted, and its next shuffles then take a microsecond.
+  GF_INLINE void await(i64 slot, Acc &value, bool lacks) const {
+    while (ballot(lacks) != 0)
+      if (lacks)
+        lacks = !peek(slot, value);
   }
 
 private:

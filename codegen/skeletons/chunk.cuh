@@ -64,6 +64,15 @@ public:
     });
   }
 
+  /// Asks for this lane's part of a row, and does not wait for it.
+  GF_INLINE void prefetch_row() {
+    const auto fetch = [&](auto &, auto *array) { prefetch(array + index(0, 0)); };
+    if (holds(0)) {
+      op_.element_streams(in_[0], fetch);
+      op_.each_streams(in_[0], fetch);
+    }
+  }
+
   GF_INLINE Acc element(int row, int k) { return op_.element(in_[row], slot(k), index(row, k)); }
 
   GF_INLINE void emit(typename Op::Out &out, int row, int k, const Acc &before, const Acc &after) {
@@ -121,6 +130,10 @@ template <class Op> using PartialRow = Rows<Op, false>;
 
 /// Calls `visit` on each row of the chunk at `start` that holds anything.
 template <class Op, class Visit> GF_INLINE void for_each_partial_row(Op &op, i64 start, Visit visit) {
+  // Otherwise each row would wait for memory in turn.
+#pragma unroll 1
+  for (int row = 1; row < Op::rows && start + (row * row_size<Op>) < end_position(op); ++row)
+    PartialRow<Op>(op, start + (row * row_size<Op>)).prefetch_row();
 #pragma unroll 1
   for (int row = 0; row < Op::rows && start < end_position(op); ++row, start += row_size<Op>) {
     PartialRow<Op> partial(op, start);

@@ -65,8 +65,12 @@ template <class Op, class Acc> GF_INLINE Acc fold_blocks(Op &op, const Board<Acc
   const u32 first = share * static_cast<u32>(thread_index());
   Running<Op> running;
 #pragma unroll 1
-  for (u32 block = first; block < first + share && block < blocks; ++block)
-    running.append(op, board.await(block));
+  for (u32 step = 0; step < share; ++step) {
+    Acc total = {};
+    board.await(first + step, total, first + step < blocks);
+    if (first + step < blocks)
+      running.append(op, total);
+  }
   const Acc value = warp_fold(op, running.value, clamp_count(threads - (op.warp * warp_size), warp_size));
   return fold_warps(op, value, divide_up(threads, warp_size), totals);
 }

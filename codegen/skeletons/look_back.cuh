@@ -24,8 +24,7 @@ public:
     Acc total = {};
     const bool ready = lane_index() >= earlier || board_.peek(watched, total);
     Running<Op> before = before_group(tile / layout::group_tiles);
-    if (!ready)
-      total = board_.await(watched);
+    board_.await(watched, total, !ready);
     total = warp_fold(op_, total, earlier);
     if (earlier > 0 && lane_index() == 0)
       before.append(op_, total);
@@ -34,8 +33,9 @@ public:
 
   /// Posts a group's total as soon as its tiles have theirs, and then its prefix.
   GF_INLINE void close_group(i64 group) {
-    const Acc total =
-        warp_fold(op_, board_.await((group * layout::group_tiles) + lane_index()), layout::group_tiles);
+    Acc total = {};
+    board_.await((group * layout::group_tiles) + lane_index(), total, true);
+    total = warp_fold(op_, total, layout::group_tiles);
     if (lane_index() == 0)
       board_.post(slots_.group_totals + group, total);
     Running<Op> prefix = before_group(group);

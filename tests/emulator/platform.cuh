@@ -75,6 +75,8 @@ template <Reuse, class Bits> void store_aligned(Bits *address, const Bits &bits)
   *address = bits;
 }
 
+inline void prefetch(const void *address) { machine->check_access(address, 1); }
+
 template <class T> T opaque(T word) { return word; }
 
 inline int count_ones(u32 word) { return __builtin_popcount(word); }

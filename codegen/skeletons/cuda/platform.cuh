@@ -88,6 +88,8 @@ template <Reuse Hint, class Bits> GF_INLINE void store_aligned(Bits *address, co
     *address = bits;
 }
 
+GF_INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
+
 /// The same word, of which the optimiser then knows nothing.
 GF_INLINE u32 opaque(u32 word) {
   asm("" : "+r"(word));
