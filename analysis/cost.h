@@ -12,8 +12,11 @@ inline int cost_of(llvm::ArrayRef<ir::Ref> roots) {
   for (ir::Ref node : ir::scalar_nodes(roots)) {
     if (const auto *apply = node->as<ir::Apply>()) {
       const ir::OpInfo &op = ir::info(apply->op);
-      cost +=
-          op.has(ir::OpInfo::Approximate) || op.has(ir::OpInfo::Divides) || apply->op == Op::Sqrt ? slow : 1;
+      const bool is_wide = !node->type.is_tuple() && size_of(node->type.primitive()) == 8;
+      if (op.has(ir::OpInfo::Approximate) || op.has(ir::OpInfo::Divides) || apply->op == Op::Sqrt)
+        cost += is_wide ? 5 * slow : slow;
+      else
+        cost += is_wide ? 2 : 1;
     }
     const auto *index = node->as<ir::Index>();
     const auto *load = node->as<ir::Load>();

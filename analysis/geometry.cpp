@@ -3,7 +3,23 @@
 #include "analysis/layout.h"
 #include "support/error.h"
 
+std::string_view gridfold::name_of(Skeleton skeleton) {
+  switch (skeleton) {
+  case Skeleton::Map: return "map";
+  case Skeleton::Fold: return "fold";
+  case Skeleton::Scan: return "scan";
+  }
+  fail(ErrorKind::InvalidArgument, "name_of: {} is not a skeleton", static_cast<int>(skeleton));
+}
+
 namespace gridfold::analysis {
+
+std::optional<Skeleton> skeleton_named(std::string_view name) {
+  for (const Skeleton skeleton : {Skeleton::Map, Skeleton::Fold, Skeleton::Scan})
+    if (name_of(skeleton) == name)
+      return skeleton;
+  return std::nullopt;
+}
 
 int least_block(Skeleton skeleton) { return (skeleton == Skeleton::Scan ? 2 : 1) * layout::warp_size; }
 
@@ -38,6 +54,18 @@ std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::i
   case Skeleton::Scan: return bytes(layout::scan_slots(tiles).count);
   }
   internal_error("unknown skeleton");
+}
+
+std::size_t element_traffic(const KernelTraits &kernel) {
+  const std::size_t bytes = kernel.read_bytes + kernel.written_bytes;
+  return bytes == 0 ? 4 : bytes;
+}
+
+std::int64_t lag_within(double share, const KernelTraits &kernel, const DeviceProfile &device,
+                        std::int64_t tile, std::int64_t tiles) {
+  const double elements =
+      share * static_cast<double>(device.l2_bytes) / static_cast<double>(element_traffic(kernel));
+  return std::min(static_cast<std::int64_t>(elements) / tile, tiles);
 }
 
 GridRange valid_grids(Skeleton skeleton, std::int64_t tiles) {

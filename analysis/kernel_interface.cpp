@@ -1,6 +1,7 @@
 #include "analysis/kernel_interface.h"
 
 #include "analysis/cost.h"
+#include "analysis/fingerprint.h"
 #include "analysis/geometry.h"
 #include "ir/walk.h"
 #include "support/error.h"
@@ -88,6 +89,7 @@ void measure(Kernel &kernel) {
   traits.least_block = least_block(traits.skeleton);
   traits.element_cost =
       cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
+  traits.combine_cost = cost_of(kernel.combine.roots());
 
   // The widest stream sets the width, so that a warp's accesses to every stream are contiguous.
   const std::size_t width = access_bytes / (widest == 0 ? 4 : widest);
@@ -106,6 +108,7 @@ void describe_interface(Kernel &kernel) {
   kernel.element_streams = new_streams(kernel.element, streamed);
   kernel.each_streams = new_streams(kernel.each.code, streamed);
   measure(kernel);
+  kernel.traits.fingerprint = fingerprint_of(kernel);
 }
 
 } // namespace gridfold::analysis

@@ -5,7 +5,12 @@
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
+#include <algorithm>
+
 namespace gridfold::analysis {
+
+constexpr int max_thread_registers = 255;
+constexpr int max_block_barriers = 16;
 
 /// Dynamic shared memory in bytes, as a function of block size. It must not throw.
 using SmemFunction = llvm::function_ref<std::size_t(int block)>;
@@ -14,7 +19,7 @@ using SmemFunction = llvm::function_ref<std::size_t(int block)>;
 class OccupancySource {
 public:
   virtual ~OccupancySource() = default;
-  virtual Resources resources() const = 0;
+  virtual KernelAttributes attributes() const = 0;
   virtual Occupancy occupancy(int block, std::size_t dynamic_smem) const = 0;
   /// The variable-smem query. A `block_limit` of 0 is none.
   virtual BestBlock best_block(SmemFunction smem, int block_limit) const = 0;
@@ -23,29 +28,37 @@ public:
 /// The answers for a profile, from the toolkit's calculator.
 class OccupancyCalculator final : public OccupancySource {
 public:
-  /// For a kernel that has opted in to all the shared memory it can have.
+  OccupancyCalculator(DeviceProfile device, const KernelAttributes &attributes);
+  /// For a kernel with no launch bounds, that has opted in to all the shared memory it can have.
   OccupancyCalculator(const DeviceProfile &device, const Resources &resources);
-  OccupancyCalculator(DeviceProfile device, const Resources &resources, std::size_t max_dynamic_smem);
 
   /// Whether the calculator knows the device's architecture.
   bool knows_device() const;
 
-  Resources resources() const override { return resources_; }
+  /// `max_threads` is cut to what the registers allow, as the driver does.
+  KernelAttributes attributes() const override;
   Occupancy occupancy(int block, std::size_t dynamic_smem) const override;
   BestBlock best_block(SmemFunction smem, int block_limit) const override;
+  Residency residency(int block, std::size_t dynamic_smem) const;
 
 private:
   DeviceProfile device_;
-  Resources resources_;
-  std::size_t max_dynamic_smem_;
+  KernelAttributes attributes_;
 };
 
 /// All the dynamic shared memory that a kernel can opt in to.
 std::size_t optin_dynamic_smem(const DeviceProfile &device, const Resources &resources);
 
+/// The driver and the calculator do their sums in `int`, so a size that is too large becomes the least that
+/// is.
+inline std::size_t clamp_smem(const DeviceProfile &device, std::size_t bytes) {
+  return std::min(bytes, device.smem_per_sm + 1);
+}
+
 double occupancy_fraction(const DeviceProfile &device, int block, int active_blocks);
 
-/// Throws if a profile's figures could not be a GPU's.
-void check_profile(const DeviceProfile &device);
+/// Why a block cannot run, as in "a block of 512 threads needs ...". Empty if it can.
+std::string why_block_fails(const OccupancySource &kernel, const DeviceProfile &device, int block,
+                            std::size_t dynamic_smem);
 
 } // namespace gridfold::analysis

@@ -1,9 +1,10 @@
 // gridfold-bench: gridfold, CUB and a device copy on the same data in one run.
 #include "bench/cases.h"
 #include "bench/peers.h"
+#include "bench/planning.h"
 
 #include <CLI/CLI.hpp>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iostream>
@@ -75,20 +76,24 @@ void print_table(const std::vector<Row> &rows, int log2_size) {
                row.peer_us, row.copy_us, row.peer_us / row.ours_us, row.ours_identical, row.peer_identical);
 }
 
-void print_json(const std::vector<Row> &rows) {
-  fmt::print("[");
+void print_json(const std::vector<Row> &rows, const std::optional<PlanningTimes> &planning) {
+  std::vector<std::string> entries;
+  entries.reserve(rows.size() + 1);
   for (const Row &row : rows)
-    fmt::print(
-        R"({}{{"case": "{}", "ours_us": {:.2f}, "peer_us": {:.2f}, "copy_us": {:.2f}, "identical_reruns": {}}})",
-        &row == rows.data() ? "" : ",\n ", row.name, row.ours_us, row.peer_us, row.copy_us,
-        row.ours_identical);
-  fmt::print("]\n");
+    entries.push_back(fmt::format(
+        R"({{"case": "{}", "ours_us": {:.2f}, "peer_us": {:.2f}, "copy_us": {:.2f}, "identical_reruns": {}}})",
+        row.name, row.ours_us, row.peer_us, row.copy_us, row.ours_identical));
+  if (planning)
+    entries.push_back(fmt::format(R"({{"case": "plan", "ours_us": {:.4f}, "peer_us": {:.4f}, "copy_us": 0}})",
+                                  planning->from_bounds_us, planning->from_query_us));
+  fmt::print("[{}]\n", fmt::join(entries, ",\n "));
 }
 
 int run(int argc, char **argv) {
   std::vector<std::string> names;
   for (const Case &each : all_cases())
     names.emplace_back(each.name);
+  names.emplace_back("plan");
   std::vector<std::string> chosen = names;
   int log2_size = 28;
   int repeats = 21;
@@ -107,17 +112,22 @@ int run(int argc, char **argv) {
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? 0 : 2;
   }
-  if (Device::count() == 0)
-    throw std::runtime_error("this machine has no GPU");
+  const bool plans = std::erase(chosen, "plan") > 0;
+  if (!chosen.empty() && Device::count() == 0)
+    throw std::runtime_error("this machine has no GPU, which every case but `plan` needs");
 
   std::vector<Row> rows;
   for (const Case &each : all_cases())
     if (std::ranges::count(chosen, each.name) > 0)
       rows.push_back(measure(each, 1 << log2_size, repeats));
+  const std::optional<PlanningTimes> planning = plans ? std::optional(time_planning(repeats)) : std::nullopt;
   if (json)
-    print_json(rows);
-  else
+    print_json(rows, planning);
+  if (!json && !rows.empty())
     print_table(rows, log2_size);
+  if (!json && planning)
+    fmt::print("plan: {:.3f} us from cached bounds, and {:.3f} us from the occupancy query\n",
+               planning->from_bounds_us, planning->from_query_us);
   if (!std::ranges::all_of(rows, [](const Row &row) { return row.ours_identical == reruns; }))
     throw std::runtime_error("gridfold's bits changed between runs");
   return 0;

@@ -6,10 +6,6 @@
 using namespace gridfold;
 using namespace gridfold::capi;
 
-struct gf_options {
-  Options options;
-};
-
 struct gf_executable {
   Executable executable;
 };
@@ -33,6 +29,10 @@ template <class T> const T &output_at(const std::vector<T> &outputs, std::size_t
     throw Error(ErrorKind::InvalidArgument,
                 "output: the program has no output number " + std::to_string(index));
   return outputs[index];
+}
+
+DeviceProfile profile_from(const std::string &name) {
+  return name.ends_with(".json") ? DeviceProfile::load(name) : DeviceProfile::named(name);
 }
 
 Backend backend_of(gf_backend backend) {
@@ -86,7 +86,7 @@ gf_status gf_executable_plan(const gf_executable *executable, const char *profil
   return create_string(out, [&] {
     const Executable &self = require(executable, "executable").executable;
     const std::vector<std::int64_t> values = copy_of(sizes, count, "sizes");
-    const Plan plan = profile ? self.plan(DeviceProfile::named(profile), values) : self.plan(values);
+    const Plan plan = profile ? self.plan(profile_from(profile), values) : self.plan(values);
     return format == GF_FORMAT_JSON ? to_json(plan) : (std::ostringstream() << plan).str();
   });
 }

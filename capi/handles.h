@@ -34,6 +34,10 @@ struct gf_stream {
   gridfold::Stream stream;
 };
 
+struct gf_options {
+  gridfold::Options options;
+};
+
 namespace gridfold::capi {
 
 /// Turns the exception in flight into a status and this thread's message.

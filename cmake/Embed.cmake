@@ -1,4 +1,5 @@
-# Writes OUTPUT, a C++ file that holds the text of each of FILES (separated by commas).
+# Writes OUTPUT, a C++ file that defines FUNCTION, as declared in HEADER, to return the text of each of FILES
+# (separated by commas).
 string(REPLACE "," ";" files "${FILES}")
 set(rows "")
 foreach(file IN LISTS files)
@@ -6,11 +7,11 @@ foreach(file IN LISTS files)
   cmake_path(GET file FILENAME name)
   string(APPEND rows "    {\"${name}\", R\"gridfold(${text})gridfold\"},\n")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"codegen/headers.h\"
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"
 
-std::span<const gridfold::codegen::Header> gridfold::codegen::embedded_headers() {
-  static constexpr Header headers[] = {
+std::span<const gridfold::EmbeddedFile> gridfold::${FUNCTION}() {
+  static constexpr EmbeddedFile files[] = {
 ${rows}  };
-  return headers;
+  return files;
 }
 ")

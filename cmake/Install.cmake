@@ -23,6 +23,7 @@ endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/sweeps DESTINATION ${CMAKE_INSTALL_DATADIR}/gridfold)
 
 # The public headers need no other package, so the exported targets are the whole configuration.
 set(package_folder ${CMAKE_INSTALL_LIBDIR}/cmake/gridfold)

@@ -1,14 +1,21 @@
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   support/*.cpp ir/*.cpp analysis/*.cpp codegen/*.cpp runtime/*.cpp capi/*.cpp)
 
+# Compiles the text of the files after `header` into the library, as what `function` returns.
+function(gridfold_embed name function header)
+  set(output ${PROJECT_BINARY_DIR}/generated/${name}.cpp)
+  set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/Embed.cmake)
+  list(JOIN ARGN "," files)
+  add_custom_command(OUTPUT ${output}
+    COMMAND ${CMAKE_COMMAND} -DOUTPUT=${output} -DFUNCTION=${function} -DHEADER=${header} -DFILES=${files} -P ${script}
+    DEPENDS ${ARGN} ${script} COMMENT "Embedding the ${name}" VERBATIM)
+  set(embedded ${embedded} ${output} PARENT_SCOPE)
+endfunction()
+set(embedded "")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS codegen/skeletons/*.cuh)
-list(APPEND device_headers ${PROJECT_SOURCE_DIR}/analysis/layout.h)
-list(JOIN device_headers "," device_header_list)
-set(embedded ${PROJECT_BINARY_DIR}/generated/headers.cpp)
-add_custom_command(OUTPUT ${embedded}
-  COMMAND ${CMAKE_COMMAND} -DOUTPUT=${embedded} -DFILES=${device_header_list} -P ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-  DEPENDS ${device_headers} ${CMAKE_CURRENT_LIST_DIR}/Embed.cmake
-  COMMENT "Embedding the skeletons" VERBATIM)
+gridfold_embed(skeletons codegen::embedded_headers codegen/headers.h ${device_headers} ${PROJECT_SOURCE_DIR}/analysis/layout.h)
+file(GLOB profiles CONFIGURE_DEPENDS analysis/profiles/*.json)
+gridfold_embed(profiles analysis::embedded_profiles analysis/device_profile.h ${profiles})
 
 # The tests link these objects directly, to reach what the shared library hides.
 add_library(gridfold_objects OBJECT ${library_sources} ${embedded})
@@ -21,8 +28,8 @@ set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VE
 # The interpreter must round a * b + c twice, as kernels do.
 target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
 target_link_libraries(gridfold_objects
-  PUBLIC LLVMSupport fmt::fmt ${GRIDFOLD_NVRTC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
-  PRIVATE nlohmann_json::nlohmann_json gridfold_warnings)
+  PUBLIC LLVMSupport fmt::fmt nlohmann_json::nlohmann_json ${GRIDFOLD_NVRTC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
+  PRIVATE gridfold_warnings)
 
 add_library(gridfold SHARED)
 add_library(gridfold::gridfold ALIAS gridfold)

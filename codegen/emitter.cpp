@@ -1,6 +1,5 @@
 #include "codegen/emitter.h"
 
-#include "analysis/cost.h"
 #include "codegen/code_writer.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -63,15 +62,6 @@ GF_KERNEL void {name}(GF_ARGUMENTS const Args args) {{
 }} // namespace gridfold::device::of_{name}
 )";
 
-std::string_view skeleton_name(Skeleton skeleton) {
-  switch (skeleton) {
-  case Skeleton::Map: return "map";
-  case Skeleton::Fold: return "fold";
-  case Skeleton::Scan: return "scan";
-  }
-  internal_error("unknown skeleton");
-}
-
 class Emitter {
 public:
   explicit Emitter(const analysis::Kernel &kernel)
@@ -89,7 +79,7 @@ public:
     llvm::append_range(streams, kernel_.each_streams);
     const std::size_t alignment = !fields_.empty() && size_of(kernel_.accumulator[fields_[0]]) == 8 ? 8 : 4;
     return fmt::format(
-        fmt::runtime(source_template), fmt::arg("skeleton", skeleton_name(traits.skeleton)),
+        fmt::runtime(source_template), fmt::arg("skeleton", name_of(traits.skeleton)),
         fmt::arg("name", traits.name),
         fmt::arg("arguments",
                  lines(kernel_.arguments, [&](const Argument &argument) { return declare(argument); })),
@@ -196,7 +186,7 @@ private:
         returning_accumulator("GF_INLINE Acc element(const In &in, int slot, i64 index)", kernel_.element);
     // A skeleton combines in dozens of places, and a copy of a large operator in each is slow to compile.
     constexpr int max_inline_cost = 128;
-    const bool is_large = analysis::cost_of(kernel_.combine.roots()) > max_inline_cost;
+    const bool is_large = kernel_.traits.combine_cost > max_inline_cost;
     text += returning_accumulator(fmt::format("{} Acc combine(const Acc &first, const Acc &second)",
                                               is_large ? "GF_OUTLINE" : "GF_INLINE"),
                                   kernel_.combine);

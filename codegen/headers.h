@@ -1,15 +1,12 @@
 #pragma once
 
+#include "support/embedded.h"
+
 #include <span>
 
 namespace gridfold::codegen {
 
-struct Header {
-  const char *name;
-  const char *text;
-};
-
-/// The skeletons and the layout, as embedded when the library was built.
-std::span<const Header> embedded_headers();
+/// The skeletons and the layout.
+std::span<const EmbeddedFile> embedded_headers();
 
 } // namespace gridfold::codegen

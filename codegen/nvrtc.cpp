@@ -34,11 +34,8 @@ std::pair<int, int> version() {
 /// that is. Loading it first, from beside NVRTC, makes the name resolve. If this fails, NVRTC's own search
 /// still runs.
 void load_builtins() {
-  Dl_info nvrtc{};
-  if (dladdr(reinterpret_cast<void *>(&nvrtcVersion), &nvrtc) == 0)
-    return;
   const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second);
-  dlopen(std::filesystem::path(nvrtc.dli_fname).replace_filename(name).c_str(), RTLD_LAZY | RTLD_LOCAL);
+  dlopen((nvrtc_folder() / name).c_str(), RTLD_LAZY | RTLD_LOCAL);
 }
 
 struct Target {
@@ -62,22 +59,28 @@ Target target_for(int architecture) {
 
 class NvrtcProgram {
 public:
-  explicit NvrtcProgram(const CompileRequest &request) {
+  explicit NvrtcProgram(const CompileRequest &request)
+      : NvrtcProgram(request.source, request.name + ".cu", embedded_headers()) {}
+
+  NvrtcProgram(const std::string &source, const std::string &file_name,
+               std::span<const EmbeddedFile> headers) {
     static std::once_flag builtins_loaded;
     std::call_once(builtins_loaded, load_builtins);
     std::vector<const char *> names;
     std::vector<const char *> texts;
-    for (const Header &header : embedded_headers()) {
+    for (const EmbeddedFile &header : headers) {
       names.push_back(header.name);
       texts.push_back(header.text);
     }
-    check(nvrtcCreateProgram(&program_, request.source.c_str(), (request.name + ".cu").c_str(),
-                             static_cast<int>(names.size()), texts.data(), names.data()),
+    check(nvrtcCreateProgram(&program_, source.c_str(), file_name.c_str(), static_cast<int>(names.size()),
+                             texts.data(), names.data()),
           "nvrtcCreateProgram");
   }
   NvrtcProgram(const NvrtcProgram &) = delete;
   NvrtcProgram &operator=(const NvrtcProgram &) = delete;
   ~NvrtcProgram() { nvrtcDestroyProgram(&program_); }
+
+  nvrtcProgram handle() const { return program_; }
 
   /// Returns the log.
   std::string compile(const std::string &name, const std::vector<std::string> &options) {
@@ -117,7 +120,20 @@ std::optional<std::size_t> number_before(llvm::StringRef text, llvm::StringRef u
   return number;
 }
 
+void require_machine_code(int architecture) {
+  if (!target_for(architecture).is_cubin)
+    fail(ErrorKind::Unsupported, "compile: {} cannot make machine code for sm_{}", compiler_version(),
+         architecture);
+}
+
 } // namespace
+
+std::filesystem::path nvrtc_folder() {
+  Dl_info nvrtc{};
+  return dladdr(reinterpret_cast<void *>(&nvrtcVersion), &nvrtc) == 0
+             ? std::filesystem::path()
+             : std::filesystem::path(nvrtc.dli_fname).parent_path();
+}
 
 std::string compiler_version() { return fmt::format("NVRTC {}.{}", version().first, version().second); }
 
@@ -143,9 +159,8 @@ Resources parse_resources(std::string_view log, std::string_view name) {
 }
 
 std::string compile_module(const CompileRequest &request, bool as_cubin) {
-  if (as_cubin && !target_for(request.architecture).is_cubin)
-    fail(ErrorKind::Unsupported, "compile: {} cannot make machine code for sm_{}", compiler_version(),
-         request.architecture);
+  if (as_cubin)
+    require_machine_code(request.architecture);
   NvrtcProgram program(request);
   program.compile(request.name, compiler_options(request.architecture, request.fast_math));
   std::string image = as_cubin ? program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN)
@@ -153,6 +168,36 @@ std::string compile_module(const CompileRequest &request, bool as_cubin) {
   if (!as_cubin && image.ends_with('\0'))
     image.pop_back();
   return image;
+}
+
+ForeignModule compile_foreign(const std::string &source, const std::string &path,
+                              const std::vector<std::string> &options, int architecture,
+                              const std::string &instance) {
+  require_machine_code(architecture);
+  std::vector<std::string> all = options;
+  const auto names_target = [](const std::string &option) {
+    return option.starts_with("-arch") || option.starts_with("--gpu-architecture");
+  };
+  if (llvm::none_of(options, names_target))
+    all.push_back(fmt::format("-arch=sm_{}", architecture));
+  // This lets a host function that nothing calls through, as long as it parses.
+  all.emplace_back("-default-device");
+  const std::filesystem::path toolkit = nvrtc_folder() / ".." / "include";
+  for (const std::filesystem::path &folder :
+       {std::filesystem::absolute(path).parent_path(), toolkit, toolkit / "cccl"})
+    all.push_back("-I" + folder.native());
+
+  NvrtcProgram program(source, path, {});
+  if (!instance.empty())
+    check(nvrtcAddNameExpression(program.handle(), instance.c_str()), "nvrtcAddNameExpression");
+  program.compile(path, all);
+  const char *symbol = "";
+  if (!instance.empty())
+    check(nvrtcGetLoweredName(program.handle(), instance.c_str(), &symbol), "nvrtcGetLoweredName");
+  ForeignModule module{program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN), symbol};
+  if (module.cubin.empty())
+    fail(ErrorKind::InvalidArgument, "compile {}: these options give no machine code", path);
+  return module;
 }
 
 Binary compile(const CompileRequest &request) {

@@ -2,6 +2,7 @@
 
 #include <gridfold/analysis/occupancy.h>
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -36,6 +37,20 @@ Binary compile(const CompileRequest &request);
 
 /// Source with any number of entry points, as a cubin or as PTX text.
 std::string compile_module(const CompileRequest &request, bool as_cubin);
+
+struct ForeignModule {
+  std::string cubin;
+  /// The symbol of `instance`, if one was given.
+  std::string symbol;
+};
+
+/// A user's own CUDA source, which may include files beside `path` and the toolkit's headers.
+ForeignModule compile_foreign(const std::string &source, const std::string &path,
+                              const std::vector<std::string> &options, int architecture,
+                              const std::string &instance);
+
+/// Where the NVRTC that is loaded lies.
+std::filesystem::path nvrtc_folder();
 
 /// Reads an entry point's resources from the log of `ptxas -v`.
 Resources parse_resources(std::string_view log, std::string_view name);

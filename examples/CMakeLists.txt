@@ -1,4 +1,11 @@
-foreach(source apl.cpp c_api.c dot_product.cpp drawdown.cpp max_segment_sum.cpp text_stats.cpp)
+set(sources apl.cpp c_api.c dot_product.cpp drawdown.cpp max_segment_sum.cpp own_policy.cpp text_stats.cpp)
+if(CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_STANDARD 20)
+  set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows this from 3.25.2 on.
+  set(CMAKE_CUDA_EXTENSIONS OFF)
+  list(APPEND sources own_kernel.cu)
+endif()
+foreach(source IN LISTS sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE gridfold::gridfold gridfold_warnings)

@@ -15,8 +15,6 @@ namespace gridfold::ir {
 static_assert(std::endian::native == std::endian::little, "Bits holds a value in its first bytes");
 
 namespace {
-/// Beyond any memory, yet small enough that no count of bytes or tiles overflows.
-constexpr std::int64_t max_elements = std::int64_t{1} << 47;
 /// Each leaf starts on a cache line, so kernels can use their widest accesses.
 constexpr std::size_t leaf_alignment = 128;
 } // namespace

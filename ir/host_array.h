@@ -10,6 +10,9 @@
 
 namespace gridfold::ir {
 
+/// Beyond any memory, yet small enough that no count of bytes or tiles overflows.
+constexpr std::int64_t max_elements = std::int64_t{1} << 47;
+
 /// An array in host memory: one row-major run for each leaf of its type. Copies share the memory.
 struct HostArray {
   Type type;

@@ -29,6 +29,9 @@ Compilation::Compilation(Program program, Options options)
       read_sizes_(*source_), gpu_(choose_gpu(options_)) {
   if (!options_.policy)
     fail(ErrorKind::InvalidArgument, "compile: the policy is empty");
+  for (const auto &[kernel, policy] : options_.kernel_policies)
+    if (!policy)
+      fail(ErrorKind::InvalidArgument, "compile: the policy for kernel {} is empty", kernel);
 }
 
 std::shared_ptr<const analysis::Schedule> Compilation::schedule() {

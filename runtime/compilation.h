@@ -14,6 +14,8 @@ public:
   const Program &program() const { return program_; }
   const ir::Program &source() const { return *source_; }
   const Options &options() const { return options_; }
+  /// Null for the interpreter.
+  const std::shared_ptr<Gpu> &gpu() const { return gpu_; }
   Backend backend() const { return gpu_ ? Backend::Cuda : Backend::Interpreter; }
 
   /// Fusion waits until a kernel is wanted, since the interpreter runs programs that have none.

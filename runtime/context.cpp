@@ -18,7 +18,11 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
   };
   std::array<char, 256> name{};
   driver.check(driver.cuDeviceGetName(name.data(), name.size() - 1, device), "read the device's name");
+  // Memory moves data on both edges of a clock that is given in kHz, over a bus that is given in bits.
+  const std::int64_t bandwidth = std::int64_t{2'000 / 8} * number(CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE) *
+                                 number(CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH);
   return {.name = name.data(),
+          .measured = true,
           .architecture = (10 * number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)) +
                           number(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR),
           .sm_count = number(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT),
@@ -32,7 +36,9 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
           .smem_per_sm = bytes(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR),
           .reserved_smem_per_block = bytes(CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK),
           .l2_bytes = bytes(CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE),
-          .max_grid = number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X)};
+          .max_grid = number(CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X),
+          .bandwidth = bandwidth,
+          .tcc = number(CU_DEVICE_ATTRIBUTE_TCC_DRIVER) != 0};
 }
 
 } // namespace

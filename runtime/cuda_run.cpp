@@ -12,9 +12,9 @@ using From = Word::From;
 class CudaRun final : public Run, public std::enable_shared_from_this<CudaRun> {
 public:
   CudaRun(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
-          std::vector<Array> outputs, GpuStream stream)
+          std::vector<Array> outputs, GpuStream stream, Milestone milestone)
       : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)),
-        outputs_(std::move(outputs)) {
+        outputs_(std::move(outputs)), milestone_(std::move(milestone)) {
     const Current current(*stream_.gpu->context);
     stream_.queue->check_thread();
     stream_.gpu->heap->collect();
@@ -176,11 +176,15 @@ private:
   void enqueue(bool check_each) {
     std::uint64_t *arguments = arguments_.data();
     for (std::size_t i = 0; i < prepared_->launches.size(); ++i) {
+      if (milestone_)
+        milestone_(i);
       launch_kernel(prepared_->launches[i], prepared_->plan.kernels[i], arguments);
       if (check_each)
         check_kernel(prepared_->plan.kernels[i]);
       arguments += prepared_->launches[i].arguments.size();
     }
+    if (milestone_)
+      milestone_(prepared_->launches.size());
     for (const OutputCopy &copy : prepared_->copies)
       driver().check(
           driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()),
@@ -233,6 +237,7 @@ private:
   GpuStream stream_;
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
+  Milestone milestone_;
   std::unique_ptr<Allocation> temporaries_;
   std::unique_ptr<Allocation> workspace_;
   /// Each kernel's one struct parameter, end to end.
@@ -246,9 +251,10 @@ private:
 } // namespace
 
 std::shared_ptr<Run> bind_cuda(std::shared_ptr<Prepared> prepared, const Signature &signature,
-                               std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream) {
+                               std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream,
+                               Milestone milestone) {
   return std::make_shared<CudaRun>(std::move(prepared), signature, std::move(inputs), std::move(outputs),
-                                   std::move(stream));
+                                   std::move(stream), std::move(milestone));
 }
 
 } // namespace gridfold::runtime

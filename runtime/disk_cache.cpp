@@ -1,6 +1,7 @@
 #include "runtime/disk_cache.h"
 
 #include "codegen/headers.h"
+#include "support/digest.h"
 #include "support/error.h"
 #include "support/log.h"
 
@@ -8,7 +9,6 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
-#include <llvm/Support/SHA256.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <cstring>
@@ -33,15 +33,6 @@ struct Preamble {
   std::uint64_t local_bytes;
   std::int64_t barriers;
 };
-
-std::string digest(llvm::ArrayRef<std::string_view> parts) {
-  llvm::SHA256 hash;
-  for (const std::string_view part : parts) {
-    hash.update(fmt::format("{}:", part.size()));
-    hash.update(llvm::StringRef(part));
-  }
-  return llvm::toHex(hash.final(), true);
-}
 
 fs::path default_folder() {
   if (const fs::path base = environment("XDG_CACHE_HOME"); base.is_absolute())
@@ -78,7 +69,7 @@ DiskCache DiskCache::from_environment() {
 std::string DiskCache::key_of(const codegen::CompileRequest &request) {
   static const auto *const skeletons = [] {
     std::vector<std::string_view> parts;
-    for (const codegen::Header &header : codegen::embedded_headers())
+    for (const EmbeddedFile &header : codegen::embedded_headers())
       parts.insert(parts.end(), {header.name, header.text});
     return new std::string(digest(parts));
   }();

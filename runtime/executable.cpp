@@ -1,10 +1,13 @@
 #include <gridfold/runtime/executable.h>
 
 #include "runtime/compilation.h"
+#include "runtime/kernel_cache.h"
 #include "runtime/listing.h"
 #include "runtime/planning.h"
 #include "support/access.h"
 #include "support/error.h"
+
+#include <set>
 
 namespace gridfold {
 namespace {
@@ -45,9 +48,19 @@ Plan Executable::plan(const DeviceProfile &device, const std::vector<std::int64_
 }
 
 void Executable::precompile(const DeviceProfile &device) const {
-  // A policy picks its variant by size, so this offers it every order of magnitude.
+  // A policy picks its variant by size, so this offers it every order of magnitude, round and ragged. Sizes
+  // in between may get any variant in between.
+  const std::shared_ptr<const analysis::Schedule> schedule = impl_->schedule();
+  std::vector<std::set<int>> picked(schedule->kernels.size());
   for (int power = 0; power <= 32; ++power)
-    plan_uniformly(*impl_, device, std::int64_t{1} << power);
+    for (const std::int64_t n : {std::int64_t{1} << power, (std::int64_t{3} << power) - 1}) {
+      const Plan plan = plan_uniformly(*impl_, device, n);
+      for (std::size_t i = 0; i < picked.size(); ++i)
+        picked[i].insert(plan.kernels[i].items_per_thread);
+    }
+  for (std::size_t i = 0; i < picked.size(); ++i)
+    for (int items = *picked[i].begin(); items < *picked[i].rbegin(); items *= 2)
+      runtime::cached_binary(runtime::request_for(*schedule, schedule->kernels[i], items, device));
 }
 
 std::string Executable::emit(Stage stage, const DeviceProfile &device,

@@ -16,6 +16,9 @@ using Resolve =
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
                                     int items, const DeviceProfile &device);
 
+/// Each kernel's policy. Throws if one is given for a kernel that is not there.
+std::vector<const Policy *> policies_of(const analysis::Schedule &schedule, const Options &options);
+
 /// How many elements a kernel runs over.
 using ElementCount = std::function<std::int64_t(const analysis::Kernel &)>;
 ElementCount counts_from(const ir::Shapes &shapes);

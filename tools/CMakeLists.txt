@@ -5,8 +5,18 @@ add_library(gridfold_tool_files OBJECT files.cpp json_array.cpp npy.cpp npy_head
 target_include_directories(gridfold_tool_files PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE gridfold_warnings)
 
-add_executable(gridfold_command main.cpp arguments.cpp housekeeping.cpp inspect.cpp run.cpp)
+add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp page.cpp
+  run.cpp score.cpp study.cpp sweep.cpp)
 target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_files CLI11::CLI11 gridfold_warnings)
 set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
 # CLI11 is all templates, and optimising them again in each command's file would only slow the build.
 target_compile_options(gridfold_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+
+# The command finds the shipped sweeps from its own place, in the build tree as in an installed one.
+include(GNUInstallDirs)
+file(RELATIVE_PATH bin_to_sweeps ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/gridfold/sweeps)
+set_property(SOURCE score.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_SWEEPS="${bin_to_sweeps}")
+if(PROJECT_IS_TOP_LEVEL AND bin_to_sweeps STREQUAL "../share/gridfold/sweeps")
+  file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/gridfold)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sweeps ${PROJECT_BINARY_DIR}/share/gridfold/sweeps SYMBOLIC)
+endif()

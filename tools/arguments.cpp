@@ -1,12 +1,16 @@
 #include "tools/arguments.h"
 
 #include "tools/common.h"
+#include "tools/json_array.h"
+#include "tools/npy.h"
 
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
+#include <set>
+#include <utility>
 
 namespace gridfold::tool {
 namespace {
@@ -16,6 +20,17 @@ template <class Integer> std::optional<Integer> whole_number(std::string_view te
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
 }
+
+/// A stray file named "5" must not take the place of the number.
+bool is_path(const std::string &value) {
+  std::error_code ignored;
+  const bool is_number = value.find_first_not_of("0123456789+-.eE") == std::string::npos;
+  const bool is_literal =
+      is_number || value == "true" || value == "false" || value == "inf" || value == "-inf" || value == "nan";
+  return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
+}
+
+} // namespace
 
 std::optional<std::int64_t> read_size(std::string_view text) {
   const std::size_t mark = text.find_first_of("^e");
@@ -31,8 +46,6 @@ std::optional<std::int64_t> read_size(std::string_view text) {
       return std::nullopt;
   return power ? std::optional(size) : std::nullopt;
 }
-
-} // namespace
 
 std::vector<std::optional<std::string>> assign(std::string_view role, const std::vector<std::string> &names,
                                                const std::vector<std::string> &arguments) {
@@ -88,13 +101,79 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
   return sizes;
 }
 
+std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
+                                                      const std::vector<std::string> &arguments) {
+  std::map<std::string, std::vector<std::string>> choices;
+  std::string name;
+  for (const std::string &argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    if (equals != std::string::npos)
+      name = argument.substr(0, equals + 1);
+    choices[name].push_back(equals == std::string::npos ? name + argument : argument);
+  }
+  std::vector<std::vector<std::string>> combinations(1);
+  for (const auto &choice : choices)
+    for (const std::vector<std::string> &earlier : std::exchange(combinations, {}))
+      for (const std::string &assignment : choice.second)
+        combinations.emplace_back(earlier).push_back(assignment);
+  std::vector<std::vector<std::int64_t>> sets(combinations.size());
+  std::ranges::transform(combinations, sets.begin(),
+                         [&](const auto &each) { return read_sizes(program, each); });
+  return sets;
+}
+
+Array read_input(const Port &port, const std::string &value) {
+  std::string where;
+  try {
+    if (!is_path(value))
+      return read_json_array(value, port.type, port.rank);
+    const std::string bytes = read_file(value);
+    where = value + ": ";
+    Array array = read_npy(bytes);
+    if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
+      refuse("expected {} of rank {}, but found {} of rank {}", port.type.str(), port.rank,
+             describe(array.type(), array.shape()), array.shape().size());
+    return array;
+  } catch (const Error &error) {
+    refuse("input {}: {}{}", port.name, where, error.what());
+  }
+}
+
+Policy read_policy(const std::string &argument) {
+  try {
+    return parse_policy(argument);
+  } catch (const Error &error) {
+    if (argument.starts_with("tuned:"))
+      throw;
+    throw UsageError(error.what());
+  }
+}
+
+void set_policies(Options &options, const std::vector<std::string> &arguments) {
+  std::set<std::string> seen;
+  for (const std::string &argument : arguments) {
+    const std::size_t equals = argument.find('=');
+    const std::string kernel = equals < argument.find(':') ? argument.substr(0, equals) : "";
+    if (!seen.insert(kernel).second)
+      throw UsageError(
+          fmt::format("--policy is given twice for {}", kernel.empty() ? "the program" : "kernel " + kernel));
+    (kernel.empty() ? options.policy : options.kernel_policies[kernel]) =
+        read_policy(kernel.empty() ? argument : argument.substr(equals + 1));
+  }
+}
+
 Target::Target(const std::string &argument) {
   std::optional<int> ordinal = whole_number<int>(argument);
   if (argument.empty() && Device::count() > 0)
     ordinal = 0;
   if (ordinal)
     gpu = Device::open(*ordinal);
-  profile = gpu ? gpu->profile() : DeviceProfile::named(argument.empty() ? "h100" : argument);
+  if (gpu)
+    profile = gpu->profile();
+  else if (argument.find_first_of("./") != std::string::npos)
+    profile = DeviceProfile::load(argument);
+  else
+    profile = DeviceProfile::named(argument.empty() ? "h100" : argument);
 }
 
 void print(std::string_view text) {
@@ -105,5 +184,7 @@ void print(std::string_view text) {
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }
+
+std::string json_number(std::optional<double> number) { return number ? fmt::format("{}", *number) : "null"; }
 
 } // namespace gridfold::tool

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridfold/ir/program.h>
-#include <gridfold/runtime/device.h>
+#include <gridfold/runtime/executable.h>
 
 #include <optional>
 #include <string>
@@ -24,8 +24,24 @@ std::vector<std::string> names_of(const std::vector<Port> &ports);
 /// A value for each of the program's sizes. A number may be written as 1000000, 1e6 or 2^20.
 std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<std::string> &arguments);
 
-/// What `--device` names: a GPU by its number, or a profile. By default it is GPU 0, or h100 where there is
-/// none.
+/// The same, where a size may have several values, as in "n=2^12,2^16": each of their combinations.
+std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
+                                                      const std::vector<std::string> &arguments);
+
+/// Empty unless it is a number as sizes are written.
+std::optional<std::int64_t> read_size(std::string_view text);
+
+/// From a .npy file, or from JSON written in place.
+Array read_input(const Port &port, const std::string &value);
+
+/// A misspelled policy is bad usage.
+Policy read_policy(const std::string &argument);
+
+/// Sets the policies from arguments of the form POLICY or KERNEL=POLICY.
+void set_policies(Options &options, const std::vector<std::string> &arguments);
+
+/// What `--device` names: a GPU by its number, or a profile by its name or its file. By default it is GPU 0,
+/// or h100 where there is none.
 struct Target {
   explicit Target(const std::string &argument);
 
@@ -38,5 +54,8 @@ void print(std::string_view text);
 
 /// A JSON string.
 std::string json_string(std::string_view text);
+
+/// A number as JSON, or null.
+std::string json_number(std::optional<double> number);
 
 } // namespace gridfold::tool

@@ -35,6 +35,21 @@ std::string read_file(const std::string &path) {
   return bytes;
 }
 
+bool has_content(const std::string &path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) && !std::filesystem::is_empty(path, ignored);
+}
+
+void check_distinct(const std::string &output, const std::vector<std::string> &others) {
+  const auto resolved = [](const std::string &path) {
+    std::error_code ignored;
+    return std::filesystem::weakly_canonical(std::filesystem::absolute(path, ignored), ignored);
+  };
+  for (const std::string &other : others)
+    if (!output.empty() && !resolved(output).empty() && resolved(output) == resolved(other))
+      throw UsageError(fmt::format("writing {} would replace a file that this command needs", output));
+}
+
 AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_) {
   struct stat old{};
   const bool exists = stat(path_.c_str(), &old) == 0;
@@ -80,6 +95,12 @@ void AtomicFile::commit() {
   check(close(std::exchange(descriptor_, -1)) == 0);
   check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);
   temporary_.clear();
+}
+
+void write_file(const std::string &path, std::string_view bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
 }
 
 } // namespace gridfold::tool

@@ -3,11 +3,18 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gridfold::tool {
 
 /// Reads to the end, so a pipe works too.
 std::string read_file(const std::string &path);
+
+/// Whether it is a plain file with something in it.
+bool has_content(const std::string &path);
+
+/// It is bad usage to write over a file that the same command needs. An empty `output` is none.
+void check_distinct(const std::string &output, const std::vector<std::string> &others);
 
 /// A file that appears whole or not at all. What was at its path stays until `commit`.
 class AtomicFile {
@@ -33,5 +40,8 @@ private:
   std::string temporary_;
   int descriptor_ = -1;
 };
+
+/// Writes one through an AtomicFile.
+void write_file(const std::string &path, std::string_view bytes);
 
 } // namespace gridfold::tool

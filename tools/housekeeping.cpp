@@ -2,6 +2,7 @@
 #include "tools/arguments.h"
 #include "tools/commands.h"
 #include "tools/common.h"
+#include "tools/files.h"
 
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/cache.h>
@@ -11,30 +12,41 @@ namespace gridfold::tool {
 namespace {
 
 std::string summary(const DeviceProfile &device) {
-  return fmt::format("sm_{}, {} SMs, {} KiB of shared memory per SM, {} MiB of L2", device.architecture,
-                     device.sm_count, device.smem_per_sm >> 10, device.l2_bytes >> 20);
+  return fmt::format("sm_{}, {} SMs, {} KiB of shared memory per SM, {} MiB of L2, {} GB/s",
+                     device.architecture, device.sm_count, device.smem_per_sm >> 10, device.l2_bytes >> 20,
+                     device.bandwidth / 1'000'000'000);
 }
 
-void devices(bool json) {
+struct DevicesArguments {
+  std::optional<std::string> exported;
+  std::string output;
+  bool json = false;
+};
+
+void export_profile(const DevicesArguments &arguments) {
+  const std::string text = to_json(Target(*arguments.exported).profile) + "\n";
+  if (!arguments.output.empty())
+    write_file(arguments.output, text);
+  if (arguments.output.empty() || arguments.json)
+    print(text);
+}
+
+void list_devices(bool json) {
   std::string text;
   std::vector<std::string> gpus;
   std::vector<std::string> profiles;
-  const auto fields = [](const DeviceProfile &device) {
-    return fmt::format(R"("name": {}, "architecture": {}, "sm_count": {}, "smem_per_sm": {}, "l2_bytes": {})",
-                       json_string(device.name), device.architecture, device.sm_count, device.smem_per_sm,
-                       device.l2_bytes);
-  };
   for (int ordinal = 0, count = Device::count(); ordinal < count; ++ordinal) {
     const DeviceProfile device = Device::open(ordinal).profile();
     text += fmt::format("GPU {}: {}, {}\n", ordinal, device.name, summary(device));
-    gpus.push_back(fmt::format("{{\"ordinal\": {}, {}}}", ordinal, fields(device)));
+    gpus.push_back(fmt::format("{{\"ordinal\": {},{}", ordinal, to_json(device).substr(1)));
   }
   if (gpus.empty())
     text += "no GPU: programs run on the interpreter\n";
   for (const std::string &name : DeviceProfile::names()) {
     const DeviceProfile device = DeviceProfile::named(name);
-    text += fmt::format("profile {}: {}\n", name, summary(device));
-    profiles.push_back(fmt::format("{{{}}}", fields(device)));
+    text += fmt::format("profile {}: {}, {}\n", name, summary(device),
+                        device.measured ? "measured" : "from a datasheet");
+    profiles.push_back(to_json(device));
   }
   print(json ? fmt::format("{{\"devices\": [{}], \"profiles\": [{}]}}\n", fmt::join(gpus, ", "),
                            fmt::join(profiles, ", "))
@@ -46,6 +58,7 @@ struct CacheArguments {
   std::vector<std::string> files;
   std::string device;
   std::vector<std::string> sizes;
+  std::vector<std::string> policies;
   bool json = false;
 };
 
@@ -53,8 +66,10 @@ void fill(const CacheArguments &arguments) {
   if (cache_info().folder.empty())
     refuse("the cache is switched off; set GRIDFOLD_CACHE_DIR, and do not set GRIDFOLD_CACHE_MAX_MB to 0");
   const DeviceProfile profile = Target(arguments.device).profile;
+  Options options{.backend = Backend::Interpreter};
+  set_policies(options, arguments.policies);
   for (const std::string &file : arguments.files) {
-    const Executable executable(parse_file(file), {.backend = Backend::Interpreter});
+    const Executable executable(parse_file(file), options);
     if (arguments.sizes.empty())
       executable.precompile(profile);
     else
@@ -66,8 +81,9 @@ void fill(const CacheArguments &arguments) {
 
 void cache(const CacheArguments &arguments) {
   const bool fills = arguments.action == "fill";
-  if (fills == arguments.files.empty() || (!fills && !(arguments.device.empty() && arguments.sizes.empty())))
-    throw UsageError("cache fill needs programs, and only it takes programs, --device and --size");
+  if (fills == arguments.files.empty() ||
+      (!fills && !(arguments.device.empty() && arguments.sizes.empty() && arguments.policies.empty())))
+    throw UsageError("cache fill needs programs, and only it takes programs, --device, --size and --policy");
   if (fills)
     fill(arguments);
   if (arguments.action == "clear")
@@ -91,11 +107,20 @@ void cache(const CacheArguments &arguments) {
 } // namespace
 
 void add_devices(CLI::App &app) {
-  CLI::App &command = *app.add_subcommand("devices", "List the GPUs and the built-in profiles");
-  const auto json = std::make_shared<bool>();
-  command.add_flag("--json", *json, "Print JSON");
-  command.footer("Example:\n  gridfold devices --json");
-  command.callback([json] { devices(*json); });
+  const auto arguments = std::make_shared<DevicesArguments>();
+  CLI::App &command =
+      *app.add_subcommand("devices", "List the GPUs and the built-in profiles, or export one");
+  CLI::Option *exported = command
+                              .add_option("--export", arguments->exported,
+                                          "Print the profile of a GPU by its number, or a built-in one")
+                              ->type_name("DEVICE");
+  command.add_option("-o,--output", arguments->output, "Write the profile to a file")
+      ->type_name("FILE")
+      ->needs(exported);
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer("Examples:\n  gridfold devices --json\n  gridfold devices --export 0 --output mine.json");
+  command.callback(
+      [arguments] { arguments->exported ? export_profile(*arguments) : list_devices(arguments->json); });
 }
 
 void add_cache(CLI::App &app) {
@@ -108,6 +133,7 @@ void add_cache(CLI::App &app) {
   command.add_option("--size", arguments->sizes, "Fill it for these sizes only, and not for all")
       ->type_name("NAME=N")
       ->delimiter(',');
+  add_policy_option(command, arguments->policies);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("GRIDFOLD_CACHE_DIR moves the cache, and GRIDFOLD_CACHE_MAX_MB caps it.\n\nExamples:\n  "
                  "gridfold cache\n"

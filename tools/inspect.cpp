@@ -3,6 +3,7 @@
 #include "tools/commands.h"
 #include "tools/common.h"
 #include "tools/files.h"
+#include "tools/page.h"
 
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/executable.h>
@@ -19,7 +20,9 @@ struct InspectArguments {
   std::string file;
   std::string device;
   std::vector<std::string> sizes;
-  std::string policy = "throughput";
+  std::vector<std::string> policies;
+  std::string page;
+  std::vector<std::string> sweeps;
   std::string stage;
   std::string output;
   bool json = false;
@@ -36,6 +39,9 @@ const std::map<std::string, Stage> &stages() {
 
 Program read_program(InspectArguments &arguments) {
   find_file(arguments.file, {&arguments.sizes});
+  check_distinct(arguments.page, arguments.sweeps);
+  for (const std::string &output : {arguments.page, arguments.output})
+    check_distinct(output, {arguments.file});
   return parse_file(arguments.file);
 }
 
@@ -43,9 +49,21 @@ void plan(InspectArguments &arguments) {
   const Program program = read_program(arguments);
   const std::vector<std::int64_t> sizes = read_sizes(program, arguments.sizes);
   const Target target(arguments.device);
-  const Executable executable(
-      program, {.backend = target.gpu ? Backend::Cuda : Backend::Interpreter, .device = target.gpu});
-  const Plan planned = target.gpu ? executable.plan(sizes) : executable.plan(target.profile, sizes);
+  const auto plan_with = [&](const Options &options) {
+    const Executable executable(program, options);
+    return target.gpu ? executable.plan(sizes) : executable.plan(target.profile, sizes);
+  };
+  Options options{.backend = target.gpu ? Backend::Cuda : Backend::Interpreter, .device = target.gpu};
+  set_policies(options, arguments.policies);
+  const Plan planned = plan_with(options);
+  if (!arguments.page.empty()) {
+    std::vector<Sweep> sweeps(arguments.sweeps.size());
+    std::ranges::transform(arguments.sweeps, sweeps.begin(), Sweep::load);
+    const auto replan = [&](const Policy &policy) {
+      plan_with({.backend = options.backend, .device = options.device, .policy = policy});
+    };
+    write_file(arguments.page, render_page(arguments.file, study_plan(planned, replan, sweeps)));
+  }
   print(arguments.json ? to_json(planned) + "\n" : (std::ostringstream() << planned).str());
 }
 
@@ -59,14 +77,13 @@ void emit(InspectArguments &arguments) {
   const bool needs_device = stage != Stage::Ir && stage != Stage::Fused;
   const DeviceProfile profile =
       needs_device || !arguments.device.empty() ? Target(arguments.device).profile : DeviceProfile();
-  const std::string bytes =
-      Executable(program, {.backend = Backend::Interpreter}).emit(stage, profile, sizes);
+  Options options{.backend = Backend::Interpreter};
+  set_policies(options, arguments.policies);
+  const std::string bytes = Executable(program, options).emit(stage, profile, sizes);
 
   std::string entry;
   if (!arguments.output.empty()) {
-    AtomicFile file(arguments.output);
-    file.write(bytes);
-    file.commit();
+    write_file(arguments.output, bytes);
     entry = "\"file\": " + json_string(arguments.output);
   } else if (!arguments.json) {
     print(bytes);
@@ -88,7 +105,7 @@ CLI::App &add_inspection(CLI::App &app, const std::string &name, const std::stri
   command.add_option("--size", arguments.sizes, "A size, such as n=1000000 or n=2^28")
       ->type_name("NAME=N")
       ->delimiter(',');
-  command.add_option("--policy", arguments.policy, "The launch policy")->check(CLI::IsMember({"throughput"}));
+  add_policy_option(command, arguments.policies);
   command.add_flag("--json", arguments.json, "Print JSON");
   return command;
 }
@@ -99,8 +116,16 @@ void add_plan(CLI::App &app) {
   const auto arguments = std::make_shared<InspectArguments>();
   CLI::App &command =
       add_inspection(app, "plan", "Show each kernel's launch, and why; a profile needs no GPU", *arguments);
-  command.footer("Examples:\n  gridfold plan drawdown.gf --device h100 --size n=2^28\n  gridfold plan "
-                 "drawdown.gf --device 0 --size n=1000 --json");
+  CLI::Option *page =
+      command.add_option("--html", arguments->page, "Write a page of charts too")->type_name("FILE");
+  command.add_option("--sweep", arguments->sweeps, "A saved sweep, for the page's heat maps of time")
+      ->type_name("FILE")
+      ->allow_extra_args(false)
+      ->needs(page);
+  command.footer(
+      "Examples:\n  gridfold plan drawdown.gf --device h100 --size n=2^28 --html plan.html\n"
+      "  gridfold plan drawdown.gf --device 0 --size n=1000 --json\n"
+      "  gridfold plan drawdown.gf --size n=1e6 --policy accelerate --policy 1=fixed:block=256,items=8");
   command.callback([arguments] { plan(*arguments); });
 }
 

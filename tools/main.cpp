@@ -12,10 +12,13 @@ constexpr int bad_usage = 2;
 
 int dispatch(int argc, char **argv) {
   using namespace gridfold::tool;
-  CLI::App app("Runs, plans and inspects array programs in gridfold's text format.", "gridfold");
+  CLI::App app("Runs, plans and inspects array programs in gridfold's text format, and studies the launches "
+               "of any CUDA kernel.",
+               "gridfold");
   app.set_version_flag("--version", std::string("gridfold ") + gridfold::version());
   app.require_subcommand(0, 1);
-  for (const auto add : {add_run, add_plan, add_emit, add_devices, add_cache})
+  for (const auto add :
+       {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score, add_devices, add_cache})
     add(app);
   app.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n  gridfold plan "
              "drawdown.gf --device h100 --size n=2^28\n"

@@ -18,38 +18,11 @@ struct RunArguments {
   std::string file;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
+  std::vector<std::string> policies;
   std::string backend = "auto";
   std::optional<int> device;
   bool json = false;
 };
-
-/// A stray file named "5" must not take the place of the number.
-bool is_path(const std::string &value) {
-  std::error_code ignored;
-  const bool is_number = value.find_first_not_of("0123456789+-.eE") == std::string::npos;
-  const bool is_literal =
-      is_number || value == "true" || value == "false" || value == "inf" || value == "-inf" || value == "nan";
-  return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
-}
-
-Array read_input(const Port &port, const std::optional<std::string> &value) {
-  if (!value)
-    refuse("input {0}: is missing; give it with --input {0}=FILE.npy or --input {0}=JSON", port.name);
-  std::string where;
-  try {
-    if (!is_path(*value))
-      return read_json_array(*value, port.type, port.rank);
-    const std::string bytes = read_file(*value);
-    where = *value + ": ";
-    Array array = read_npy(bytes);
-    if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
-      refuse("expected {} of rank {}, but found {} of rank {}", port.type.str(), port.rank,
-             describe(array.type(), array.shape()), array.shape().size());
-    return array;
-  } catch (const Error &error) {
-    refuse("input {}: {}{}", port.name, where, error.what());
-  }
-}
 
 using Files = std::vector<std::unique_ptr<AtomicFile>>;
 
@@ -106,6 +79,7 @@ Options options_for(const RunArguments &arguments) {
     throw UsageError("--device chooses a GPU, which the interpreter does not use");
   if (arguments.device)
     options.device = Device::open(*arguments.device);
+  set_policies(options, arguments.policies);
   return options;
 }
 
@@ -118,8 +92,11 @@ void run(const RunArguments &arguments) {
   const Executable executable(program, options_for(arguments));
   std::vector<Array> inputs;
   inputs.reserve(ports.size());
-  for (std::size_t i = 0; i < ports.size(); ++i)
-    inputs.push_back(read_input(ports[i], values[i]));
+  for (std::size_t i = 0; i < ports.size(); ++i) {
+    if (!values[i])
+      refuse("input {0}: is missing; give it with --input {0}=FILE.npy or --input {0}=JSON", ports[i].name);
+    inputs.push_back(read_input(ports[i], *values[i]));
+  }
   const Files files = open_outputs(paths);
 
   Execution execution = executable.run(inputs);
@@ -151,6 +128,7 @@ void add_run(CLI::App &app) {
       .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
       ->check(CLI::IsMember({"auto", "cuda", "interpreter"}));
   command.add_option("--device", arguments->device, "The GPU, by its number")->type_name("N");
+  add_policy_option(command, arguments->policies);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
                  "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");

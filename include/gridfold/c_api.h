@@ -174,6 +174,37 @@ GRIDFOLD_API gf_status gf_array_to_device(const gf_array *array, const gf_device
 GRIDFOLD_API gf_status gf_array_describe(const gf_array *array, gf_array_view *out);
 GRIDFOLD_API void gf_array_destroy(gf_array *array);
 
+/* Launch policies. docs/planning.md explains the terms. */
+
+/* A kernel on a device. It, and all that comes from it, lasts for one call of a policy. */
+typedef struct gf_kernel_model gf_kernel_model;
+
+/* Later releases may add members at the end. */
+typedef struct gf_kernel_traits {
+  const char *name;
+  /* As in "map", "fold" or "scan". */
+  const char *skeleton;
+  int least_block;
+  int max_items;
+  int vector_width;
+  size_t read_bytes;
+  size_t written_bytes;
+  size_t accumulator_bytes;
+  int element_cost;
+  int sm_count;
+} gf_kernel_traits;
+
+/* Sets the launch over `n` elements. It may be called from several threads at once. */
+typedef gf_status (*gf_policy)(const gf_kernel_model *kernel, const gf_kernel_traits *traits, int64_t n,
+                               void *user, int *block, int *items_per_thread, int64_t *grid);
+
+GRIDFOLD_API gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n, int block, int items,
+                                       int64_t *out);
+/* On each SM. */
+GRIDFOLD_API gf_status gf_kernel_active_blocks(const gf_kernel_model *kernel, int block, int items, int *out);
+/* The variable-smem query's block, or 0 if nothing fits. */
+GRIDFOLD_API gf_status gf_kernel_best_block(const gf_kernel_model *kernel, int items, int *out);
+
 /* Compiling, planning and running */
 
 typedef enum gf_backend { GF_BACKEND_AUTO = 0, GF_BACKEND_CUDA = 1, GF_BACKEND_INTERPRETER = 2 } gf_backend;
@@ -182,6 +213,13 @@ typedef enum gf_format { GF_FORMAT_TEXT = 0, GF_FORMAT_JSON = 1 } gf_format;
 GRIDFOLD_API gf_status gf_options_create(gf_options **out);
 GRIDFOLD_API gf_status gf_options_set_backend(gf_options *options, gf_backend backend);
 GRIDFOLD_API gf_status gf_options_set_device(gf_options *options, const gf_device *device);
+/* `policy` is spelled as on the command line, such as "accelerate", "fixed:block=256,items=4" or
+ * "tuned:FILE". `kernel` is a kernel's name in the plan or its place there, from "0", or NULL for all that
+ * have no other. */
+GRIDFOLD_API gf_status gf_options_set_policy(gf_options *options, const char *kernel, const char *policy);
+/* Your own. `user` must outlive all that is compiled with these options. */
+GRIDFOLD_API gf_status gf_options_set_policy_function(gf_options *options, const char *kernel,
+                                                      gf_policy policy, void *user);
 GRIDFOLD_API void gf_options_destroy(gf_options *options);
 
 /* `options` may be NULL. Kernels are compiled when a size first needs them. */
@@ -189,8 +227,8 @@ GRIDFOLD_API gf_status gf_compile(const gf_program *program, const gf_options *o
 GRIDFOLD_API void gf_executable_destroy(gf_executable *executable);
 GRIDFOLD_API gf_status gf_executable_backend(const gf_executable *executable, gf_backend *out);
 GRIDFOLD_API gf_status gf_executable_can_capture(const gf_executable *executable, int *out);
-/* For a named profile such as "h100", with no GPU; or for NULL, on the executable's own device, which also
- * prepares it. */
+/* For a profile such as "h100", or one in a .json file, with no GPU; or for NULL, on the executable's own
+ * device, which also prepares it. */
 GRIDFOLD_API gf_status gf_executable_plan(const gf_executable *executable, const char *profile,
                                           const int64_t *sizes, size_t count, gf_format format, char **out);
 /* `shape` has room for the output's rank. */

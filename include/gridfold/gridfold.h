@@ -1,12 +1,15 @@
 // The whole C++ interface. Whatever is in a `detail`, `ir` or `runtime` namespace is private.
 #pragma once
 
+#include <gridfold/analysis/tuning.h>
 #include <gridfold/error.h>
 #include <gridfold/ir/builder.h>
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/cache.h>
+#include <gridfold/runtime/cuda_kernel.h>
 #include <gridfold/runtime/dlpack.h>
 #include <gridfold/runtime/executable.h>
+#include <gridfold/runtime/measure.h>
 #include <gridfold/typed/collectives.h>
 #include <gridfold/typed/compile.h>
 #include <gridfold/typed/functions.h>

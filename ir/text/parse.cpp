@@ -2,8 +2,7 @@
 
 #include "ir/text/elaborator.h"
 #include "support/error.h"
-
-#include <llvm/Support/MemoryBuffer.h>
+#include "support/file.h"
 
 namespace gridfold {
 
@@ -13,12 +12,7 @@ Program parse(std::string_view text, std::string_view file_name) {
   return ir::Elaborator(source, tree).run();
 }
 
-Program parse_file(const std::string &path) {
-  const auto buffer = llvm::MemoryBuffer::getFileAsStream(path);
-  if (!buffer)
-    fail(ErrorKind::InvalidArgument, "read {}: {}", path, buffer.getError().message());
-  return parse({(*buffer)->getBufferStart(), (*buffer)->getBufferSize()}, path);
-}
+Program parse_file(const std::string &path) { return parse(read_whole_file(path), path); }
 
 Type parse_type(std::string_view text) { return ir::parse_whole_type(ir::Source(text, "<type>")); }
 

@@ -177,4 +177,41 @@ TEST_CASE("the C API parses, plans, binds and runs") {
   }
 }
 
+TEST_CASE("C chooses policies by name or as a function, for a program or a kernel") {
+  const std::string text = "input xs: i32[n]\ns = fold(xs, 0, add)\nys = map(xs, x => x - s)\noutput ys";
+  OwnedProgram program;
+  Owned<gf_options, gf_options_destroy> options;
+  OK(gf_program_parse(text.data(), text.size(), nullptr, &program.handle));
+  OK(gf_options_create(&options.handle));
+  OK(gf_options_set_backend(options, GF_BACKEND_INTERPRETER));
+  const auto plan = [&] {
+    Owned<gf_executable, gf_executable_destroy> executable;
+    OwnedString planned;
+    const int64_t n = 1 << 24;
+    OK(gf_compile(program, options, &executable.handle));
+    const gf_status status = gf_executable_plan(executable, "a100", &n, 1, GF_FORMAT_TEXT, &planned.handle);
+    return std::string(status == GF_OK ? planned.handle : gf_last_error());
+  };
+  const gf_policy one_wave = [](const gf_kernel_model *kernel, const gf_kernel_traits *traits, int64_t n,
+                                void *wanted, int *block, int *items, int64_t *grid) {
+    int active = 0;
+    *items = *static_cast<int *>(wanted);
+    if (gf_kernel_best_block(kernel, *items, block) ||
+        gf_kernel_active_blocks(kernel, *block, *items, &active) ||
+        gf_kernel_tiles(kernel, n, *block, *items, grid) || std::strcmp(traits->skeleton, "map") != 0)
+      return GF_INVALID_LAUNCH;
+    *grid = std::min<int64_t>(*grid, active * traits->sm_count);
+    return GF_OK;
+  };
+  int items = 2;
+  OK(gf_options_set_policy(options, nullptr, "fixed:block=96,items=8,grid=5"));
+  OK(gf_options_set_policy_function(options, "gridfold_map", one_wave, &items));
+  CHECK(plan().find("block 96, grid 5, 8 items") != std::string::npos);
+  CHECK(plan().find("block 1024, grid 216, 2 items") != std::string::npos);
+  items = 3;
+  CHECK(plan().find("callback failed: map: items per thread must be a power of two") != std::string::npos);
+  CHECK(gf_options_set_policy(options, nullptr, "fastest") == GF_INVALID_ARGUMENT);
+  CHECK(gf_options_set_policy_function(options, nullptr, nullptr, nullptr) == GF_INVALID_ARGUMENT);
+}
+
 } // namespace gridfold::test

@@ -20,14 +20,15 @@
 // NOLINTBEGIN(readability-identifier-naming)
 struct CUctx_st {};
 struct CUstream_st {};
-struct CUevent_st {};
+struct CUevent_st {
+  double microseconds = 0;
+};
 struct CUmemPoolHandle_st {
   std::size_t used = 0;
 };
 struct CUfunc_st {
   gridfold::emulator::Entry entry = nullptr;
-  gridfold::Resources resources;
-  std::size_t max_dynamic_smem = 49152;
+  gridfold::KernelAttributes attributes;
 };
 struct CUmod_st {
   CUfunc_st function;
@@ -54,6 +55,7 @@ struct State {
   std::map<CUdeviceptr, Block> memory;
   std::size_t used = 0;
   std::uint64_t seed = 1;
+  double microseconds = 0;
   std::string last_failure;
 };
 
@@ -112,6 +114,7 @@ template <class T> CUresult destroy(T *handle) {
 
 CUresult get_attribute(int *out, CUdevice_attribute attribute, CUdevice) {
   const DeviceProfile &profile = state().profile;
+  constexpr int bus_bits = 5120;
   const std::map<CUdevice_attribute, std::int64_t> values{
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, profile.architecture / 10},
       {CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, profile.architecture % 10},
@@ -127,6 +130,9 @@ CUresult get_attribute(int *out, CUdevice_attribute attribute, CUdevice) {
       {CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK, profile.reserved_smem_per_block},
       {CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, profile.l2_bytes},
       {CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, profile.max_grid},
+      {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, bus_bits},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, profile.bandwidth / (250 * bus_bits)},
+      {CU_DEVICE_ATTRIBUTE_TCC_DRIVER, 0},
   };
   return answer(out, static_cast<int>(values.at(attribute)));
 }
@@ -168,7 +174,12 @@ void add_stream_calls(runtime::Driver &table) {
   table.cuStreamWaitEvent = succeed_in_context;
   table.cuEventCreate = create;
   table.cuEventDestroy = destroy;
-  table.cuEventRecord = succeed_in_context;
+  table.cuEventRecord = [](CUevent event, CUstream) {
+    return in_context([&] { event->microseconds = state().microseconds; });
+  };
+  table.cuEventElapsedTime = [](float *milliseconds, CUevent start, CUevent stop) {
+    return answer(milliseconds, static_cast<float>((stop->microseconds - start->microseconds) / 1000));
+  };
   table.cuStreamGetCtx = [](CUstream, CUcontext *context) { return answer(context, context_stack().top()); };
   // Graphs are tested only on a GPU.
   table.cuThreadExchangeStreamCaptureMode = succeed;
@@ -243,7 +254,7 @@ void add_memory_calls(runtime::Driver &table) {
 }
 
 analysis::OccupancyCalculator calculator(CUfunction function) {
-  return {state().profile, function->resources, function->max_dynamic_smem};
+  return {state().profile, function->attributes};
 }
 
 /// An image is the kernel's resources, and then the path of its shared object.
@@ -258,8 +269,10 @@ CUresult load_module(CUmodule *module, const void *image) {
     void *object = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!object)
       return CUDA_ERROR_INVALID_IMAGE;
+    KernelAttributes attributes = analysis::OccupancyCalculator(state().profile, resources).attributes();
+    attributes.max_dynamic_smem = state().profile.smem_per_block - resources.static_smem;
     return answer(module,
-                  new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), resources}});
+                  new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), attributes}});
   });
 }
 
@@ -268,6 +281,7 @@ CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, u
   return in_context([&] {
     if (grid == 0 || calculator(function).occupancy(static_cast<int>(block), shared_bytes).active_blocks == 0)
       return CUDA_ERROR_INVALID_VALUE;
+    state().microseconds += launch_microseconds(static_cast<int>(block), grid);
     const std::uint64_t seed = state().seed++;
     const std::string failure = run_launch(
         {function->entry, parameters[0], grid, static_cast<int>(block), shared_bytes, is_allocated}, seed);
@@ -278,22 +292,37 @@ CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, u
   });
 }
 
+CUresult get_function_attribute(int *out, CUfunction_attribute attribute, CUfunction function) {
+  const KernelAttributes &known = function->attributes;
+  const std::map<CUfunction_attribute, std::int64_t> values{
+      {CU_FUNC_ATTRIBUTE_NUM_REGS, known.resources.registers},
+      {CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, known.resources.static_smem},
+      {CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, known.resources.local_bytes},
+      {CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES, known.constant_bytes},
+      {CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, known.max_threads},
+      {CU_FUNC_ATTRIBUTE_PTX_VERSION, known.ptx_version},
+      {CU_FUNC_ATTRIBUTE_BINARY_VERSION, known.binary_version},
+      {CU_FUNC_ATTRIBUTE_CACHE_MODE_CA, known.cache_mode_ca},
+      {CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, known.max_dynamic_smem},
+      {CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, known.carve_out},
+  };
+  return answer(out, static_cast<int>(values.at(attribute)));
+}
+
 void add_kernel_calls(runtime::Driver &table) {
   table.cuModuleLoadData = load_module;
   table.cuModuleUnload = destroy;
   table.cuModuleGetFunction = [](CUfunction *function, CUmodule module, const char *) {
     return answer(function, &module->function);
   };
-  table.cuFuncGetAttribute = [](int *out, CUfunction_attribute attribute, CUfunction function) {
-    const Resources &resources = function->resources;
-    if (attribute == CU_FUNC_ATTRIBUTE_NUM_REGS)
-      return answer(out, resources.registers);
-    return answer(out,
-                  static_cast<int>(attribute == CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES ? resources.static_smem
-                                                                                    : resources.local_bytes));
+  table.cuFuncGetAttribute = get_function_attribute;
+  table.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute attribute, int value) {
+    return attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+               ? answer(&function->attributes.max_dynamic_smem, value)
+               : answer(&function->attributes.carve_out, value);
   };
-  table.cuFuncSetAttribute = [](CUfunction function, CUfunction_attribute, int bytes) {
-    return answer(&function->max_dynamic_smem, bytes);
+  table.cuFuncSetCacheConfig = [](CUfunction function, CUfunc_cache preference) {
+    return answer(&function->attributes.cache_preference, static_cast<CachePreference>(preference));
   };
   table.cuOccupancyMaxActiveBlocksPerMultiprocessor = [](int *blocks, CUfunction function, int block,
                                                          std::size_t smem) {

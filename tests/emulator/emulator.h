@@ -16,6 +16,11 @@ const runtime::Driver &driver();
 /// A new device, with a context and a pool of its own. Its kernels go through NVRTC too, for their resources.
 Device open(const Mutation &mutation = {}, const runtime::Driver &table = driver());
 
+/// What events say that a launch took. It is made up, and only gives tests of timing something to find.
+constexpr double launch_microseconds(int block, std::int64_t grid) {
+  return 2 + (block / 32.0) + static_cast<double>(grid);
+}
+
 /// Each launch takes the next seed, starting here.
 void seed_schedules(std::uint64_t seed);
 

@@ -17,7 +17,7 @@ namespace fs = std::filesystem;
 
 std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation) {
   std::map<std::string, std::string> files;
-  for (const codegen::Header &header : codegen::embedded_headers())
+  for (const EmbeddedFile &header : codegen::embedded_headers())
     files[header.name] = header.text;
   for (const char *name : {"platform.cuh", "machine.h"})
     files[name] = test::read_file(fs::path(GRIDFOLD_SOURCE_DIR) / "tests/emulator" / name);

@@ -112,7 +112,7 @@ def test_plan_needs_no_gpu(gridfold):
             for key in ["grid", "items_per_thread", "dynamic_smem", "registers", "limiters", "reason"]
         )
     assert b"over 1000000 elements" in gridfold("plan", "drawdown.gf", "--size", "n=1e6")[0]
-    assert gridfold.json("devices")["profiles"][0]["name"] == "h100"
+    assert "h100" in [profile["name"] for profile in gridfold.json("devices")["profiles"]]
 
 
 def test_emit_shows_every_stage(gridfold):

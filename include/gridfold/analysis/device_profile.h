@@ -12,11 +12,15 @@ namespace gridfold {
 
 /// What the planner knows about a GPU. Planning for a profile needs no GPU.
 struct GRIDFOLD_API DeviceProfile {
-  /// A built-in profile: "h100", the SXM part.
+  /// A built-in profile, such as "h100". docs/profiles.md lists them. Case, spaces and hyphens are ignored.
   static DeviceProfile named(std::string_view name);
   static std::vector<std::string> names();
+  /// Reads a file that holds what `to_json` writes.
+  static DeviceProfile load(const std::string &path);
 
   std::string name;
+  /// Whether the figures were read from a device, and not from a datasheet.
+  bool measured = false;
   /// The compute capability, as in 90 for sm_90.
   int architecture = 0;
   int sm_count = 0;
@@ -33,8 +37,18 @@ struct GRIDFOLD_API DeviceProfile {
   std::size_t reserved_smem_per_block = 0;
   std::size_t l2_bytes = 0;
   std::int64_t max_grid = 0;
+  /// The memory's peak, in bytes a second. It is 0 if the driver does not say.
+  std::int64_t bandwidth = 0;
+  /// Whether the driver is in TCC mode.
+  bool tcc = false;
 
   bool operator==(const DeviceProfile &) const = default;
 };
+
+/// Whether two profiles describe one model of GPU, whatever they call it: the same architecture and SMs, and
+/// much the same L2 cache and bandwidth.
+GRIDFOLD_API bool is_same_model(const DeviceProfile &a, const DeviceProfile &b);
+
+GRIDFOLD_API std::string to_json(const DeviceProfile &device);
 
 } // namespace gridfold

@@ -9,11 +9,16 @@
 #include <functional>
 #include <limits>
 #include <string>
+#include <string_view>
+#include <vector>
 
 namespace gridfold {
 
 /// The algorithm that a kernel is built on. Later releases may add more.
 enum class Skeleton { Map, Fold, Scan };
+
+/// As in "map", "fold" or "scan".
+GRIDFOLD_API std::string_view name_of(Skeleton skeleton);
 
 /// What is known of a kernel before it is compiled.
 struct KernelTraits {
@@ -21,6 +26,8 @@ struct KernelTraits {
   std::string name;
   /// The operations fused into it, as in "map, fold".
   std::string operations;
+  /// A digest of what it computes, whatever the program calls its arrays. Tuning files go by this.
+  std::string fingerprint;
   Skeleton skeleton = Skeleton::Map;
   /// A block is a multiple of 32 threads, from this size up.
   int least_block = 32;
@@ -33,10 +40,13 @@ struct KernelTraits {
   std::size_t written_bytes = 0;
   /// The size of a fold's or a scan's running value.
   std::size_t accumulator_bytes = 0;
-  /// A rough count of the instructions that produce one element.
+  /// A rough count of the instructions that produce one element, and of those in the operator.
   int element_cost = 0;
+  int combine_cost = 0;
   /// Whether a fold or a scan may take its operands in any order.
   bool commutes = false;
+
+  bool operator==(const KernelTraits &) const = default;
 };
 
 /// Limits that the caller sets on every launch.
@@ -76,6 +86,8 @@ struct Launch {
   int items_per_thread = 0;
   /// Why, for the plan to show.
   std::string reason;
+
+  bool operator==(const Launch &) const = default;
 };
 
 /// Chooses the launch of a kernel over `n` elements. The planner validates each answer, and remembers it for
@@ -83,8 +95,26 @@ struct Launch {
 using Policy = std::function<Launch(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                                     const LaunchConstraints &constraints)>;
 
-/// The default policy, which docs/planning.md describes.
+// The built-in policies. docs/planning.md describes each.
+
+/// The default: a model of speed.
 GRIDFOLD_API Launch throughput_policy(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                                       const LaunchConstraints &constraints);
+/// The smallest block of the highest occupancy, one item for each thread, and a grid of the resident blocks.
+GRIDFOLD_API Launch accelerate_policy(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                                      const LaunchConstraints &constraints);
+/// The variable-smem query's block.
+GRIDFOLD_API Launch max_occupancy_policy(const KernelModel &kernel, const DeviceProfile &device,
+                                         std::int64_t n, const LaunchConstraints &constraints);
+/// A block that divides an SM's threads: the smallest at a ratio of 0, and the largest at 1.
+GRIDFOLD_API Policy preferred_policy(double ratio = 0.5);
+/// A grid of 0 is a block for each tile.
+GRIDFOLD_API Policy fixed_policy(int block, int items_per_thread = 1, std::int64_t grid = 0);
+
+/// A policy as the command line spells it: "throughput", "accelerate", "max-occupancy",
+/// "preferred:ratio=0.25", "fixed:block=256,items=4,grid=528" or "tuned:FILE".
+GRIDFOLD_API Policy parse_policy(std::string_view text);
+/// The spellings that need no arguments.
+GRIDFOLD_API std::vector<std::string> policy_names();
 
 } // namespace gridfold

@@ -8,6 +8,7 @@
 #include <gridfold/runtime/device.h>
 
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -45,6 +46,8 @@ struct Options {
   std::optional<Device> device = std::nullopt;
   Policy policy = throughput_policy;
   LaunchConstraints constraints = {};
+  /// Policies for single kernels, each by its name in the plan or by its place there, from "0".
+  std::map<std::string, Policy> kernel_policies = {};
 };
 
 /// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may

@@ -1,0 +1,155 @@
+#include "analysis/speed_model.h"
+
+#include "analysis/geometry.h"
+#include "analysis/layout.h"
+#include "support/error.h"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+namespace gridfold::analysis {
+namespace {
+
+using layout::warp_size;
+
+/// The shuffles that take a value across a warp.
+constexpr double warp_steps = 5;
+/// For a profile with no bandwidth: an H100's, in bytes per µs for each SM.
+constexpr double assumed_sm_share = 25'000;
+/// A lag runs the fused producer twice, which a costlier one than this does not repay. It is an estimate.
+constexpr int max_lagged_cost = 64;
+
+/// A thread's instructions for one tile.
+double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items) {
+  const double rows = std::max(items / kernel.vector_width, 1);
+  const double step = kernel.combine_cost + (c.word_work * static_cast<double>(kernel.accumulator_bytes) / 4);
+  const double own =
+      (items * (c.item_work + kernel.element_cost + kernel.combine_cost)) + (rows * c.row_work);
+  if (kernel.skeleton == Skeleton::Scan)
+    return own + (static_cast<double>(items) * kernel.combine_cost) + (rows * warp_steps * step);
+  return kernel.skeleton == Skeleton::Fold && !kernel.commutes ? own + ((rows + warp_steps) * step) : own;
+}
+
+/// The steps beyond the first that blocks take to share their totals.
+double further_steps(const Workload &work, const Launch &launch, double tiles, int resident) {
+  if (work.kernel.skeleton == Skeleton::Fold)
+    return std::ceil(static_cast<double>(launch.grid) / launch.block) - 1;
+  // A second group of tiles must wait for the first one's total, and each group in flight adds a little.
+  constexpr double per_group = 0.06;
+  const double groups = std::min<double>(tiles, resident * work.device.sm_count) / layout::group_tiles;
+  return tiles > layout::group_tiles ? 1 + (per_group * groups) : 0;
+}
+
+std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles, int resident) {
+  const std::int64_t sms = work.device.sm_count;
+  // Within one wave, more blocks help only if they find idle SMs.
+  if (tiles == 1 || (2 * tiles > sms && tiles <= resident * sms) ||
+      work.kernel.element_cost > max_lagged_cost)
+    return 0;
+  // A lag must outlast the look-back, but not a tile's stay in L2. That is longer if little else passes
+  // through.
+  const double traffic = static_cast<double>(work.n) * static_cast<double>(element_traffic(work.kernel));
+  return lag_within(traffic <= 1.5 * static_cast<double>(work.device.l2_bytes) ? 0.4 : 0.3, work.kernel,
+                    work.device, tile, tiles);
+}
+
+} // namespace
+
+const SpeedConstants &fitted_constants(Skeleton skeleton) {
+  // clang-format off
+  static constexpr SpeedConstants map{
+      3.05, 0.799, 0.00145, 8.66e-05, 3.14, 11.6, 1.96, 160, 0.936, 1.4e+05, 0.000474, 0.000202, 5.19, 0.0314, 0.0894, 0.796, 0.403, 0.0509};
+  static constexpr SpeedConstants fold{
+      3.4, 0.475, 0.00108, 8.84e-05, 3.16, 6.76, 1.34, 221, 0.941, 2.69e+05, 0.000319, 0.000145, 2.02, 0.0136, 0.248, 1.32, 0.244, 0.0509};
+  static constexpr SpeedConstants scan{
+      3.22, 1.4, 0.00127, 0.000138, 2.68, 5.3, 1.18, 82.3, 1, 1.45e+05, 0.000305, 0.000464, 1.61, 0.134, 0.577, 0.504, 0.758, 0.0455};
+  // clang-format on
+  switch (skeleton) {
+  case Skeleton::Map: return map;
+  case Skeleton::Fold: return fold;
+  case Skeleton::Scan: return scan;
+  }
+  internal_error("unknown skeleton");
+}
+
+Estimate estimate(const SpeedConstants &constants, const Workload &work, const Launch &launch, int resident) {
+  const SpeedConstants &c = constants;
+  const KernelTraits &kernel = work.kernel;
+  const int items = launch.items_per_thread;
+  const double sms = work.device.sm_count;
+  const auto n = static_cast<double>(work.n);
+  const auto grid = static_cast<double>(launch.grid);
+  const auto bytes = static_cast<double>(element_traffic(kernel));
+  const double words = static_cast<double>(kernel.accumulator_bytes) / 4;
+  const auto tiles = static_cast<double>(tile_count(kernel, work.n, launch.block, items));
+  const double tile = std::min(static_cast<double>(tile_size(kernel, launch.block, items)), n);
+  const double instructions = tile_work(c, kernel, items);
+
+  // The busiest SM decides when the kernel ends.
+  const double sm_blocks = std::ceil(std::min(grid, tiles) / sms);
+  const double sm_tiles = std::ceil(tiles / std::min(grid, sms));
+  const double at_once = std::min<double>(resident, sm_blocks);
+  const double round = c.latency + (instructions * c.serial);
+  const double peak =
+      work.device.bandwidth > 0 ? static_cast<double>(work.device.bandwidth) / 1e6 : assumed_sm_share * sms;
+  const std::array<Estimate, 4> bounds{
+      {{std::max(n * bytes / (peak * c.efficiency), sm_tiles * tile * bytes / c.sm_bandwidth), "memory"},
+       {((sm_tiles * std::ceil(tile / (warp_size * items)) * instructions) +
+         (sm_blocks * launch.block / warp_size * c.warp_work)) *
+            c.issue,
+        "instructions"},
+       {((sm_tiles / at_once) - 1) * round, "latency"},
+       {grid * (c.dispatch + (c.dispatch_word * words)), "starting blocks"}}};
+  double norm = 0;
+  for (const Estimate &bound : bounds)
+    norm += std::pow(bound.microseconds, c.blend);
+  const double steady = std::pow(norm, 1 / c.blend) * (sm_blocks > resident ? 1 + (c.drain / resident) : 1);
+
+  // A last chunk that is not full goes row by row.
+  const int row = warp_size * std::min(items, kernel.vector_width);
+  const double partial_rows = std::ceil(static_cast<double>(work.n % (warp_size * items)) / row);
+  double fixed = c.launch + round +
+                 (partial_rows * (c.partial_row + (instructions * row / (warp_size * items) * c.serial)));
+  if (kernel.skeleton != Skeleton::Map && std::min(grid, tiles) > 1)
+    fixed += c.meet + (further_steps(work, launch, tiles, resident) * (c.step + (c.step_word * words)));
+  return {fixed + steady,
+          fixed > steady ? "latency" : std::ranges::max(bounds, {}, &Estimate::microseconds).bound};
+}
+
+std::vector<std::int64_t> capped_grids(const DeviceProfile &device, std::int64_t tiles, int resident) {
+  std::set<std::int64_t> grids{std::min<std::int64_t>(tiles, device.sm_count)};
+  for (const std::int64_t waves : {1, 2, 4, 8})
+    grids.insert(std::min({tiles, waves * resident * device.sm_count, device.max_grid}));
+  // One block meets no other, which can pay for a few rounds.
+  if (constexpr int few_rounds = 16; tiles <= few_rounds)
+    grids.insert(1);
+  return {grids.begin(), grids.end()};
+}
+
+std::vector<Launch> candidate_launches(const Workload &work, int items, int also,
+                                       const std::function<int(int block)> &resident) {
+  const Skeleton skeleton = work.kernel.skeleton;
+  // Smaller blocks gain nothing that can be measured, and in a map neither do larger ones or a capped grid.
+  std::set<int> blocks{also};
+  for (const int block : usual_blocks)
+    if (skeleton == Skeleton::Map ? block == 128 || block == 256 : block >= 128)
+      blocks.insert(block);
+  std::vector<Launch> launches;
+  for (const int block : blocks) {
+    const int active = resident(block);
+    if (active == 0)
+      continue;
+    const std::int64_t tiles = tile_count(work.kernel, work.n, block, items);
+    std::vector<std::int64_t> grids{tiles};
+    if (skeleton == Skeleton::Fold)
+      grids = capped_grids(work.device, tiles, active);
+    if (skeleton == Skeleton::Scan)
+      grids = {tiles + lag_for(work, tile_size(work.kernel, block, items), tiles, active)};
+    for (const std::int64_t grid : grids)
+      launches.push_back({block, std::min(grid, work.device.max_grid), items, ""});
+  }
+  return launches;
+}
+
+} // namespace gridfold::analysis

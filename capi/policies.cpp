@@ -1,0 +1,63 @@
+#include "capi/handles.h"
+
+using namespace gridfold;
+using namespace gridfold::capi;
+
+struct gf_kernel_model {
+  const KernelModel *model;
+};
+
+namespace {
+
+void set_policy(gf_options *options, const char *kernel, Policy policy) {
+  Options &self = require(options, "options").options;
+  (kernel ? self.kernel_policies[kernel] : self.policy) = std::move(policy);
+}
+
+Launch ask(gf_policy policy, void *user, const KernelModel &kernel, const DeviceProfile &device,
+           std::int64_t n) {
+  const KernelTraits &traits = kernel.traits();
+  const std::string skeleton(name_of(traits.skeleton));
+  const gf_kernel_model model{&kernel};
+  const gf_kernel_traits view{traits.name.c_str(),  skeleton.c_str(),         traits.least_block,
+                              traits.max_items,     traits.vector_width,      traits.read_bytes,
+                              traits.written_bytes, traits.accumulator_bytes, traits.element_cost,
+                              device.sm_count};
+  Launch launch{.reason = "chosen by the caller's policy"};
+  const std::uint64_t failed_before = failure_count();
+  // This may be a helper thread, so the message travels in the exception.
+  if (policy(&model, &view, n, user, &launch.block, &launch.items_per_thread, &launch.grid) != GF_OK)
+    throw Error(ErrorKind::InvalidLaunch,
+                traits.operations + ": the policy's callback failed" +
+                    (failure_count() == failed_before ? "" : std::string(": ") + gf_last_error()));
+  return launch;
+}
+
+} // namespace
+
+gf_status gf_options_set_policy(gf_options *options, const char *kernel, const char *policy) {
+  return guarded([&] { set_policy(options, kernel, parse_policy(text(policy, "policy"))); });
+}
+
+gf_status gf_options_set_policy_function(gf_options *options, const char *kernel, gf_policy policy,
+                                         void *user) {
+  return guarded([&] {
+    require(policy, "policy");
+    set_policy(options, kernel,
+               [=](const KernelModel &model, const DeviceProfile &device, std::int64_t n,
+                   const LaunchConstraints &) { return ask(policy, user, model, device, n); });
+  });
+}
+
+gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n, int block, int items, int64_t *out) {
+  return guarded([&] { require(out, "out") = require(kernel, "kernel").model->grid(n, block, items); });
+}
+
+gf_status gf_kernel_active_blocks(const gf_kernel_model *kernel, int block, int items, int *out) {
+  return guarded(
+      [&] { require(out, "out") = require(kernel, "kernel").model->occupancy(block, items).active_blocks; });
+}
+
+gf_status gf_kernel_best_block(const gf_kernel_model *kernel, int items, int *out) {
+  return guarded([&] { require(out, "out") = require(kernel, "kernel").model->best_block(items).block; });
+}

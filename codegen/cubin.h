@@ -1,0 +1,22 @@
+// What a cubin says of its kernels, read with no driver.
+#pragma once
+
+#include <gridfold/analysis/occupancy.h>
+
+#include <string>
+#include <vector>
+
+namespace gridfold::codegen {
+
+struct CubinKernel {
+  std::string symbol;
+  /// `max_threads` is its launch bounds, or 0 for none. What the driver sets is left at its default.
+  KernelAttributes attributes;
+};
+
+bool is_cubin(std::string_view bytes);
+
+/// Every offset is checked, so damage is an error that names the file.
+std::vector<CubinKernel> read_cubin(std::string_view bytes, const std::string &file_name);
+
+} // namespace gridfold::codegen

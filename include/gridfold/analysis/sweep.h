@@ -1,0 +1,94 @@
+// Measured launches, and how a policy fares against them. Nothing here needs a GPU. docs/sweeps.md is the
+// guide.
+#pragma once
+
+#include <gridfold/analysis/policy.h>
+#include <gridfold/export.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace gridfold {
+
+struct Timing {
+  int block = 0;
+  int items_per_thread = 0;
+  std::int64_t grid = 0;
+  double microseconds = 0;
+  /// Whether it was timed again, in turns with the other finalists.
+  bool finalist = false;
+  /// Whether its result matched. One that did not is never the best, and has no regret.
+  bool correct = true;
+
+  bool operator==(const Timing &) const = default;
+};
+
+/// One kernel at one size.
+struct GRIDFOLD_API KernelSweep {
+  /// The caller's name for the program.
+  std::string program;
+  KernelTraits traits;
+  std::int64_t elements = 0;
+  /// A digest of the kernel's source and its compiler, so that timings of different code are never mixed.
+  std::string code;
+  /// For each number of items per thread.
+  std::map<int, Resources> resources;
+  std::vector<Timing> timings;
+  /// What each policy chose when the sweep was made, without its reason.
+  std::map<std::string, Launch> picks;
+  /// False until every variant and then the finalists have been timed.
+  bool complete = false;
+
+  /// The fastest finalist, or before the final the fastest so far. Null if there is none.
+  const Timing *best() const;
+  /// Null if that launch was not measured.
+  const Timing *find(const Launch &launch) const;
+
+  bool operator==(const KernelSweep &) const = default;
+};
+
+struct GRIDFOLD_API Sweep {
+  /// Reads a file that holds what `to_json` writes.
+  static Sweep load(const std::string &path);
+
+  DeviceProfile device;
+  std::vector<KernelSweep> kernels;
+
+  bool operator==(const Sweep &) const = default;
+};
+
+GRIDFOLD_API std::string to_json(const Sweep &sweep);
+
+struct GRIDFOLD_API Score {
+  struct Case {
+    std::string program;
+    std::string kernel;
+    std::int64_t elements = 0;
+    /// Empty if the policy gave no valid launch.
+    std::optional<Launch> launch;
+    /// The launch's time over the best time, and 1 if they differ by less than 0.5 µs. If it is empty, `note`
+    /// says why: nothing is ever estimated.
+    std::optional<double> regret;
+    std::string note;
+    double microseconds = 0;
+    double best_microseconds = 0;
+  };
+
+  /// One for each of the sweep's kernels, in order.
+  std::vector<Case> cases;
+
+  // Over the cases that have a regret, and empty if none has.
+  std::optional<double> geometric_mean() const;
+  std::optional<double> worst() const;
+  /// The cases that have none.
+  std::size_t unmeasured() const;
+};
+
+/// Replays a policy on each of a sweep's kernels in turn. It compiles nothing.
+GRIDFOLD_API Score score(const Sweep &sweep, const Policy &policy, const LaunchConstraints &constraints = {});
+
+} // namespace gridfold

@@ -1,0 +1,219 @@
+// The method of a sweep, which docs/sweeps.md gives in words.
+#include <gridfold/runtime/measure.h>
+
+#include "analysis/planner.h"
+#include "analysis/sweep_space.h"
+#include "runtime/disk_cache.h"
+#include "runtime/planning.h"
+#include "runtime/workbench.h"
+#include "support/access.h"
+#include "support/error.h"
+#include "support/parallel.h"
+#include "support/text.h"
+
+#include <bit>
+#include <cmath>
+
+namespace gridfold {
+namespace runtime {
+namespace {
+
+constexpr std::size_t fastest_finalists = 6;
+constexpr std::size_t final_factor = 3;
+
+/// Timers resolve about 0.03 µs.
+double median_of(std::vector<double> times) {
+  llvm::sort(times);
+  return std::max(std::round(times[times.size() / 2] * 100), 1.0) / 100;
+}
+
+/// Noise is a fraction of a microsecond, so long runs need few repeats, and one far behind the best needs
+/// none.
+bool has_enough(const std::vector<double> &times, int repeats, const Timing *best) {
+  constexpr double long_run = 100;
+  constexpr double far_behind = 1.3;
+  const double last = times.back();
+  if (last > long_run && (times.size() >= 3 || (best && last > far_behind * best->microseconds)))
+    return true;
+  return std::ssize(times) >= repeats;
+}
+
+class Sweeper {
+public:
+  Sweeper(Sweep &sweep, Compilation &compilation, const ir::Sizes &sizes, const SweepOptions &options)
+      : sweep_(sweep), compilation_(compilation), sizes_(sizes), options_(options), gpu_(*compilation.gpu()),
+        device_(gpu_.context->profile()), schedule_(compilation.schedule()),
+        shapes_(schedule_->program, sizes) {}
+
+  bool run() {
+    for (std::size_t i = 0; i < schedule_->kernels.size(); ++i)
+      if (!sweep_kernel(i))
+        return false;
+    return true;
+  }
+
+private:
+  std::shared_ptr<const LoadedKernel> load(const analysis::Kernel &kernel, int items) const {
+    return gpu_.load(request_for(*schedule_, kernel, items, device_));
+  }
+
+  /// Data is made only when there is something to measure.
+  Workbench &workbench() {
+    if (!workbench_)
+      workbench_ = std::make_unique<Workbench>(compilation_, sizes_, options_);
+    return *workbench_;
+  }
+
+  KernelSweep &record_for(const analysis::Kernel &kernel) {
+    KernelSweep record;
+    record.program = options_.program;
+    record.traits = kernel.traits;
+    record.elements = shapes_.count(kernel.domain);
+    record.code = DiskCache::key_of(request_for(*schedule_, kernel, 1, device_)).substr(0, 16);
+    for (KernelSweep &earlier : sweep_.kernels) {
+      if (earlier.program != record.program || earlier.traits.name != record.traits.name ||
+          earlier.elements != record.elements)
+        continue;
+      if (earlier.code != record.code)
+        fail(ErrorKind::InvalidArgument,
+             "sweep: it holds timings of {} in '{}' from another program, gridfold or NVRTC; start a new "
+             "sweep",
+             record.traits.name, record.program);
+      return earlier;
+    }
+    // Every variant's resources are kept, so that any policy can be replayed.
+    std::vector<Resources> variants(std::bit_width(static_cast<unsigned>(kernel.traits.max_items)));
+    parallel_for(variants.size(),
+                 [&](std::size_t i) { variants[i] = load(kernel, 1 << i)->attributes().resources; });
+    for (std::size_t i = 0; i < variants.size(); ++i)
+      record.resources[1 << i] = variants[i];
+    return sweep_.kernels.emplace_back(std::move(record));
+  }
+
+  /// The picks come first, so that even a sweep that is stopped has them.
+  std::vector<Launch> launches_for(const analysis::Kernel &kernel, KernelSweep &record) const {
+    const LaunchConstraints &constraints = compilation_.options().constraints;
+    const analysis::KernelPlanner planner(
+        kernel.traits, [&](int items) { return load(kernel, items); }, device_, constraints);
+    std::map<std::string, Policy> policies = options_.policies;
+    for (const std::string &name : policy_names())
+      policies.emplace(name, parse_policy(name));
+    std::vector<Launch> launches;
+    for (const auto &[name, policy] : policies) {
+      Launch pick = analysis::launch_of(planner.plan(record.elements, policy));
+      pick.reason.clear();
+      const Timing *timing = record.find(pick);
+      record.complete &= timing && (timing->finalist || !timing->correct);
+      launches.push_back(record.picks[name] = pick);
+    }
+    llvm::append_range(launches, analysis::sweep_space(planner, device_, record.elements, constraints,
+                                                       {options_.blocks, options_.items, options_.grids}));
+    return launches;
+  }
+
+  bool carries_on(const KernelSweep &record, std::size_t done, std::size_t total) const {
+    return !options_.progress || options_.progress(record, done, total);
+  }
+
+  bool sweep_kernel(std::size_t index) {
+    KernelSweep &record = record_for(schedule_->kernels[index]);
+    const std::vector<Launch> launches = launches_for(schedule_->kernels[index], record);
+    const std::size_t steps = launches.size() + 1;
+    for (std::size_t i = 0; i < launches.size(); ++i) {
+      if (record.find(launches[i]))
+        continue;
+      record.timings.push_back(first_timing(index, launches[i], record.best()));
+      record.complete = false;
+      if (!carries_on(record, i + 1, steps))
+        return false;
+    }
+    if (!record.complete)
+      hold_final(index, record);
+    record.complete = true;
+    return carries_on(record, steps, steps);
+  }
+
+  Timing first_timing(std::size_t index, const Launch &launch, const Timing *best) {
+    Workbench &bench = workbench();
+    const Workbench::Variant variant = bench.prepare(index, launch);
+    bench.scramble();
+    std::vector<double> times{bench.time(variant)};
+    const bool correct = bench.is_right(variant);
+    while (!has_enough(times, options_.repeats, best))
+      times.push_back(bench.time(variant));
+    return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct};
+  }
+
+  /// The fastest variants and every pick take turns, so that a drift in clock or heat falls on all alike.
+  void hold_final(std::size_t index, KernelSweep &record) {
+    std::vector<Timing *> ranked;
+    for (Timing &timing : record.timings)
+      if (timing.correct)
+        ranked.push_back(&timing);
+    llvm::sort(ranked, [](const Timing *a, const Timing *b) { return a->microseconds < b->microseconds; });
+    std::vector<Timing *> finalists;
+    std::vector<Workbench::Variant> variants;
+    for (Timing *timing : ranked)
+      if (finalists.size() < fastest_finalists ||
+          llvm::any_of(record.picks, [&](const auto &pick) { return record.find(pick.second) == timing; })) {
+        finalists.push_back(timing);
+        variants.push_back(
+            workbench().prepare(index, {timing->block, timing->grid, timing->items_per_thread, ""}));
+      }
+    std::vector<std::vector<double>> times(variants.size());
+    for (std::size_t round = 0; round < final_factor * options_.repeats; ++round)
+      for (std::size_t i = 0; i < variants.size(); ++i)
+        times[i].push_back(workbench().time(variants[i]));
+    for (Timing &timing : record.timings)
+      timing.finalist = false;
+    for (std::size_t i = 0; i < finalists.size(); ++i) {
+      finalists[i]->microseconds = median_of(times[i]);
+      finalists[i]->finalist = true;
+    }
+  }
+
+  Sweep &sweep_;
+  Compilation &compilation_;
+  const ir::Sizes &sizes_;
+  const SweepOptions &options_;
+  const Gpu &gpu_;
+  const DeviceProfile &device_;
+  std::shared_ptr<const analysis::Schedule> schedule_;
+  ir::Shapes shapes_;
+  std::unique_ptr<Workbench> workbench_;
+};
+
+void check_options(const SweepOptions &options, const Program &program) {
+  if (options.repeats < 1)
+    fail(ErrorKind::InvalidArgument, "sweep: the repeats must be at least 1, but are {}", options.repeats);
+  if (const double tolerance = options.tolerance.value_or(0); !std::isfinite(tolerance) || tolerance < 0)
+    fail(ErrorKind::InvalidArgument, "sweep: the tolerance must be 0 or more, but is {}", tolerance);
+  for (const auto &given : options.inputs)
+    if (llvm::none_of(program.inputs(), [&](const Port &port) { return port.name == given.first; }))
+      fail(ErrorKind::InvalidArgument, "sweep: the program has no input {}", given.first);
+  for (const auto &[name, policy] : options.policies)
+    if (!policy)
+      fail(ErrorKind::InvalidArgument, "sweep: the policy {} is empty", name);
+}
+
+} // namespace
+} // namespace runtime
+
+bool measure(Sweep &sweep, const Executable &executable, const std::vector<std::int64_t> &sizes,
+             const SweepOptions &options) {
+  runtime::Compilation &compilation = *detail::Access::impl(executable);
+  if (!compilation.gpu())
+    fail(ErrorKind::InvalidArgument, "sweep: this program runs on the interpreter, and a sweep needs a GPU");
+  const DeviceProfile &device = compilation.gpu()->context->profile();
+  runtime::check_options(options, executable.program());
+  analysis::check_axes({options.blocks, options.items, options.grids}, device);
+  compilation.signature(sizes); // Checks the program as written.
+  if (sweep.kernels.empty())
+    sweep.device = device;
+  if (!is_same_model(sweep.device, device))
+    fail(ErrorKind::InvalidArgument, "sweep: it holds timings from {}, and this GPU is {}; start a new sweep",
+         sweep.device.name, device.name);
+  return runtime::Sweeper(sweep, compilation, sizes, options).run();
+}
+
+} // namespace gridfold

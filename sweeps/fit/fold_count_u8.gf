@@ -1,0 +1,3 @@
+input text: u8[n]
+lines = fold(map(text, c => u32(c == 10)), 0, add)
+output lines

@@ -1,0 +1,3 @@
+input ps: f64[n]
+entropy = fold(map(ps, p => -p * log(p)), 0, add)
+output entropy

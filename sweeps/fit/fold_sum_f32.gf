@@ -1,0 +1,3 @@
+input xs: f32[n]
+total = fold(xs, 0, add)
+output total

@@ -1,0 +1,4 @@
+# 32-byte elements.
+input qs: (f64, f64, f64, f64)[n]
+squares = map(qs, ((a, b, c, d)) => (a * a - b * b - c * c - d * d, 2.0 * a * b, 2.0 * a * c, 2.0 * a * d))
+output squares

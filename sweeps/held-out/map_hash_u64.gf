@@ -1,0 +1,3 @@
+input keys: u64[n]
+hashes = map(keys, k => let a = (k ^ (k >> 33)) * 0xff51afd7ed558ccd in a ^ (a >> 33))
+output hashes

@@ -1,0 +1,5 @@
+#pragma once
+
+#ifndef STAGED
+#define STAGED 1000
+#endif

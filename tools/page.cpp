@@ -1,0 +1,142 @@
+#include "tools/page.h"
+
+#include "tools/charts.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <set>
+
+namespace gridfold::tool {
+namespace {
+
+constexpr std::string_view style = R"(
+body { font: 14px/1.45 system-ui, sans-serif; color: #1d2430; background: #fff; max-width: 1100px; margin: 16px auto; padding: 0 16px }
+h1 { font-size: 22px; margin: 0 } h2 { font-size: 17px; margin: 0 } h1, h2, td, nav { overflow-wrap: anywhere }
+section { border-top: 1px solid #d5dae2; margin-top: 14px; padding-top: 12px }
+p { margin: 2px 0; color: #505b6b } nav a { margin-right: 10px; white-space: nowrap }
+.pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 0 20px }
+figure { margin: 10px 0 0 } figcaption { font-weight: 600 } figcaption span { font-weight: 400; color: #505b6b; margin-left: 10px; white-space: nowrap }
+i { display: inline-block; width: 10px; height: 10px; margin-right: 4px; background: var(--c) }
+svg { width: 100%; display: block } rect { fill: var(--c) } .rule { stroke: #e3e7ed }
+text { font-size: 11px; fill: var(--ink, #505b6b); dominant-baseline: central } .middle { text-anchor: middle } .end { text-anchor: end }
+.pick { --ink: #1d2430; font-weight: 700; pointer-events: none } circle { fill: #fff; stroke: #1d2430 } .pick text { font-size: 10px }
+.warps { --c: #0072b2 } .registers { --c: #e69f00 } .shared_memory { --c: #009e73 } .blocks { --c: #cc79a7 } .barriers { --c: #d55e00 } .plain { --c: #aab3c0 }
+.heat0 { --c: #08519c; --ink: #fff } .heat1 { --c: #3a7fbd; --ink: #fff } .heat2 { --c: #8fbfe0; --ink: #1d2430 } .heat3 { --c: #c9def0 } .heat4 { --c: #eaf1f9 }
+.wrong { --c: #b3261e; --ink: #fff } .unmeasured rect { fill: #fff; stroke: #eceff3 }
+table { border-collapse: collapse; width: 100%; font-size: 13px; margin-top: 6px }
+th, td { text-align: left; vertical-align: top; padding: 3px 12px 3px 0; border-top: 1px solid #e3e7ed } th, .figure { white-space: nowrap }
+)";
+
+std::string escape(std::string_view text) {
+  std::string escaped;
+  for (const char c : text)
+    if (std::string_view("&<>\"'").find(c) != std::string_view::npos || (c >= 0 && c < ' '))
+      escaped += fmt::format("&#{};", static_cast<int>(c));
+    else
+      escaped += c;
+  return escaped;
+}
+
+std::string heading(const Study &study) {
+  const auto n = static_cast<std::uint64_t>(study.elements);
+  return fmt::format("{}{} at {}", study.program.empty() ? "" : escape(study.program) + ": ",
+                     escape(study.traits.name),
+                     n > 1024 && std::has_single_bit(n) ? fmt::format("2<sup>{}</sup>", std::countr_zero(n))
+                                                        : std::to_string(n));
+}
+
+std::string key(std::string_view style_class, std::string_view meaning) {
+  return fmt::format(R"( <span><i class="{}"></i>{}</span>)", style_class, meaning);
+}
+
+std::string time_figure(const Study &study) {
+  if (!study.measured)
+    return "<p>There are no timings of this kernel, size and device. For a heat map, run <code>gridfold "
+           "sweep</code>, and give its file to <code>--sweep</code>.</p>";
+  const Timing *best = study.measured->best();
+  return fmt::format(
+      "<figure><figcaption>Time over the best, at each shape's fastest grid{}{}{}{}{}</figcaption>{}</figure>"
+      "<p>{} launches were timed{}.{}</p>",
+      key("heat0", "to 1.03"), key("heat1", "to 1.12"), key("heat2", "to 1.3"), key("heat3", "to 2"),
+      key("heat4", "slower"), heat_map(study), study.measured->timings.size(),
+      study.measured->complete ? "" : ", and the sweep is not complete",
+      best ? fmt::format(" The best is block {} × {} items, grid {}, at {} µs.", best->block,
+                         best->items_per_thread, best->grid, best->microseconds)
+           : "");
+}
+
+std::string time_of(const Study &study, const Launch &launch) {
+  const Timing *timing = study.measured ? study.measured->find(launch) : nullptr;
+  if (!timing)
+    return "not measured";
+  if (!timing->correct)
+    return "wrong result";
+  return fmt::format("{} µs, {:.2f}×", timing->microseconds,
+                     timing->microseconds / study.measured->best()->microseconds);
+}
+
+std::string picks_table(const Study &study) {
+  std::string rows;
+  for (std::size_t i = 0; i < study.picks.size(); ++i) {
+    const auto &[policy, launch, occupancy] = study.picks[i];
+    rows += fmt::format(R"(<tr><th>{}</th><td style="min-width: 8em">{}</td><td class="figure">{} × {}</td>)"
+                        R"(<td class="figure">{}</td><td class="figure" title="limited by {}">{:.0f}%</td>)"
+                        R"(<td class="figure">{}</td><td>{}</td></tr>)",
+                        pick_label(i), escape(policy), launch.block, launch.items_per_thread, launch.grid,
+                        spell_limiters(occupancy), 100 * occupancy.fraction, time_of(study, launch),
+                        escape(launch.reason));
+  }
+  return "<table><tr><th></th><th>policy</th><th>block × "
+         "items</th><th>grid</th><th>occupancy</th><th>time</th>"
+         "<th>reason</th></tr>" +
+         rows + "</table>";
+}
+
+std::string section(const Study &study, std::size_t number) {
+  const std::string opening = fmt::format(R"(<section id="k{}"><h2>{}</h2>)", number, heading(study));
+  if (study.curve.empty())
+    return opening + "<p>No launch of this kernel fits the device.</p></section>\n";
+  std::set<Limiter> limiters;
+  for (const Study::Point &point : study.curve)
+    limiters.insert(point.occupancy.limiters.begin(), point.occupancy.limiters.end());
+  std::string legend;
+  for (const Limiter limiter : limiters)
+    legend += key(name_of(limiter), name_of(limiter));
+  return fmt::format(
+      R"({}<p>{}, on {}. The bars are for {} items per thread, which take {} registers. A pick with other items stands at its own occupancy.</p>
+<div class="pair"><figure><figcaption>Occupancy, by its limiter{}</figcaption>{}</figure>
+<figure><figcaption>Shared memory for a block</figcaption>{}</figure></div>
+{}
+{}</section>
+)",
+      opening, escape(study.traits.operations), escape(study.device.name),
+      study.picks.front().launch.items_per_thread, study.resources.registers, legend, occupancy_chart(study),
+      smem_chart(study), time_figure(study), picks_table(study));
+}
+
+} // namespace
+
+std::string render_page(std::string_view title, const std::vector<Study> &studies) {
+  std::string links;
+  std::string sections = studies.empty() ? "<p>There are no kernels.</p>" : "";
+  for (std::size_t i = 0; i < studies.size(); ++i) {
+    links += fmt::format(R"(<a href="#k{}">{}</a> )", i, heading(studies[i]));
+    sections += section(studies[i], i);
+  }
+  return fmt::format(R"(<!doctype html>
+<html lang="en"><head><meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Launches of {0}</title><style>{1}</style></head>
+<body><h1>Launches of {0}</h1>{2}
+{3}</body></html>
+)",
+                     escape(title), style,
+                     studies.size() > 2
+                         ? fmt::format("<details><summary>Contents</summary><nav>{}</nav></details>", links)
+                         : "",
+                     sections);
+}
+
+} // namespace gridfold::tool

@@ -1,0 +1,173 @@
+// The commands that work from saved sweeps, with no GPU: score and tune.
+#include "tools/arguments.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+#include "tools/files.h"
+
+#include <gridfold/analysis/tuning.h>
+
+namespace gridfold::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct ReplayArguments {
+  std::vector<std::string> files;
+  std::vector<std::string> policies;
+  std::string output;
+  bool shows_cases = false;
+  bool json = false;
+};
+
+/// A folder stands for the .json files in it.
+std::vector<Sweep> load_sweeps(const std::vector<std::string> &paths) {
+  std::vector<Sweep> sweeps;
+  for (const std::string &path : paths) {
+    if (path.ends_with(".gf"))
+      refuse("{0}: is a program, and this takes sweeps; make one with `gridfold sweep {0}`", path);
+    std::set<fs::path> files{path};
+    if (std::error_code ignored; fs::is_directory(path, ignored)) {
+      files = {fs::directory_iterator(path), {}};
+      std::erase_if(files, [](const fs::path &file) { return file.extension() != ".json"; });
+    }
+    if (files.empty())
+      refuse("{}: holds no .json file", path);
+    for (const fs::path &file : files)
+      sweeps.push_back(Sweep::load(file));
+  }
+  return sweeps;
+}
+
+std::string shipped_sweeps() {
+  std::error_code error;
+  const fs::path folder =
+      fs::canonical(fs::read_symlink("/proc/self/exe", error).parent_path() / GRIDFOLD_SWEEPS, error);
+  if (error)
+    throw UsageError("the shipped sweeps are not installed beside this command, so name a sweep");
+  return folder;
+}
+
+std::string case_json(const Score::Case &each) {
+  const auto time = [](double microseconds) { return microseconds > 0 ? json_number(microseconds) : "null"; };
+  return fmt::format(
+      R"(
+  {{"program": {}, "kernel": {}, "elements": {}, {}, "microseconds": {}, "best_microseconds": {}, "regret": {}, )"
+      R"("note": {}}})",
+      json_string(each.program), json_string(each.kernel), each.elements,
+      each.launch ? fmt::format(R"("block": {}, "items_per_thread": {}, "grid": {})", each.launch->block,
+                                each.launch->items_per_thread, each.launch->grid)
+                  : R"("block": null, "items_per_thread": null, "grid": null)",
+      time(each.microseconds), time(each.best_microseconds), json_number(each.regret),
+      json_string(each.note));
+}
+
+std::string case_text(const Score::Case &each) {
+  return fmt::format("  {} {} at {}: {}{}\n", each.program, each.kernel, each.elements,
+                     each.launch ? fmt::format("block {}, {} items, grid {}: ", each.launch->block,
+                                               each.launch->items_per_thread, each.launch->grid)
+                                 : "",
+                     each.regret ? fmt::format("{:.3f} ({} us against {})", *each.regret, each.microseconds,
+                                               each.best_microseconds)
+                                 : each.note);
+}
+
+std::string report(const ReplayArguments &arguments, const std::string &policy, std::size_t width,
+                   const Score &total) {
+  std::vector<std::string> cases(total.cases.size());
+  std::ranges::transform(total.cases, cases.begin(), arguments.json ? case_json : case_text);
+  const std::size_t measured = total.cases.size() - total.unmeasured();
+  if (arguments.json)
+    return fmt::format(R"(
+ {{"policy": {}, "geometric_mean": {}, "worst": {}, "measured": {}, "unmeasured": {}, "cases": [{}]}})",
+                       json_string(policy), json_number(total.geometric_mean()), json_number(total.worst()),
+                       measured, total.unmeasured(), fmt::join(cases, ","));
+  const auto figure = [](std::optional<double> regret) {
+    return regret ? fmt::format("{:.3f}", *regret) : "-";
+  };
+  if (!arguments.shows_cases)
+    cases.clear();
+  return fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}", policy, width, figure(total.geometric_mean()),
+                     figure(total.worst()), measured, total.unmeasured(), fmt::join(cases, ""));
+}
+
+void score_policies(const ReplayArguments &arguments) {
+  const std::vector<std::string> names = arguments.policies.empty() ? policy_names() : arguments.policies;
+  std::vector<Policy> policies(names.size());
+  std::ranges::transform(names, policies.begin(), read_policy);
+  const std::vector<Sweep> sweeps =
+      load_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps()} : arguments.files);
+  const std::size_t width = std::max<std::size_t>(std::ranges::max(names, {}, &std::string::size).size(), 6);
+  std::vector<std::string> reports;
+  bool has_gaps = false;
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    Score total;
+    for (const Sweep &sweep : sweeps)
+      std::ranges::move(score(sweep, policies[i]).cases, std::back_inserter(total.cases));
+    reports.push_back(report(arguments, names[i], width, total));
+    has_gaps |= total.unmeasured() > 0;
+  }
+  if (arguments.json)
+    print(fmt::format("{{\"policies\": [{}]}}\n", fmt::join(reports, ",")));
+  else
+    print(fmt::format(
+        "{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}{}", "policy", width, "geometric mean", "worst", "measured",
+        "unmeasured", fmt::join(reports, ""),
+        has_gaps && !arguments.shows_cases
+            ? "The regrets leave out the choices that have no timing; --cases says why for each.\n"
+            : ""));
+}
+
+void tune(const ReplayArguments &arguments) {
+  // Earlier winners stay. A file that is no tuning is refused, and so never replaced.
+  Tuning tuning = has_content(arguments.output) ? Tuning::load(arguments.output) : Tuning();
+  std::size_t kernels = 0;
+  std::size_t added = 0;
+  for (const Sweep &sweep : load_sweeps(arguments.files)) {
+    kernels += sweep.kernels.size();
+    added += tuning.add(sweep);
+  }
+  if (added == 0)
+    refuse("tune: no kernel's sweep is complete; run `gridfold sweep` again to resume it");
+  write_file(arguments.output, to_json(tuning) + "\n");
+  if (arguments.json)
+    print(fmt::format("{{\"file\": {}, \"added\": {}, \"skipped\": {}, \"winners\": {}}}\n",
+                      json_string(arguments.output), added, kernels - added, tuning.winners.size()));
+  else
+    print(fmt::format("winners: {0} from these sweeps, and {1} in all{2}\nuse them with --policy tuned:{3}\n",
+                      added, tuning.winners.size(),
+                      added < kernels ? fmt::format("; {} skipped as not complete", kernels - added) : "",
+                      arguments.output));
+}
+
+} // namespace
+
+void add_score(CLI::App &app) {
+  const auto arguments = std::make_shared<ReplayArguments>();
+  CLI::App &command =
+      *app.add_subcommand("score", "Replay policies against saved sweeps, and give their regret");
+  command.add_option("files", arguments->files,
+                     "Sweeps, or folders of them; by default the shipped H100 sweeps");
+  add_policy_option(command, arguments->policies)->type_name("POLICY");
+  command.add_flag("--cases", arguments->shows_cases, "Show each kernel and size");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer(
+      "Regret is a launch's time over the best time.\n\nExamples:\n  gridfold score\n"
+      "  gridfold score drawdown.sweep.json --policy throughput --policy fixed:block=256,items=4 --cases");
+  command.callback([arguments] { score_policies(*arguments); });
+}
+
+void add_tune(CLI::App &app) {
+  const auto arguments = std::make_shared<ReplayArguments>();
+  arguments->output = "tuning.json";
+  CLI::App &command = *app.add_subcommand("tune", "Keep the winners of sweeps, for the tuned policy");
+  command.add_option("files", arguments->files, "Sweeps, or folders of them")->required();
+  command.add_option("-o,--output", arguments->output, "The tuning file to make or add to")
+      ->type_name("FILE")
+      ->capture_default_str();
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer("Examples:\n  gridfold tune drawdown.sweep.json --output tuning.json\n"
+                 "  gridfold plan drawdown.gf --size n=2^24 --policy tuned:tuning.json");
+  command.callback([arguments] { tune(*arguments); });
+}
+
+} // namespace gridfold::tool

@@ -1,0 +1,77 @@
+#include "tools/study.h"
+
+#include <algorithm>
+
+namespace gridfold::tool {
+namespace {
+
+constexpr int warp_size = 32;
+
+void add_pick(Study &study, const KernelModel &kernel, const std::string &policy, const Launch &launch) {
+  study.picks.push_back({policy, launch, kernel.occupancy(launch.block, launch.items_per_thread)});
+}
+
+/// Adds the built-in policies' picks to any that it has, and then the curve.
+void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, std::int64_t n) {
+  study.device = device;
+  study.traits = kernel.traits();
+  study.elements = n;
+  for (const std::string &name : policy_names())
+    if (const Launch launch = parse_policy(name)(kernel, device, n, {});
+        !study.picks.empty() && study.picks.front().launch == launch)
+      study.picks.front().policy = name + ", as planned";
+    else
+      add_pick(study, kernel, name, launch);
+  const int items = study.picks.front().launch.items_per_thread;
+  study.resources = kernel.resources(items);
+  for (int block = study.traits.least_block; block <= device.max_threads_per_block; block += warp_size)
+    study.curve.push_back({block, study.resources.static_smem + kernel.dynamic_smem(block, items),
+                           kernel.occupancy(block, items)});
+}
+
+const KernelSweep *find_measured(const Study &study, const std::vector<Sweep> &sweeps) {
+  for (const Sweep &sweep : sweeps)
+    for (const KernelSweep &kernel : sweep.kernels)
+      if (kernel.traits.fingerprint == study.traits.fingerprint && kernel.elements == study.elements &&
+          is_same_model(sweep.device, study.device))
+        return &kernel;
+  return nullptr;
+}
+
+} // namespace
+
+std::vector<Study> study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
+                              const std::vector<Sweep> &sweeps) {
+  std::vector<Study> studies(plan.kernels.size());
+  replan(
+      [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n, const LaunchConstraints &) {
+        const auto planned = std::ranges::find(plan.kernels, kernel.traits().name, &KernelPlan::name);
+        Study &study = studies.at(planned - plan.kernels.begin());
+        add_pick(study, kernel, "as planned",
+                 {planned->block, planned->grid, planned->items_per_thread, planned->reason});
+        fill(study, kernel, device, n);
+        study.measured = find_measured(study, sweeps);
+        return study.picks.front().launch;
+      });
+  return studies;
+}
+
+std::vector<Study> study_sweep(const Sweep &sweep) {
+  std::vector<Study> studies;
+  const std::vector<std::string> built_in = policy_names();
+  score(sweep, [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                   const LaunchConstraints &) {
+    const KernelSweep &measured = sweep.kernels.at(studies.size());
+    Study &study = studies.emplace_back();
+    study.program = measured.program;
+    study.measured = &measured;
+    fill(study, kernel, device, n);
+    for (const auto &[policy, launch] : measured.picks)
+      if (std::ranges::count(built_in, policy) == 0)
+        add_pick(study, kernel, policy, launch);
+    return study.picks.front().launch;
+  });
+  return studies;
+}
+
+} // namespace gridfold::tool

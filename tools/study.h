@@ -1,0 +1,41 @@
+// What a page shows of each kernel, gathered by asking it as a policy would.
+#pragma once
+
+#include <gridfold/analysis/plan.h>
+#include <gridfold/analysis/sweep.h>
+
+namespace gridfold::tool {
+
+struct Study {
+  struct Pick {
+    std::string policy;
+    Launch launch;
+    Occupancy occupancy;
+  };
+
+  struct Point {
+    int block;
+    std::size_t smem;
+    Occupancy occupancy;
+  };
+
+  /// Empty in a plan, which has only one.
+  std::string program;
+  DeviceProfile device;
+  KernelTraits traits;
+  std::int64_t elements = 0;
+  std::vector<Pick> picks;
+  /// The resources and each block size, at the first pick's items per thread.
+  Resources resources;
+  std::vector<Point> curve;
+  /// Null if it was not measured. It points into a sweep, which must outlive this.
+  const KernelSweep *measured = nullptr;
+};
+
+/// `replan` plans the same program and sizes with another policy.
+std::vector<Study> study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
+                              const std::vector<Sweep> &sweeps);
+
+std::vector<Study> study_sweep(const Sweep &sweep);
+
+} // namespace gridfold::tool

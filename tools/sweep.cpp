@@ -1,0 +1,263 @@
+// The sweep command: measuring launches on a GPU, and showing a sweep.
+#include "tools/arguments.h"
+#include "tools/commands.h"
+#include "tools/common.h"
+#include "tools/files.h"
+#include "tools/page.h"
+
+#include <gridfold/ir/parse.h>
+#include <gridfold/runtime/measure.h>
+
+#include <unistd.h>
+
+#include <chrono>
+#include <csignal>
+
+namespace gridfold::tool {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct SweepArguments {
+  std::vector<std::string> files;
+  std::vector<std::string> sizes;
+  std::vector<std::string> inputs;
+  std::vector<std::string> policies;
+  SweepOptions options;
+  int device = 0;
+  std::string output;
+  std::string page;
+  bool json = false;
+};
+
+volatile std::sig_atomic_t caught_signal = 0;
+
+/// Shows progress, and saves often enough that a kill loses only seconds.
+class Monitor {
+public:
+  Monitor(const Sweep &sweep, const std::string &path) : sweep_(sweep), path_(path) {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP})
+      if (std::signal(signal, on_signal) == SIG_IGN)
+        std::signal(signal, SIG_IGN);
+  }
+
+  bool operator()(const KernelSweep &kernel, std::size_t done, std::size_t total) {
+    const auto now = std::chrono::steady_clock::now();
+    const bool is_due = done == total || now - saved_ > std::chrono::seconds(2);
+    if (is_due || (is_terminal_ && done % 8 == 0)) {
+      const Timing *best = kernel.best();
+      fmt::print(stderr, "{}{} {} at {}: {} of {}{}{}", is_terminal_ ? "\r\033[K" : "", kernel.program,
+                 kernel.traits.name, kernel.elements, done, total,
+                 best ? fmt::format(", best {} us", best->microseconds) : "",
+                 is_terminal_ && done < total ? "" : "\n");
+    }
+    if (is_due) {
+      save();
+      saved_ = now;
+    }
+    return caught_signal == 0;
+  }
+
+  void save() const {
+    if (!sweep_.kernels.empty())
+      write_file(path_, to_json(sweep_) + "\n");
+  }
+
+  /// Ends as the signal would have, so that a calling script stops too.
+  void stop() const {
+    save();
+    fmt::print(stderr, "\ngridfold: stopped; {} has the timings so far, and the same command resumes\n",
+               path_);
+    std::raise(caught_signal);
+  }
+
+private:
+  /// A second one ends the process at once.
+  static void on_signal(int signal) {
+    caught_signal = signal;
+    std::signal(signal, SIG_DFL);
+  }
+
+  const Sweep &sweep_;
+  const std::string &path_;
+  bool is_terminal_ = isatty(STDERR_FILENO) != 0;
+  std::chrono::steady_clock::time_point saved_ = std::chrono::steady_clock::now();
+};
+
+struct Job {
+  Program program;
+  std::vector<std::vector<std::int64_t>> sizes;
+  SweepOptions options;
+};
+
+Job read_job(const SweepArguments &arguments, const std::string &file) {
+  Job job{parse_file(file), {}, arguments.options};
+  job.sizes = read_size_sets(job.program, arguments.sizes);
+  job.options.program = fs::path(file).stem();
+  const std::vector<Port> ports = job.program.inputs();
+  const auto values = assign("input", names_of(ports), arguments.inputs);
+  for (std::size_t i = 0; i < ports.size(); ++i)
+    if (values[i])
+      job.options.inputs.emplace(ports[i].name, read_input(ports[i], *values[i]));
+  for (const std::string &policy : arguments.policies)
+    job.options.policies[policy] = read_policy(policy);
+  return job;
+}
+
+Sweep measure_all(const SweepArguments &arguments) {
+  std::vector<Job> jobs;
+  jobs.reserve(arguments.files.size());
+  for (const std::string &file : arguments.files)
+    jobs.push_back(read_job(arguments, file));
+  // What is there is resumed. A file that is no sweep is refused, and so never replaced.
+  Sweep sweep = has_content(arguments.output) ? Sweep::load(arguments.output) : Sweep();
+  for (const std::string &path : {arguments.output, arguments.page})
+    if (!path.empty())
+      const AtomicFile can_be_written(path);
+  if (Device::count() == 0)
+    refuse("sweep: this machine has no GPU to time; `gridfold score` replays saved sweeps without one");
+
+  Monitor monitor(sweep, arguments.output);
+  try {
+    for (Job &job : jobs) {
+      const Executable executable(job.program,
+                                  {.backend = Backend::Cuda, .device = Device::open(arguments.device)});
+      job.options.progress = std::ref(monitor);
+      for (const std::vector<std::int64_t> &sizes : job.sizes)
+        if (!measure(sweep, executable, sizes, job.options))
+          monitor.stop();
+    }
+  } catch (const Error &) {
+    monitor.save();
+    throw;
+  }
+  if (sweep.kernels.empty())
+    refuse("sweep: there is no kernel to time");
+  return sweep;
+}
+
+std::size_t wrong_in(const KernelSweep &kernel) {
+  return std::ranges::count(kernel.timings, false, &Timing::correct);
+}
+
+std::string report(const KernelSweep &kernel, bool json) {
+  const auto row = [&](const std::string &name, const Launch &launch) {
+    const Timing *timing = kernel.find(launch);
+    const std::optional<double> time =
+        timing && timing->correct ? std::optional(timing->microseconds) : std::nullopt;
+    if (json)
+      return fmt::format(
+          R"({{"policy": {}, "block": {}, "items_per_thread": {}, "grid": {}, "microseconds": {}}})",
+          json_string(name), launch.block, launch.items_per_thread, launch.grid, json_number(time));
+    const std::string_view lack = timing ? "wrong result" : "not measured";
+    return fmt::format("  {:<14} block {:>4}, {:>3} items, grid {:>8}: {}\n", name, launch.block,
+                       launch.items_per_thread, launch.grid,
+                       time ? fmt::format("{:.2f} us, {:.3f}x", *time, *time / kernel.best()->microseconds)
+                            : lack);
+  };
+  std::string best = json ? "null" : "";
+  if (const Timing *timing = kernel.best())
+    best = row("best", {timing->block, timing->grid, timing->items_per_thread, ""});
+  std::vector<std::string> picks;
+  picks.reserve(kernel.picks.size());
+  for (const auto &[policy, launch] : kernel.picks)
+    picks.push_back(row(policy, launch));
+  if (json)
+    return fmt::format(
+        R"({{"program": {}, "name": {}, "elements": {}, "launches": {}, "wrong": {}, "complete": {},
+  "best": {},
+  "picks": [{}]}})",
+        json_string(kernel.program), json_string(kernel.traits.name), kernel.elements, kernel.timings.size(),
+        wrong_in(kernel), kernel.complete, best, fmt::join(picks, ", "));
+  return fmt::format("{} {} at {}: {} launches, {} wrong{}\n{}{}", kernel.program, kernel.traits.name,
+                     kernel.elements, kernel.timings.size(), wrong_in(kernel),
+                     kernel.complete ? "" : ", not complete", best, fmt::join(picks, ""));
+}
+
+/// `--size` takes any number of values, and so also the files that follow it.
+void reclaim_files(SweepArguments &arguments) {
+  std::erase_if(arguments.sizes, [&](const std::string &text) {
+    const bool is_file = text.ends_with(".gf") || text.ends_with(".json");
+    if (is_file)
+      arguments.files.push_back(text);
+    return is_file;
+  });
+  if (arguments.files.empty())
+    throw UsageError("a .gf program or a saved sweep is required");
+}
+
+void sweep(SweepArguments &arguments, const CLI::App &command) {
+  reclaim_files(arguments);
+  const bool is_saved =
+      std::ranges::any_of(arguments.files, [](const std::string &file) { return file.ends_with(".json"); });
+  if (is_saved && (arguments.files.size() > 1 ||
+                   command.count_all() > 2 + command.count("--html") + command.count("--json")))
+    throw UsageError(
+        "a saved sweep is shown alone, with only --html and --json; to add to it, name it in --output");
+  if (arguments.output.empty())
+    arguments.output =
+        is_saved ? arguments.files[0] : fs::path(arguments.files[0]).stem().native() + ".sweep.json";
+  check_distinct(arguments.page, arguments.files);
+  check_distinct(arguments.page, {arguments.output});
+
+  const Sweep swept = is_saved ? Sweep::load(arguments.output) : measure_all(arguments);
+  if (!arguments.page.empty())
+    write_file(arguments.page,
+               render_page(fs::path(arguments.output).filename().native(), study_sweep(swept)));
+  std::vector<std::string> reports;
+  std::size_t wrong = 0;
+  for (const KernelSweep &kernel : swept.kernels) {
+    reports.push_back(report(kernel, arguments.json));
+    wrong += wrong_in(kernel);
+  }
+  print(arguments.json
+            ? fmt::format("{{\"file\": {}, \"device\": {}, \"kernels\": [\n {}]}}\n",
+                          json_string(arguments.output), json_string(swept.device.name),
+                          fmt::join(reports, ",\n "))
+            : fmt::format("{}on {}, in {}\n", fmt::join(reports, ""), swept.device.name, arguments.output));
+  if (wrong > 0 && !is_saved)
+    refuse("sweep: the results of {} launches differ from the default's; check that each operator is "
+           "associative, "
+           "or raise --tolerance",
+           wrong);
+}
+
+} // namespace
+
+void add_sweep(CLI::App &app) {
+  const auto arguments = std::make_shared<SweepArguments>();
+  SweepOptions &options = arguments->options;
+  CLI::App &command =
+      *app.add_subcommand("sweep", "Time and check a program's launches on a GPU, or show a saved sweep");
+  const auto add_list = [&](const char *name, auto &values, const char *help) {
+    command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
+  };
+  command.add_option("files", arguments->files, ".gf programs, or one saved .json sweep");
+  command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24")
+      ->type_name("NAME=N,...")
+      ->delimiter(',');
+  command
+      .add_option("--input", arguments->inputs,
+                  "An input, from a .npy file or as JSON; the others are random")
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  command.add_option("--device", arguments->device, "The GPU, by its number")->type_name("N");
+  add_list("--blocks", options.blocks, "The block sizes to try, such as 128,256");
+  add_list("--items", options.items, "The items per thread to try");
+  add_list("--grids", options.grids, "The grids to try, with 0 for a block per tile; for a scan, the lags");
+  add_policy_option(command, arguments->policies)->type_name("POLICY");
+  command.add_option("--repeats", options.repeats, "The most timed runs of a launch")->capture_default_str();
+  command.add_option("--tolerance", options.tolerance,
+                     "How far floats may differ, as a share of the largest");
+  command
+      .add_option("-o,--output", arguments->output,
+                  "The sweep to make or resume; PROGRAM.sweep.json by default")
+      ->type_name("FILE");
+  command.add_option("--html", arguments->page, "Write a page of charts too")->type_name("FILE");
+  command.add_flag("--json", arguments->json, "Print JSON");
+  command.footer("Examples:\n  gridfold sweep drawdown.gf --size n=2^16,2^24 --html sweep.html\n"
+                 "  gridfold sweep drawdown.sweep.json --html sweep.html");
+  command.callback([arguments, &command] { sweep(*arguments, command); });
+}
+
+} // namespace gridfold::tool
