@@ -59,7 +59,7 @@ LaunchBounds find_bounds(const OccupancySource &kernel, const DeviceProfile &dev
     fail(ErrorKind::InvalidArgument, "bounds: min_block must be at least 1, but is {}",
          constraints.min_block);
   const auto bounds = std::make_shared<Bounds>();
-  bounds->least = constraints.min_block;
+  bounds->least = std::max(constraints.min_block, kernel.attributes().required_threads);
   bounds->static_smem = kernel.attributes().resources.static_smem;
   bounds->max_grid = device.max_grid;
   // No need shrinks as the block grows, so the first size that fails ends the range.
@@ -112,8 +112,8 @@ KernelLaunch LaunchBounds::launch(std::int64_t n, const LaunchWishes &wishes) co
   const int block =
       wishes.block ? *wishes.block : analysis::pick_preferred(preferred(), wishes.ratio, max_block());
   if (block < min_block())
-    fail(ErrorKind::InvalidLaunch, "launch: a block of {} threads is below the constraints' min_block of {}",
-         block, min_block());
+    fail(ErrorKind::InvalidLaunch,
+         "launch: a block of {} threads is below the least feasible, a min_block of {}", block, min_block());
   if (block > max_block())
     fail(ErrorKind::InvalidLaunch,
          "launch: a block of {} threads is not feasible; the largest is {}, since {}", block, max_block(),

@@ -19,12 +19,17 @@ std::string fingerprint_of(const Kernel &kernel) {
                  [](const ir::Parameter &parameter) { return fmt::format("parameter {}", parameter.index); },
                  [](const ir::Apply &apply) { return std::string(ir::info(apply.op).name); },
                  [](const ir::Cast &cast) { return std::string(cast.bitwise ? "bitcast" : "cast"); },
+                 [](const ir::Field &field) { return fmt::format("field {}", field.index); },
                  [](const ir::Load &load) { return fmt::format("load {} {}", load.leaf, load.guarded); },
                  [](const auto &) { return std::string(); }};
 
-  std::string text = fmt::format("{} {}", name_of(kernel.traits.skeleton), kernel.reversed);
-  for (const Code *code :
-       {&kernel.element, &kernel.combine, &kernel.seed, &kernel.each.code, &kernel.once.code}) {
+  std::string text = fmt::format("{} {} {}", gridfold::name_of(kernel.traits.skeleton), kernel.reversed,
+                                 kernel.traits.commutes);
+  for (const Atomic atomic : kernel.atomics)
+    text += name_of(atomic);
+  for (const Code *code : kernel.all_code()) {
+    if (code->results.empty())
+      continue;
     for (Ref node : ir::scalar_nodes(code->results)) {
       text += fmt::format("\n{} = {} {}", number(node), node->type.str(), std::visit(details, node->kind));
       for (Ref operand : node->operands)

@@ -14,39 +14,60 @@ Ref Flattener::make(ir::Kind kind) {
   return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)));
 }
 
-Ref Flattener::position() { return make(ir::Parameter{Primitive::I64, position_parameter}); }
-
-Terms Flattener::accumulator(Side side, const Type &type) {
+Terms Flattener::accumulator(Side side, const Type &type, std::size_t first) {
   Terms terms;
   for (const Primitive leaf : type.leaves())
     terms.push_back(
-        {make(ir::Parameter{leaf, accumulator_parameter(side, static_cast<unsigned>(terms.size()))})});
+        {parameter(accumulator_parameter(side, static_cast<unsigned>(first + terms.size())), leaf)});
   return terms;
 }
 
-Terms Flattener::load(Ref array, Ref offset, bool guarded) {
+Terms Flattener::load(Ref array, const Position &position) {
+  const bool is_scalar = array->rank() == 0;
   Terms terms;
   for (unsigned leaf = 0; leaf < array->type.leaves().size(); ++leaf)
-    terms.push_back({make(ir::Load{array, leaf, array->rank() == 0 ? nullptr : offset, guarded})});
+    terms.push_back(
+        {make(ir::Load{array, leaf, is_scalar ? nullptr : position.offset, !is_scalar && position.guarded})});
   return terms;
 }
 
-Ref Flattener::extent(Ref array, std::size_t axis) {
-  // Extents index only rank-0 inputs, so this goes one level deep.
-  return call(nullptr, array->shape[axis], {})[0].value;
+// Extents index only scalars, so this goes one level deep.
+Ref Flattener::extent(Ref scalar) { return call(nullptr, scalar, {})[0].value; }
+
+Ref Flattener::product(llvm::ArrayRef<Ref> extents) {
+  Ref count = int64(1);
+  for (Ref each : extents)
+    count = apply(Op::Mul, {count, extent(each)});
+  return count;
 }
 
-llvm::SmallVector<Terms> Flattener::indices_at(Ref array, Ref offset) {
-  llvm::SmallVector<Terms> indices(array->rank());
-  for (std::size_t axis = array->rank(); axis-- > 1;) {
-    Ref length = extent(array, axis);
+Refs Flattener::split(llvm::ArrayRef<Ref> shape, Ref offset) {
+  Refs indices(shape.size());
+  for (std::size_t axis = shape.size(); axis-- > 1;) {
+    Ref length = extent(shape[axis]);
     Ref outer = apply(Op::Div, {offset, length});
-    indices[axis] = {Term{apply(Op::Sub, {offset, apply(Op::Mul, {outer, length})})}};
+    indices[axis] = apply(Op::Sub, {offset, apply(Op::Mul, {outer, length})});
     offset = outer;
   }
   if (!indices.empty())
-    indices[0] = {Term{offset}};
+    indices[0] = offset;
   return indices;
+}
+
+llvm::SmallVector<Terms> Flattener::indices_at(Ref array, const Position &position) {
+  const Refs indices =
+      position.shape == array->shape ? position.indices : split(array->shape, position.offset);
+  Refs key = array->shape;
+  llvm::SmallVector<Terms> terms;
+  for (const auto &[index, length] : llvm::zip(indices, array->shape)) {
+    terms.push_back({Term{index}});
+    key.push_back(index);
+    if (!position.guarded)
+      within_.insert({index, extent(length)});
+  }
+  if (!position.guarded)
+    offsets_.try_emplace(key, position.offset);
+  return terms;
 }
 
 Code Flattener::code(llvm::ArrayRef<Term> results) {
@@ -77,17 +98,19 @@ Ref Flattener::fault_unless(Ref is_fine, Ref owner, ir::Fault fault) {
   if (!owner)
     return nullptr;
   const std::uint32_t code =
-      std::numeric_limits<std::uint32_t>::max() - (4 * owner->id) - static_cast<std::uint32_t>(fault);
+      std::numeric_limits<std::uint32_t>::max() - (8 * owner->id) - static_cast<std::uint32_t>(fault);
   Ref raised = choose_fault(is_fine, nullptr, make(ir::Constant{Primitive::U32, code}));
   if (raised)
-    schedule_.faults.try_emplace(code, ir::fault_message(ir::operation_name(owner->kind), fault));
+    schedule_.faults.try_emplace(code, ir::fault_message(ir::operation_name(owner), fault));
   return raised;
 }
 
-Term Flattener::select(Term condition, Term taken, Term otherwise) {
-  return {taken.value == otherwise.value ? taken.value
-                                         : apply(Op::Select, {condition.value, taken.value, otherwise.value}),
-          first_fault(condition.fault, choose_fault(condition.value, taken.fault, otherwise.fault))};
+Terms Flattener::select(Term condition, const Terms &taken, const Terms &otherwise) {
+  Terms terms;
+  for (const auto &[a, b] : llvm::zip(taken, otherwise))
+    terms.push_back({a.value == b.value ? a.value : apply(Op::Select, {condition.value, a.value, b.value}),
+                     first_fault(condition.fault, choose_fault(condition.value, a.fault, b.fault))});
+  return terms;
 }
 
 Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
@@ -114,37 +137,89 @@ Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
   return {ir::is_half(type) && value->type == Primitive::F32 ? make(ir::Cast{type, value}) : value, fault};
 }
 
+std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
+  const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
+  Position position{nullptr, array->shape};
+  Ref fault = nullptr;
+  Ref in_range = nullptr;
+  for (const auto &[index, length] : llvm::zip(indices, array->shape)) {
+    Ref at = position.indices.emplace_back(index.value);
+    position.offset =
+        position.offset ? apply(Op::Add, {apply(Op::Mul, {position.offset, extent(length)}), at}) : at;
+    fault = first_fault(fault, index.fault);
+    if (within_.contains({at, extent(length)}))
+      continue;
+    Ref fits = apply(Op::Lt, {as_unsigned(at), as_unsigned(extent(length))});
+    in_range = in_range ? apply(Op::BitAnd, {in_range, fits}) : fits;
+  }
+  Refs key = array->shape;
+  key.append(position.indices);
+  if (const auto known = offsets_.find(key); known != offsets_.end())
+    position.offset = known->second;
+  if (!in_range)
+    return {position, fault};
+  position.guarded = true;
+  position.offset = apply(Op::Select, {in_range, position.offset, int64(-1)});
+  return {position, first_fault(fault, fault_unless(in_range, owner, ir::Fault::IndexOutOfRange))};
+}
+
 Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
   if (const auto provided = provided_.find(array); provided != provided_.end())
     return provided->second;
   if (indices.empty())
-    return load(array, nullptr);
-  if (indices.size() == 1 && indices[0].value == position() && !indices[0].fault &&
-      array->shape == domain_->shape)
-    return load(array, position());
-
-  const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
-  Ref fault = nullptr;
-  Ref in_range = nullptr;
-  Ref offset = nullptr;
-  for (std::size_t axis = 0; axis < indices.size(); ++axis) {
-    Ref length = extent(array, axis);
-    Ref at = indices[axis].value;
-    Ref fits = apply(Op::Lt, {as_unsigned(at), as_unsigned(length)});
-    in_range = axis == 0 ? fits : apply(Op::BitAnd, {in_range, fits});
-    offset = axis == 0 ? at : apply(Op::Add, {apply(Op::Mul, {offset, length}), at});
-    fault = first_fault(fault, indices[axis].fault);
-  }
-  fault = first_fault(fault, fault_unless(in_range, owner, ir::Fault::IndexOutOfRange));
-  Terms terms = load(array, apply(Op::Select, {in_range, offset, schedule_.program.module->int64(-1)}), true);
+    return load(array, {nullptr});
+  const auto [position, fault] = locate(owner, array, indices);
+  Terms terms = read_(array, position);
   for (Term &term : terms)
-    term.fault = fault;
+    term.fault = first_fault(fault, term.fault);
   return terms;
 }
 
-Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &done,
-                         llvm::ArrayRef<Terms> arguments) {
-  const auto terms_of = [&](Ref operand) -> const Terms & { return done.find(operand)->second; };
+/// The loop's state gets one more leaf, for a fault. That ends the loop, and spoils all of its result.
+Terms Flattener::flatten_loop(Frame &frame, const ir::Loop &loop, llvm::ArrayRef<ir::Guard> guards) {
+  const auto packed = [&](const Terms &terms, Ref earlier) {
+    Code values = code(terms);
+    Ref fault = first_fault(earlier, values.fault);
+    values.results.push_back(fault ? fault : no_fault());
+    return make(ir::Tuple{values.results});
+  };
+  const auto unpacked = [&](Ref state) {
+    Terms terms;
+    for (unsigned i = 0; i < state->type.fields().size(); ++i)
+      terms.push_back({make(ir::Field{state, i})});
+    return terms;
+  };
+  const auto is_clear = [&](Ref fault) { return apply(Op::Eq, {fault ? fault : no_fault(), no_fault()}); };
+
+  Ref enabled = make(ir::Constant{Primitive::Bool, 1});
+  for (const ir::Guard &guard : guards) {
+    const Term condition = frame.done[guard.condition][0];
+    enabled = apply(
+        Op::BitAnd,
+        {enabled, apply(Op::BitAnd, {is_clear(condition.fault),
+                                     guard.holds ? condition.value : apply(Op::Not, {condition.value})})});
+  }
+  Ref initial = packed(frame.done[loop.initial], nullptr);
+  Terms carried = unpacked(make(ir::Carried{initial->type, loop.depth}));
+  Ref stopped = carried.pop_back_val().value;
+  frame.carried.resize(ir::max_loop_depth);
+  frame.carried[loop.depth] = carried;
+
+  // A condition that faults goes on to the step, which only records that.
+  const Term test = flatten_scope(frame, loop.condition, &loop)[0];
+  Ref goes_on = apply(Op::BitAnd, {is_clear(stopped),
+                                   apply(Op::BitOr, {apply(Op::Not, {is_clear(test.fault)}), test.value})});
+  Ref step = packed(flatten_scope(frame, loop.step, &loop), test.fault);
+  Terms result = unpacked(make(ir::Loop{initial, goes_on, step, loop.depth, enabled}));
+  Ref fault = result.pop_back_val().value;
+  const bool can_fault = initial->operands.back() != no_fault() || step->operands.back() != no_fault();
+  for (Term &term : result)
+    term.fault = can_fault ? fault : nullptr;
+  return result;
+}
+
+Terms Flattener::flatten(Frame &frame, Ref node) {
+  const auto terms_of = [&](Ref operand) -> const Terms & { return frame.done.find(operand)->second; };
   const auto concatenated = [&](llvm::ArrayRef<Ref> operands) {
     Terms all;
     for (Ref operand : operands)
@@ -155,15 +230,14 @@ Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &
       Overloaded{
           [&](const ir::Constant &) { return Terms{Term{node}}; },
           [&](const ir::Size &) { return Terms{Term{node}}; },
-          [&](const ir::Parameter &parameter) { return arguments[parameter.index]; },
+          [&](const ir::Parameter &given) { return frame.arguments[given.index]; },
+          [&](const ir::Carried &carried) { return frame.carried[carried.depth]; },
+          [](const ir::Loop &) -> Terms { internal_error("a loop was flattened without its guards"); },
           [&](const ir::Apply &applied) {
             const Refs &operands = applied.operands;
             if (applied.op != Op::Select)
-              return Terms{compute(owner, applied.op, concatenated(operands))};
-            Terms terms;
-            for (const auto &[taken, otherwise] : llvm::zip(terms_of(operands[1]), terms_of(operands[2])))
-              terms.push_back(select(terms_of(operands[0])[0], taken, otherwise));
-            return terms;
+              return Terms{compute(frame.owner, applied.op, concatenated(operands))};
+            return select(terms_of(operands[0])[0], terms_of(operands[1]), terms_of(operands[2]));
           },
           [&](const ir::Cast &cast) {
             const Term operand = terms_of(cast.operand)[0];
@@ -176,7 +250,7 @@ Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &
             return Terms(first, first + node->type.leaves().size());
           },
           [&](const ir::Index &indexed) {
-            return index(owner, indexed.array, concatenated(indexed.indices));
+            return index(frame.owner, indexed.array, concatenated(indexed.indices));
           },
           [](const ir::Variable &) -> Terms { internal_error("a variable reached a kernel"); },
           [](const ir::Load &) -> Terms { internal_error("kernel code was flattened twice"); },
@@ -185,13 +259,19 @@ Terms Flattener::flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &
       node->kind);
 }
 
-Terms Flattener::call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments) {
-  llvm::DenseMap<Ref, Terms> done;
-  for (Ref node : ir::scalar_nodes(body)) {
-    Terms terms = flatten(owner, node, done, arguments);
-    done[node] = std::move(terms);
+Terms Flattener::flatten_scope(Frame &frame, Ref root, const ir::Loop *scope) {
+  const ir::Guards guards = ir::loop_guards(root, scope);
+  for (Ref node : ir::scalar_scope(root, scope)) {
+    const auto *loop = node->as<ir::Loop>();
+    Terms terms = loop ? flatten_loop(frame, *loop, guards.lookup(node)) : flatten(frame, node);
+    frame.done[node] = std::move(terms);
   }
-  return done[body];
+  return frame.done[root];
+}
+
+Terms Flattener::call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments) {
+  Frame frame{owner, arguments, llvm::DenseMap<Ref, Terms>(), {}};
+  return flatten_scope(frame, body, nullptr);
 }
 
 } // namespace gridfold::analysis

@@ -2,8 +2,11 @@
 
 #include "analysis/kernel.h"
 #include "ir/fault.h"
+#include "ir/scope.h"
 
-#include <llvm/ADT/DenseMap.h>
+#include <llvm/ADT/DenseSet.h>
+
+#include <functional>
 
 namespace gridfold::analysis {
 
@@ -16,43 +19,79 @@ struct Term {
 /// A value, leaf by leaf.
 using Terms = llvm::SmallVector<Term, 2>;
 
+/// A place in an array.
+struct Position {
+  /// Row-major.
+  Ref offset;
+  /// If they are known, the indices for arrays of this shape. That saves dividing the offset.
+  Refs shape = {};
+  Refs indices = {};
+  /// Whether it may be out of range. The offset is then -1.
+  bool guarded = false;
+};
+
 /// Turns the program's scalar functions into kernel code, simplifying as it goes.
 class Flattener {
 public:
-  /// `domain` is the array whose position the code receives.
-  Flattener(Schedule &schedule, Ref domain) : schedule_(schedule), domain_(domain) {}
+  /// Gives an array's element, by loading it or by computing it.
+  using Read = std::function<Terms(Ref array, const Position &position)>;
+
+  Flattener(Schedule &schedule, Read read) : schedule_(schedule), read_(std::move(read)) {}
 
   /// Evaluates a function or a seed of the array operation `owner`, which its faults will name.
   Terms call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments);
+  /// An array's element at indices that are checked. With no owner, a failure is no fault.
+  Terms index(Ref owner, Ref array, llvm::ArrayRef<Term> indices);
+  /// The same place, and its fault.
+  std::pair<Position, Ref> locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices);
 
   /// Says that the kernel holds the value of a rank-0 array, so that indexing it needs no load.
   void provide(Ref array, Terms value) { provided_[array] = std::move(value); }
 
-  Ref position();
-  Terms accumulator(Side side, const Type &type);
-  Terms load(Ref array, Ref offset, bool guarded = false);
-  /// The indices of `array` at a row-major offset.
-  llvm::SmallVector<Terms> indices_at(Ref array, Ref offset);
-  /// The value of an extent, which the host has checked.
-  Ref extent(Ref array, std::size_t axis);
+  Ref parameter(unsigned index, Primitive type = Primitive::I64) { return make(ir::Parameter{type, index}); }
+  /// The leaves of an accumulator from `first` on.
+  Terms accumulator(Side side, const Type &type, std::size_t first = 0);
+  Terms load(Ref array, const Position &position);
+  /// The indices along some extents at a row-major offset.
+  Refs split(llvm::ArrayRef<Ref> shape, Ref offset);
+  /// The indices of `array` at a position.
+  llvm::SmallVector<Terms> indices_at(Ref array, const Position &position);
+  /// The value of an extent, which has been checked.
+  Ref extent(Ref scalar);
+  Ref product(llvm::ArrayRef<Ref> extents);
   Code code(llvm::ArrayRef<Term> results);
 
-private:
   Ref make(ir::Kind kind);
   Ref apply(Op op, Refs operands) { return make(ir::Apply{op, std::move(operands)}); }
-  Ref no_fault();
+  Ref int64(std::int64_t value) { return schedule_.program.module->int64(value); }
+  Terms select(Term condition, const Terms &taken, const Terms &otherwise);
   Ref first_fault(Ref earlier, Ref later);
   Ref choose_fault(Ref condition, Ref taken, Ref otherwise);
   Ref fault_unless(Ref is_fine, Ref owner, ir::Fault fault);
 
-  Terms flatten(Ref owner, Ref node, const llvm::DenseMap<Ref, Terms> &done, llvm::ArrayRef<Terms> arguments);
-  Term select(Term condition, Term taken, Term otherwise);
+private:
+  /// One call under way.
+  struct Frame {
+    Ref owner;
+    llvm::ArrayRef<Terms> arguments;
+    llvm::DenseMap<Ref, Terms> done;
+    /// The value of each enclosing loop, by depth.
+    llvm::SmallVector<Terms, 0> carried;
+  };
+
+  Ref no_fault();
+  Terms flatten_scope(Frame &frame, Ref root, const ir::Loop *scope);
+  Terms flatten(Frame &frame, Ref node);
+  Terms flatten_loop(Frame &frame, const ir::Loop &loop, llvm::ArrayRef<ir::Guard> guards);
   Term compute(Ref owner, Op op, llvm::ArrayRef<Term> operands);
-  Terms index(Ref owner, Ref array, llvm::ArrayRef<Term> indices);
 
   Schedule &schedule_;
-  Ref domain_;
+  Read read_;
   llvm::DenseMap<Ref, Terms> provided_;
+  /// Each index that is known to be within an extent.
+  llvm::DenseSet<std::pair<Ref, Ref>> within_;
+  /// The offset that some indices were made from, by the shape and then the indices.
+  std::map<Refs, Ref> offsets_;
 };
 
 } // namespace gridfold::analysis

@@ -8,6 +8,8 @@ std::string_view gridfold::name_of(Skeleton skeleton) {
   case Skeleton::Map: return "map";
   case Skeleton::Fold: return "fold";
   case Skeleton::Scan: return "scan";
+  case Skeleton::Rows: return "rows";
+  case Skeleton::Permute: return "permute";
   }
   fail(ErrorKind::InvalidArgument, "name_of: {} is not a skeleton", static_cast<int>(skeleton));
 }
@@ -15,15 +17,28 @@ std::string_view gridfold::name_of(Skeleton skeleton) {
 namespace gridfold::analysis {
 
 std::optional<Skeleton> skeleton_named(std::string_view name) {
-  for (const Skeleton skeleton : {Skeleton::Map, Skeleton::Fold, Skeleton::Scan})
+  for (const Skeleton skeleton :
+       {Skeleton::Map, Skeleton::Fold, Skeleton::Scan, Skeleton::Rows, Skeleton::Permute})
     if (name_of(skeleton) == name)
       return skeleton;
   return std::nullopt;
 }
 
+std::size_t accumulator_bytes(std::span<const Primitive> leaves) {
+  std::size_t bytes = 0;
+  std::size_t alignment = 4;
+  for (const Primitive leaf : leaves) {
+    bytes += size_of(leaf);
+    alignment = std::max(alignment, size_of(leaf));
+  }
+  return (bytes + alignment - 1) / alignment * alignment;
+}
+
 int least_block(Skeleton skeleton) { return (skeleton == Skeleton::Scan ? 2 : 1) * layout::warp_size; }
 
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items) {
+  if (kernel.skeleton == Skeleton::Rows)
+    return (kernel.row_threads == 0 ? 1 : block / kernel.row_threads) * kernel.row_length;
   const int workers =
       kernel.skeleton == Skeleton::Scan ? layout::scan_workers(block) * layout::warp_size : block;
   return std::int64_t{workers} * items;
@@ -38,7 +53,10 @@ std::size_t dynamic_smem(const KernelTraits &kernel, int block) {
   switch (kernel.skeleton) {
   case Skeleton::Map: return 0;
   case Skeleton::Fold: return layout::fold_shared(block, accumulator).bytes;
-  case Skeleton::Scan: return layout::scan_shared(block, accumulator).bytes;
+  case Skeleton::Scan:
+    return layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes;
+  case Skeleton::Rows: return kernel.row_threads == 0 ? layout::rows_shared_bytes(block, accumulator) : 0;
+  case Skeleton::Permute: return kernel.table_bytes;
   }
   internal_error("unknown skeleton");
 }
@@ -49,9 +67,12 @@ std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::i
         layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
   };
   switch (kernel.skeleton) {
-  case Skeleton::Map: return 0;
+  case Skeleton::Map:
+  case Skeleton::Rows: return 0;
+  case Skeleton::Permute: return kernel.locks ? layout::lock_count * sizeof(std::uint32_t) : 0;
   case Skeleton::Fold: return grid == 1 ? 0 : bytes(grid);
-  case Skeleton::Scan: return bytes(layout::scan_slots(tiles).count);
+  case Skeleton::Scan:
+    return bytes(layout::scan_slots(tiles).count) + (2 * kernel.reduction_bytes * layout::tree_slots(tiles));
   }
   internal_error("unknown skeleton");
 }

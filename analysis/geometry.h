@@ -2,10 +2,14 @@
 #pragma once
 
 #include <gridfold/analysis/policy.h>
+#include <gridfold/ir/type.h>
 
 namespace gridfold::analysis {
 
 std::optional<Skeleton> skeleton_named(std::string_view name);
+
+/// The size of a struct of these leaves, from widest to narrowest, so that only its end is padded.
+std::size_t accumulator_bytes(std::span<const Primitive> leaves);
 
 int least_block(Skeleton skeleton);
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items);

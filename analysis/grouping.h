@@ -1,4 +1,4 @@
-// The first half of fusion: which kernel computes each array.
+// The second step of fusion: which kernel computes each array that is not inlined.
 #pragma once
 
 #include "ir/program.h"
@@ -11,17 +11,12 @@ namespace gridfold::analysis {
 
 /// When a kernel has one of its arrays' values.
 enum class Timing : std::uint8_t {
-  Each,        ///< At each position.
-  Once,        ///< With the total.
-  EachAndOnce, ///< Both: the n + 1 values of `scanl` or `scanr`.
-};
-
-/// The arrays of one kernel.
-struct Group {
-  /// The fold or scan that it is built around, or its first map.
-  ir::Ref leader;
-  /// The arrays that it can store. It does so only where something reads them.
-  std::vector<ir::Ref> members;
+  Early,       ///< At each position, before anything is combined.
+  Each,        ///< At each position, once the scans have got there.
+  Once,        ///< With the scans' totals.
+  EachAndOnce, ///< Both of those: the n + 1 values of `scanl` or `scanr`.
+  Folded,      ///< With the folds' totals.
+  Scattered,   ///< At positions other than the kernel's own, so only in memory.
 };
 
 struct Place {
@@ -29,15 +24,16 @@ struct Place {
   Timing timing;
 };
 
-/// A map or a generate with no place is recomputed inside each kernel that reads it.
+/// An array with no place is an input, or is recomputed inside each kernel that reads it.
 struct Grouping {
-  /// Each comes after all that it reads.
-  std::vector<Group> groups;
+  /// The arrays that each kernel can store. It does so only where something reads them. Each group comes
+  /// after all that it reads.
+  std::vector<std::vector<ir::Ref>> groups;
   llvm::DenseMap<ir::Ref, Place> places;
 };
 
-/// Fuses producers into their consumers, unless that would repeat costly work, and maps into the kernel that
-/// makes their operand.
+/// Puts each array in the kernel that makes its operands or that reads the same ones, where that kernel can
+/// take it.
 Grouping group_into_kernels(const ir::Program &program);
 
 } // namespace gridfold::analysis

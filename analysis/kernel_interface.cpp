@@ -7,7 +7,6 @@
 #include "support/error.h"
 
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/Support/MathExtras.h>
 
 #include <bit>
 
@@ -26,8 +25,7 @@ constexpr std::size_t max_thread_bytes = 512;
 
 void collect_arguments(Kernel &kernel) {
   Refs roots;
-  for (const Code *code :
-       {&kernel.element, &kernel.combine, &kernel.seed, &kernel.each.code, &kernel.once.code})
+  for (const Code *code : kernel.all_code())
     roots.append(code->roots());
   LeafSet seen;
   for (Ref node : ir::scalar_nodes(roots)) {
@@ -40,10 +38,15 @@ void collect_arguments(Kernel &kernel) {
     if (load->array->rank() == 0 && load->array->as<ir::Input>())
       kernel.arguments.push_back({Role::Value, {load->array, load->leaf}});
   }
-  for (const Writes *writes : {&kernel.each, &kernel.once})
-    for (const Leaf &target : writes->targets)
-      if (seen.insert({target.array, target.index}).second)
-        kernel.arguments.push_back({Role::Write, target});
+  std::vector<Leaf> written;
+  for (const Writes *writes : {&kernel.each, &kernel.once, &kernel.reduction.once})
+    for (const Target &target : writes->targets)
+      written.push_back(target.leaf);
+  for (unsigned leaf = 0; kernel.updated && leaf < kernel.accumulator.size(); ++leaf)
+    written.push_back({kernel.updated, leaf});
+  for (const Leaf &leaf : written)
+    if (seen.insert({leaf.array, leaf.index}).second)
+      kernel.arguments.push_back({Role::Write, leaf});
 
   const std::size_t bytes = 8 * (fixed_arguments + kernel.arguments.size());
   if (bytes > max_parameter_bytes)
@@ -61,17 +64,6 @@ std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
   return streams;
 }
 
-/// The emitter orders fields from widest to narrowest, so only the end is padded.
-std::size_t accumulator_bytes(llvm::ArrayRef<Primitive> leaves) {
-  std::size_t bytes = 0;
-  std::size_t alignment = 4;
-  for (const Primitive leaf : leaves) {
-    bytes += size_of(leaf);
-    alignment = std::max(alignment, size_of(leaf));
-  }
-  return llvm::alignTo(bytes, alignment);
-}
-
 void measure(Kernel &kernel) {
   KernelTraits &traits = kernel.traits;
   std::size_t widest = 0;
@@ -84,11 +76,16 @@ void measure(Kernel &kernel) {
     return bytes;
   };
   traits.read_bytes = bytes_of(kernel.element_streams) + bytes_of(kernel.each_streams);
-  traits.written_bytes = bytes_of(kernel.each.targets);
+  for (const Target &target : kernel.each.targets)
+    traits.written_bytes += bytes_of(target.leaf);
   traits.accumulator_bytes = accumulator_bytes(kernel.accumulator);
+  traits.reduction_bytes = accumulator_bytes(kernel.reduction.accumulator);
+  traits.locks = kernel.updated && kernel.atomics.empty();
   traits.least_block = least_block(traits.skeleton);
   traits.element_cost =
       cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
+  if (traits.skeleton != Skeleton::Map)
+    traits.output_cost = cost_of(kernel.each.code.roots()) + cost_of(kernel.reduction.combine.roots());
   traits.combine_cost = cost_of(kernel.combine.roots());
 
   // The widest stream sets the width, so that a warp's accesses to every stream are contiguous.
@@ -106,7 +103,7 @@ void describe_interface(Kernel &kernel) {
   collect_arguments(kernel);
   LeafSet streamed;
   kernel.element_streams = new_streams(kernel.element, streamed);
-  kernel.each_streams = new_streams(kernel.each.code, streamed);
+  kernel.each_streams = new_streams(kernel.updated ? kernel.destination : kernel.each.code, streamed);
   measure(kernel);
   kernel.traits.fingerprint = fingerprint_of(kernel);
 }

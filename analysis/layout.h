@@ -33,14 +33,26 @@ struct ScanShared {
   unsigned carry;
   unsigned warp_totals;
   unsigned totals_ahead;
+  /// Each warp's part of the folds that the kernel does on the side.
+  unsigned reductions;
   unsigned bytes;
 };
 
-constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes) {
-  const unsigned totals_bytes = static_cast<unsigned>(scan_workers(block)) * accumulator_bytes;
-  const unsigned warp_totals = ticket_bytes + accumulator_bytes;
-  return {0, ticket_bytes, warp_totals, warp_totals + totals_bytes, warp_totals + (2 * totals_bytes)};
+constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes, unsigned reduction_bytes) {
+  const auto workers = static_cast<unsigned>(scan_workers(block));
+  const unsigned carry = ticket_bytes + ((workers * reduction_bytes + 7) / 8 * 8);
+  const unsigned warp_totals = carry + accumulator_bytes;
+  const unsigned totals_ahead = warp_totals + (workers * accumulator_bytes);
+  return {0, carry, warp_totals, totals_ahead, ticket_bytes, totals_ahead + (workers * accumulator_bytes)};
 }
+
+/// A block that shares a row has two totals for each warp, and uses them in turn.
+constexpr unsigned rows_shared_bytes(int block, unsigned accumulator_bytes) {
+  return 2 * static_cast<unsigned>(block / warp_size) * accumulator_bytes;
+}
+
+/// The 32-bit locks that make up the scratch of a permute that needs them.
+constexpr unsigned lock_count = 1 << 14;
 
 // Scratch is 64-bit words: a ticket counter alone on its cache line, then slots that each hold one
 // accumulator. A word of a slot carries 32 bits of the value.
@@ -64,6 +76,15 @@ struct ScanSlots {
 constexpr ScanSlots scan_slots(long long tiles) {
   const long long groups = tiles / group_tiles;
   return {tiles, tiles + groups, tiles + (2 * groups)};
+}
+
+/// The slots for folding a value from each tile, as a tree with a group at each fork. They follow a scan's
+/// own.
+constexpr long long tree_slots(long long tiles) {
+  long long slots = 0;
+  for (; tiles > 1; tiles = (tiles + group_tiles - 1) / group_tiles)
+    slots += tiles;
+  return slots;
 }
 
 } // namespace gridfold::layout

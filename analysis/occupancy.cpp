@@ -166,7 +166,7 @@ Occupancy OccupancyCalculator::occupancy(int block, std::size_t dynamic_smem) co
   const cudaOccResult result = Question(device_, attributes_).answer(block, dynamic_smem);
   const int active = result.activeBlocksPerMultiprocessor;
   // The calculator knows nothing of launch bounds.
-  if (active > 0 && block > attributes_.max_threads)
+  if (active > 0 && !allows_block(attributes_, block))
     return {0, 0, {Limiter::BlockSize}};
   Occupancy occupancy{active, occupancy_fraction(device_, block, active), {}};
   for (const LimitField &field : limit_fields)
@@ -244,6 +244,9 @@ std::string why_block_fails(const OccupancySource &kernel, const DeviceProfile &
     return fmt::format("a block of {} threads with {} registers each exceeds the device's registers, which "
                        "allow {} such threads",
                        block, resources.registers, attributes.max_threads);
+  if (attributes.required_threads > 0 && block != attributes.required_threads)
+    return fmt::format("a block of {} threads is not the {} that the kernel requires", block,
+                       attributes.required_threads);
   if (block > attributes.max_threads)
     return fmt::format("a block of {} threads exceeds the kernel's launch bounds of {}", block,
                        attributes.max_threads);

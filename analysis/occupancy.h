@@ -46,6 +46,11 @@ private:
   KernelAttributes attributes_;
 };
 
+/// Whether a kernel's launch bounds allow a block size.
+inline bool allows_block(const KernelAttributes &kernel, int block) {
+  return block <= kernel.max_threads && (kernel.required_threads == 0 || block == kernel.required_threads);
+}
+
 /// All the dynamic shared memory that a kernel can opt in to.
 std::size_t optin_dynamic_smem(const DeviceProfile &device, const Resources &resources);
 

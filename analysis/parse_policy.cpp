@@ -79,7 +79,9 @@ Policy parse_policy(std::string_view text) {
     fail(ErrorKind::InvalidArgument,
          "policy: there is none named '{}'; the built-in ones are {}, fixed and tuned", name,
          join(policy_names()));
-  return tuned_policy(rest.empty() ? Tuning() : Tuning::load(rest.str()));
+  if (rest.empty())
+    fail(ErrorKind::InvalidArgument, "policy tuned: needs a tuning file, as in tuned:tuning.json");
+  return tuned_policy(Tuning::load(rest.str()));
 }
 
 } // namespace gridfold

@@ -19,7 +19,10 @@ Json kernel_json(const KernelPlan &kernel) {
     limiters.push_back(name_of(limiter));
   return {{"name", kernel.name},
           {"operations", kernel.operations},
+          {"layout", kernel.layout},
+          {"when", kernel.when},
           {"elements", kernel.elements},
+          {"bytes_moved", kernel.bytes_moved},
           {"block", kernel.block},
           {"grid", kernel.grid},
           {"items_per_thread", kernel.items_per_thread},
@@ -44,6 +47,9 @@ std::string to_json(const Plan &plan) {
                   {"compiler", plan.compiler},
                   {"compiler_options", plan.compiler_options},
                   {"carve_out", plan.carve_out},
+                  {"bytes_moved", plan.bytes_moved},
+                  {"temporary_bytes", plan.temporary_bytes},
+                  {"peak_bytes", plan.peak_bytes},
                   {"kernels", kernels}};
   // A profile's name and a policy's reason are the user's, and may be in any encoding.
   return json.dump(2, ' ', false, Json::error_handler_t::replace);
@@ -54,16 +60,20 @@ std::ostream &operator<<(std::ostream &stream, const Plan &plan) {
   stream << fmt::format("  compiled by {} with {}; carve-out {}\n", plan.compiler,
                         join(plan.compiler_options, std::identity(), " "),
                         plan.carve_out < 0 ? "left to the driver" : fmt::format("{}%", plan.carve_out));
+  stream << fmt::format("  moves {} B; needs {} B at its peak beside its inputs, {} B of that temporary\n",
+                        plan.bytes_moved, plan.peak_bytes, plan.temporary_bytes);
   for (const KernelPlan &kernel : plan.kernels) {
     const Resources &resources = kernel.resources;
     const Occupancy &occupancy = kernel.occupancy;
     const std::string limiters = join(occupancy.limiters, [](Limiter limiter) { return name_of(limiter); });
-    stream << fmt::format("kernel {} ({}) over {}\n", kernel.name, kernel.operations,
-                          count_of(kernel.elements, "element"))
+    stream << fmt::format("kernel {} ({}) over {}{}{}\n", kernel.name, kernel.operations,
+                          count_of(kernel.elements, "element"), kernel.when.empty() ? "" : ", ", kernel.when)
+           << (kernel.layout.empty() ? "" : fmt::format("  layout     {}\n", kernel.layout))
            << fmt::format("  launch     block {}, grid {}, {} per thread\n", kernel.block, kernel.grid,
                           count_of(kernel.items_per_thread, "item"))
-           << fmt::format("  memory     {} B dynamic and {} B static shared, {} B scratch\n",
-                          kernel.dynamic_smem, resources.static_smem, kernel.scratch_bytes)
+           << fmt::format("  memory     {} B dynamic and {} B static shared, {} B scratch; moves {} B\n",
+                          kernel.dynamic_smem, resources.static_smem, kernel.scratch_bytes,
+                          kernel.bytes_moved)
            << fmt::format("  registers  {} per thread, {} B local\n", resources.registers,
                           resources.local_bytes)
            << fmt::format("  occupancy  {:.0f}%, {} per SM, limited by {}\n", 100 * occupancy.fraction,

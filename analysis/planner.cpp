@@ -114,6 +114,8 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
 
   return {.name = traits_.name,
           .operations = operations,
+          .layout = traits_.layout,
+          .when = {},
           .elements = n,
           .block = block,
           .grid = launch.grid,

@@ -25,7 +25,8 @@ double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items)
   const double rows = std::max(items / kernel.vector_width, 1);
   const double step = kernel.combine_cost + (c.word_work * static_cast<double>(kernel.accumulator_bytes) / 4);
   const double own =
-      (items * (c.item_work + kernel.element_cost + kernel.combine_cost)) + (rows * c.row_work);
+      (items * (c.item_work + kernel.element_cost + kernel.combine_cost + kernel.output_cost)) +
+      (rows * c.row_work);
   if (kernel.skeleton == Skeleton::Scan)
     return own + (static_cast<double>(items) * kernel.combine_cost) + (rows * warp_steps * step);
   return kernel.skeleton == Skeleton::Fold && !kernel.commutes ? own + ((rows + warp_steps) * step) : own;
@@ -69,8 +70,10 @@ const SpeedConstants &fitted_constants(Skeleton skeleton) {
   case Skeleton::Map: return map;
   case Skeleton::Fold: return fold;
   case Skeleton::Scan: return scan;
+  case Skeleton::Rows:
+  case Skeleton::Permute: break;
   }
-  internal_error("unknown skeleton");
+  internal_error("this skeleton has no speed model");
 }
 
 Estimate estimate(const SpeedConstants &constants, const Workload &work, const Launch &launch, int resident) {

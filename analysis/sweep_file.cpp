@@ -8,6 +8,8 @@
 #include "support/file.h"
 #include "support/text.h"
 
+#include <fmt/format.h>
+
 #include <bit>
 
 namespace gridfold {
@@ -35,6 +37,7 @@ KernelTraits read_traits(const JsonValue &object) {
           .operations = object["operations"].text(),
           .fingerprint = object["fingerprint"].text(),
           .skeleton = *skeleton,
+          .layout = object["layout"].text(),
           .least_block = analysis::least_block(*skeleton),
           .max_items = most,
           .vector_width = read_items(object["vector_width"]),
@@ -42,20 +45,28 @@ KernelTraits read_traits(const JsonValue &object) {
           .written_bytes = object["written_bytes"].integer<std::size_t>(0, most_bytes),
           .accumulator_bytes = object["accumulator_bytes"].integer<std::size_t>(
               *skeleton == Skeleton::Map ? 0 : 1, most_bytes),
-          .element_cost = object["element_cost"].integer<int>(0),
-          .combine_cost = object["combine_cost"].integer<int>(0),
-          .commutes = object["commutes"].flag()};
+          .element_cost = object["element_cost"].integer<int>(0, most_bytes),
+          .combine_cost = object["combine_cost"].integer<int>(0, most_bytes),
+          .output_cost = object["output_cost"].integer<int>(0, most_bytes),
+          .commutes = object["commutes"].flag(),
+          .reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes),
+          .row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements),
+          .row_threads = object["row_threads"].integer<int>(0, 32),
+          .table_bytes = object["table_bytes"].integer<std::size_t>(0, most_bytes),
+          .locks = object["locks"].flag()};
 }
 
 std::string write_traits(const KernelTraits &traits) {
   return fmt::format(
       R"({{"name": {}, "operations": {}, "fingerprint": {}, "skeleton": "{}", "max_items": {}, )"
       R"("vector_width": {}, "read_bytes": {}, "written_bytes": {}, "accumulator_bytes": {}, )"
-      R"("element_cost": {}, "combine_cost": {}, "commutes": {}}})",
+      R"("element_cost": {}, "combine_cost": {}, "commutes": {}, "output_cost": {}, "layout": {}, )"
+      R"("reduction_bytes": {}, "row_length": {}, "row_threads": {}, "table_bytes": {}, "locks": {}}})",
       json_string(traits.name), json_string(traits.operations), json_string(traits.fingerprint),
       name_of(traits.skeleton), traits.max_items, traits.vector_width, traits.read_bytes,
       traits.written_bytes, traits.accumulator_bytes, traits.element_cost, traits.combine_cost,
-      traits.commutes);
+      traits.commutes, traits.output_cost, json_string(traits.layout), traits.reduction_bytes,
+      traits.row_length, traits.row_threads, traits.table_bytes, traits.locks);
 }
 
 Timing read_timing(const JsonValue &row) {
@@ -76,6 +87,9 @@ std::string write_timing(const Timing &timing) {
 KernelSweep read_kernel(const JsonValue &object) {
   KernelSweep kernel;
   kernel.program = object["program"].text();
+  for (const JsonValue &size : object["sizes"].list())
+    kernel.sizes.push_back(size.integer<std::int64_t>(std::numeric_limits<std::int64_t>::min(),
+                                                      std::numeric_limits<std::int64_t>::max()));
   kernel.traits = read_traits(object["kernel"]);
   kernel.elements = object["elements"].integer<std::int64_t>(0, ir::max_elements);
   kernel.code = object["code"].text();
@@ -106,14 +120,15 @@ std::string write_kernel(const KernelSweep &kernel) {
                        each.second.grid);
   };
   return fmt::format(R"(
-  {{"program": {}, "elements": {}, "code": {}, "complete": {},
+  {{"program": {}, "sizes": [{}], "elements": {}, "code": {}, "complete": {},
    "kernel": {},
    "resources": [{}],
    "picks": [{}],
    "timings": [{}]}})",
-                     json_string(kernel.program), kernel.elements, json_string(kernel.code), kernel.complete,
-                     write_traits(kernel.traits), join(kernel.resources, write_resources),
-                     join(kernel.picks, write_pick), join(kernel.timings, write_timing, ","));
+                     json_string(kernel.program), fmt::join(kernel.sizes, ", "), kernel.elements,
+                     json_string(kernel.code), kernel.complete, write_traits(kernel.traits),
+                     join(kernel.resources, write_resources), join(kernel.picks, write_pick),
+                     join(kernel.timings, write_timing, ","));
 }
 
 } // namespace

@@ -1,6 +1,7 @@
 // The default policy: the launch that the speed model gives the least time.
 #include <gridfold/analysis/policy.h>
 
+#include "analysis/layout.h"
 #include "analysis/planner.h"
 #include "analysis/speed_model.h"
 #include "support/text.h"
@@ -8,6 +9,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 
 namespace gridfold {
 namespace analysis {
@@ -124,6 +126,42 @@ private:
   BlockRange range_;
 };
 
+/// Rows and permutes have no model, only rules of thumb.
+Launch launch_by_rule(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                      const LaunchConstraints &constraints) {
+  const KernelTraits &traits = kernel.traits();
+  const bool is_table = traits.table_bytes > 0;
+  int wanted = is_table ? 512 : 256;
+  std::int64_t most_items = traits.locks ? 1 : 2 * traits.vector_width;
+  if (traits.skeleton == Skeleton::Rows) {
+    // Blocks that each have a row must be large to fill a device if the rows are few.
+    if (traits.row_threads == 0 && n / traits.row_length < 4 * device.sm_count)
+      wanted = 1024;
+    const std::int64_t threads = traits.row_threads == 0 ? wanted : traits.row_threads;
+    most_items = std::min<std::int64_t>(
+        4 * traits.vector_width,
+        static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>((traits.row_length + threads - 1) / threads)));
+  }
+  const BlockRange range = allowed_blocks(traits, device, constraints);
+  for (int items = static_cast<int>(std::min<std::int64_t>(most_items, traits.max_items)); items > 0;
+       items /= 2) {
+    for (int block = std::max(std::min(wanted, range.most), range.least); block >= range.least;
+         block -= layout::warp_size) {
+      const int resident = resident_blocks(kernel, device, constraints, block, items);
+      if (resident == 0)
+        continue;
+      const std::int64_t grid =
+          std::min(kernel.grid(n, block, items),
+                   is_table ? std::int64_t{resident} * device.sm_count : device.max_grid);
+      return {
+          block, grid, items,
+          fmt::format("by rule: blocks of {}, as near as fits, and {}", wanted,
+                      is_table ? "one wave of them, since each must merge its table" : "one for each tile")};
+    }
+  }
+  refuse_kernel(kernel, device, constraints);
+}
+
 } // namespace
 
 Launch fastest_launch(const SpeedConstants &constants, const KernelModel &kernel, const DeviceProfile &device,
@@ -135,6 +173,9 @@ Launch fastest_launch(const SpeedConstants &constants, const KernelModel &kernel
 
 Launch throughput_policy(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                          const LaunchConstraints &constraints) {
+  if (const Skeleton skeleton = kernel.traits().skeleton;
+      skeleton == Skeleton::Rows || skeleton == Skeleton::Permute)
+    return analysis::launch_by_rule(kernel, device, n, constraints);
   return analysis::fastest_launch(analysis::fitted_constants(kernel.traits().skeleton), kernel, device, n,
                                   constraints);
 }

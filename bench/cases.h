@@ -17,13 +17,17 @@ struct Contest {
   Job peer;
   /// Whether the output holds the right answer, by a plain computation on the host.
   std::function<bool()> is_right;
+  /// What the job must at least move, where that is not the size of its inputs and output.
+  std::optional<std::size_t> bytes = std::nullopt;
 };
 
 struct Case {
   std::string_view name;
   Contest (*set_up)(int n);
+  int log2_size = 28;
 };
 
-std::span<const Case> all_cases();
+std::span<const Case> regular_cases();
+std::span<const Case> irregular_cases();
 
 } // namespace gridfold::bench

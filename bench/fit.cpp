@@ -61,6 +61,8 @@ struct Contest {
 
 Contest contest_of(const KernelSweep &measured, const KernelModel &kernel, const DeviceProfile &device) {
   constexpr double hopeless = 3;
+  // Half of what a score forgives, so that noise at small sizes does not outweigh real losses at large ones.
+  constexpr double half_noise = 0.25;
   Contest contest{{measured.traits, device, measured.elements}, {}};
   const double best = measured.best()->microseconds;
   for (const auto &variant : measured.resources) {
@@ -70,7 +72,7 @@ Contest contest_of(const KernelSweep &measured, const KernelModel &kernel, const
          candidate_launches(contest.work, items, kernel.best_block(items).block, resident))
       if (const Timing *timing = measured.find(launch); timing && timing->microseconds < hopeless * best)
         contest.entries.push_back({launch, resident(launch.block), std::log(timing->microseconds),
-                                   std::max(std::log(timing->microseconds / best), 0.0)});
+                                   std::log(std::max(timing->microseconds - half_noise, best) / best)});
   }
   return contest;
 }

@@ -16,6 +16,7 @@ constexpr int reruns = 20;
 
 struct Row {
   std::string_view name;
+  int log2_size;
   double ours_us;
   double peer_us;
   double copy_us;
@@ -46,8 +47,8 @@ int check_and_rerun(const Contest &contest, const Job &job, const std::string &w
   return identical;
 }
 
-Row measure(const Case &bench_case, int n, int repeats) {
-  const Contest contest = bench_case.set_up(n);
+Row measure(const Case &bench_case, int log2_size, int repeats) {
+  const Contest contest = bench_case.set_up(1 << log2_size);
   Execution execution = contest.ours.bind(contest.inputs, {contest.output});
   const Job ours = [&] { execution.launch(); };
   const int ours_identical = check_and_rerun(contest, ours, fmt::format("{}: gridfold", bench_case.name));
@@ -57,6 +58,7 @@ Row measure(const Case &bench_case, int n, int repeats) {
   std::size_t bytes = bytes_of(contest.output);
   for (const Array &input : contest.inputs)
     bytes += bytes_of(input);
+  bytes = contest.bytes.value_or(bytes);
   const Shape half{static_cast<std::int64_t>(bytes / 2)};
   const Array from = Array::allocate(Primitive::U8, half, Device::open().default_stream());
   const Array to = Array::allocate(Primitive::U8, half, Device::open().default_stream());
@@ -64,16 +66,17 @@ Row measure(const Case &bench_case, int n, int repeats) {
 
   const std::vector<double> times =
       median_us({ours, contest.peer, [&] { copy(to.data(), from.data(), bytes / 2); }}, repeats);
-  return {bench_case.name, times[0], times[1], times[2], ours_identical, peer_identical};
+  return {bench_case.name, log2_size, times[0], times[1], times[2], ours_identical, peer_identical};
 }
 
-void print_table(const std::vector<Row> &rows, int log2_size) {
-  fmt::print("{}, {}, 2^{} elements\n", Device::open().profile().name, cub_version(), log2_size);
-  fmt::print("{:<10}{:>10}{:>10}{:>10}{:>9}   identical reruns of {}\n", "case", "ours us", "CUB us",
-             "copy us", "speed", reruns);
+void print_table(const std::vector<Row> &rows) {
+  fmt::print("{}, {}\n", Device::open().profile().name, cub_version());
+  fmt::print("{:<16}{:<4}{:>10}{:>10}{:>10}{:>9}   identical reruns of {}\n", "case", "size", "ours us",
+             "CUB us", "copy us", "speed", reruns);
   for (const Row &row : rows)
-    fmt::print("{:<10}{:>10.1f}{:>10.1f}{:>10.1f}{:>8.3f}x   ours {}, CUB {}\n", row.name, row.ours_us,
-               row.peer_us, row.copy_us, row.peer_us / row.ours_us, row.ours_identical, row.peer_identical);
+    fmt::print("{:<16}2^{:<2}{:>10.1f}{:>10.1f}{:>10.1f}{:>8.3f}x   ours {}, CUB {}\n", row.name,
+               row.log2_size, row.ours_us, row.peer_us, row.copy_us, row.peer_us / row.ours_us,
+               row.ours_identical, row.peer_identical);
 }
 
 void print_json(const std::vector<Row> &rows, const std::optional<PlanningTimes> &planning) {
@@ -90,19 +93,21 @@ void print_json(const std::vector<Row> &rows, const std::optional<PlanningTimes>
 }
 
 int run(int argc, char **argv) {
+  std::vector<Case> cases(regular_cases().begin(), regular_cases().end());
+  cases.insert(cases.end(), irregular_cases().begin(), irregular_cases().end());
   std::vector<std::string> names;
-  for (const Case &each : all_cases())
+  names.reserve(cases.size() + 1);
+  for (const Case &each : cases)
     names.emplace_back(each.name);
   names.emplace_back("plan");
   std::vector<std::string> chosen = names;
-  int log2_size = 28;
+  std::optional<int> log2_size;
   int repeats = 21;
   bool json = false;
   CLI::App app("Times gridfold beside CUB and a device copy, and checks every result.");
   app.add_option("case", chosen, "The cases to run; all by default")->check(CLI::IsMember(names));
-  app.add_option("--log2-size", log2_size, "The elements, as a power of two")
-      ->check(CLI::Range(0, 30))
-      ->capture_default_str();
+  app.add_option("--log2-size", log2_size, "The elements, as a power of two; by default each case's own")
+      ->check(CLI::Range(0, 30));
   app.add_option("--repeats", repeats, "The timed runs of each job")
       ->check(CLI::Range(1, 10000))
       ->capture_default_str();
@@ -117,14 +122,14 @@ int run(int argc, char **argv) {
     throw std::runtime_error("this machine has no GPU, which every case but `plan` needs");
 
   std::vector<Row> rows;
-  for (const Case &each : all_cases())
+  for (const Case &each : cases)
     if (std::ranges::count(chosen, each.name) > 0)
-      rows.push_back(measure(each, 1 << log2_size, repeats));
+      rows.push_back(measure(each, log2_size.value_or(each.log2_size), repeats));
   const std::optional<PlanningTimes> planning = plans ? std::optional(time_planning(repeats)) : std::nullopt;
   if (json)
     print_json(rows, planning);
   if (!json && !rows.empty())
-    print_table(rows, log2_size);
+    print_table(rows);
   if (!json && planning)
     fmt::print("plan: {:.3f} us from cached bounds, and {:.3f} us from the occupancy query\n",
                planning->from_bounds_us, planning->from_query_us);

@@ -1,13 +1,11 @@
 #include "bench/peers.h"
 
-#include "bench/check.cuh"
+#include "bench/scratch.cuh"
 
 #include <cub/device/device_reduce.cuh>
 #include <cub/device/device_scan.cuh>
 #include <cub/device/device_transform.cuh>
 #include <cub/version.cuh>
-
-#include <memory>
 
 namespace gridfold::bench {
 namespace {
@@ -16,14 +14,6 @@ struct Saxpy {
   float a;
   __device__ float operator()(float x, float y) const { return a * x + y; }
 };
-
-template <class Call> Job with_scratch(Call call) {
-  std::size_t bytes = 0;
-  check(call(nullptr, bytes));
-  return [call, bytes, scratch = std::make_shared<Memory>(bytes)]() mutable {
-    check(call(scratch->get(), bytes));
-  };
-}
 
 template <class T> Job running_sum(const T *x, T *out, int n) {
   return with_scratch([=](void *scratch, std::size_t &bytes) {

@@ -13,5 +13,9 @@ Job cub_saxpy(float a, const float *x, const float *y, float *out, int n);
 Job cub_sum(const float *x, float *out, int n);
 Job cub_running_sum(const float *x, float *out, int n);
 Job cub_running_sum(const int *x, int *out, int n);
+Job cub_keep_positive(const float *x, float *out, int n);
+Job cub_histogram(const std::uint8_t *x, int *counts, int n);
+Job cub_segment_sums(const float *x, const std::int64_t *offsets, float *out, int segments);
+Job cub_running_sum_by_key(const std::uint8_t *keys, const float *x, float *out, int n);
 
 } // namespace gridfold::bench

@@ -27,19 +27,36 @@ struct gf_builder {
     return found;
   }
 
-  Function function(gf_function f, void *user) {
+  /// A callback that writes `count` results.
+  auto function(gf_function f, void *user, std::size_t count) {
     if (!f)
       null_argument("f");
-    return [this, f, user](std::span<const Value> parameters) {
+    return [this, f, user, count](std::span<const Value> parameters) {
       std::vector<gf_value> numbers;
       for (const Value &parameter : parameters)
         numbers.push_back(add(parameter));
-      gf_value result = GF_NO_VALUE;
+      std::vector<gf_value> results(count, GF_NO_VALUE);
       const std::uint64_t failed_before = failure_count();
-      if (const gf_status status = f(this, numbers.data(), numbers.size(), user, &result); status != GF_OK)
+      if (const gf_status status = f(this, numbers.data(), numbers.size(), user, results.data());
+          status != GF_OK)
         throw CallbackFailed(status, failure_count() != failed_before);
-      return at(result);
+      return at(results.data(), count, "result");
     };
+  }
+
+  Function function(gf_function f, void *user) {
+    return [several = function(f, user, 1)](std::span<const Value> parameters) {
+      return several(parameters)[0];
+    };
+  }
+
+  void add_all(const std::vector<Value> &results, std::span<gf_value> out) {
+    if (results.size() != out.size())
+      throw Error(ErrorKind::InvalidArgument, "build: out_count is " + std::to_string(out.size()) +
+                                                  ", but the results number " +
+                                                  std::to_string(results.size()));
+    for (std::size_t i = 0; i < out.size(); ++i)
+      out[i] = add(results[i]);
   }
 };
 
@@ -186,5 +203,42 @@ gf_status gf_build_scan(gf_builder *builder, gf_scan scan, gf_value array, gf_va
     case GF_SCANR_TOTAL: return with_total(seeded(&Builder::scanr_total));
     }
     throw Error(ErrorKind::InvalidArgument, "scan: " + std::to_string(scan) + " is not a gf_scan");
+  });
+}
+
+gf_status gf_build_loop(gf_builder *builder, gf_value initial, gf_function condition, gf_function step,
+                        void *user, gf_value *out) {
+  return build(builder, out, [&](gf_builder &b) {
+    return b.builder.loop(b.at(initial), b.function(condition, user), b.function(step, user));
+  });
+}
+
+gf_status gf_build_while(gf_builder *builder, const gf_value *initial, size_t count, gf_function condition,
+                         gf_function step, void *user, gf_value *out) {
+  return guarded([&] {
+    gf_builder &b = require(builder, "builder");
+    b.add_all(b.builder.while_loop(b.at(initial, count, "initial"), b.function(condition, user),
+                                   b.function(step, user, count)),
+              items(out, count, "out"));
+  });
+}
+
+gf_status gf_build_cond(gf_builder *builder, gf_value condition, gf_value taken, gf_value otherwise,
+                        gf_value *out) {
+  return build(builder, out,
+               [&](gf_builder &b) { return b.builder.cond(b.at(condition), b.at(taken), b.at(otherwise)); });
+}
+
+gf_status gf_build_call(gf_builder *builder, const char *operation, const gf_value *operands,
+                        size_t operand_count, const gf_function *functions, size_t function_count, void *user,
+                        gf_value *out, size_t out_count) {
+  return guarded([&] {
+    gf_builder &b = require(builder, "builder");
+    std::vector<Function> wrapped;
+    for (const gf_function f : items(functions, function_count, "functions"))
+      wrapped.push_back(b.function(f, user));
+    b.add_all(
+        b.builder.call(text(operation, "operation"), b.at(operands, operand_count, "operands"), wrapped),
+        items(out, out_count, "out"));
   });
 }

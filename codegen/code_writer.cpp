@@ -1,8 +1,8 @@
 #include "codegen/code_writer.h"
 
 #include "ir/op_table.h"
+#include "ir/scope.h"
 #include "ir/text/printer.h"
-#include "ir/walk.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 #include "support/text.h"
@@ -10,6 +10,7 @@
 namespace gridfold::codegen {
 
 using ir::Ref;
+using ir::Refs;
 
 CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
   for (const analysis::Argument &argument : kernel.arguments)
@@ -30,8 +31,13 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
           },
           [&](const ir::Size &) { return "args." + name_of({node, 0}); },
           [](const ir::Parameter &parameter) -> std::string {
-            if (parameter.index == analysis::position_parameter)
-              return "index";
+            switch (parameter.index) {
+            case analysis::position_parameter: return "index";
+            case analysis::segment_parameter: return "segment";
+            case analysis::any_parameter: return "any";
+            case analysis::end_parameter: return "end";
+            default: break;
+            }
             return fmt::format(
                 "{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second",
                 analysis::leaf_of(parameter.index));
@@ -56,32 +62,56 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
             return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array,
                                name(load.offset));
           },
+          [&](const ir::Field &field) { return fmt::format("{}_{}", name(field.tuple), field.index); },
+          [](const ir::Carried &carried) { return fmt::format("state{}", carried.depth); },
           []<class T>(const T &) -> std::string {
             static_assert(ir::ArrayKind<T> ||
-                          llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Field, ir::Index>::value);
+                          llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Loop, ir::Index>::value);
             internal_error("kernel code holds a node that flattening removes");
           },
       },
       node->kind);
 }
 
+void CodeWriter::write_loop(Ref node, Names &names, std::string &text) const {
+  const ir::Loop &loop = *node->as<ir::Loop>();
+  const std::string name = names.give(node);
+  const Refs &initial = loop.initial->operands;
+  for (std::size_t i = 0; i < initial.size(); ++i)
+    text += fmt::format("    {} {}_{} = {};\n", initial[i]->type.str(), name, i, names.of[initial[i]]);
+  text += fmt::format("    while ({}) {{\n", names.of[loop.enabled]);
+  for (std::size_t i = 0; i < initial.size(); ++i)
+    text += fmt::format("    const {} state{}_{} = {}_{};\n", initial[i]->type.str(), loop.depth, i, name, i);
+  write_scope(loop.condition, &loop, names, text);
+  text += fmt::format("    if (!{})\n      break;\n", names.of[loop.condition]);
+  write_scope(loop.step, &loop, names, text);
+  for (std::size_t i = 0; i < initial.size(); ++i)
+    text += fmt::format("    {}_{} = {};\n", name, i, names.of[loop.step->operands[i]]);
+  text += "    }\n";
+}
+
+void CodeWriter::write_scope(llvm::ArrayRef<Ref> roots, const ir::Loop *scope, Names &names,
+                             std::string &text) const {
+  for (Ref node : ir::scalar_scope(roots, scope)) {
+    if (node->as<ir::Loop>()) {
+      write_loop(node, names, text);
+    } else if (node->as<ir::Parameter>() || node->as<ir::Carried>()) {
+      names.of[node] = expression(node, names.of);
+    } else if (!node->as<ir::Tuple>()) {
+      const std::string value = expression(node, names.of);
+      text += fmt::format("    const {} {} = {};\n", node->type.str(), names.give(node), value);
+    }
+  }
+}
+
 CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
   Body body;
-  llvm::DenseMap<Ref, std::string> names;
-  for (Ref node : ir::scalar_nodes(code.roots())) {
-    if (node->as<ir::Parameter>()) {
-      names[node] = expression(node, names);
-      continue;
-    }
-    std::string name = fmt::format("v{}", names.size());
-    body.statements +=
-        fmt::format("    const {} {} = {};\n", node->type.str(), name, expression(node, names));
-    names[node] = std::move(name);
-  }
+  Names names;
+  write_scope(code.roots(), nullptr, names, body.statements);
   if (code.fault)
-    body.statements += fmt::format("    note({});\n", names[code.fault]);
+    body.statements += fmt::format("    note({});\n", names.of[code.fault]);
   for (Ref result : code.results)
-    body.results.push_back(names[result]);
+    body.results.push_back(names.of[result]);
   return body;
 }
 

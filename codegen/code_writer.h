@@ -9,8 +9,8 @@
 
 namespace gridfold::codegen {
 
-/// Spells a kernel's straight-line code. That code sees `args`, and as needed `in`, `slot`, `index` and the
-/// accumulators `first` and `second`.
+/// Spells a kernel's code. That code sees `args`, and as needed `in`, `slot`, `index`, `segment`, `any`,
+/// `end` and the accumulators `first` and `second`.
 class CodeWriter {
 public:
   struct Body {
@@ -28,6 +28,16 @@ public:
   std::string name_of(const analysis::Leaf &leaf) const;
 
 private:
+  struct Names {
+    llvm::DenseMap<ir::Ref, std::string> of;
+    std::size_t given = 0;
+
+    std::string give(ir::Ref node) { return of[node] = "v" + std::to_string(given++); }
+  };
+
+  void write_scope(llvm::ArrayRef<ir::Ref> roots, const ir::Loop *scope, Names &names,
+                   std::string &text) const;
+  void write_loop(ir::Ref node, Names &names, std::string &text) const;
   std::string expression(ir::Ref node, const llvm::DenseMap<ir::Ref, std::string> &names) const;
 
   llvm::DenseMap<std::pair<ir::Ref, unsigned>, std::size_t> numbers_;

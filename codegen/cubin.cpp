@@ -144,6 +144,8 @@ private:
     for_each_record(".nv.info." + name, [&](Tag tag, std::string_view value) {
       if (tag == Tag::MaxThreads || tag == Tag::RequiredThreads)
         attributes.max_threads = threads_in(value);
+      if (tag == Tag::RequiredThreads)
+        attributes.required_threads = attributes.max_threads;
       if (tag == Tag::Barriers)
         resources.barriers = read<std::uint8_t>(value, 0);
     });

@@ -1,5 +1,7 @@
 #include "codegen/emitter.h"
 
+#include "analysis/cost.h"
+#include "analysis/geometry.h"
 #include "codegen/code_writer.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -27,18 +29,8 @@ struct Args {{
 {arguments}}};
 
 struct Op : OpBase<Args> {{
-  static constexpr int rows = {rows};
-  static constexpr int width = {width};
-  static constexpr bool seeded = {seeded};
-  static constexpr bool commutes = {commutes};
-  static constexpr bool reversed = {reversed};
-  static constexpr bool finishes = {finishes};
-
-  struct alignas({accumulator_alignment}) Fields {{
-{accumulator}  }};
-  using Acc = AccumulatorOf<Fields>::Type;
-  static_assert(sizeof(Acc) == {accumulator_bytes}, "the planner sized shared memory for another accumulator");
-  struct In {{
+{constants}
+{accumulators}  struct In {{
 {in_packs}  }};
   struct Out {{
 {out_packs}  }};
@@ -54,47 +46,76 @@ struct Op : OpBase<Args> {{
 {functions}}};
 
 GF_KERNEL void {name}(GF_ARGUMENTS const Args args) {{
-  Op op{{{{args}}}};
-  {skeleton}(op);
+  {entry}
   op.report();
 }}
 
 }} // namespace gridfold::device::of_{name}
 )";
 
-class Emitter {
+/// The struct that holds an accumulator's leaves, from widest to narrowest, which leaves no gap between them.
+class Fields {
 public:
-  explicit Emitter(const analysis::Kernel &kernel)
-      : kernel_(kernel), writer_(kernel), fields_(kernel.accumulator.size()) {
-    std::iota(fields_.begin(), fields_.end(), 0);
-    llvm::sort(fields_, [&](std::size_t a, std::size_t b) {
-      return std::pair(size_of(kernel.accumulator[b]), a) < std::pair(size_of(kernel.accumulator[a]), b);
+  Fields(std::string_view name, std::string_view alias, llvm::ArrayRef<Primitive> leaves)
+      : name_(name), alias_(alias), leaves_(leaves), order_(leaves.size()) {
+    std::iota(order_.begin(), order_.end(), 0);
+    llvm::sort(order_, [&](std::size_t a, std::size_t b) {
+      return std::pair(size_of(leaves[b]), a) < std::pair(size_of(leaves[a]), b);
     });
   }
 
+  std::string declare() const {
+    const std::size_t alignment = !order_.empty() && size_of(leaves_[order_[0]]) == 8 ? 8 : 4;
+    const auto field = [&](std::size_t leaf) {
+      return fmt::format("    {} leaf{};\n", ir::name_of(leaves_[leaf]), leaf);
+    };
+    return fmt::format(
+        "  struct alignas({0}) {1} {{\n{2}  }};\n  using {3} = AccumulatorOf<{1}>::Type;\n"
+        "  static_assert(sizeof({3}) == {4}, \"the planner sized shared memory for another accumulator\");\n",
+        alignment, name_, join(order_, field, ""), alias_,
+        std::max(analysis::accumulator_bytes(leaves_), alignment));
+  }
+
+  /// A statement that returns one, with `spell(leaf)` for each leaf.
+  template <class Spell> std::string give(const Spell &spell) const {
+    return fmt::format("    return {}{{{}}};\n", name_, join(order_, spell));
+  }
+
+private:
+  std::string_view name_;
+  std::string_view alias_;
+  llvm::ArrayRef<Primitive> leaves_;
+  std::vector<std::size_t> order_;
+};
+
+class Emitter {
+public:
+  Emitter(const analysis::Kernel &kernel, const KernelTraits &traits)
+      : kernel_(kernel), traits_(traits), writer_(kernel), accumulator_("Fields", "Acc", kernel.accumulator),
+        sum_("SumFields", "Sum", kernel.reduction.accumulator) {}
+
   std::string emit(int items) const {
-    const KernelTraits &traits = kernel_.traits;
-    const int width = std::min(items, traits.vector_width);
     std::vector<Leaf> streams = kernel_.element_streams;
     llvm::append_range(streams, kernel_.each_streams);
-    const std::size_t alignment = !fields_.empty() && size_of(kernel_.accumulator[fields_[0]]) == 8 ? 8 : 4;
+    std::vector<Leaf> outputs;
+    for (const analysis::Target &target : kernel_.each.targets)
+      if (!target.offset)
+        outputs.push_back(target.leaf);
+    const std::string_view skeleton = is_segmented() ? "segments" : name_of(traits_.skeleton);
     return fmt::format(
-        fmt::runtime(source_template), fmt::arg("skeleton", name_of(traits.skeleton)),
-        fmt::arg("name", traits.name),
+        fmt::runtime(source_template), fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
+        fmt::arg("entry", fmt::format("{};\n  {}(op);",
+                                      is_segmented() ? "Segmented<Op> op{{{args}}}" : "Op op{{args}}",
+                                      traits_.skeleton == Skeleton::Rows ? "by_rows" : skeleton)),
         fmt::arg("arguments",
                  lines(kernel_.arguments, [&](const Argument &argument) { return declare(argument); })),
-        fmt::arg("rows", items / width), fmt::arg("width", width),
-        fmt::arg("seeded", !kernel_.seed.results.empty()), fmt::arg("commutes", traits.commutes),
-        fmt::arg("reversed", kernel_.reversed), fmt::arg("finishes", !kernel_.once.targets.empty()),
-        fmt::arg("accumulator", accumulator()), fmt::arg("accumulator_alignment", alignment),
-        fmt::arg("accumulator_bytes", std::max(traits.accumulator_bytes, alignment)),
-        fmt::arg("in_packs", packs(streams)), fmt::arg("out_packs", packs(kernel_.each.targets)),
+        fmt::arg("constants", constants(items)),
+        fmt::arg("accumulators", accumulator_.declare() + (reduces() ? sum_.declare() : "")),
+        fmt::arg("in_packs", packs(streams)), fmt::arg("out_packs", packs(outputs)),
         fmt::arg("scalars", scalars()), fmt::arg("element_streams", visits(kernel_.element_streams)),
-        fmt::arg("each_streams", visits(kernel_.each_streams)),
-        fmt::arg("outputs", visits(kernel_.each.targets)),
+        fmt::arg("each_streams", visits(kernel_.each_streams)), fmt::arg("outputs", visits(outputs)),
         fmt::arg("input_misalignment", misalignment(streams)),
-        fmt::arg("output_misalignment", misalignment(kernel_.each.targets)),
-        fmt::arg("functions", functions()));
+        fmt::arg("output_misalignment", misalignment(outputs)), fmt::arg("functions", functions()));
   }
 
 private:
@@ -114,10 +135,41 @@ private:
     internal_error("unknown argument role");
   }
 
-  std::string accumulator() const {
-    return lines(fields_, [&](std::size_t leaf) {
-      return fmt::format("    {} leaf{};\n", ir::name_of(kernel_.accumulator[leaf]), leaf);
-    });
+  bool is_segmented() const { return kernel_.has_segments() && traits_.skeleton != Skeleton::Rows; }
+  bool reduces() const { return !kernel_.reduction.accumulator.empty(); }
+
+  std::string constants(int items) const {
+    std::string text;
+    const auto add = [&]<class T>(std::string_view name, T value) {
+      text += fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<T, bool> ? "bool" : "int", name,
+                          value);
+    };
+    const int width = std::min(items, traits_.vector_width);
+    add("rows", items / width);
+    add("width", width);
+    add("seeded", !kernel_.seed.results.empty());
+    add("commutes", kernel_.traits.commutes);
+    add("reversed", kernel_.reversed);
+    add("finishes", !kernel_.once.targets.empty());
+    if (!kernel_.size.results.empty())
+      add("resized", true);
+    if (kernel_.traits.skeleton == Skeleton::Fold && !kernel_.each.targets.empty())
+      add("emits", true);
+    if (reduces()) {
+      add("reduces", true);
+      add("reduction_commutes", kernel_.reduction.commutes);
+    }
+    if (is_segmented())
+      add("uniform", !kernel_.offsets);
+    if (traits_.skeleton == Skeleton::Rows) {
+      add("team", traits_.row_threads);
+      add("scans", kernel_.traits.skeleton == Skeleton::Scan);
+    }
+    if (kernel_.updated) {
+      add("locks", traits_.locks);
+      add("has_table", traits_.table_bytes > 0);
+    }
+    return text;
   }
 
   std::string packs(llvm::ArrayRef<Leaf> leaves) const {
@@ -155,61 +207,107 @@ private:
     });
   }
 
-  std::string returning_accumulator(std::string_view signature, const Code &code) const {
-    const CodeWriter::Body body = writer_.write(code);
-    return fmt::format("\n  {} {{\n{}    return Fields{{{}}};\n  }}\n", signature, body.statements,
-                       join(fields_, [&](std::size_t leaf) { return body.results[leaf]; }));
+  static std::string function(std::string_view signature, std::string_view body, bool is_inline = true) {
+    return fmt::format("\n  {} {} {{\n{}  }}\n", is_inline ? "GF_INLINE" : "GF_OUTLINE", signature, body);
   }
 
-  template <class Store>
-  std::string writing(std::string_view signature, const analysis::Writes &writes, const Store &store) const {
+  /// Each of these is empty if there is no such code.
+  std::string returning(const Fields &fields, std::string_view signature, const Code &code) const {
+    if (code.results.empty())
+      return "";
+    const CodeWriter::Body body = writer_.write(code);
+    // A skeleton combines in dozens of places, and a copy of a large operator in each is slow to compile.
+    constexpr int max_inline_cost = 128;
+    const bool is_operator = &code == &kernel_.combine || &code == &kernel_.reduction.combine;
+    return function(signature,
+                    body.statements + fields.give([&](std::size_t leaf) { return body.results[leaf]; }),
+                    !is_operator || analysis::cost_of(code.roots()) <= max_inline_cost);
+  }
+
+  std::string returning_number(std::string_view signature, const Code &code) const {
+    if (code.results.empty())
+      return "";
+    const CodeWriter::Body body = writer_.write(code);
+    return function(signature, fmt::format("{}    return {};\n", body.statements, body.results[0]));
+  }
+
+  std::string checking(std::string_view signature, const Code &code) const {
+    return code.fault ? function(signature, writer_.write(code).statements) : "";
+  }
+
+  CodeWriter::Body writing(const analysis::Writes &writes) const {
     CodeWriter::Body body = writer_.write(writes.code);
-    for (std::size_t i = 0; i < writes.targets.size(); ++i)
-      body.statements += fmt::format("    {};\n", store(writes.targets[i], body.results[i]));
-    return fmt::format("\n  GF_INLINE void {} {{\n{}  }}\n", signature, body.statements);
+    for (const auto &[leaf, value, offset] : writes.targets)
+      body.statements +=
+          offset ? fmt::format("    if ({1} >= 0)\n      write(args.{0}, {1}, {2});\n", writer_.name_of(leaf),
+                               body.results[*offset], body.results[value])
+                 : fmt::format("    out.{}.set(slot, {});\n", writer_.name_of(leaf), body.results[value]);
+    return body;
+  }
+
+  std::string emit_function() const {
+    CodeWriter::Body body = writing(kernel_.each);
+    const std::size_t first = body.results.size() - kernel_.reduction.accumulator.size();
+    if (reduces())
+      body.statements += sum_.give([&](std::size_t leaf) { return body.results[first + leaf]; });
+    return function(
+        fmt::format("{} emit(Out &out, const In &in, int slot, i64 index, i64 segment, const Acc &first, "
+                    "const Acc &second)",
+                    reduces() ? "Sum" : "void"),
+        body.statements);
+  }
+
+  std::string permute_functions() const {
+    std::string visits;
+    for (unsigned leaf = 0; leaf < kernel_.accumulator.size(); ++leaf)
+      visits += fmt::format("    visit(a.leaf{0}, b.leaf{0}, args.{1}, Update<Atomic::{2}>());\n", leaf,
+                            writer_.name_of({kernel_.updated, leaf}),
+                            name_of(traits_.locks ? analysis::Atomic::Store : kernel_.atomics[leaf]));
+    return fmt::format("\n  template <class Visit> GF_INLINE void leaves(Acc &a, Acc &b, Visit visit) const "
+                       "{{\n{}  }}\n",
+                       visits) +
+           returning_number("i64 updated_count() const", kernel_.updated_count) +
+           returning_number("i64 destination(const In &in, int slot, i64 index)", kernel_.destination);
   }
 
   std::string functions() const {
-    std::string text =
-        writing("emit(Out &out, const In &in, int slot, i64 index, const Acc &first, const Acc &second)",
-                kernel_.each, [&](const Leaf &leaf, const std::string &value) {
-                  return fmt::format("out.{}.set(slot, {})", writer_.name_of(leaf), value);
-                });
+    std::string text = emit_function() + returning_number("i64 size() const", kernel_.size);
     if (kernel_.accumulator.empty())
       return text;
-    text +=
-        writing("finish(const Acc &first)", kernel_.once, [&](const Leaf &leaf, const std::string &value) {
-          return fmt::format("write(args.{}, {}, {})", writer_.name_of(leaf),
-                             leaf.array->rank() == 0 ? "0" : "args.n", value);
-        });
-    text +=
-        returning_accumulator("GF_INLINE Acc element(const In &in, int slot, i64 index)", kernel_.element);
-    // A skeleton combines in dozens of places, and a copy of a large operator in each is slow to compile.
-    constexpr int max_inline_cost = 128;
-    const bool is_large = kernel_.traits.combine_cost > max_inline_cost;
-    text += returning_accumulator(fmt::format("{} Acc combine(const Acc &first, const Acc &second)",
-                                              is_large ? "GF_OUTLINE" : "GF_INLINE"),
-                                  kernel_.combine);
-    if (!kernel_.seed.results.empty())
-      text += returning_accumulator("GF_INLINE Acc seed()", kernel_.seed);
+    text += returning(accumulator_, "Acc element(const In &in, int slot, i64 index, i64 segment)",
+                      kernel_.element);
+    text += returning(accumulator_, "Acc combine(const Acc &first, const Acc &second)", kernel_.combine);
+    if (kernel_.updated)
+      return text + permute_functions();
+    text += returning(accumulator_, "Acc seed()", kernel_.seed);
+    text += function("void finish(const Acc &first, bool any, i64 segment, i64 end)",
+                     writing(kernel_.once).statements);
     // Choosing between whole structs would take their addresses, and push them out of registers.
-    return text + fmt::format("\n  static GF_INLINE Acc choose(bool which, const Acc &a, const Acc &b) {{\n  "
-                              "  return Fields{{{}}};\n  }}\n",
-                              join(fields_, [](std::size_t leaf) {
-                                return fmt::format("op_select(which, a.leaf{0}, b.leaf{0})", leaf);
-                              }));
+    text += function("static Acc choose(bool which, const Acc &a, const Acc &b)",
+                     accumulator_.give([](std::size_t leaf) {
+                       return fmt::format("op_select(which, a.leaf{0}, b.leaf{0})", leaf);
+                     }));
+    if (reduces())
+      text += returning(sum_, "Sum reduce(const Sum &first, const Sum &second)", kernel_.reduction.combine) +
+              function("void finish_reduction(const Sum &first, bool any)",
+                       writing(kernel_.reduction.once).statements);
+    return text + returning_number("i64 segments() const", kernel_.segments) +
+           returning_number("i64 row_length() const", kernel_.row_length) +
+           returning_number("i64 boundary(i64 segment) const", kernel_.boundary) +
+           checking("void audit(i64 segment)", kernel_.audit);
   }
 
   const analysis::Kernel &kernel_;
+  const KernelTraits &traits_;
   CodeWriter writer_;
-  /// The accumulator's leaves from widest to narrowest, which leaves no gap between them.
-  std::vector<std::size_t> fields_;
+  Fields accumulator_;
+  Fields sum_;
 };
 
 } // namespace
 
-std::string emit_source(const analysis::Kernel &kernel, int items_per_thread) {
-  return Emitter(kernel).emit(items_per_thread);
+std::string emit_source(const analysis::Kernel &kernel, const KernelTraits &traits, int items_per_thread) {
+  return Emitter(kernel, traits).emit(items_per_thread);
 }
 
 } // namespace gridfold::codegen

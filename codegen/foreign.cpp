@@ -56,6 +56,8 @@ CubinKernel choose(const std::vector<CubinKernel> &kernels, const std::string &n
 ForeignKernel build_foreign(const std::string &path, const std::string &name,
                             const std::vector<std::string> &options, int architecture) {
   std::string bytes = read_whole_file(path);
+  if (constexpr std::string_view byte_order_mark = "\xef\xbb\xbf"; bytes.starts_with(byte_order_mark))
+    bytes.erase(0, byte_order_mark.size());
   const bool is_built = is_cubin(bytes);
   const bool is_ptx =
       !is_built && (path.ends_with(".ptx") || bytes.find("\n.target sm_") != std::string::npos);

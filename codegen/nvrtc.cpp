@@ -190,7 +190,14 @@ ForeignModule compile_foreign(const std::string &source, const std::string &path
   NvrtcProgram program(source, path, {});
   if (!instance.empty())
     check(nvrtcAddNameExpression(program.handle(), instance.c_str()), "nvrtcAddNameExpression");
-  program.compile(path, all);
+  try {
+    program.compile(path, all);
+  } catch (const Error &error) {
+    fail(error.kind(),
+         "{}NVRTC takes no host code or system header. For those, build it with `nvcc -cubin -arch=sm_{}`, "
+         "and give the cubin.",
+         error.what(), architecture);
+  }
   const char *symbol = "";
   if (!instance.empty())
     check(nvrtcGetLoweredName(program.handle(), instance.c_str(), &symbol), "nvrtcGetLoweredName");

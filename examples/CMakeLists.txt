@@ -1,4 +1,6 @@
 set(sources apl.cpp c_api.c dot_product.cpp drawdown.cpp max_segment_sum.cpp own_policy.cpp text_stats.cpp)
+file(GLOB pipelines CONFIGURE_DEPENDS pipelines/*.cpp)
+list(APPEND sources ${pipelines})
 if(CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_STANDARD 20)
   set(CMAKE_CUDA20_STANDARD_COMPILE_OPTION -std=c++20) # CMake knows this from 3.25.2 on.

@@ -1,20 +1,8 @@
-#include <gridfold/ir/builder.h>
+#include "ir/builder_state.h"
 
-#include "ir/arithmetic.h"
 #include "ir/op_table.h"
-#include "ir/program.h"
-#include "ir/text/reserved.h"
 #include "ir/verifier.h"
-#include "ir/walk.h"
 #include "support/access.h"
-#include "support/error.h"
-
-#include <llvm/ADT/StringExtras.h>
-#include <llvm/ADT/StringMap.h>
-
-#include <bit>
-#include <cmath>
-#include <limits>
 
 namespace gridfold {
 
@@ -25,133 +13,7 @@ using ir::ScanForm;
 const Type &Value::type() const { return node_->type; }
 int Value::rank() const { return static_cast<int>(node_->rank()); }
 
-struct Builder::State {
-  ir::Program program{std::make_shared<ir::Module>(), {}, {}, {}};
-  /// Inputs, sizes and outputs share one set of names, as they do in text.
-  llvm::StringMap<Ref> names;
-  unsigned variables = 0;
-
-  ir::Module &module() const { return *program.module; }
-  Value wrap(Ref node) const { return {program.module, node}; }
-  Value make(ir::Kind kind) const { return wrap(module().make(std::move(kind))); }
-
-  /// All NaN constants are one NaN, which is the one that text can spell.
-  Value constant(Primitive type, ir::Bits bits) const {
-    if (ir::is_float(type) && std::isnan(ir::as_double(type, bits)))
-      bits = ir::convert(Primitive::F64, type,
-                         std::bit_cast<ir::Bits>(std::numeric_limits<double>::quiet_NaN()));
-    return wrap(module().constant(type, bits));
-  }
-
-  template <class Integer> Value integer(Primitive type, Primitive from, Integer value) const {
-    const auto bits = static_cast<ir::Bits>(value);
-    const ir::Bits converted = ir::convert(from, type, bits);
-    const bool keeps_sign =
-        ir::is_signed(type) == ir::is_signed(from) || static_cast<std::int64_t>(bits) >= 0;
-    if (type == Primitive::Bool ||
-        (ir::is_integer(type) ? !keeps_sign || ir::convert(type, from, converted) != bits
-                              : std::isinf(ir::as_double(type, converted))))
-      fail(ErrorKind::InvalidProgram, "constant: {} does not fit {}", value, ir::name_of(type));
-    return constant(type, converted);
-  }
-
-  Ref node(std::string_view operation, const Value &value) const {
-    if (value.module_ != program.module)
-      fail(ErrorKind::InvalidProgram, "{}: got a value that belongs to another program", operation);
-    return value.node_;
-  }
-
-  Ref scalar(std::string_view operation, const Value &value) const {
-    Ref ref = node(operation, value);
-    if (ref->rank() != 0)
-      fail(ErrorKind::InvalidProgram,
-           "{}: needs a scalar, but got an array of rank {}; index it, or map over it", operation,
-           ref->rank());
-    // A computed scalar stays an expression, so that a conditional guards it like any other.
-    if (const auto *generate = ref->as<ir::Generate>())
-      return generate->body;
-    return ref->is_array ? module().make(ir::Index{ref, {}}) : ref;
-  }
-
-  ir::Refs scalars(std::string_view operation, const std::vector<Value> &values) const {
-    ir::Refs refs;
-    for (const Value &value : values)
-      refs.push_back(scalar(operation, value));
-    return refs;
-  }
-
-  Ref array(std::string_view operation, const Value &value) const {
-    Ref ref = node(operation, value);
-    if (ref->is_open)
-      fail(ErrorKind::InvalidProgram,
-           "{}: needs an array, but got a value that depends on a function's parameter", operation);
-    if (const auto *index = ref->as<ir::Index>(); index && index->indices.empty())
-      return index->array;
-    return ref->is_array ? ref : module().make(ir::Generate{{}, ref});
-  }
-
-  /// Calls `f` on fresh variables, and turns them into numbered parameters.
-  Ref trace(std::string_view operation, const std::vector<Type> &parameters, const Function &f) {
-    if (!f)
-      fail(ErrorKind::InvalidProgram, "{}: the function is empty", operation);
-    const unsigned first = variables;
-    std::vector<Value> arguments;
-    arguments.reserve(parameters.size());
-    for (const Type &type : parameters)
-      arguments.push_back(make(ir::Variable{type, variables++}));
-    return ir::substitute(module(), scalar(operation, f(arguments)), [&](Ref variable) {
-      const unsigned index = variable->as<ir::Variable>()->serial - first;
-      if (index >= parameters.size())
-        fail(ErrorKind::InvalidProgram,
-             "{}: the function uses a parameter of another function; array operations do not nest",
-             operation);
-      return module().make(ir::Parameter{variable->type, index});
-    });
-  }
-
-  /// Fills in the operands of a fold or a scan.
-  template <class Combining>
-  Combining combining(std::string_view name, Combining op, const Value &elements, const Value *seed,
-                      const Function &f) {
-    op.array = array(name, elements);
-    op.seed = seed ? scalar(name, *seed) : nullptr;
-    op.body = trace(name, {op.array->type, op.array->type}, f);
-    return op;
-  }
-
-  Value fold(std::string_view name, const Value &elements, const Value *seed, const Function &f,
-             Commutes commutes) {
-    return make(
-        combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes}, elements, seed, f));
-  }
-
-  Value scan(std::string_view name, Direction direction, ScanForm form, const Value &elements,
-             const Value *seed, const Function &f) {
-    return make(combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, form}, elements, seed, f));
-  }
-
-  std::pair<Value, Value> with_prefixes(const Value &total) const {
-    ir::Scan prefixes = *total.node_->as<ir::Scan>();
-    prefixes.form = ScanForm::Exclusive;
-    return {make(prefixes), total};
-  }
-
-  /// Gives `name` to `ref`. Returns false if it had that name already.
-  bool claim(std::string_view role, const std::string &name, Ref ref) {
-    const bool is_word = llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
-    if (name.empty() || llvm::isDigit(name[0]) || !is_word)
-      fail(ErrorKind::InvalidProgram,
-           "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);
-    if (ir::is_reserved(name))
-      fail(ErrorKind::InvalidProgram, "{} '{}': that is a reserved word", role, name);
-    const auto [entry, added] = names.try_emplace(name, ref);
-    if (entry->second != ref)
-      fail(ErrorKind::InvalidProgram, "{} {}: that name is taken", role, name);
-    return added;
-  }
-};
-
-Builder::Builder() : state_(std::make_unique<State>()) {}
+Builder::Builder() : state_(std::make_unique<detail::BuilderState>()) {}
 Builder::Builder(Builder &&) noexcept = default;
 Builder &Builder::operator=(Builder &&) noexcept = default;
 Builder::~Builder() = default;
@@ -319,6 +181,48 @@ std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &se
 std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f) {
   return state_->with_prefixes(
       state_->scan("scanr_total", Direction::Right, ScanForm::Total, array, &seed, f));
+}
+
+Value Builder::loop(const Value &initial, const Function &condition, const Function &step) {
+  if (!condition || !step)
+    fail(ErrorKind::InvalidProgram, "loop: a function is empty");
+  Ref first = state_->scalar("loop", initial);
+  const unsigned depth = state_->loops;
+  const std::array carried{state_->make(ir::Carried{first->type, depth})};
+  const llvm::SaveAndRestore<unsigned> inside(state_->loops, depth + 1);
+  Ref test = state_->scalar("loop", condition(carried));
+  return state_->make(ir::Loop{first, test, state_->scalar("loop", step(carried)), depth});
+}
+
+std::vector<Value>
+Builder::while_loop(const std::vector<Value> &initial, const Function &condition,
+                    const std::function<std::vector<Value>(std::span<const Value>)> &step) {
+  if (initial.empty() || !condition || !step)
+    fail(ErrorKind::InvalidProgram, "while: needs at least one value, and two functions");
+  ir::While loop{{}, nullptr, {}, state_->whiles, 0};
+  std::vector<Value> values;
+  for (const Value &value : initial) {
+    Ref array = loop.initial.emplace_back(state_->array("while", value));
+    values.push_back(
+        state_->make(ir::State{array->type, array->shape, loop.depth, static_cast<unsigned>(values.size())}));
+  }
+  const llvm::SaveAndRestore<unsigned> inside(state_->whiles, loop.depth + 1);
+  loop.condition = state_->scalar("while", condition(values));
+  for (const Value &value : step(values))
+    loop.step.push_back(state_->array("while", value));
+  for (; loop.index < values.size(); ++loop.index)
+    values[loop.index] = state_->make(loop);
+  return values;
+}
+
+Value Builder::cond(const Value &condition, const Value &taken, const Value &otherwise) {
+  ir::Cond cond{
+      state_->scalar("cond", condition), state_->array("cond", taken), state_->array("cond", otherwise), {}};
+  // Working out a side's extent may need that side's data, so an extent is chosen in the same lazy way.
+  for (const auto &[a, b] : llvm::zip(cond.taken->shape, cond.otherwise->shape))
+    cond.extents.push_back(
+        a == b ? a : state_->scalar("cond", this->cond(condition, state_->wrap(a), state_->wrap(b))));
+  return state_->make(std::move(cond));
 }
 
 } // namespace gridfold

@@ -17,13 +17,8 @@ Evaluator::Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters,
     parameter_starts_.push_back(static_cast<unsigned>(cells_.size()));
     cells_.resize(cells_.size() + parameter.leaves().size());
   }
-  llvm::DenseMap<Ref, Slots> slots;
-  for (Ref node : scalar_nodes(roots)) {
-    const auto size = environment.sizes.find(node);
-    Slots leaves =
-        size != environment.sizes.end() ? Slots{add_cell(size->second)} : add_steps(node, slots, environment);
-    slots[node] = std::move(leaves);
-  }
+  Known slots;
+  steps_ = plan_scope(roots, nullptr, slots, environment);
   for (Ref root : roots)
     results_.append(slots[root]);
 }
@@ -33,8 +28,42 @@ unsigned Evaluator::add_cell(Bits bits) {
   return static_cast<unsigned>(cells_.size() - 1);
 }
 
-Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots> &slots,
-                                      const Environment &environment) {
+std::vector<Evaluator::Step> Evaluator::plan_scope(llvm::ArrayRef<Ref> roots, const Loop *scope, Known &slots,
+                                                   const Environment &environment) {
+  std::vector<Step> steps;
+  const Guards guards = loop_guards(roots, scope);
+  for (Ref node : scalar_scope(roots, scope)) {
+    Slots leaves;
+    if (const auto size = environment.sizes.find(node); size != environment.sizes.end())
+      leaves = {add_cell(size->second)};
+    else if (node->as<Loop>())
+      leaves = add_loop(node, guards.lookup(node), slots, environment, steps);
+    else
+      leaves = add_steps(node, slots, environment, steps);
+    slots[node] = std::move(leaves);
+  }
+  return steps;
+}
+
+Evaluator::Slots Evaluator::add_loop(Ref node, llvm::ArrayRef<Guard> guards, Known &slots,
+                                     const Environment &environment, std::vector<Step> &steps) {
+  const Loop &loop = *node->as<Loop>();
+  LoopSteps planned;
+  for (const Guard &guard : guards)
+    planned.guards.emplace_back(slots[guard.condition][0], guard.holds);
+  while (planned.carried.size() < node->type.leaves().size())
+    planned.carried.push_back(add_cell());
+  carried_[loop.depth] = planned.carried;
+  planned.testing = plan_scope(loop.condition, &loop, slots, environment);
+  planned.condition = slots[loop.condition][0];
+  planned.stepping = plan_scope(loop.step, &loop, slots, environment);
+  planned.next = slots[loop.step];
+  steps.push_back({node, slots[loop.initial], 0, Primitive::I64, static_cast<unsigned>(loops_.size())});
+  return loops_.emplace_back(std::move(planned)).carried;
+}
+
+Evaluator::Slots Evaluator::add_steps(Ref node, const Known &slots, const Environment &environment,
+                                      std::vector<Step> &steps) {
   const auto leaves = static_cast<unsigned>(node->type.leaves().size());
   const auto slots_of = [&](Ref operand) -> const Slots & { return slots.find(operand)->second; };
   const auto concatenated = [&](llvm::ArrayRef<Ref> operands) {
@@ -47,7 +76,7 @@ Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots>
   const auto add_step = [&](Step step) {
     step.result = add_cell();
     result.push_back(step.result);
-    steps_.push_back(std::move(step));
+    steps.push_back(std::move(step));
   };
   std::visit(
       Overloaded{
@@ -81,6 +110,8 @@ Evaluator::Slots Evaluator::add_steps(Ref node, const llvm::DenseMap<Ref, Slots>
             for (unsigned leaf = 0; leaf < leaves; ++leaf)
               add_step({node, concatenated(index.indices), 0, Primitive::I64, array, leaf});
           },
+          [&](const Carried &carried) { result = carried_[carried.depth]; },
+          [](const Loop &) { internal_error("a loop was taken for a step"); },
           [](const Size &) { internal_error("a size has no value"); },
           [](const Variable &) { internal_error("a variable has no value"); },
           [](const Load &) { internal_error("a load has no value on the host"); },
@@ -125,10 +156,37 @@ Evaluator::Cell Evaluator::index(const Step &step) const {
   return {array.get(step.leaf, offset)};
 }
 
-Fault Evaluator::operator()(llvm::ArrayRef<Bits> arguments, llvm::MutableArrayRef<Bits> results) {
-  for (std::size_t i = 0; i < arguments.size(); ++i)
-    cells_[i].bits = arguments[i];
-  for (const Step &step : steps_) {
+/// A fault in a loop's value or in its condition ends it, and spoils all of its result.
+void Evaluator::run_loop(const Step &step) {
+  const LoopSteps &loop = loops_[step.array];
+  if (llvm::any_of(loop.guards, [&](const auto &guard) {
+        return cells_[guard.first].fault != Fault::None || (cells_[guard.first].bits != 0) != guard.second;
+      }))
+    return;
+  Fault fault = Fault::None;
+  llvm::SmallVector<Cell> values;
+  const auto carry = [&](const Slots &from) {
+    values.clear();
+    for (const unsigned slot : from) {
+      values.push_back(cells_[slot]);
+      fault = fault == Fault::None ? values.back().fault : fault;
+    }
+    for (std::size_t i = 0; i < from.size(); ++i)
+      cells_[loop.carried[i]] = values[i];
+  };
+  for (carry(step.operands); fault == Fault::None; carry(loop.next)) {
+    run(loop.testing);
+    fault = cells_[loop.condition].fault;
+    if (fault != Fault::None || cells_[loop.condition].bits == 0)
+      break;
+    run(loop.stepping);
+  }
+  for (const unsigned slot : loop.carried)
+    cells_[slot].fault = fault;
+}
+
+void Evaluator::run(const std::vector<Step> &steps) {
+  for (const Step &step : steps) {
     Cell &result = cells_[step.result];
     if (const auto *applied = step.node->as<Apply>()) {
       result = apply(applied->op, step);
@@ -136,10 +194,18 @@ Fault Evaluator::operator()(llvm::ArrayRef<Bits> arguments, llvm::MutableArrayRe
       result = cells_[step.operands[0]];
       if (!cast->bitwise)
         result.bits = convert(step.operand_type, cast->to, result.bits);
+    } else if (step.node->as<Loop>()) {
+      run_loop(step);
     } else {
       result = index(step);
     }
   }
+}
+
+Fault Evaluator::operator()(llvm::ArrayRef<Bits> arguments, llvm::MutableArrayRef<Bits> results) {
+  for (std::size_t i = 0; i < arguments.size(); ++i)
+    cells_[i].bits = arguments[i];
+  run(steps_);
   for (std::size_t i = 0; i < results_.size(); ++i) {
     const Cell result = cells_[results_[i]];
     if (result.fault != Fault::None)

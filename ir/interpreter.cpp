@@ -1,173 +1,147 @@
 #include "ir/interpreter.h"
 
+#include "ir/array_step.h"
 #include "ir/walk.h"
 #include "support/error.h"
-#include "support/overloaded.h"
 
 namespace gridfold::ir {
 namespace {
 
-using Leaves = llvm::SmallVector<Bits, 8>;
-
-void append_element(Leaves &leaves, const HostArray &array, std::int64_t offset) {
-  for (std::size_t leaf = 0; leaf < array.leaves.size(); ++leaf)
-    leaves.push_back(array.get(leaf, offset));
-}
-
-/// Computes one array from the arrays in the environment.
-class Step {
+/// Computes each array when it is first wanted. It recurses only on the nesting of `while`.
+class Interpreter {
 public:
-  Step(Ref array, const Shape &shape, const Environment &environment)
-      : array_(array), operation_(operation_of(array)), environment_(environment),
-        function_(operation_.body, operation_.parameters, environment),
-        result_(HostArray::allocate(array->type, shape)), count_(element_count(shape)),
-        value_(result_.leaves.size()) {}
+  Interpreter(const Program &program, const Shapes &shapes, std::span<const HostArray> inputs)
+      : environment_(shapes.environment()), arrays_(arrays_of(program)) {
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      environment_.arrays.try_emplace(program.inputs[i], inputs[i]);
+    // With control flow, an array may be read any number of times.
+    if (llvm::any_of(arrays_, [](Ref array) { return array->as<Cond>() || array->as<While>(); }))
+      return;
+    for (const Output &output : program.outputs)
+      ++readers_[output.array];
+    for (Ref array : arrays_)
+      for (Ref operand : needs_of(array))
+        ++readers_[operand];
+  }
 
-  HostArray run() {
-    std::visit(Overloaded{
-                   [&](const Generate &) { generate(); },
-                   [&](const Map &) { map(); },
-                   [&](const Fold &) { scan(Direction::Left, ScanForm::Total); },
-                   [&](const Scan &op) { scan(op.direction, op.form); },
-                   [](const Input &) { internal_error("an input is not computed"); },
-                   [](const ScalarKind auto &) { internal_error("a scalar was taken for an array"); },
-               },
-               array_->kind);
-    return result_;
+  HostArray demand(Ref wanted) {
+    for (std::vector<Ref> stack{wanted}; !stack.empty();) {
+      Ref array = stack.back();
+      if (is_known(array)) {
+        stack.pop_back();
+      } else if (const Refs lacking = lacking_for(array); !lacking.empty()) {
+        stack.insert(stack.end(), lacking.rbegin(), lacking.rend());
+      } else {
+        compute(array);
+      }
+    }
+    return known(wanted);
   }
 
 private:
-  const HostArray &operand(Ref array) const { return environment_.arrays.find(array)->second; }
+  bool is_known(Ref array) const { return environment_.arrays.count(array) != 0; }
+  const HostArray &known(Ref array) const { return environment_.arrays.find(array)->second; }
 
-  void evaluate(Evaluator &evaluator) {
-    if (const Fault fault = evaluator(arguments_, value_); fault != Fault::None)
-      throw Error(ErrorKind::Fault, fault_message(operation_name(array_->kind), fault));
-    arguments_.clear();
+  static Refs needs_of(Ref array) {
+    Refs needs = surely_read_by(array);
+    if (!array->as<Cond>())
+      needs.append(indexed_arrays(array->shape));
+    return needs;
   }
 
-  void store(std::int64_t offset) const {
-    for (std::size_t leaf = 0; leaf < value_.size(); ++leaf)
-      result_.set(leaf, offset, value_[leaf]);
+  Bits value_of(Ref scalar, Ref owner, std::string_view where = "") const {
+    Bits bits = 0;
+    if (const Fault fault = Evaluator(scalar, {}, environment_)({}, bits); fault != Fault::None)
+      fail(ErrorKind::Fault, "{}{}", fault_message(operation_name(owner), fault), where);
+    return bits;
   }
 
-  void generate() {
-    for (std::int64_t offset = 0; offset < count_; ++offset) {
-      arguments_.resize(result_.shape.size());
-      std::int64_t rest = offset;
-      for (std::size_t axis = arguments_.size(); axis-- > 0; rest /= result_.shape[axis])
-        arguments_[axis] = static_cast<Bits>(rest % result_.shape[axis]);
-      evaluate(function_);
-      store(offset);
-    }
+  Ref chosen_side(Ref array) const {
+    const Cond &cond = *array->as<Cond>();
+    return value_of(cond.condition, array) != 0 ? cond.taken : cond.otherwise;
   }
 
-  void map() {
-    for (std::int64_t offset = 0; offset < count_; ++offset) {
-      for (Ref array : operation_.arrays)
-        append_element(arguments_, operand(array), offset);
-      evaluate(function_);
-      store(offset);
-    }
+  Refs lacking_for(Ref array) const {
+    Refs needs = needs_of(array);
+    llvm::erase_if(needs, [&](Ref need) { return is_known(need); });
+    if (needs.empty() && array->as<Cond>() && !is_known(chosen_side(array)))
+      needs.push_back(chosen_side(array));
+    return needs;
   }
 
-  /// Takes one more element into the running value, on the side that keeps operand order.
-  void absorb(const HostArray &source, std::int64_t offset, Direction direction) {
-    if (direction == Direction::Left)
-      arguments_.append(value_);
-    append_element(arguments_, source, offset);
-    if (direction == Direction::Right)
-      arguments_.append(value_);
-    evaluate(function_);
-  }
-
-  void scan(Direction direction, ScanForm form) {
-    if (count_ == 0)
+  void compute(Ref array) {
+    if (const auto *loop = array->as<While>()) {
+      run_while(array, *loop);
       return;
-    if (operation_.seed) {
-      Evaluator seed(operation_.seed, {}, environment_);
-      evaluate(seed);
     }
-    const Leaves seed = value_;
-    const std::int64_t stride = form == ScanForm::Total ? 1 : result_.shape.back();
-    for (std::int64_t row = 0; row < count_ / stride; ++row) {
-      value_ = seed;
-      scan_row(row, row * stride, direction, form);
-    }
+    HostArray result = array->as<Cond>() ? known(chosen_side(array)) : step(array);
+    environment_.arrays.try_emplace(array, std::move(result));
+    for (Ref operand : readers_.empty() ? Refs() : needs_of(array))
+      if (--readers_[operand] == 0)
+        environment_.arrays.erase(operand);
   }
 
-  void scan_row(std::int64_t row, std::int64_t out, Direction direction, ScanForm form) {
-    const HostArray &source = operand(operation_.arrays[0]);
-    const std::int64_t n = source.shape.back();
-    const bool left = direction == Direction::Left;
-    if (form == ScanForm::Full)
-      store(left ? out : out + n);
-    for (std::int64_t step = 0; step < n; ++step) {
-      const std::int64_t i = left ? step : n - 1 - step;
-      if (form == ScanForm::Exclusive) {
-        store(out + i);
-        if (step == n - 1)
-          break;
-      }
-      if (step == 0 && !operation_.seed) {
-        value_.clear();
-        append_element(value_, source, (row * n) + i);
-      } else {
-        absorb(source, (row * n) + i, direction);
-      }
-      if (form == ScanForm::Inclusive || form == ScanForm::Full)
-        store(out + i + (form == ScanForm::Full && left ? 1 : 0));
-    }
-    if (form == ScanForm::Total)
-      store(out);
+  HostArray step(Ref array) const {
+    Shape shape;
+    for (Ref extent : array->shape)
+      shape.push_back(static_cast<std::int64_t>(value_of(extent, array, " in an extent")));
+    check_shapes(array, [&](Ref each) { return each == array ? shape : known(each).shape; });
+    return compute_array(array, shape, environment_);
   }
 
-  Ref array_;
-  Operation operation_;
-  const Environment &environment_;
-  Evaluator function_;
-  HostArray result_;
-  std::int64_t count_;
-  Leaves arguments_;
-  Leaves value_;
+  /// Takes out all that belongs to a loop at this depth or deeper.
+  llvm::DenseMap<Ref, HostArray> forget(unsigned depth) {
+    llvm::DenseMap<Ref, HostArray> forgotten;
+    for (const auto &entry : environment_.arrays)
+      if ((entry.first->in_whiles >> depth) != 0)
+        forgotten.insert(entry);
+    for (const auto &entry : forgotten)
+      environment_.arrays.erase(entry.first);
+    return forgotten;
+  }
+
+  void run_while(Ref array, const While &loop) {
+    std::vector<HostArray> state;
+    for (Ref initial : loop.initial)
+      state.push_back(known(initial));
+    // Another loop at this depth may be waiting for this one, and the two share nodes.
+    const llvm::DenseMap<Ref, HostArray> waiting = forget(loop.depth);
+    const std::vector<Ref> inside = array_scope(roots_of(loop), &loop);
+    for (;; forget(loop.depth)) {
+      for (Ref node : inside)
+        if (const auto *each = node->as<State>())
+          environment_.arrays.try_emplace(node, state[each->index]);
+      for (Ref read : indexed_arrays(loop.condition))
+        demand(read);
+      if (value_of(loop.condition, array) == 0)
+        break;
+      for (std::size_t i = 0; i < state.size(); ++i) {
+        HostArray next = demand(loop.step[i]);
+        check_same_state(state[i].shape, next.shape);
+        state[i] = std::move(next);
+      }
+    }
+    forget(loop.depth);
+    environment_.arrays.insert(waiting.begin(), waiting.end());
+    for (Ref other : arrays_)
+      if (const auto *result = other->as<While>(); result && result->is_same_loop(loop))
+        environment_.arrays.try_emplace(other, state[result->index]);
+  }
+
+  Environment environment_;
+  std::vector<Ref> arrays_;
+  llvm::DenseMap<Ref, int> readers_;
 };
-
-Refs arrays_read_by(Ref array) {
-  const Operation operation = operation_of(array);
-  Refs arrays = operation.arrays;
-  arrays.append(indexed_arrays({operation.body, operation.seed}));
-  return arrays;
-}
 
 } // namespace
 
 std::vector<HostArray> interpret(const Program &program, const Shapes &shapes,
                                  std::span<const HostArray> inputs) {
-  Environment environment = shapes.environment();
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    environment.arrays.try_emplace(program.inputs[i], inputs[i]);
-
-  const std::vector<Ref> arrays = arrays_of(program);
-  llvm::DenseMap<Ref, int> readers;
-  for (const Output &output : program.outputs)
-    ++readers[output.array];
-  for (Ref array : arrays)
-    for (Ref operand : arrays_read_by(array))
-      ++readers[operand];
-
-  for (Ref array : arrays) {
-    if (array->as<Input>())
-      continue;
-    HostArray result = Step(array, shapes.of(array), environment).run();
-    environment.arrays.try_emplace(array, std::move(result));
-    for (Ref operand : arrays_read_by(array))
-      if (--readers[operand] == 0)
-        environment.arrays.erase(operand);
-  }
-
+  Interpreter interpreter(program, shapes, inputs);
   std::vector<HostArray> outputs;
   outputs.reserve(program.outputs.size());
   for (const Output &output : program.outputs)
-    outputs.push_back(environment.arrays.find(output.array)->second);
+    outputs.push_back(interpreter.demand(output.array));
   return outputs;
 }
 

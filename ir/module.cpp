@@ -42,6 +42,22 @@ llvm::FoldingSetNodeID key_of(Kind &kind) {
   return key;
 }
 
+void note_enclosing_loops(Node &node) {
+  for (Ref operand : node.operands) {
+    node.in_loops |= operand->in_loops;
+    node.in_whiles |= operand->in_whiles;
+  }
+  // What a loop starts from was made outside it, so clearing its own bit loses nothing.
+  if (const auto *carried = node.as<Carried>())
+    node.in_loops |= 1U << carried->depth;
+  if (const auto *loop = node.as<Loop>())
+    node.in_loops &= ~(1U << loop->depth);
+  if (const auto *state = node.as<State>())
+    node.in_whiles |= 1U << state->depth;
+  if (const auto *loop = node.as<While>())
+    node.in_whiles &= ~(1U << loop->depth);
+}
+
 } // namespace
 
 Ref Module::make(Kind kind) {
@@ -60,6 +76,8 @@ Ref Module::make(Kind kind) {
   node.is_open =
       node.as<Parameter>() || node.as<Variable>() ||
       (!node.is_array && llvm::any_of(node.operands, [](Ref operand) { return operand->is_open; }));
+  note_enclosing_loops(node);
+  node.origin = origin;
   // Inference may have made nodes, which leaves `position` stale.
   return unique_.GetOrInsertNode(&node);
 }

@@ -21,7 +21,7 @@ std::string scan_name(const Scan &scan) {
 
 Operation operation_of(Ref array) {
   const auto combining = [&](const auto &op) {
-    return Operation{{op.array}, {array->type, array->type}, op.body, op.seed};
+    return Operation{{op.array}, {array->type, array->type}, op.body, op.seed, op.offsets};
   };
   return std::visit(
       Overloaded{
@@ -37,6 +37,21 @@ Operation operation_of(Ref array) {
               operation.parameters.push_back(operand->type);
             return operation;
           },
+          [](const Reshape &reshape) { return Operation{{reshape.array}, {}}; },
+          [&](const Permute &permute) {
+            return Operation{{permute.defaults, permute.indices, permute.values},
+                             {array->type, array->type},
+                             permute.body};
+          },
+          [](const Count &count) { return Operation{{count.flags}, {}}; },
+          [](const Filter &filter) { return Operation{{filter.array, filter.flags}, {}}; },
+          [](const Cond &cond) { return Operation{{cond.taken, cond.otherwise}, {}}; },
+          [](const State &) { return Operation{}; },
+          [](const While &loop) {
+            Operation operation{loop.initial, {}};
+            operation.arrays.append(loop.step);
+            return operation;
+          },
           [&](const Fold &fold) { return combining(fold); },
           [&](const Scan &scan) { return combining(scan); },
           [](const ScalarKind auto &) -> Operation { internal_error("a scalar was taken for an array"); },
@@ -48,15 +63,28 @@ std::string operation_name(const Kind &kind) {
   return std::visit(
       Overloaded{
           [](const Input &input) { return "input " + input.name; },
-          [](const Generate &generate) -> std::string {
-            return generate.extents.empty() ? "scalar" : "generate";
+          [](const Generate &) -> std::string { return "generate"; },
+          [](const Map &map) -> std::string { return map.is_barrier ? "compute" : "map"; },
+          [](const Reshape &) -> std::string { return "reshape"; },
+          [](const Fold &fold) {
+            return std::string(fold.seed ? "fold" : "fold1") + (fold.offsets ? "_seg" : "");
           },
-          [](const Map &) -> std::string { return "map"; },
-          [](const Fold &fold) -> std::string { return fold.seed ? "fold" : "fold1"; },
-          [](const Scan &scan) { return scan_name(scan); },
+          [](const Scan &scan) { return scan_name(scan) + (scan.offsets ? "_seg" : ""); },
+          [](const Permute &) -> std::string { return "permute"; },
+          [](const Count &) -> std::string { return "count"; },
+          [](const Filter &) -> std::string { return "compact"; },
+          [](const Cond &) -> std::string { return "cond"; },
+          [](const State &) -> std::string { return "while"; },
+          [](const While &) -> std::string { return "while"; },
           [](const ScalarKind auto &) -> std::string { internal_error("a scalar was taken for an array"); },
       },
       kind);
+}
+
+std::string operation_name(Ref array) {
+  if (!array->origin.empty())
+    return std::string(array->origin);
+  return array->as<Generate>() && array->rank() == 0 ? "scalar" : operation_name(array->kind);
 }
 
 std::size_t first_leaf(const Type &tuple, unsigned field) {

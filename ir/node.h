@@ -22,6 +22,8 @@ using Ref = const Node *;
 using Refs = llvm::SmallVector<Ref, 3>;
 
 constexpr std::size_t max_rank = 8;
+/// How deep loops of one kind may nest.
+constexpr unsigned max_loop_depth = 16;
 
 // Every kind of node lists its `members`, from which hashing, traversal and rewriting follow.
 
@@ -94,6 +96,24 @@ struct Load {
   auto members() { return std::tie(array, leaf, offset, guarded); }
 };
 
+/// The value of the enclosing scalar loop that lies inside `depth` others.
+struct Carried {
+  Type type;
+  unsigned depth;
+  auto members() { return std::tie(type, depth); }
+};
+
+/// Starts from `initial`, and takes `step` while `condition` holds. Those two read its Carried value.
+struct Loop {
+  Ref initial;
+  Ref condition;
+  Ref step;
+  unsigned depth;
+  /// In a kernel: whether to run it at all.
+  Ref enabled = nullptr;
+  auto members() { return std::tie(initial, condition, step, depth, enabled); }
+};
+
 struct Input {
   std::string name;
   Type type;
@@ -110,7 +130,15 @@ struct Generate {
 struct Map {
   Refs arrays;
   Ref body;
-  auto members() { return std::tie(arrays, body); }
+  /// It is stored, and nothing that reads it fuses with it. Only `compute` makes these.
+  bool is_barrier = false;
+  auto members() { return std::tie(arrays, body, is_barrier); }
+};
+
+struct Reshape {
+  Ref array;
+  Refs extents;
+  auto members() { return std::tie(array, extents); }
 };
 
 struct Fold {
@@ -118,7 +146,8 @@ struct Fold {
   Ref seed; ///< Null for `fold1`.
   Ref body;
   bool commutes = false;
-  auto members() { return std::tie(array, seed, body, commutes); }
+  Ref offsets = nullptr; ///< Null unless it is segmented.
+  auto members() { return std::tie(array, seed, body, commutes, offsets); }
 };
 
 enum class Direction : std::uint8_t { Left, Right };
@@ -132,18 +161,78 @@ struct Scan {
   Ref body;
   Direction direction;
   ScanForm form;
-  auto members() { return std::tie(array, seed, body, direction, form); }
+  Ref offsets = nullptr; ///< Null unless it is segmented.
+  auto members() { return std::tie(array, seed, body, direction, form, offsets); }
+};
+
+/// Its function takes the new value, and then the old one.
+struct Permute {
+  Ref defaults;
+  Ref indices;
+  Ref values;
+  Ref body;
+  auto members() { return std::tie(defaults, indices, values, body); }
+};
+
+/// How many of a vector's flags are true.
+struct Count {
+  Ref flags;
+  auto members() { return std::tie(flags); }
+};
+
+/// The elements whose flags are true. Filters by the same flags have the very same extent.
+struct Filter {
+  Ref array;
+  Ref flags;
+  /// The value of their Count.
+  Ref length;
+  auto members() { return std::tie(array, flags, length); }
+};
+
+/// Only the array that is chosen is computed.
+struct Cond {
+  Ref condition;
+  Ref taken;
+  Ref otherwise;
+  Refs extents;
+  auto members() { return std::tie(condition, taken, otherwise, extents); }
+};
+
+/// One of the arrays of the enclosing While that lies inside `depth` others.
+struct State {
+  Type type;
+  Refs extents;
+  unsigned depth;
+  unsigned index;
+  auto members() { return std::tie(type, extents, depth, index); }
+};
+
+/// One result of a loop over arrays, which keep their shapes. `condition` and `step` read its State.
+struct While {
+  Refs initial;
+  Ref condition;
+  Refs step;
+  unsigned depth;
+  unsigned index;
+  auto members() { return std::tie(initial, condition, step, depth, index); }
+
+  bool is_same_loop(const While &other) const {
+    return initial == other.initial && condition == other.condition && step == other.step &&
+           depth == other.depth;
+  }
 };
 
 template <class T>
-concept ScalarKind =
-    llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load>::value;
+concept ScalarKind = llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index,
+                                     Load, Carried, Loop>::value;
 template <class T>
-concept ArrayKind = llvm::is_one_of<T, Input, Generate, Map, Fold, Scan>::value;
+concept ArrayKind = llvm::is_one_of<T, Input, Generate, Map, Reshape, Fold, Scan, Permute, Count, Filter,
+                                    Cond, State, While>::value;
 
 /// Visitors name each kind on the side that they handle, and cover the other side with its concept.
-using Kind = std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load, Input,
-                          Generate, Map, Fold, Scan>;
+using Kind =
+    std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load, Carried, Loop,
+                 Input, Generate, Map, Reshape, Fold, Scan, Permute, Count, Filter, Cond, State, While>;
 
 struct Node : llvm::FoldingSetNode {
   Node(Kind what, Type element) : kind(std::move(what)), type(std::move(element)) {}
@@ -160,6 +249,11 @@ struct Node : llvm::FoldingSetNode {
   bool is_array = false;
   /// Whether a scalar depends on a Parameter or a Variable.
   bool is_open = false;
+  /// A bit for the depth of each enclosing Loop, and of each enclosing While, that it depends on.
+  unsigned in_loops = 0;
+  unsigned in_whiles = 0;
+  /// The derived operation that first made an array. Like a place in a source file, it is only for messages.
+  mutable std::string_view origin;
   llvm::FoldingSetNodeIDRef key;
 
   template <class T> const T *as() const { return std::get_if<T>(&kind); }
@@ -169,18 +263,21 @@ struct Node : llvm::FoldingSetNode {
 
 /// An array operation, seen without regard to which one it is.
 struct Operation {
-  /// The arrays that it reads element by element.
+  /// Its array operands, but for a segmented operation's offsets.
   Refs arrays;
   /// The types of its function's parameters.
   llvm::SmallVector<Type, 2> parameters;
   Ref body = nullptr;
   Ref seed = nullptr;
+  Ref offsets = nullptr;
 };
 
 Operation operation_of(Ref array);
 
 /// The name that a user knows an array operation by, such as "prescanl".
 std::string operation_name(const Kind &kind);
+/// The same, or that of the derived operation which it is a part of.
+std::string operation_name(Ref array);
 
 /// Where a tuple's field starts among the tuple's leaves.
 std::size_t first_leaf(const Type &tuple, unsigned field);

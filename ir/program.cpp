@@ -26,6 +26,11 @@ std::vector<Ref> arrays_of(const Program &program) {
   return arrays;
 }
 
+bool is_integer_input(Ref array) {
+  return array->as<Input>() && array->rank() == 0 && !array->type.is_tuple() &&
+         is_integer(array->type.primitive());
+}
+
 std::vector<Ref> find_sizes(const Program &program) {
   llvm::SetVector<Ref> sizes;
   for (Ref input : program.inputs)
@@ -35,17 +40,14 @@ std::vector<Ref> find_sizes(const Program &program) {
 
   llvm::DenseSet<Ref> read_by_extents;
   for (Ref array : arrays_of(program)) {
-    // Every other operation derives its extents from its operands'.
-    if (!array->as<Input>() && !array->as<Generate>())
-      continue;
-    for (Ref source : indexed_arrays(array->shape)) {
-      if (!source->as<Input>() || source->rank() != 0 || source->type.is_tuple() ||
-          !is_integer(source->type.primitive()))
-        fail(ErrorKind::Unsupported,
-             "{}: an extent reads the data of {}; it may use only constants, sizes and integer scalar inputs",
-             operation_name(array->kind), operation_name(source->kind));
-      read_by_extents.insert(source);
-    }
+    for (Ref source : indexed_arrays(array->shape))
+      if (is_integer_input(source))
+        read_by_extents.insert(source);
+      else if (array->as<Input>())
+        fail(ErrorKind::InvalidProgram,
+             "{}: an extent reads the data of {}; an input's may use only constants, sizes and integer "
+             "scalar inputs",
+             operation_name(array), operation_name(source));
   }
   for (Ref input : program.inputs)
     if (read_by_extents.contains(input))
@@ -53,7 +55,7 @@ std::vector<Ref> find_sizes(const Program &program) {
   return {sizes.begin(), sizes.end()};
 }
 
-bool has_data_dependent_extents(const Program &program) {
+bool has_scalar_sizes(const Program &program) {
   return !program.sizes.empty() && !program.sizes.back()->as<Size>();
 }
 
@@ -69,9 +71,11 @@ Program rewrite(const Program &program, Rule rule) {
   llvm::DenseMap<Ref, Ref> images;
   const auto image = [&](Ref node) { return images.lookup(node); };
   for (Ref node : nodes_of(program)) {
+    result.module->origin = node->origin;
     Ref rewritten = rule(*result.module, replace_operands(node->kind, image));
     images[node] = rewritten;
   }
+  result.module->origin = {};
   for (Ref &input : result.inputs)
     input = image(input);
   for (Ref &size : result.sizes)

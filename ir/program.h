@@ -17,7 +17,8 @@ struct Program {
   std::shared_ptr<Module> module;
   std::vector<Ref> inputs;
   std::vector<Output> outputs;
-  /// The scalars whose values fix every extent: Size nodes, then Index nodes of rank-0 integer inputs.
+  /// The scalars that fix every extent which is not computed: Size nodes, then Index nodes of rank-0 integer
+  /// inputs.
   std::vector<Ref> sizes;
   bool fast_math = false;
 };
@@ -28,11 +29,14 @@ std::vector<Ref> nodes_of(const Program &program);
 /// The arrays among `nodes_of`.
 std::vector<Ref> arrays_of(const Program &program);
 
-/// What `Program::sizes` must hold. Throws if an extent depends on anything else.
+/// Whether an array is a scalar input that can serve as a size.
+bool is_integer_input(Ref array);
+
+/// What `Program::sizes` must hold.
 std::vector<Ref> find_sizes(const Program &program);
 
 /// Whether an extent depends on the value of a scalar input.
-bool has_data_dependent_extents(const Program &program);
+bool has_scalar_sizes(const Program &program);
 
 /// The name of an entry of `Program::sizes`.
 const std::string &size_name(Ref size);

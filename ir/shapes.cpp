@@ -1,9 +1,68 @@
 #include "ir/shapes.h"
 
+#include "ir/walk.h"
 #include "support/error.h"
 #include "support/text.h"
 
 namespace gridfold::ir {
+namespace {
+
+void require_same(Ref array, llvm::ArrayRef<Ref> operands, llvm::function_ref<Shape(Ref)> shape_of) {
+  const Shape first = shape_of(operands[0]);
+  for (Ref operand : operands.drop_front())
+    if (const Shape other = shape_of(operand); other != first)
+      fail(ErrorKind::InvalidShape, "{}: the arrays have different shapes, {} and {}", operation_name(array),
+           spell_shape(first), spell_shape(other));
+}
+
+void check_offsets(Ref array, const Shape &elements, std::int64_t offsets) {
+  if (offsets == 0 || (offsets == 1 && elements.back() > 0))
+    fail(ErrorKind::InvalidShape, "{}: {} cannot run from 0 to {}; m segments take m + 1 offsets",
+         operation_name(array), count_of(offsets, "offset"), elements.back());
+}
+
+} // namespace
+
+bool is_fixed(Ref extent) { return llvm::all_of(indexed_arrays(extent), is_integer_input); }
+
+std::optional<CountedExtent> as_counted(Ref extent) {
+  std::int64_t extra = 0;
+  for (const auto *sum = extent->as<Apply>(); sum; sum = extent->as<Apply>()) {
+    const auto *constant = sum->op == Op::Add ? sum->operands[1]->as<Constant>() : nullptr;
+    if (!constant || constant->bits > static_cast<Bits>(max_elements - extra))
+      return std::nullopt;
+    extra += static_cast<std::int64_t>(constant->bits);
+    extent = sum->operands[0];
+  }
+  const auto *index = extent->as<Index>();
+  return index && index->array->as<Count>() ? std::optional(CountedExtent{index->array, extra})
+                                            : std::nullopt;
+}
+
+void check_shapes(Ref array, llvm::function_ref<Shape(Ref)> shape_of) {
+  const Operation operation = operation_of(array);
+  if (operation.offsets)
+    check_offsets(array, shape_of(operation.arrays[0]), shape_of(operation.offsets)[0]);
+  const Shape shape = shape_of(array);
+  const std::int64_t count = element_count(shape, operation_name(array));
+  if (array->as<Map>() || array->as<Filter>())
+    require_same(array, operation.arrays, shape_of);
+  if (const auto *permute = array->as<Permute>())
+    require_same(array, {permute->indices, permute->values}, shape_of);
+  if (const auto *reshape = array->as<Reshape>(); reshape && element_count(shape_of(reshape->array)) != count)
+    fail(ErrorKind::InvalidShape, "{}: {} and {} hold different numbers of elements", operation_name(array),
+         spell_shape(shape_of(reshape->array)), spell_shape(shape));
+  if (const auto *fold = array->as<Fold>();
+      fold && !fold->seed && shape_of(fold->array).back() == 0 && count > 0)
+    fail(ErrorKind::InvalidShape, "{}: there is nothing to fold in shape {}; use fold, which has a seed",
+         operation_name(array), spell_shape(shape_of(fold->array)));
+}
+
+void check_same_state(const Shape &before, const Shape &after) {
+  if (before != after)
+    fail(ErrorKind::InvalidShape, "while: an array must keep its shape, but the step turns {} into {}",
+         spell_shape(before), spell_shape(after));
+}
 
 Shapes::Shapes(const Program &program, const Sizes &sizes) {
   if (sizes.size() != program.sizes.size())
@@ -16,43 +75,62 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
       fail(ErrorKind::InvalidArgument, "sizes: {} is {}, which cannot hold {}", size_name(program.sizes[i]),
            name_of(type), sizes[i]);
     environment_.sizes[program.sizes[i]] = bits;
+    extents_[program.sizes[i]] = sizes[i];
   }
   for (Ref array : arrays_of(program)) {
-    evaluate_extents(array);
-    check(array);
+    for (Ref extent : array->shape) {
+      if (extents_.count(extent) != 0)
+        continue;
+      std::int64_t value = unknown_extent;
+      if (const std::optional<CountedExtent> counted = as_counted(extent)) {
+        const std::int64_t capacity = of(counted->count->as<Count>()->flags)[0];
+        value = capacity == unknown_extent ? capacity : capacity + counted->extra;
+      } else if (Bits bits = 0; is_fixed(extent)) {
+        if (const Fault fault = Evaluator(extent, {}, environment_)({}, bits); fault != Fault::None)
+          faults_[extent] = fault;
+        else
+          value = static_cast<std::int64_t>(bits);
+      }
+      extents_[extent] = value;
+    }
   }
+}
+
+void Shapes::check(const Program &program) const {
+  Refs roots(program.inputs.begin(), program.inputs.end());
+  for (const Output &output : program.outputs)
+    roots.push_back(output.array);
+  llvm::DenseMap<Ref, bool> fixed;
+  const auto has_fixed_shape = [&](Ref array) {
+    return !array || llvm::all_of(array->shape, [&](Ref extent) {
+      const auto found = fixed.find(extent);
+      return (found != fixed.end() ? found : fixed.try_emplace(extent, is_fixed(extent)).first)->second;
+    });
+  };
+  for (Ref array : postorder(roots, surely_read_by)) {
+    for (Ref extent : array->shape)
+      if (const Fault fault = faults_.lookup(extent); fault != Fault::None)
+        fail(ErrorKind::Fault, "{} in an extent", fault_message(operation_name(array), fault));
+    const Operation operation = operation_of(array);
+    if (has_fixed_shape(array) && has_fixed_shape(operation.offsets) &&
+        llvm::all_of(operation.arrays, has_fixed_shape))
+      check_shapes(array, [&](Ref each) { return of(each); });
+    else if (const auto *filter = array->as<Filter>();
+             filter && llvm::all_of(operation.arrays, has_fixed_shape))
+      require_same(array, operation.arrays, [&](Ref each) { return of(each); });
+  }
+}
+
+std::int64_t Shapes::of_extent(Ref extent) const {
+  const auto found = extents_.find(extent);
+  return found == extents_.end() ? unknown_extent : found->second;
 }
 
 Shape Shapes::of(Ref array) const {
   Shape shape;
   for (Ref extent : array->shape)
-    shape.push_back(extents_.lookup(extent));
+    shape.push_back(of_extent(extent));
   return shape;
-}
-
-void Shapes::evaluate_extents(Ref array) {
-  for (Ref extent : array->shape) {
-    if (extents_.count(extent) != 0)
-      continue;
-    Bits bits = 0;
-    if (const Fault fault = Evaluator(extent, {}, environment_)({}, bits); fault != Fault::None)
-      fail(ErrorKind::Fault, "{} in an extent", fault_message(operation_name(array->kind), fault));
-    extents_[extent] = static_cast<std::int64_t>(bits);
-  }
-}
-
-void Shapes::check(Ref array) const {
-  const Shape shape = of(array);
-  element_count(shape, operation_name(array->kind));
-  if (const auto *map = array->as<Map>())
-    for (Ref operand : map->arrays)
-      if (of(operand) != shape)
-        fail(ErrorKind::InvalidShape, "map: the arrays have different shapes, {} and {}", spell_shape(shape),
-             spell_shape(of(operand)));
-  if (const auto *fold = array->as<Fold>();
-      fold && !fold->seed && of(fold->array).back() == 0 && count(array) > 0)
-    fail(ErrorKind::InvalidShape, "fold1: there is nothing to fold in shape {}; use fold, which has a seed",
-         spell_shape(of(fold->array)));
 }
 
 } // namespace gridfold::ir

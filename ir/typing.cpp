@@ -79,41 +79,159 @@ public:
     return {index.array->type};
   }
 
+  Typing operator()(const Carried &carried) const {
+    check_depth("loop", carried.depth);
+    return {carried.type};
+  }
+
+  Typing operator()(const Loop &loop) const {
+    check_condition("loop", loop.condition);
+    if (loop.step->type != loop.initial->type)
+      fail(ErrorKind::InvalidProgram, "loop: starts from {}, but its step gives {}", loop.initial->type.str(),
+           loop.step->type.str());
+    if ((loop.initial->in_loops >> loop.depth) != 0)
+      fail(ErrorKind::InvalidProgram, "loop: starts from a value that belongs inside another loop");
+    return {loop.initial->type};
+  }
+
   Typing operator()(const Input &input) const { return {input.type, checked_extents(input.extents)}; }
 
   Typing operator()(const Generate &generate) const {
+    require_outside_loops(generate.body, "the function");
     return {generate.body->type, checked_extents(generate.extents)};
   }
 
   Typing operator()(const Map &map) const {
     if (map.arrays.empty())
-      fail(ErrorKind::InvalidProgram, "map: needs at least one array");
+      fail(ErrorKind::InvalidProgram, "{}: needs at least one array", name());
+    require_outside_loops(map.body, "the function");
     for (Ref array : map.arrays)
       if (array->rank() != map.arrays[0]->rank())
-        fail(ErrorKind::InvalidProgram, "map: the arrays have different ranks, {} and {}",
+        fail(ErrorKind::InvalidProgram, "{}: the arrays have different ranks, {} and {}", name(),
              map.arrays[0]->rank(), array->rank());
     return {map.body->type, map.arrays[0]->shape};
   }
 
   Typing operator()(const Fold &fold) const {
-    Typing typing = combining(fold.array, fold.seed, fold.body);
-    typing.shape.pop_back();
-    return typing;
+    return totals_of(combining(fold.array, fold.seed, fold.body), fold.offsets);
   }
 
   Typing operator()(const Scan &scan) const {
     Typing typing = combining(scan.array, scan.seed, scan.body);
     if (!scan.seed && scan.form != ScanForm::Inclusive)
       fail(ErrorKind::InvalidProgram, "{}: needs a seed", name());
+    Ref totals = scan.offsets ? segments_in(scan.offsets) : module_.int64(1);
     if (scan.form == ScanForm::Full)
-      typing.shape.back() = module_.apply(Op::Add, {typing.shape.back(), module_.int64(1)});
-    if (scan.form == ScanForm::Total)
-      typing.shape.pop_back();
-    return typing;
+      typing.shape.back() = module_.apply(Op::Add, {typing.shape.back(), totals});
+    return scan.form == ScanForm::Total ? totals_of(typing, scan.offsets) : typing;
+  }
+
+  Typing operator()(const Reshape &reshape) const {
+    return {reshape.array->type, checked_extents(reshape.extents)};
+  }
+
+  Typing operator()(const Permute &permute) const {
+    const Type &type = permute.defaults->type;
+    const std::size_t rank = permute.defaults->rank();
+    if (rank == 0)
+      fail(ErrorKind::InvalidProgram, "{}: the defaults must be an array of rank 1 or more", name());
+    if (permute.indices->type != index_type(rank))
+      fail(ErrorKind::InvalidProgram, "{}: an index into an array of rank {} is {}, but these are {}", name(),
+           rank, index_type(rank).str(), permute.indices->type.str());
+    if (permute.indices->rank() != permute.values->rank())
+      fail(ErrorKind::InvalidProgram, "{}: the indices and the values have different ranks, {} and {}",
+           name(), permute.indices->rank(), permute.values->rank());
+    if (permute.values->type != type)
+      fail(ErrorKind::InvalidProgram, "{}: the values are {}, but the defaults are {}", name(),
+           permute.values->type.str(), type.str());
+    return combining(permute.defaults, nullptr, permute.body);
+  }
+
+  Typing operator()(const Count &count) const {
+    require_vector(count.flags, Primitive::Bool, "the flags");
+    return {Primitive::I64};
+  }
+
+  Typing operator()(const Filter &filter) const {
+    require_vector(filter.array, filter.array->type, "the array");
+    return {filter.array->type, {filter.length}};
+  }
+
+  Typing operator()(const Cond &cond) const {
+    check_condition("cond", cond.condition);
+    require_closed(cond.condition, "the condition");
+    require_alike(cond.taken, cond.otherwise, "one side is {}, and the other {}");
+    return {cond.taken->type, cond.extents};
+  }
+
+  Typing operator()(const State &state) const {
+    check_depth("while", state.depth);
+    return {state.type, state.extents};
+  }
+
+  Typing operator()(const While &loop) const {
+    check_condition("while", loop.condition);
+    require_closed(loop.condition, "the condition");
+    if (loop.step.size() != loop.initial.size())
+      fail(ErrorKind::InvalidProgram, "while: starts from {}, but its step gives {}",
+           count_of(loop.initial.size(), "value"), loop.step.size());
+    for (const auto &[initial, step] : llvm::zip(loop.initial, loop.step)) {
+      require_alike(initial, step, "starts from {}, but its step gives {}");
+      if ((initial->in_whiles >> loop.depth) != 0)
+        fail(ErrorKind::InvalidProgram, "while: starts from a value that belongs inside another while");
+    }
+    return {loop.initial[loop.index]->type, loop.initial[loop.index]->shape};
   }
 
 private:
-  std::string name() const { return operation_name(kind_); }
+  std::string name() const {
+    return module_.origin.empty() ? operation_name(kind_) : std::string(module_.origin);
+  }
+
+  static void check_depth(std::string_view loop, unsigned depth) {
+    if (depth >= max_loop_depth)
+      fail(ErrorKind::InvalidProgram, "{}: these nest at most {} deep", loop, max_loop_depth);
+  }
+
+  static void check_condition(std::string_view operation, Ref condition) {
+    if (condition->type != Primitive::Bool)
+      fail(ErrorKind::InvalidProgram, "{}: the condition must be bool, but is {}", operation,
+           condition->type.str());
+  }
+
+  static std::string describe_array(Ref array) {
+    return fmt::format("{} of rank {}", array->type.str(), array->rank());
+  }
+
+  void require_alike(Ref a, Ref b, std::string_view complaint) const {
+    if (a->type != b->type || a->rank() != b->rank())
+      fail(ErrorKind::InvalidProgram, "{}: {}", name(),
+           fmt::format(fmt::runtime(complaint), describe_array(a), describe_array(b)));
+  }
+
+  void require_vector(Ref array, const Type &type, std::string_view role) const {
+    if (array->type != type || array->rank() != 1)
+      fail(ErrorKind::InvalidProgram, "{}: {} must be {} of rank 1, but got {}", name(), role, type.str(),
+           describe_array(array));
+  }
+
+  Ref segments_in(Ref offsets) const {
+    require_vector(offsets, Primitive::I64, "the offsets");
+    // Offsets that are declared as m + 1 have just m segments.
+    Ref extent = offsets->shape[0];
+    const auto *sum = extent->as<Apply>();
+    if (sum && sum->op == Op::Add && sum->operands[1] == module_.int64(1))
+      return sum->operands[0];
+    return module_.apply(Op::Sub, {extent, module_.int64(1)});
+  }
+
+  /// One value for each row, or for each segment of each row.
+  Typing totals_of(Typing elements, Ref offsets) const {
+    elements.shape.pop_back();
+    if (offsets)
+      elements.shape.push_back(segments_in(offsets));
+    return elements;
+  }
 
   Refs checked_extents(const Refs &extents) const {
     if (extents.size() > max_rank)
@@ -135,13 +253,21 @@ private:
            array->type.str());
     if (seed)
       require_closed(seed, "the seed");
+    require_outside_loops(body, "the operator");
     if (body->type != array->type)
       fail(ErrorKind::InvalidProgram, "{}: the operator returns {}, but the elements are {}", name(),
            body->type.str(), array->type.str());
     return {array->type, array->shape};
   }
 
+  void require_outside_loops(Ref scalar, std::string_view role) const {
+    if (scalar->in_loops != 0)
+      fail(ErrorKind::InvalidProgram,
+           "{}: {} depends on the value of a scalar loop; a loop over arrays is `while`", name(), role);
+  }
+
   void require_closed(Ref scalar, std::string_view role) const {
+    require_outside_loops(scalar, role);
     if (scalar->is_open)
       fail(ErrorKind::InvalidProgram,
            "{}: {} depends on a parameter of another function; array operations do not nest", name(), role);
@@ -152,6 +278,10 @@ private:
 };
 
 } // namespace
+
+Type index_type(std::size_t rank) {
+  return rank == 1 ? Type(Primitive::I64) : Type::tuple(std::vector<Type>(rank, Primitive::I64));
+}
 
 Typing infer(Module &module, const Kind &kind) { return std::visit(Rules(module, kind), kind); }
 

@@ -1,5 +1,6 @@
 #include "ir/verifier.h"
 
+#include "ir/scope.h"
 #include "ir/walk.h"
 #include "support/error.h"
 
@@ -10,10 +11,14 @@ namespace {
 
 void verify_operand_kinds(Ref node) {
   Refs arrays;
-  if (node->is_array)
-    arrays = operation_of(node).arrays;
-  else if (const auto *index = node->as<Index>())
+  if (node->is_array) {
+    const Operation operation = operation_of(node);
+    arrays = operation.arrays;
+    if (operation.offsets)
+      arrays.push_back(operation.offsets);
+  } else if (const auto *index = node->as<Index>()) {
     arrays = {index->array};
+  }
   const auto is_array = [](Ref operand) { return operand->is_array; };
   if (!llvm::all_of(arrays, is_array) ||
       static_cast<std::size_t>(llvm::count_if(node->operands, is_array)) != arrays.size())
@@ -32,19 +37,42 @@ void verify_parameters(Ref array) {
   }
 }
 
+/// A builder's user can keep a value from inside one loop, and use it in another.
+void verify_loop(Ref node) {
+  const auto refuse = [](std::string_view name) {
+    fail(ErrorKind::InvalidProgram, "{0}: uses a value that belongs inside another {0}", name);
+  };
+  if (const auto *loop = node->as<Loop>())
+    for (Ref inner : scalar_scope({loop->condition, loop->step}, loop))
+      if ((inner->in_loops >> loop->depth) > 1 || (inner->as<Carried>() && inner->type != node->type))
+        refuse("loop");
+  if (const auto *loop = node->as<While>())
+    for (Ref inner : array_scope(roots_of(*loop), loop))
+      if (const auto *state = inner->as<State>();
+          (inner->in_whiles >> loop->depth) > 1 ||
+          (state &&
+           (state->index >= loop->initial.size() || state->type != loop->initial[state->index]->type ||
+            inner->rank() != loop->initial[state->index]->rank())))
+        refuse("while");
+}
+
 } // namespace
 
 void verify(const Program &program) {
   if (program.outputs.empty())
     fail(ErrorKind::InvalidProgram, "program: has no output");
-  for (const Output &output : program.outputs)
+  for (const Output &output : program.outputs) {
     if (!output.array->is_array)
       fail(ErrorKind::InvalidProgram, "output {}: is not an array", output.name);
+    if (output.array->in_whiles != 0)
+      fail(ErrorKind::InvalidProgram, "output {}: is a value from inside a while", output.name);
+  }
 
   llvm::DenseSet<Ref> declared(program.inputs.begin(), program.inputs.end());
   declared.insert(program.sizes.begin(), program.sizes.end());
   for (Ref node : nodes_of(program)) {
     verify_operand_kinds(node);
+    verify_loop(node);
     if (node->is_array)
       verify_parameters(node);
     if (node->as<Variable>() || node->as<Load>())

@@ -59,6 +59,12 @@ Refs indexed_arrays(llvm::ArrayRef<Ref> roots) {
   return arrays;
 }
 
+Refs arrays_read_by(Ref array) {
+  Refs arrays = operands_where(array, [](Ref operand) { return operand->is_array; });
+  arrays.append(indexed_arrays(operands_where(array, [](Ref operand) { return !operand->is_array; })));
+  return arrays;
+}
+
 Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace) {
   if (!scalar->is_open)
     return scalar;

@@ -22,6 +22,9 @@ std::vector<Ref> scalar_nodes(llvm::ArrayRef<Ref> roots);
 /// The arrays that the given expressions index.
 Refs indexed_arrays(llvm::ArrayRef<Ref> roots);
 
+/// The arrays that an array reads directly: as operands, by index, or for an extent.
+Refs arrays_read_by(Ref array);
+
 /// `scalar` with each Parameter and Variable replaced by what `replace` returns for it.
 Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace);
 

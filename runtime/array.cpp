@@ -77,6 +77,52 @@ Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stre
       {type, shape, ir::element_count(shape), std::move(leaves), nullptr, stream.gpu, std::move(allocation)});
 }
 
+Array trimmed(const Array &array, const Shape &shape) {
+  if (shape == array.shape())
+    return array;
+  Storage storage = storage_of(array);
+  const std::int64_t capacity = std::exchange(storage.count, ir::element_count(shape));
+  if (storage.count > capacity)
+    internal_error("an output is longer than its capacity");
+  storage.shape = shape;
+  return wrap(std::move(storage));
+}
+
+Array host_scalar(Primitive type, std::uint64_t bits) {
+  Array scalar = Array::zeros(type, {});
+  storage_of(scalar).host_view().set(0, 0, bits);
+  return scalar;
+}
+
+void copy_on_host(const std::vector<void *> &from, const Array &to) {
+  const Storage &target = storage_of(to);
+  for (std::size_t leaf = 0; target.count > 0 && leaf < from.size(); ++leaf)
+    std::memcpy(target.leaves[leaf], from[leaf], target.leaf_bytes(leaf));
+}
+
+Array copy_on_host(const Array &host) {
+  Array copy = Array::zeros(host.type(), host.shape());
+  copy_on_host(storage_of(host).leaves, copy);
+  return copy;
+}
+
+void copy_on_device(const Array &from, const Array &to, const GpuStream &stream) {
+  const Current current(*stream.gpu->context);
+  const Storage &source = storage_of(from);
+  const Storage &target = storage_of(to);
+  const Queue &queue = *stream.queue;
+  if (source.allocation)
+    source.allocation->will_read(stream.queue);
+  if (target.allocation)
+    target.allocation->will_write(stream.queue);
+  for (std::size_t leaf = 0; target.count > 0 && leaf < target.leaves.size(); ++leaf)
+    queue.driver().check(queue.driver().cuMemcpyDtoDAsync(to_address(target.leaves[leaf]),
+                                                          to_address(source.leaves[leaf]),
+                                                          target.leaf_bytes(leaf), queue.handle()),
+                         "copy an output");
+  queue.note_work();
+}
+
 Array upload(const Storage &host, const GpuStream &stream) {
   const Current current(*stream.gpu->context);
   const Queue &queue = *stream.queue;

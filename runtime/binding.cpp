@@ -94,6 +94,7 @@ ir::Sizes SizeReader::operator()(std::span<Array> inputs, const std::optional<St
 
 Signature::Signature(const ir::Program &program, ir::Sizes values)
     : sizes(std::move(values)), shapes(program, sizes) {
+  shapes.check(program);
   for (ir::Ref input : program.inputs)
     inputs.push_back(shapes.of(input));
   for (const ir::Output &output : program.outputs)
@@ -116,9 +117,13 @@ void check_arrays(const ir::Program &program, const Signature &signature, std::s
   if (outputs.size() != program.outputs.size())
     fail(ErrorKind::InvalidArgument, "run: the program has {}, but got {} to write into",
          count_of(program.outputs.size(), "output"), count_of(outputs.size(), "array"));
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    check("output", program.outputs[i].name, program.outputs[i].array->type, signature.outputs[i],
-          outputs[i]);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    const ir::Output &output = program.outputs[i];
+    if (llvm::is_contained(signature.outputs[i], ir::unknown_extent))
+      fail(ErrorKind::InvalidArgument,
+           "output {}: only a run can tell its shape, so gridfold must allocate the outputs", output.name);
+    check("output", output.name, output.array->type, signature.outputs[i], outputs[i]);
+  }
   check_overlaps(program, inputs, outputs);
 }
 

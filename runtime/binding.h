@@ -38,6 +38,7 @@ struct Signature {
   ir::Sizes sizes;
   ir::Shapes shapes;
   std::vector<Shape> inputs;
+  /// As `Shapes::of` gives them.
   std::vector<Shape> outputs;
 };
 

@@ -68,7 +68,8 @@ CudaKernel CudaKernel::from_file(const KernelFile &file, const Device &device) {
       codegen::build_foreign(file.path, file.name, file.options, device.profile().architecture);
   return CudaKernel(std::make_shared<runtime::AnyKernel>(
       detail::Access::impl(device)->context,
-      codegen::Binary{built.cubin, true, built.kernel.attributes.resources}, built.kernel.symbol));
+      codegen::Binary{built.cubin, true, built.kernel.attributes.resources}, built.kernel.symbol,
+      built.kernel.attributes.required_threads));
 }
 
 CudaKernel CudaKernel::from_function(void *function, const Device &device) {
@@ -128,6 +129,10 @@ BestBlock CudaKernel::best_block(const std::function<std::size_t(int block)> &sm
   check_range("the block limit", block_limit, 0, std::numeric_limits<int>::max());
   if (!smem)
     fail(ErrorKind::InvalidArgument, "kernel: the shared-memory function is empty");
+  if (const int only = attributes().required_threads; only > 0) {
+    const int grid = block_limit > 0 && block_limit < only ? 0 : residency(only, smem(only)).device_blocks;
+    return {grid > 0 ? only : 0, grid};
+  }
   // Nothing may be thrown through the driver.
   std::exception_ptr failure;
   const auto guarded = [&](int block) noexcept -> std::size_t {

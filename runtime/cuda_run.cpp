@@ -24,8 +24,9 @@ public:
     const GpuStream setup{stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
     place_inputs(capturing);
     place_outputs(signature, setup);
-    if (prepared_->temporary_bytes > 0)
-      temporaries_ = std::make_unique<Allocation>(setup.gpu->heap, prepared_->temporary_bytes, setup.queue);
+    if (prepared_->plan.temporary_bytes > 0)
+      temporaries_ =
+          std::make_unique<Allocation>(setup.gpu->heap, prepared_->plan.temporary_bytes, setup.queue);
     if (prepared_->workspace_bytes > 0)
       workspace_ = prepared_->take_workspace(setup);
     if (capturing && owns_memory())
@@ -55,6 +56,8 @@ public:
     else
       order_memory();
     in_flight_ = true;
+    has_run_ = true;
+    results_.clear();
     fault_.clear();
     const bool notes_work = !capturing && queue.is_borrowed() && owns_memory();
     try {
@@ -83,7 +86,10 @@ public:
     if (in_flight_ && prepared_->can_fault())
       wait();
     throw_fault();
-    return outputs_;
+    if (prepared_->counted_outputs.empty() || !has_run_)
+      return outputs_;
+    read_lengths();
+    return results_;
   }
 
 private:
@@ -161,7 +167,7 @@ private:
   /// A graph freezes addresses, so it must keep this run alive. The driver lets go on a thread that may not
   /// call it.
   void join_graph() {
-    if (ir::has_data_dependent_extents(program()))
+    if (ir::has_scalar_sizes(program()))
       fail(ErrorKind::Unsupported,
            "capture: an extent depends on the value of input {}, which a graph would freeze",
            ir::size_name(program().sizes.back()));
@@ -228,6 +234,23 @@ private:
       fault_ = prepared_->schedule->faults.at(code);
   }
 
+  void read_lengths() {
+    // A graph may have run again since.
+    if (!results_.empty() && !is_captured_)
+      return;
+    const Current current(*stream_.gpu->context);
+    const std::vector<CountedOutput> &counted = prepared_->counted_outputs;
+    std::vector<std::int64_t> counts(counted.size());
+    for (std::size_t i = 0; i < counted.size(); ++i)
+      driver().check(
+          driver().cuMemcpyDtoHAsync(&counts[i], resolve(counted[i].count), sizeof counts[i], handle()),
+          "read a length");
+    stream_.queue->synchronize();
+    results_ = outputs_;
+    for (std::size_t i = 0; i < counted.size(); ++i)
+      results_[counted[i].output] = trimmed(outputs_[counted[i].output], {counts[i] + counted[i].extra});
+  }
+
   void throw_fault() const {
     if (!fault_.empty())
       throw Error(ErrorKind::Fault, fault_);
@@ -238,10 +261,13 @@ private:
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
   Milestone milestone_;
+  /// The outputs at their counted lengths.
+  std::vector<Array> results_;
   std::unique_ptr<Allocation> temporaries_;
   std::unique_ptr<Allocation> workspace_;
   /// Each kernel's one struct parameter, end to end.
   llvm::SmallVector<std::uint64_t, 16> arguments_;
+  bool has_run_ = false;
   bool in_flight_ = false;
   bool is_captured_ = false;
   /// A fault that has been read back. It stands until the next launch, since the outputs stay spoiled.

@@ -4,21 +4,8 @@
 #include "runtime/storage.h"
 #include "support/error.h"
 
-#include <cstring>
-
 namespace gridfold::runtime {
 namespace {
-
-void copy_into(const Storage &target, const std::vector<void *> &source) {
-  for (std::size_t leaf = 0; target.count > 0 && leaf < source.size(); ++leaf)
-    std::memcpy(target.leaves[leaf], source[leaf], target.leaf_bytes(leaf));
-}
-
-Array snapshot(const Array &host) {
-  Array copy = Array::zeros(host.type(), host.shape());
-  copy_into(storage_of(copy), storage_of(host).leaves);
-  return copy;
-}
 
 class InterpreterRun final : public Run {
 public:
@@ -31,9 +18,12 @@ public:
         fail(ErrorKind::InvalidArgument, "output {}: is on a device, and the interpreter writes to the host",
              program_->outputs[i].name);
     for (std::size_t i = outputs_.size(); i < program_->outputs.size(); ++i)
-      outputs_.push_back(Array::zeros(program_->outputs[i].array->type, signature_->outputs[i]));
+      outputs_.push_back(
+          Array::zeros(program_->outputs[i].array->type,
+                       is_sized(i) ? signature_->outputs[i] : Shape(signature_->outputs[i].size())));
+    results_ = outputs_;
     for (const Array &input : inputs)
-      inputs_.push_back(input.device() ? input : snapshot(input));
+      inputs_.push_back(input.device() ? input : copy_on_host(input));
   }
 
   Backend backend() const override { return Backend::Interpreter; }
@@ -47,8 +37,11 @@ public:
       inputs.push_back(storage_of(input.to_host(stream_)).host_view());
     try {
       const std::vector<ir::HostArray> results = ir::interpret(*program_, signature_->shapes, inputs);
-      for (std::size_t i = 0; i < results.size(); ++i)
-        copy_into(storage_of(outputs_[i]), results[i].leaves);
+      for (std::size_t i = 0; i < results.size(); ++i) {
+        results_[i] = is_sized(i) ? trimmed(outputs_[i], results[i].shape)
+                                  : Array::zeros(results[i].type, results[i].shape);
+        copy_on_host(results[i].leaves, results_[i]);
+      }
     } catch (const Error &error) {
       if (error.kind() != ErrorKind::Fault)
         throw;
@@ -64,14 +57,20 @@ public:
 
   const std::vector<Array> &outputs() override {
     wait();
-    return outputs_;
+    return results_;
   }
 
 private:
+  /// Whether the sizes give an output's shape, or at least its capacity.
+  bool is_sized(std::size_t output) const {
+    return llvm::all_of(signature_->outputs[output], [](std::int64_t extent) { return extent >= 0; });
+  }
+
   std::shared_ptr<const ir::Program> program_;
   std::shared_ptr<const Signature> signature_;
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
+  std::vector<Array> results_;
   std::optional<Stream> stream_;
   std::exception_ptr fault_;
   bool reported_ = false;

@@ -26,8 +26,9 @@ void LoadedKernel::Unload::operator()(CUmodule module) const {
 }
 
 LoadedKernel::LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary,
-                           const std::string &name)
-    : context_(std::move(context)), module_(nullptr, Unload{context_}), barriers_(binary.resources.barriers) {
+                           const std::string &name, int required_threads)
+    : context_(std::move(context)), module_(nullptr, Unload{context_}), barriers_(binary.resources.barriers),
+      required_threads_(required_threads) {
   const Current current(*context_);
   const Driver &driver = context_->driver();
   const std::string doing = "load " + name;
@@ -72,6 +73,7 @@ KernelAttributes LoadedKernel::attributes() const {
                         .barriers = barriers_},
           .constant_bytes = bytes(CU_FUNC_ATTRIBUTE_CONST_SIZE_BYTES),
           .max_threads = attribute(CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK),
+          .required_threads = required_threads_,
           .ptx_version = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION),
           .binary_version = attribute(CU_FUNC_ATTRIBUTE_BINARY_VERSION),
           .cache_mode_ca = attribute(CU_FUNC_ATTRIBUTE_CACHE_MODE_CA) != 0,
@@ -111,7 +113,7 @@ Occupancy LoadedKernel::occupancy(int block, std::size_t dynamic_smem) const {
   const KernelAttributes known = attributes();
   Occupancy occupancy;
   // The query overlooks a maximum that was set below 48 KiB, though a launch does not.
-  if (block <= known.max_threads && dynamic_smem <= known.max_dynamic_smem)
+  if (analysis::allows_block(known, block) && dynamic_smem <= known.max_dynamic_smem)
     occupancy.active_blocks = active_blocks(block, dynamic_smem);
   occupancy.fraction = analysis::occupancy_fraction(context_->profile(), block, occupancy.active_blocks);
   // The driver does not say what binds.

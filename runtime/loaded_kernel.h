@@ -12,8 +12,8 @@ namespace gridfold::runtime {
 class LoadedKernel final : public analysis::OccupancySource {
 public:
   /// Loads it, and opts in to all the shared memory that it can have.
-  LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary,
-               const std::string &name);
+  LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary, const std::string &name,
+               int required_threads = 0);
   /// Borrows the caller's function, and leaves it as it is.
   LoadedKernel(std::shared_ptr<const Context> context, CUfunction function);
 
@@ -39,8 +39,9 @@ private:
   std::shared_ptr<const Context> context_;
   std::unique_ptr<CUmod_st, Unload> module_;
   CUfunction function_ = nullptr;
-  // The driver reports neither of these.
+  // The driver reports none of these.
   int barriers_ = 1;
+  int required_threads_ = 0;
   std::atomic<CachePreference> cache_preference_ = CachePreference::None;
 };
 

@@ -5,8 +5,9 @@
 #include "analysis/sweep_space.h"
 #include "runtime/disk_cache.h"
 #include "runtime/planning.h"
+#include "runtime/storage.h"
 #include "runtime/workbench.h"
-#include "support/access.h"
+#include "support/digest.h"
 #include "support/error.h"
 #include "support/parallel.h"
 #include "support/text.h"
@@ -38,12 +39,22 @@ bool has_enough(const std::vector<double> &times, int repeats, const Timing *bes
   return std::ssize(times) >= repeats;
 }
 
+std::string digest_of(const std::map<std::string, Array> &inputs) {
+  std::string all;
+  for (const auto &[name, input] : inputs) {
+    const Array host = input.to_host();
+    for (std::size_t leaf = 0; leaf < host.type().leaves().size(); ++leaf)
+      all += digest({name, {static_cast<const char *>(host.data(leaf)), storage_of(host).leaf_bytes(leaf)}});
+  }
+  return all;
+}
+
 class Sweeper {
 public:
   Sweeper(Sweep &sweep, Compilation &compilation, const ir::Sizes &sizes, const SweepOptions &options)
       : sweep_(sweep), compilation_(compilation), sizes_(sizes), options_(options), gpu_(*compilation.gpu()),
         device_(gpu_.context->profile()), schedule_(compilation.schedule()),
-        shapes_(schedule_->program, sizes) {}
+        shapes_(schedule_->program, sizes), inputs_digest_(digest_of(options.inputs)) {}
 
   bool run() {
     for (std::size_t i = 0; i < schedule_->kernels.size(); ++i)
@@ -53,8 +64,16 @@ public:
   }
 
 private:
+  analysis::Instance instance_of(const analysis::Kernel &kernel) const {
+    return analysis::instantiate(kernel, analysis::shapes_from(shapes_), device_);
+  }
+
+  codegen::CompileRequest request(const analysis::Kernel &kernel, int items) const {
+    return request_for(*schedule_, kernel, instance_of(kernel).traits, items, device_);
+  }
+
   std::shared_ptr<const LoadedKernel> load(const analysis::Kernel &kernel, int items) const {
-    return gpu_.load(request_for(*schedule_, kernel, items, device_));
+    return gpu_.load(request(kernel, items));
   }
 
   /// Data is made only when there is something to measure.
@@ -67,22 +86,26 @@ private:
   KernelSweep &record_for(const analysis::Kernel &kernel) {
     KernelSweep record;
     record.program = options_.program;
-    record.traits = kernel.traits;
-    record.elements = shapes_.count(kernel.domain);
-    record.code = DiskCache::key_of(request_for(*schedule_, kernel, 1, device_)).substr(0, 16);
+    record.sizes = sizes_;
+    record.traits = instance_of(kernel).traits;
+    record.elements = instance_of(kernel).n;
+    record.code = digest({DiskCache::key_of(request(kernel, 1)), inputs_digest_}).substr(0, 16);
     for (KernelSweep &earlier : sweep_.kernels) {
       if (earlier.program != record.program || earlier.traits.name != record.traits.name ||
-          earlier.elements != record.elements)
+          earlier.sizes != record.sizes)
         continue;
       if (earlier.code != record.code)
         fail(ErrorKind::InvalidArgument,
-             "sweep: it holds timings of {} in '{}' from another program, gridfold or NVRTC; start a new "
-             "sweep",
+             "sweep: it holds timings of {} in '{}' from other inputs or another program, gridfold or NVRTC; "
+             "start a new sweep",
              record.traits.name, record.program);
+      // The tolerance may be another now.
+      earlier.complete &=
+          std::erase_if(earlier.timings, [](const Timing &timing) { return !timing.correct; }) == 0;
       return earlier;
     }
     // Every variant's resources are kept, so that any policy can be replayed.
-    std::vector<Resources> variants(std::bit_width(static_cast<unsigned>(kernel.traits.max_items)));
+    std::vector<Resources> variants(std::bit_width(static_cast<unsigned>(record.traits.max_items)));
     parallel_for(variants.size(),
                  [&](std::size_t i) { variants[i] = load(kernel, 1 << i)->attributes().resources; });
     for (std::size_t i = 0; i < variants.size(); ++i)
@@ -94,7 +117,7 @@ private:
   std::vector<Launch> launches_for(const analysis::Kernel &kernel, KernelSweep &record) const {
     const LaunchConstraints &constraints = compilation_.options().constraints;
     const analysis::KernelPlanner planner(
-        kernel.traits, [&](int items) { return load(kernel, items); }, device_, constraints);
+        record.traits, [&](int items) { return load(kernel, items); }, device_, constraints);
     std::map<std::string, Policy> policies = options_.policies;
     for (const std::string &name : policy_names())
       policies.emplace(name, parse_policy(name));
@@ -180,6 +203,7 @@ private:
   const DeviceProfile &device_;
   std::shared_ptr<const analysis::Schedule> schedule_;
   ir::Shapes shapes_;
+  std::string inputs_digest_;
   std::unique_ptr<Workbench> workbench_;
 };
 
@@ -204,6 +228,10 @@ bool measure(Sweep &sweep, const Executable &executable, const std::vector<std::
   runtime::Compilation &compilation = *detail::Access::impl(executable);
   if (!compilation.gpu())
     fail(ErrorKind::InvalidArgument, "sweep: this program runs on the interpreter, and a sweep needs a GPU");
+  if (compilation.is_staged())
+    fail(ErrorKind::Unsupported,
+         "sweep: this program reads back to the host for a cond, a while or an extent; sweep "
+         "its stages, which `gridfold emit --as fused` prints");
   const DeviceProfile &device = compilation.gpu()->context->profile();
   runtime::check_options(options, executable.program());
   analysis::check_axes({options.blocks, options.items, options.grids}, device);

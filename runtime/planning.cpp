@@ -1,6 +1,7 @@
 #include "runtime/planning.h"
 
 #include "analysis/device_profile.h"
+#include "analysis/lifetimes.h"
 #include "analysis/planner.h"
 #include "codegen/emitter.h"
 #include "runtime/kernel_cache.h"
@@ -9,24 +10,48 @@
 #include "support/text.h"
 
 namespace gridfold::runtime {
+namespace {
+
+void count_bytes(Plan &plan, const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of) {
+  using Role = analysis::Argument::Role;
+  plan.peak_bytes = plan.temporary_bytes = analysis::Temporaries(schedule, shape_of).bytes;
+  for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+    for (const auto &[role, leaf] : schedule.kernels[i].arguments)
+      if (role == Role::Read || role == Role::Write)
+        plan.kernels[i].bytes_moved += analysis::bytes_of(leaf, shape_of);
+    plan.bytes_moved += plan.kernels[i].bytes_moved;
+    plan.peak_bytes += plan.kernels[i].scratch_bytes;
+  }
+  for (const ir::Output &output : schedule.program.outputs)
+    for (unsigned leaf = 0; leaf < output.array->type.leaves().size(); ++leaf)
+      plan.peak_bytes += analysis::bytes_of({output.array, leaf}, shape_of);
+}
+
+} // namespace
 
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
-                                    int items, const DeviceProfile &device) {
-  return {kernel.traits.name, codegen::emit_source(kernel, items), device.architecture,
+                                    const KernelTraits &traits, int items, const DeviceProfile &device) {
+  return {traits.name, codegen::emit_source(kernel, traits, items), device.architecture,
           schedule.program.fast_math};
 }
 
-std::vector<const Policy *> policies_of(const analysis::Schedule &schedule, const Options &options) {
-  const std::vector<analysis::Kernel> &kernels = schedule.kernels;
+std::vector<std::string> kernel_names(const analysis::Schedule &schedule) {
+  std::vector<std::string> names;
+  names.reserve(schedule.kernels.size());
+  for (const analysis::Kernel &kernel : schedule.kernels)
+    names.push_back(kernel.traits.name);
+  return names;
+}
+
+std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options) {
   std::vector<const Policy *> policies(kernels.size(), &options.policy);
   for (const auto &[key, policy] : options.kernel_policies) {
     std::size_t i = 0;
-    while (i < kernels.size() && key != kernels[i].traits.name && key != std::to_string(i))
+    while (i < kernels.size() && key != kernels[i] && key != std::to_string(i))
       ++i;
     if (i == kernels.size())
       fail(ErrorKind::InvalidArgument, "plan: a policy is given for kernel '{}', but the program has {}: {}",
-           key, count_of(kernels.size(), "kernel"),
-           join(kernels, [](const analysis::Kernel &kernel) { return kernel.traits.name; }));
+           key, count_of(kernels.size(), "kernel"), join(kernels));
     if (policies[i] != &options.policy)
       fail(ErrorKind::InvalidArgument, "plan: kernel {} has two policies, by its name and by its number",
            key);
@@ -35,37 +60,36 @@ std::vector<const Policy *> policies_of(const analysis::Schedule &schedule, cons
   return policies;
 }
 
-ElementCount counts_from(const ir::Shapes &shapes) {
-  return [&shapes](const analysis::Kernel &kernel) { return shapes.count(kernel.domain); };
-}
-
-Plan plan_schedule(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
-                   const Options &options, const Resolve &resolve) {
-  const std::vector<const Policy *> policies = policies_of(schedule, options);
+Plan plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
+                   const DeviceProfile &device, const Options &options, const Resolve &resolve) {
+  const std::vector<const Policy *> policies = policies_of(kernel_names(schedule), options);
   Plan plan{.device = device.name,
             .compiler = codegen::compiler_version(),
             .compiler_options = codegen::compiler_options(device.architecture, schedule.program.fast_math),
             .kernels = std::vector<KernelPlan>(schedule.kernels.size())};
   parallel_for(schedule.kernels.size(), [&](std::size_t i) {
     const analysis::Kernel &kernel = schedule.kernels[i];
-    const auto compile = [&](int items) { return resolve(request_for(schedule, kernel, items, device)); };
-    plan.kernels[i] = analysis::KernelPlanner(kernel.traits, compile, device, options.constraints)
-                          .plan(count(kernel), *policies[i]);
+    const analysis::Instance instance = analysis::instantiate(kernel, shape_of, device);
+    const auto compile = [&](int items) {
+      return resolve(request_for(schedule, kernel, instance.traits, items, device));
+    };
+    plan.kernels[i] = analysis::KernelPlanner(instance.traits, compile, device, options.constraints)
+                          .plan(instance.n, *policies[i]);
   });
+  count_bytes(plan, schedule, shape_of);
   return plan;
 }
 
-Plan plan_offline(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
-                  const Options &options) {
+Resolve resolve_offline(const DeviceProfile &device) {
   analysis::check_profile(device);
-  return plan_schedule(schedule, count, device, options, [&](const codegen::CompileRequest &request) {
+  return [device](const codegen::CompileRequest &request) {
     const std::shared_ptr<const codegen::Binary> binary = cached_binary(request);
     if (!binary->is_cubin)
       fail(ErrorKind::Unsupported,
            "plan: {} does not know sm_{}, so only a live device can tell a kernel's registers",
            codegen::compiler_version(), device.architecture);
     return std::make_shared<const analysis::OccupancyCalculator>(device, binary->resources);
-  });
+  };
 }
 
 } // namespace gridfold::runtime

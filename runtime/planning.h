@@ -1,9 +1,8 @@
 #pragma once
 
-#include "analysis/kernel.h"
+#include "analysis/instance.h"
 #include "analysis/occupancy.h"
 #include "codegen/nvrtc.h"
-#include "ir/shapes.h"
 
 #include <gridfold/runtime/executable.h>
 
@@ -13,21 +12,20 @@ namespace gridfold::runtime {
 using Resolve =
     std::function<std::shared_ptr<const analysis::OccupancySource>(const codegen::CompileRequest &)>;
 
+/// `traits` are those of an instance.
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
-                                    int items, const DeviceProfile &device);
+                                    const KernelTraits &traits, int items, const DeviceProfile &device);
 
-/// Each kernel's policy. Throws if one is given for a kernel that is not there.
-std::vector<const Policy *> policies_of(const analysis::Schedule &schedule, const Options &options);
-
-/// How many elements a kernel runs over.
-using ElementCount = std::function<std::int64_t(const analysis::Kernel &)>;
-ElementCount counts_from(const ir::Shapes &shapes);
+/// The policy of each of these kernels. Throws if one is given for a kernel that is not there.
+std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options);
 
 /// Plans and compiles the kernels in parallel. A profile and a live device differ only in `resolve`.
-Plan plan_schedule(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
-                   const Options &options, const Resolve &resolve);
+Plan plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
+                   const DeviceProfile &device, const Options &options, const Resolve &resolve);
 
-Plan plan_offline(const analysis::Schedule &schedule, const ElementCount &count, const DeviceProfile &device,
-                  const Options &options);
+/// For a profile.
+Resolve resolve_offline(const DeviceProfile &device);
+
+std::vector<std::string> kernel_names(const analysis::Schedule &schedule);
 
 } // namespace gridfold::runtime

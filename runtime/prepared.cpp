@@ -1,6 +1,7 @@
 #include "runtime/prepared.h"
 
 #include "analysis/geometry.h"
+#include "analysis/lifetimes.h"
 #include "runtime/planning.h"
 #include "support/error.h"
 #include "support/log.h"
@@ -30,8 +31,8 @@ std::size_t reserve(std::size_t &end, std::size_t bytes) {
 /// Where each leaf lives: in an input, in the first output that it is part of, or among the temporaries.
 class Homes {
 public:
-  Homes(const ir::Program &program, const ir::Shapes &shapes, std::size_t &temporary_bytes)
-      : shapes_(shapes), temporary_bytes_(temporary_bytes) {
+  Homes(const ir::Program &program, const ir::Shapes &shapes, const analysis::Temporaries &temporaries)
+      : shapes_(shapes), temporaries_(temporaries) {
     for (std::size_t i = 0; i < program.inputs.size(); ++i)
       arrays_.try_emplace(program.inputs[i], Word{From::Input, i});
     for (std::size_t i = 0; i < program.outputs.size(); ++i)
@@ -39,19 +40,16 @@ public:
   }
 
   std::size_t bytes(const Leaf &leaf) const {
-    return static_cast<std::size_t>(shapes_.count(leaf.array)) * size_of(leaf.type());
+    return analysis::bytes_of(leaf, analysis::shapes_from(shapes_));
   }
 
-  Word of(const Leaf &leaf) {
+  Word of(const Leaf &leaf) const {
     if (const auto found = arrays_.find(leaf.array); found != arrays_.end())
       return {found->second.from, found->second.value, leaf.index};
-    const auto [entry, added] = temporaries_.try_emplace({leaf.array, leaf.index});
-    if (added)
-      entry->second = reserve(temporary_bytes_, std::max<std::size_t>(bytes(leaf), 1));
-    return {From::Temporaries, entry->second};
+    return {From::Temporaries, temporaries_.offsets.lookup({leaf.array, leaf.index})};
   }
 
-  Word of(const Argument &argument) {
+  Word of(const Argument &argument) const {
     switch (argument.role) {
     case Argument::Role::Size:
       return {From::Constant, shapes_.environment().sizes.lookup(argument.leaf.array)};
@@ -64,12 +62,11 @@ public:
 
 private:
   const ir::Shapes &shapes_;
-  std::size_t &temporary_bytes_;
+  const analysis::Temporaries &temporaries_;
   llvm::DenseMap<ir::Ref, Word> arrays_;
-  llvm::DenseMap<std::pair<ir::Ref, unsigned>, std::size_t> temporaries_;
 };
 
-std::vector<OutputCopy> output_copies(const ir::Program &program, Homes &homes) {
+std::vector<OutputCopy> output_copies(const ir::Program &program, const Homes &homes) {
   std::vector<OutputCopy> copies;
   for (std::size_t i = 0; i < program.outputs.size(); ++i) {
     ir::Ref array = program.outputs[i].array;
@@ -90,16 +87,19 @@ Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Si
     : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")) {
   const DeviceProfile &device = gpu.context->profile();
   const ir::Shapes shapes(schedule->program, sizes);
-  plan = plan_schedule(*schedule, counts_from(shapes), device, options,
+  const analysis::ShapeOf shape_of = analysis::shapes_from(shapes);
+  plan = plan_schedule(*schedule, shape_of, device, options,
                        [&](const codegen::CompileRequest &request) { return gpu.load(request); });
 
-  Homes homes(schedule->program, shapes, temporary_bytes);
+  const analysis::Temporaries temporaries(*schedule, shape_of);
+  const Homes homes(schedule->program, shapes, temporaries);
   workspace_bytes = can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0;
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     const analysis::Kernel &kernel = schedule->kernels[i];
     const KernelPlan &planned = plan.kernels[i];
+    const KernelTraits traits = analysis::instantiate(kernel, shape_of, device).traits;
     const std::int64_t tiles =
-        analysis::tile_count(kernel.traits, planned.elements, planned.block, planned.items_per_thread);
+        analysis::tile_count(traits, planned.elements, planned.block, planned.items_per_thread);
     const Word none{From::Constant, 0};
     std::vector<Word> arguments{{From::Constant, static_cast<std::uint64_t>(planned.elements)},
                                 {From::Constant, static_cast<std::uint64_t>(tiles)},
@@ -110,10 +110,14 @@ Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Si
     static_assert(analysis::fixed_arguments == 4);
     for (const Argument &argument : kernel.arguments)
       arguments.push_back(homes.of(argument));
-    launches.push_back(
-        {gpu.load(request_for(*schedule, kernel, planned.items_per_thread, device)), std::move(arguments)});
+    launches.push_back({gpu.load(request_for(*schedule, kernel, traits, planned.items_per_thread, device)),
+                        std::move(arguments)});
   }
   copies = output_copies(schedule->program, homes);
+  for (std::size_t i = 0; i < schedule->program.outputs.size(); ++i)
+    if (const std::optional<ir::CountedExtent> length =
+            analysis::counted_length(schedule->program.outputs[i].array))
+      counted_outputs.push_back({i, homes.of(Leaf{length->count, 0}), length->extra});
 }
 
 std::unique_ptr<Allocation> Prepared::take_workspace(const GpuStream &stream) {

@@ -38,6 +38,13 @@ struct OutputCopy {
   std::size_t bytes;
 };
 
+/// An output that fills only part of its capacity: a count that a kernel leaves on the device, plus `extra`.
+struct CountedOutput {
+  std::size_t output;
+  Word count;
+  std::int64_t extra;
+};
+
 /// The fault word is at this offset in a workspace.
 constexpr std::size_t fault_word_offset = 0;
 
@@ -51,9 +58,9 @@ public:
   /// One for each kernel of the plan.
   std::vector<PreparedLaunch> launches;
   std::vector<OutputCopy> copies;
+  std::vector<CountedOutput> counted_outputs;
   /// From GRIDFOLD_SYNC: wait and look for a fault after each kernel.
   bool checks_each_launch;
-  std::size_t temporary_bytes = 0;
   std::size_t workspace_bytes = 0;
 
   bool can_fault() const { return !schedule->faults.empty(); }

@@ -35,6 +35,15 @@ QueueRef queue_for(const Storage &array, const std::optional<Stream> &stream, st
 
 Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream);
 
+/// The first elements of an array's memory, as an array of a shape that holds no more.
+Array trimmed(const Array &array, const Shape &shape);
+
+Array host_scalar(Primitive type, std::uint64_t bits);
+Array copy_on_host(const Array &host);
+/// Between arrays of one type and shape.
+void copy_on_host(const std::vector<void *> &from, const Array &to);
+void copy_on_device(const Array &from, const Array &to, const GpuStream &stream);
+
 /// A copy of a host array. The host's memory is free again when this returns.
 Array upload(const Storage &host, const GpuStream &stream);
 

@@ -56,12 +56,6 @@ double default_tolerance(Primitive type) {
   return type == Primitive::F32 ? 0x1p-12 : 0x1p-4;
 }
 
-Array host_scalar(Primitive type, std::uint64_t bits) {
-  Array scalar = Array::zeros(type, {});
-  storage_of(scalar).host_view().set(0, 0, bits);
-  return scalar;
-}
-
 } // namespace
 
 Workbench::Workbench(Compilation &compilation, const ir::Sizes &sizes, const SweepOptions &options)
@@ -89,7 +83,7 @@ Workbench::Workbench(Compilation &compilation, const ir::Sizes &sizes, const Swe
     fail(ErrorKind::Fault, "sweep: {}; give inputs that the program can run on", error.what());
   }
   for (const Array &array : reference_) {
-    outputs_.push_back(Array::allocate(array.type(), array.shape(), stream_));
+    outputs_.push_back(Array::allocate(array.type(), signature_->outputs[outputs_.size()], stream_));
     for (std::size_t leaf = 0; leaf < array.type().leaves().size(); ++leaf) {
       const Primitive type = array.type().leaves()[leaf];
       slack_.push_back(ir::is_float(type) ? options.tolerance.value_or(default_tolerance(type)) *
@@ -173,6 +167,7 @@ double Workbench::time(const Variant &variant) {
   displacer_.launch();
   run->launch();
   run->wait();
+  results_ = run->outputs();
   const Current current(*stream.gpu->context);
   float milliseconds = 0;
   driver.check(driver.cuEventElapsedTime(&milliseconds, start_.get(), stop_.get()), "time a kernel");
@@ -194,12 +189,18 @@ void Workbench::scramble() const {
 }
 
 bool Workbench::is_right(const Variant &variant) {
-  const bool is_exact = variant.prepared->schedule->kernels[variant.kernel].traits.skeleton == Skeleton::Map;
+  // Colliding float updates differ from run to run, whichever kernel is varied.
+  const std::vector<analysis::Kernel> &kernels = variant.prepared->schedule->kernels;
+  const bool is_exact =
+      kernels[variant.kernel].traits.skeleton == Skeleton::Map &&
+      llvm::none_of(kernels, [](const analysis::Kernel &kernel) { return kernel.updated != nullptr; });
+  if (!std::ranges::equal(results_, reference_, {}, &Array::shape, &Array::shape))
+    return false;
   auto slack = slack_.begin();
   for (std::size_t i = 0; i < outputs_.size(); ++i)
     for (std::size_t leaf = 0; leaf < outputs_[i].type().leaves().size(); ++leaf, ++slack) {
       const double gap = number_from(gap_program(outputs_[i].type().leaves()[leaf]),
-                                     {leaf_of(reference_[i], leaf), leaf_of(outputs_[i], leaf)});
+                                     {leaf_of(reference_[i], leaf), leaf_of(results_[i], leaf)});
       if (std::isnan(gap) || gap > (is_exact ? 0 : *slack))
         return false;
     }

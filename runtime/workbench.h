@@ -51,6 +51,8 @@ private:
   std::uint64_t seed_ = 0;
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
+  /// The last run's outputs, at their counted lengths.
+  std::vector<Array> results_;
   std::vector<Array> reference_;
   /// For each leaf of each output in turn, how far a float may stray.
   std::vector<double> slack_;

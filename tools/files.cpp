@@ -40,6 +40,11 @@ bool has_content(const std::string &path) {
   return std::filesystem::is_regular_file(path, ignored) && !std::filesystem::is_empty(path, ignored);
 }
 
+void check_page(const std::string &path) {
+  if (path.ends_with(".json") || (has_content(path) && read_file(path).starts_with('{')))
+    throw UsageError(fmt::format("--html writes a page, which would replace the JSON of {}", path));
+}
+
 void check_distinct(const std::string &output, const std::vector<std::string> &others) {
   const auto resolved = [](const std::string &path) {
     std::error_code ignored;

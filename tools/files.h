@@ -13,6 +13,9 @@ std::string read_file(const std::string &path);
 /// Whether it is a plain file with something in it.
 bool has_content(const std::string &path);
 
+/// A page must not replace any of the JSON files, which may hold hours of measuring.
+void check_page(const std::string &path);
+
 /// It is bad usage to write over a file that the same command needs. An empty `output` is none.
 void check_distinct(const std::string &output, const std::vector<std::string> &others);
 

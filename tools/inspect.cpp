@@ -39,7 +39,7 @@ const std::map<std::string, Stage> &stages() {
 
 Program read_program(InspectArguments &arguments) {
   find_file(arguments.file, {&arguments.sizes});
-  check_distinct(arguments.page, arguments.sweeps);
+  check_page(arguments.page);
   for (const std::string &output : {arguments.page, arguments.output})
     check_distinct(output, {arguments.file});
   return parse_file(arguments.file);

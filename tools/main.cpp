@@ -20,6 +20,15 @@ int dispatch(int argc, char **argv) {
   for (const auto add :
        {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score, add_devices, add_cache})
     add(app);
+  // CLI11 would read a number with a leading zero as octal.
+  for (CLI::App *command : app.get_subcommands(nullptr))
+    for (CLI::Option *option : command->get_options())
+      if (option->get_type_name().find("INT") != std::string::npos)
+        option->transform([](const std::string &number) {
+          return number.find_first_not_of("0123456789") != std::string::npos || number.empty()
+                     ? number
+                     : number.substr(std::min(number.find_first_not_of('0'), number.size() - 1));
+        });
   app.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n  gridfold plan "
              "drawdown.gf --device h100 --size n=2^28\n"
              "  gridfold run --help\n\nThe exit status is 0, 1 for bad input or a launch that cannot fit, or "

@@ -129,15 +129,18 @@ void occupancy(const OccupancyArguments &arguments) {
   const int block = arguments.block ? *arguments.block : kernel.best_block(smem, arguments.block_limit).block;
   // The query tries nothing smaller than a warp, or than its limit.
   const int least = arguments.block_limit > 0 ? std::min(arguments.block_limit, 32) : 32;
-  const int studied = arguments.block || block > 0 ? block : least;
+  const int only = kernel.attributes().required_threads;
+  const int studied = arguments.block || block > 0 ? block : std::max(least, only);
   const Answer answer{kernel.attributes(), block, smem(studied), kernel.residency(studied, smem(studied))};
-  const bool fits = answer.residency.device_blocks > 0;
+  const bool fits = block > 0 && answer.residency.device_blocks > 0;
   if (fits || arguments.json)
     print(arguments.json ? as_json(kernel.device(), answer) : as_text(kernel.device(), answer));
   if (fits)
     return;
   try {
-    kernel.bounds({.min_block = studied, .smem = smem});
+    kernel.bounds({.min_block = studied,
+                   .max_block = block > 0 || arguments.block_limit == 0 ? studied : arguments.block_limit,
+                   .smem = smem});
   } catch (const Error &error) {
     const std::string_view message = error.what();
     refuse("the launch cannot fit: {}", message.substr(message.find("a block of")));

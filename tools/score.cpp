@@ -19,19 +19,23 @@ struct ReplayArguments {
   bool json = false;
 };
 
-/// A folder stands for the .json files in it.
+/// A folder stands for the sweeps in it.
 std::vector<Sweep> load_sweeps(const std::vector<std::string> &paths) {
   std::vector<Sweep> sweeps;
   for (const std::string &path : paths) {
     if (path.ends_with(".gf"))
       refuse("{0}: is a program, and this takes sweeps; make one with `gridfold sweep {0}`", path);
     std::set<fs::path> files{path};
+    // `tune` may have left its own file among them.
+    const auto is_other = [](const fs::path &file) {
+      return file.extension() != ".json" || read_file(file).find(R"("gridfold-sweep")") == std::string::npos;
+    };
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
       files = {fs::directory_iterator(path), {}};
-      std::erase_if(files, [](const fs::path &file) { return file.extension() != ".json"; });
+      std::erase_if(files, is_other);
     }
     if (files.empty())
-      refuse("{}: holds no .json file", path);
+      refuse("{}: holds no sweep", path);
     for (const fs::path &file : files)
       sweeps.push_back(Sweep::load(file));
   }
@@ -127,16 +131,18 @@ void tune(const ReplayArguments &arguments) {
     added += tuning.add(sweep);
   }
   if (added == 0)
-    refuse("tune: no kernel's sweep is complete; run `gridfold sweep` again to resume it");
+    refuse("tune: no kernel has a complete sweep with a right result; `gridfold sweep` resumes one");
   write_file(arguments.output, to_json(tuning) + "\n");
   if (arguments.json)
     print(fmt::format("{{\"file\": {}, \"added\": {}, \"skipped\": {}, \"winners\": {}}}\n",
                       json_string(arguments.output), added, kernels - added, tuning.winners.size()));
   else
-    print(fmt::format("winners: {0} from these sweeps, and {1} in all{2}\nuse them with --policy tuned:{3}\n",
-                      added, tuning.winners.size(),
-                      added < kernels ? fmt::format("; {} skipped as not complete", kernels - added) : "",
-                      arguments.output));
+    print(fmt::format(
+        "sweeps of kernels taken: {0}; winners, at one for each size class: {1}{2}\nuse them with --policy "
+        "tuned:{3}\n",
+        added, tuning.winners.size(),
+        added < kernels ? fmt::format("; {} skipped as not complete or not right", kernels - added) : "",
+        arguments.output));
 }
 
 } // namespace

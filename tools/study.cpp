@@ -30,12 +30,13 @@ void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, 
 }
 
 const KernelSweep *find_measured(const Study &study, const std::vector<Sweep> &sweeps) {
+  const KernelSweep *found = nullptr;
   for (const Sweep &sweep : sweeps)
     for (const KernelSweep &kernel : sweep.kernels)
       if (kernel.traits.fingerprint == study.traits.fingerprint && kernel.elements == study.elements &&
-          is_same_model(sweep.device, study.device))
-        return &kernel;
-  return nullptr;
+          is_same_model(sweep.device, study.device) && (!found || (kernel.complete && !found->complete)))
+        found = &kernel;
+  return found;
 }
 
 } // namespace
@@ -58,7 +59,6 @@ std::vector<Study> study_plan(const Plan &plan, const std::function<void(const P
 
 std::vector<Study> study_sweep(const Sweep &sweep) {
   std::vector<Study> studies;
-  const std::vector<std::string> built_in = policy_names();
   score(sweep, [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                    const LaunchConstraints &) {
     const KernelSweep &measured = sweep.kernels.at(studies.size());
@@ -67,8 +67,11 @@ std::vector<Study> study_sweep(const Sweep &sweep) {
     study.measured = &measured;
     fill(study, kernel, device, n);
     for (const auto &[policy, launch] : measured.picks)
-      if (std::ranges::count(built_in, policy) == 0)
+      if (const auto now = std::ranges::find(study.picks, policy, &Study::Pick::policy);
+          now == study.picks.end())
         add_pick(study, kernel, policy, launch);
+      else if (measured.find(now->launch) != measured.find(launch))
+        add_pick(study, kernel, policy + ", when swept", launch);
     return study.picks.front().launch;
   });
   return studies;

@@ -197,6 +197,7 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
   if (arguments.output.empty())
     arguments.output =
         is_saved ? arguments.files[0] : fs::path(arguments.files[0]).stem().native() + ".sweep.json";
+  check_page(arguments.page);
   check_distinct(arguments.page, arguments.files);
   check_distinct(arguments.page, {arguments.output});
 
@@ -208,7 +209,9 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
   std::size_t wrong = 0;
   for (const KernelSweep &kernel : swept.kernels) {
     reports.push_back(report(kernel, arguments.json));
-    wrong += wrong_in(kernel);
+    if (std::ranges::any_of(arguments.files,
+                            [&](const fs::path &file) { return file.stem() == kernel.program; }))
+      wrong += wrong_in(kernel);
   }
   print(arguments.json
             ? fmt::format("{{\"file\": {}, \"device\": {}, \"kernels\": [\n {}]}}\n",

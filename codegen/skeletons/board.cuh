@@ -2,8 +2,8 @@
 //
 // Each 64-bit word holds 32 bits of a value beside the tag of the launch that wrote it. A reader that finds
 // this launch's tag on every word has the whole value, however wide, so no fence is needed. The tag comes
-// from a counter on the device, so a replayed graph gets a new one too. Tags may wrap: a launch reads only
-// slots that every launch on this scratch rewrites.
+// from a counter on the device, so a replayed graph gets a new one too. Tags wrap, so a slot that 2^32 - 1
+// launches in a row left alone would pass for new; only a kernel whose size varies leaves any alone.
 #pragma once
 
 #include "warp.cuh"
@@ -18,10 +18,11 @@ struct Ticket {
 };
 static_assert(sizeof(Ticket) == layout::ticket_bytes);
 
-/// One thread of each block calls this once. The last to do so sets the counter up for the next launch.
-GF_INLINE Ticket draw_ticket(u64 *scratch) {
+/// One thread of each of that many blocks calls this once. The last to do so sets the counter up for the next
+/// launch.
+GF_INLINE Ticket draw_ticket(u64 *scratch, i64 count) {
   const u64 drawn = fetch_add(scratch, 1);
-  const auto blocks = static_cast<u64>(grid_size());
+  const auto blocks = static_cast<u64>(count);
   if (static_cast<u32>(drawn) == blocks - 1)
     fetch_add(scratch, (u64{1} << 32) - blocks);
   return {static_cast<u32>(drawn), static_cast<u32>(drawn >> 32) + 1};

@@ -17,12 +17,12 @@ template <class Op> constexpr int chunk_size = Op::rows * row_size<Op>;
 
 /// One past the last position that holds an element.
 template <class Op> GF_INLINE i64 end_position(const Op &op) {
-  return Op::reversed ? (op.args.n + Op::width - 1) & -static_cast<i64>(Op::width) : op.args.n;
+  return Op::reversed ? (op.size() + Op::width - 1) & -static_cast<i64>(Op::width) : op.size();
 }
 
 /// Whether every position of the chunk at `start` holds an element.
 template <class Op> GF_INLINE bool is_full(const Op &op, i64 start) {
-  return start + chunk_size<Op> <= end_position(op) && start >= end_position(op) - op.args.n;
+  return start + chunk_size<Op> <= end_position(op) && start >= end_position(op) - op.size();
 }
 
 /// A warp's view of a full chunk, for which every check below folds away, or else of one row that may have
@@ -36,7 +36,7 @@ public:
   GF_INLINE Rows(Op &op, i64 start)
       : op_(op), first_(Op::reversed ? end_position(op) - width - start - (lane_index() * width)
                                      : start + (lane_index() * width)),
-        begin_(start == 0 ? static_cast<int>(end_position(op) - op.args.n) : 0),
+        begin_(start == 0 ? static_cast<int>(end_position(op) - op.size()) : 0),
         end_(clamp_count(end_position(op) - start, row_size<Op>)) {}
 
   /// Whether the `k`th position of this lane's packs holds an element.
@@ -50,11 +50,6 @@ public:
 
   /// The array index of this lane's `k`th position in a row.
   GF_INLINE i64 index(int row, int k) const { return pack_index(row) + slot(k); }
-
-  /// Loads what `element` needs.
-  template <Reuse Hint> GF_INLINE void load_for_element() {
-    load<Hint>([&](auto &in, auto visit) { op_.element_streams(in, visit); });
-  }
 
   /// Loads what `element` and `emit` need.
   template <Reuse Hint> GF_INLINE void load_all() {
@@ -73,10 +68,34 @@ public:
     }
   }
 
-  GF_INLINE Acc element(int row, int k) { return op_.element(in_[row], slot(k), index(row, k)); }
+  GF_INLINE Acc element(int row, int k) { return op_.element(in_[row], slot(k), index(row, k), 0); }
+  GF_INLINE i64 destination(int row, int k) { return op_.destination(in_[row], slot(k), index(row, k)); }
 
-  GF_INLINE void emit(typename Op::Out &out, int row, int k, const Acc &before, const Acc &after) {
-    op_.emit(out, in_[row], slot(k), index(row, k), before, after);
+  GF_INLINE auto emit(typename Op::Out &out, int row, int k, const Acc &before, const Acc &after) {
+    return op_.emit(out, in_[row], slot(k), index(row, k), 0, before, after);
+  }
+
+  /// Writes all that needs no running value.
+  GF_INLINE void emit_all() {
+#pragma unroll
+    for (int row = 0; row < count; ++row) {
+      typename Op::Out out;
+#pragma unroll
+      for (int k = 0; k < width; ++k)
+        if (holds(k))
+          emit(out, row, k, {}, {});
+      store<Reuse::Unknown>(out, row);
+    }
+  }
+
+  /// Loads what a fold needs, and writes what it has to write on the way.
+  template <Reuse Hint> GF_INLINE void load_for_fold() {
+    if constexpr (Op::emits) {
+      load_all<Hint>();
+      emit_all();
+    } else {
+      load<Hint>([&](auto &in, auto visit) { op_.element_streams(in, visit); });
+    }
   }
 
   template <Reuse Hint> GF_INLINE void store(typename Op::Out &out, int row) {
@@ -103,6 +122,18 @@ private:
   GF_INLINE i64 pack_index(int row) const { return first_ + ((Op::reversed ? -row : row) * row_size<Op>); }
 
   template <Reuse Hint, class Streams> GF_INLINE void load(Streams streams) {
+    load_packs<Hint>(streams);
+    if constexpr (Op::segmented) {
+      const i64 lowest = Op::reversed ? pack_index(count - 1) - ((warp_size - 1 - lane_index()) * width)
+                                      : pack_index(0) - (lane_index() * width);
+      const auto range = op_.bracket(lowest, count * row_size<Op>);
+#pragma unroll
+      for (int row = 0; row < count; ++row)
+        op_.locate(in_[row], pack_index(row), range);
+    }
+  }
+
+  template <Reuse Hint, class Streams> GF_INLINE void load_packs(Streams streams) {
     if (Full && op_.inputs_aligned()) {
 #pragma unroll
       for (int row = 0; row < count; ++row)

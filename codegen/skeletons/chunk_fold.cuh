@@ -55,7 +55,7 @@ template <class Op> GF_INLINE typename Op::Acc fold_in_order(Op &op, FullChunk<O
 /// The fold of the full chunk at `start`, in lane 0.
 template <Reuse Hint, class Op> GF_INLINE typename Op::Acc fold_full_chunk(Op &op, i64 start) {
   FullChunk<Op> chunk(op, start);
-  chunk.template load_for_element<Hint>();
+  chunk.template load_for_fold<Hint>();
   if constexpr (Op::commutes)
     return warp_fold(op, fold_lane(chunk), warp_size);
   else
@@ -65,7 +65,7 @@ template <Reuse Hint, class Op> GF_INLINE typename Op::Acc fold_full_chunk(Op &o
 /// Appends the chunk at `start`, which may have empty slots, to lane 0's running value.
 template <class Op> GF_INLINE void append_partial_chunk(Op &op, Running<Op> &running, i64 start) {
   for_each_partial_row(op, start, [&](PartialRow<Op> &row) {
-    row.template load_for_element<Reuse::Unknown>();
+    row.template load_for_fold<Reuse::Unknown>();
     Running<Op> pack;
     row.append_pack(pack, 0);
     const typename Op::Acc total = warp_fold(op, pack.value, row.lanes());

@@ -12,8 +12,8 @@
 namespace gridfold::device {
 
 /// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
-template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
-  const i64 warps = grid_size() * (block_size() / warp_size);
+template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks, i64 blocks) {
+  const i64 warps = blocks * (block_size() / warp_size);
   const i64 warp = (block_index() * (block_size() / warp_size)) + op.warp;
   i64 next = warp;
   i64 end = chunks;
@@ -23,7 +23,7 @@ template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
     next = warp * share + (warp < longer ? warp : longer);
     end = next + share + (warp < longer ? 1 : 0);
   }
-  const i64 full_chunks = op.args.n / chunk_size<Op>;
+  const i64 full_chunks = op.size() / chunk_size<Op>;
   const i64 full_end = end < full_chunks ? end : full_chunks;
 
   Running<Op> running;
@@ -31,7 +31,7 @@ template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks) {
   for (; next < full_end; next += Op::commutes ? warps : 1) {
     if constexpr (Op::commutes) {
       FullChunk<Op> chunk(op, next * chunk_size<Op>);
-      chunk.template load_for_element<Reuse::Unknown>();
+      chunk.template load_for_fold<Reuse::Unknown>();
       running.append(op, fold_lane(chunk));
     } else if (const auto total = fold_full_chunk<Reuse::Unknown>(op, next * chunk_size<Op>);
                lane_index() == 0) {
@@ -58,8 +58,8 @@ template <class Op, class Acc> GF_INLINE Acc fold_warps(Op &op, Acc value, int c
 }
 
 /// The fold of every block's posted total, in thread 0.
-template <class Op, class Acc> GF_INLINE Acc fold_blocks(Op &op, const Board<Acc> &board, Acc *totals) {
-  const auto blocks = static_cast<u32>(grid_size());
+template <class Op, class Acc>
+GF_INLINE Acc fold_blocks(Op &op, const Board<Acc> &board, Acc *totals, u32 blocks) {
   const u32 share = divide_up(blocks, static_cast<u32>(block_size()));
   const auto threads = static_cast<int>(divide_up(blocks, share));
   const u32 first = share * static_cast<u32>(thread_index());
@@ -80,27 +80,32 @@ template <class Op> GF_INLINE void fold(Op &op) {
   const layout::FoldShared shared = layout::fold_shared(block_size(), sizeof(Acc));
   Acc *totals = shared_at<Acc>(shared.warp_totals);
   const int warps = block_size() / warp_size;
-  const i64 chunks = divide_up<i64>(op.args.n, chunk_size<Op>);
+  const i64 chunks = divide_up<i64>(op.size(), chunk_size<Op>);
+  const i64 blocks =
+      Op::resized ? clamp_count(divide_up<i64>(chunks + (chunks == 0), warps), static_cast<int>(grid_size()))
+                  : grid_size();
+  if (Op::resized && block_index() >= blocks)
+    return;
 
-  Acc total =
-      fold_warps(op, fold_share(op, chunks), clamp_count(chunks - (block_index() * warps), warps), totals);
-  if (grid_size() > 1) {
+  Acc total = fold_warps(op, fold_share(op, chunks, blocks),
+                         clamp_count(chunks - (block_index() * warps), warps), totals);
+  if (blocks > 1) {
     auto *ticket = shared_at<Ticket>(shared.ticket);
     if (thread_index() == 0) {
-      const Ticket drawn = draw_ticket(op.args.scratch);
+      const Ticket drawn = draw_ticket(op.args.scratch, blocks);
       Board<Acc>(op.args.scratch, drawn).post(block_index(), total);
       *ticket = drawn;
     }
     sync_block();
-    if (ticket->number != grid_size() - 1)
+    if (ticket->number != blocks - 1)
       return;
-    total = fold_blocks(op, Board<Acc>(op.args.scratch, *ticket), totals);
+    total = fold_blocks(op, Board<Acc>(op.args.scratch, *ticket), totals, static_cast<u32>(blocks));
   }
   if (thread_index() == 0) {
     Running<Op> result = Running<Op>::from_seed(op);
-    if (op.args.n > 0)
+    if (op.size() > 0)
       result.append(op, total);
-    op.finish(result.value);
+    op.finish(result.value, op.size() > 0, 0, op.size());
   }
 }
 

@@ -13,8 +13,8 @@ template <class Op> class LookBack {
 public:
   using Acc = typename Op::Acc;
 
-  GF_INLINE LookBack(Op &op, const Board<Acc> &board)
-      : op_(op), board_(board), slots_(layout::scan_slots(op.args.tiles)) {}
+  GF_INLINE LookBack(Op &op, const Board<Acc> &board, i64 tiles)
+      : op_(op), board_(board), slots_(layout::scan_slots(tiles)) {}
 
   /// The seed and all tiles before `tile`, in lane 0.
   GF_INLINE Running<Op> before_tile(i64 tile) {

@@ -11,6 +11,7 @@
 
 #include "chunk_fold.cuh"
 #include "look_back.cuh"
+#include "side_fold.cuh"
 
 namespace gridfold::device {
 
@@ -18,10 +19,11 @@ template <class Op> class ScanBlock {
 public:
   using Acc = typename Op::Acc;
 
-  GF_INLINE ScanBlock(Op &op, Ticket ticket)
-      : op_(op), shared_(layout::scan_shared(block_size(), sizeof(Acc))), board_(op.args.scratch, ticket),
-        workers_(layout::scan_workers(block_size())), ahead_(ticket.number),
-        behind_(ahead_ - (grid_size() - op.args.tiles)) {}
+  GF_INLINE ScanBlock(Op &op, Ticket ticket, i64 tiles, i64 lag)
+      : op_(op), shared_(layout::scan_shared(block_size(), sizeof(Acc), SideFold<Op>::bytes)),
+        ticket_(ticket), board_(op.args.scratch, ticket), side_(op),
+        workers_(layout::scan_workers(block_size())), tiles_(tiles), ahead_(ticket.number),
+        behind_(ahead_ - lag) {}
 
   GF_INLINE void run() {
     if (op_.warp == workers_) {
@@ -36,6 +38,8 @@ public:
       scan_full_chunk(start);
     else
       scan_partial_chunk(start);
+    if constexpr (Op::reduces)
+      finish_side_fold();
   }
 
 private:
@@ -45,10 +49,10 @@ private:
   GF_INLINE i64 chunk_start(i64 tile) const { return (tile * workers_ + op_.warp) * chunk_size<Op>; }
 
   /// Nothing needs the total of the last tile.
-  GF_INLINE bool has_successor() const { return ahead_ + 1 < op_.args.tiles; }
+  GF_INLINE bool has_successor() const { return ahead_ + 1 < tiles_; }
 
   GF_INLINE void look_back() {
-    LookBack<Op> look(op_, board_);
+    LookBack<Op> look(op_, board_, tiles_);
     if (has_successor() && (ahead_ + 1) % layout::group_tiles == 0)
       look.close_group(ahead_ / layout::group_tiles);
     if (behind_ < 0)
@@ -142,14 +146,19 @@ private:
         continue;
       const Acc before = running.value;
       running.append(op_, pack.elements[k]);
-      rows.emit(out, row, k, before, running.value);
+      if constexpr (Op::reduces)
+        side_.append(rows.emit(out, row, k, before, running.value));
+      else
+        rows.emit(out, row, k, before, running.value);
     }
+    if constexpr (Op::reduces)
+      side_.end_row(rows.lanes(), Full);
     rows.template store<Reuse::Never>(out, row);
     // The pack that holds the last position has the total.
     if (Op::finishes && row == Rows<Op, Full>::count - 1) {
       const i64 first = rows.index(row, 0);
-      if (Op::reversed ? first == Op::width - 1 : first < op_.args.n && first + Op::width >= op_.args.n)
-        op_.finish(running.value);
+      if (Op::reversed ? first == Op::width - 1 : first < op_.size() && first + Op::width >= op_.size())
+        op_.finish(running.value, true, 0, op_.size());
     }
   }
 
@@ -189,25 +198,55 @@ private:
     });
   }
 
+  GF_INLINE void finish_side_fold() {
+    using Sum = typename Op::Sum;
+    Sum *sums = shared_at<Sum>(shared_.reductions);
+    if (const Sum sum = side_.warp_total(); lane_index() == 0)
+      sums[op_.warp] = sum;
+    barrier_wait<totals_written>(workers_ * warp_size);
+    if (op_.warp != 0)
+      return;
+    const int warps =
+        clamp_count(divide_up<i64>(end_position(op_) - chunk_start(behind_), chunk_size<Op>), workers_);
+    u64 *beyond = op_.args.scratch + (layout::scan_slots(tiles_).count * word_count<Acc>);
+    side_.join_tiles(sums[lane_index() < warps ? lane_index() : 0], warps, Board<Sum>(beyond, ticket_),
+                     behind_, tiles_);
+  }
+
   Op &op_;
   layout::ScanShared shared_;
+  Ticket ticket_;
   Board<Acc> board_;
+  SideFold<Op> side_;
   int workers_;
+  i64 tiles_;
   i64 ahead_;
   i64 behind_;
 };
 
 template <class Op> GF_INLINE void scan(Op &op) {
-  if (op.args.n == 0) {
-    if (Op::finishes && block_index() == 0 && thread_index() == 0)
-      op.finish(Running<Op>::from_seed(op).value);
+  if (op.size() == 0) {
+    if (block_index() != 0 || thread_index() != 0)
+      return;
+    if (Op::finishes)
+      op.finish(Running<Op>::from_seed(op).value, false, 0, 0);
+    if constexpr (Op::reduces)
+      op.finish_reduction({}, false);
     return;
   }
-  auto *ticket = shared_at<Ticket>(layout::scan_shared(block_size(), sizeof(typename Op::Acc)).ticket);
+  i64 tiles = op.args.tiles;
+  i64 lag = grid_size() - tiles;
+  if constexpr (Op::resized) {
+    tiles = divide_up<i64>(op.size(), layout::scan_workers(block_size()) * chunk_size<Op>);
+    lag = lag < tiles ? lag : tiles;
+    if (block_index() >= tiles + lag)
+      return;
+  }
+  auto *ticket = shared_at<Ticket>(layout::scan_shared(block_size(), 0, 0).ticket);
   if (thread_index() == 0)
-    *ticket = draw_ticket(op.args.scratch);
+    *ticket = draw_ticket(op.args.scratch, tiles + lag);
   sync_block();
-  ScanBlock<Op>(op, *ticket).run();
+  ScanBlock<Op>(op, *ticket, tiles, lag).run();
 }
 
 } // namespace gridfold::device

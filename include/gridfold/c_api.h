@@ -104,6 +104,19 @@ GRIDFOLD_API gf_status gf_build_fold(gf_builder *builder, gf_value array, gf_val
  * may be NULL. */
 GRIDFOLD_API gf_status gf_build_scan(gf_builder *builder, gf_scan scan, gf_value array, gf_value seed,
                                      gf_function f, void *user, gf_value *out, gf_value *total);
+/* A scalar loop. Each function takes one parameter. */
+GRIDFOLD_API gf_status gf_build_loop(gf_builder *builder, gf_value initial, gf_function condition,
+                                     gf_function step, void *user, gf_value *out);
+/* A loop over `count` arrays. `step` writes that many results, and so does this. */
+GRIDFOLD_API gf_status gf_build_while(gf_builder *builder, const gf_value *initial, size_t count,
+                                      gf_function condition, gf_function step, void *user, gf_value *out);
+GRIDFOLD_API gf_status gf_build_cond(gf_builder *builder, gf_value condition, gf_value taken,
+                                     gf_value otherwise, gf_value *out);
+/* Any other array operation, by its name in docs/operations.md. The operands are in the text format's order,
+ * with a list's items in its place. `out_count` must be the number of its results. */
+GRIDFOLD_API gf_status gf_build_call(gf_builder *builder, const char *operation, const gf_value *operands,
+                                     size_t operand_count, const gf_function *functions,
+                                     size_t function_count, void *user, gf_value *out, size_t out_count);
 
 /* Programs */
 

@@ -12,5 +12,8 @@
 #include <gridfold/runtime/measure.h>
 #include <gridfold/typed/collectives.h>
 #include <gridfold/typed/compile.h>
+#include <gridfold/typed/control.h>
+#include <gridfold/typed/derived.h>
 #include <gridfold/typed/functions.h>
+#include <gridfold/typed/indexing.h>
 #include <gridfold/version.h>

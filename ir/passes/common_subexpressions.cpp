@@ -14,7 +14,7 @@ bool goes_before(Ref a, Ref b) {
 }
 
 Map without_repeats(Module &module, const Map &map) {
-  Map result{{}, nullptr};
+  Map result{{}, nullptr, map.is_barrier};
   llvm::SmallDenseMap<Ref, unsigned> positions;
   Refs parameters;
   for (Ref array : map.arrays) {

@@ -15,7 +15,7 @@ Map without_unread_arrays(Module &module, const Map &map) {
   // A map needs one array for its shape. No kernel will load it.
   if (read.none())
     read.set(0);
-  Map result{{}, nullptr};
+  Map result{{}, nullptr, map.is_barrier};
   Refs parameters(map.arrays.size(), nullptr);
   for (const unsigned i : read.set_bits()) {
     parameters[i] = module.make(Parameter{map.arrays[i]->type, static_cast<unsigned>(result.arrays.size())});

@@ -130,7 +130,10 @@ Ref simplified(Module &module, Kind kind) {
                                },
                                [](const Map &map) -> Ref {
                                  const auto *parameter = map.body->as<Parameter>();
-                                 return parameter ? map.arrays[parameter->index] : nullptr;
+                                 return parameter && !map.is_barrier ? map.arrays[parameter->index] : nullptr;
+                               },
+                               [](const Reshape &reshape) -> Ref {
+                                 return reshape.extents == reshape.array->shape ? reshape.array : nullptr;
                                },
                                // Leaving a node as it is cannot be wrong.
                                [](const auto &) -> Ref { return nullptr; },

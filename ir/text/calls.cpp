@@ -25,6 +25,11 @@ void require_combining(const Syntax &call, bool seeded) {
   require_arguments(call, seeded ? 3 : 2, seeded ? "array, seed, (a, b) => ..." : "array, (a, b) => ...");
 }
 
+void require_lambda(const Source &source, const Syntax &node) {
+  if (node.kind != Kind::Lambda)
+    source.fail_at(node.text, "expected a function, as in (x) => x + 1");
+}
+
 bool is_declared_commutative(const Syntax &node) {
   return node.kind == Kind::Call && node.text == "commutative";
 }
@@ -52,6 +57,7 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
   static constexpr std::pair<std::string_view, Handler> handlers[] = {
       {"extent", [](Elaborator &e, const Syntax &n) { return Values{e.extent(n)}; }},
       {"generate", [](Elaborator &e, const Syntax &n) { return Values{e.generate(n)}; }},
+      {"while", [](Elaborator &e, const Syntax &n) { return e.while_loop(n); }},
       {"map", [](Elaborator &e, const Syntax &n) { return Values{e.map(n)}; }},
       {"fold", [](Elaborator &e, const Syntax &n) { return Values{e.fold(n, true)}; }},
       {"fold1", [](Elaborator &e, const Syntax &n) { return Values{e.fold(n, false)}; }},
@@ -79,6 +85,12 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
   for (const auto &[name, handler] : handlers)
     if (name == node.text)
       return handler(*this, node);
+  if (node.text == "loop")
+    return {loop(node, hint)};
+  if (node.text == "cond")
+    return cond(node, hint);
+  if (const NamedOperation *operation = find_operation(node.text))
+    return named_operation(node, *operation);
   if (find(node.text))
     fail(ErrorKind::InvalidProgram, "{0} is a value, not a function; to index an array, write {0}[i]",
          node.text);
@@ -140,26 +152,108 @@ Function Elaborator::function(const Syntax &node, const Hint &result) {
         node.text,
         fmt::format("your own {0} hides the built-in function here; call it, as in (a, b) => {0}(a, b)",
                     node.text));
-  if (node.kind != Kind::Lambda)
-    source_.fail_at(node.text, "expected a function, as in (x) => x + 1");
-
+  require_lambda(source_, node);
   return [this, &node, result](std::span<const Value> arguments) {
-    const std::size_t count = node.parts.size() - 1;
-    if (arguments.size() != count)
-      source_.fail_at(node.text,
-                      fmt::format("this function has {}, but is given {}", count_of(count, "parameter"),
-                                  count_of(arguments.size(), "value")));
-    const std::size_t outer = locals_.size();
-    for (std::size_t i = 0; i < count; ++i)
-      bind(*node.parts[i], {arguments[i]}, false);
-    llvm::StringSet<> names;
-    for (const std::string_view name : std::span(locals_).subspan(outer))
-      if (name != "_" && !names.insert(name).second)
-        source_.fail_at(name, fmt::format("two parameters are named {}", name));
-    Value body = value(*node.parts.back(), result);
-    unbind(outer);
-    return body;
+    return only_value(*node.parts.back(), apply_lambda(node, arguments, result));
   };
+}
+
+Elaborator::Values Elaborator::apply_lambda(const Syntax &node, std::span<const Value> arguments,
+                                            const Hint &result) {
+  const std::size_t count = node.parts.size() - 1;
+  if (arguments.size() != count)
+    source_.fail_at(node.text,
+                    fmt::format("this function has {}, but is given {}", count_of(count, "parameter"),
+                                count_of(arguments.size(), "value")));
+  const std::size_t outer = locals_.size();
+  for (std::size_t i = 0; i < count; ++i)
+    bind(*node.parts[i], {arguments[i]}, false);
+  llvm::StringSet<> names;
+  for (const std::string_view name : std::span(locals_).subspan(outer))
+    if (name != "_" && !names.insert(name).second)
+      source_.fail_at(name, fmt::format("two parameters are named {}", name));
+  Values body = values(*node.parts.back(), result);
+  unbind(outer);
+  return body;
+}
+
+Elaborator::Values Elaborator::named_operation(const Syntax &node, const NamedOperation &operation) {
+  const std::string_view roles = operation.roles;
+  if (roles != "*" && !(operation.last_is_optional() && node.parts.size() + 1 == roles.size()))
+    require_arguments(node, roles.size(), operation.usage);
+  std::vector<Value> operands;
+  std::vector<Function> functions;
+  for (std::size_t i = 0; i < node.parts.size(); ++i) {
+    const Syntax &part = *node.parts[i];
+    const char role = roles == "*" ? 'a' : roles[i];
+    Hint hint;
+    if ((role == 'e' || role == 'c') && !operands.empty())
+      hint = operands[0].type();
+    else if (role != 'a' && role != 'f')
+      hint = Primitive::I64;
+    const bool is_list = role == 'l' || role == 'L';
+    if (is_list && part.kind != Kind::List)
+      source_.fail_at(part.text,
+                      fmt::format("{0}: this goes in brackets; write {0}({1})", node.text, operation.usage));
+    if (is_list)
+      llvm::append_range(operands, each_value(part.parts, hint));
+    else if (NamedOperation::is_function(role))
+      functions.push_back(function(part, hint));
+    else
+      operands.push_back(value(part, hint));
+  }
+  const std::vector<Value> results = builder_.call(node.text, operands, functions);
+  return {results.begin(), results.end()};
+}
+
+Value Elaborator::loop(const Syntax &node, const Hint &hint) {
+  require_arguments(node, 3, "start, x => condition, x => step");
+  const Value initial = value(*node.parts[0], hint);
+  return builder_.loop(initial, function(*node.parts[1], std::nullopt),
+                       function(*node.parts[2], initial.type()));
+}
+
+Elaborator::Values Elaborator::while_loop(const Syntax &node) {
+  require_arguments(node, 3, "[a, b], (a, b) => condition, (a, b) => [next_a, next_b]");
+  const Values initial = values(*node.parts[0], std::nullopt);
+  const Syntax &step = *node.parts[2];
+  require_lambda(source_, step);
+  const std::vector<Value> results =
+      builder_.while_loop({initial.begin(), initial.end()}, function(*node.parts[1], std::nullopt),
+                          [&](std::span<const Value> state) {
+                            const Values next = apply_lambda(
+                                step, state, state.size() == 1 ? Hint(state[0].type()) : std::nullopt);
+                            return std::vector<Value>(next.begin(), next.end());
+                          });
+  return {results.begin(), results.end()};
+}
+
+Elaborator::Values Elaborator::cond(const Syntax &node, const Hint &hint) {
+  require_arguments(node, 3, "condition, a, b");
+  const Value condition = value(*node.parts[0]);
+  const Syntax &taken = *node.parts[1];
+  const Syntax &otherwise = *node.parts[2];
+  std::array<Values, 2> sides;
+  const auto add_alike = [&](const Syntax *a, const Syntax *b) {
+    const std::vector<Value> pair = alike_values({a, b}, hint);
+    sides[0].push_back(pair[0]);
+    sides[1].push_back(pair[1]);
+  };
+  if (taken.kind == Kind::List && otherwise.kind == Kind::List && !taken.parts.empty() &&
+      taken.parts.size() == otherwise.parts.size())
+    for (const auto &[a, b] : llvm::zip(taken.parts, otherwise.parts))
+      add_alike(a, b);
+  else if (freedom(taken) != Freedom::None || freedom(otherwise) != Freedom::None)
+    add_alike(&taken, &otherwise);
+  else
+    sides = {values(taken, hint), values(otherwise, hint)};
+  if (sides[0].size() != sides[1].size())
+    fail(ErrorKind::InvalidProgram, "cond: one side has {}, and the other {}",
+         count_of(sides[0].size(), "value"), sides[1].size());
+  Values results;
+  for (const auto &[a, b] : llvm::zip(sides[0], sides[1]))
+    results.push_back(builder_.cond(condition, a, b));
+  return results;
 }
 
 } // namespace gridfold::ir

@@ -83,9 +83,10 @@ void Elaborator::bind(const Syntax &pattern, const Values &values, bool is_globa
   }
   const std::size_t count = values.size() > 1 ? values.size() : values[0].type().fields().size();
   if (pattern.parts.size() != count || count == 0)
-    source_.fail_at(pattern.text, fmt::format("this pattern has {}, but the value is {}",
-                                              count_of(pattern.parts.size(), "part"),
-                                              values.size() > 1 ? "a pair" : values[0].type().str()));
+    source_.fail_at(
+        pattern.text,
+        fmt::format("this pattern has {}, but the value is {}", count_of(pattern.parts.size(), "part"),
+                    values.size() > 1 ? count_of(values.size(), "value") : values[0].type().str()));
   for (std::size_t i = 0; i < count; ++i)
     bind(*pattern.parts[i], {values.size() > 1 ? values[i] : builder_.field(values[0], static_cast<int>(i))},
          is_global);
@@ -133,11 +134,14 @@ Elaborator::Hint Elaborator::operand_hint(const Syntax &node, const Hint &hint) 
   return needs_float ? Hint(Primitive::F64) : std::nullopt;
 }
 
-Value Elaborator::value(const Syntax &node, const Hint &hint) {
-  const Values all = values(node, hint);
+Value Elaborator::value(const Syntax &node, const Hint &hint) { return only_value(node, values(node, hint)); }
+
+Value Elaborator::only_value(const Syntax &node, const Values &all) const {
   if (all.size() > 1)
-    source_.fail_at(node.text, "this is a pair of a scan and its total; take them apart with `sums, total = "
-                               "...`, or with .0 and .1");
+    source_.fail_at(node.text,
+                    fmt::format("this is {} values, and not one; take them apart with `a, b = ...`, or "
+                                "with .0 and .1",
+                                all.size()));
   return all[0];
 }
 
@@ -171,9 +175,14 @@ Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &
         array, each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_front(), Primitive::I64))};
   }
   case Kind::Let: return let(node, hint);
-  case Kind::List: fail(ErrorKind::InvalidProgram, "a list in brackets is only for the extents of generate");
+  case Kind::List: {
+    if (node.parts.empty())
+      fail(ErrorKind::InvalidProgram, "an empty list is only for extents");
+    const std::vector<Value> items = each_value(node.parts, hint);
+    return {items.begin(), items.end()};
+  }
   case Kind::Lambda:
-    fail(ErrorKind::InvalidProgram, "a function can only be the last argument of an array operation");
+    fail(ErrorKind::InvalidProgram, "a function can only be an argument of an array operation or a loop");
   }
   internal_error("unknown kind of syntax");
 }
@@ -274,7 +283,8 @@ Value Elaborator::tuple(const Syntax &node, const Hint &hint) {
 Value Elaborator::field(const Syntax &node) {
   const Values whole = values(*node.parts[0], std::nullopt);
   int number = 0;
-  if (llvm::StringRef(node.text).getAsInteger(10, number) || (whole.size() > 1 && number > 1))
+  if (llvm::StringRef(node.text).getAsInteger(10, number) ||
+      (whole.size() > 1 && number >= std::ssize(whole)))
     fail(ErrorKind::InvalidProgram, "there is no field {}", node.text);
   return whole.size() > 1 ? whole[number] : builder_.field(whole[0], number);
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "ir/named_operations.h"
 #include "ir/text/syntax.h"
 
 #include <gridfold/ir/builder.h>
@@ -22,7 +23,7 @@ private:
   /// The type that the surroundings expect. Only literals heed it.
   using Hint = std::optional<Type>;
 
-  /// What a name can stand for: one value, or the two results of `scanl_total` or `scanr_total`.
+  /// What a name can stand for: one value, or the several of a list or of an operation such as `partition`.
   using Values = llvm::SmallVector<Value, 1>;
 
   /// How far an expression's type is up to its surroundings.
@@ -40,6 +41,7 @@ private:
 
   Value value(const Syntax &node, const Hint &hint = std::nullopt);
   std::vector<Value> each_value(llvm::ArrayRef<const Syntax *> nodes, const Hint &hint);
+  Value only_value(const Syntax &node, const Values &all) const;
   Values values(const Syntax &node, const Hint &hint);
   Values values_unlocated(const Syntax &node, const Hint &hint);
   Values name(const Syntax &node, const Hint &hint);
@@ -59,6 +61,11 @@ private:
   Value map(const Syntax &node);
   Value fold(const Syntax &node, bool seeded);
   template <class Method> Values scan(const Syntax &node, Method method);
+  Values named_operation(const Syntax &node, const NamedOperation &operation);
+  Value loop(const Syntax &node, const Hint &hint);
+  Values while_loop(const Syntax &node);
+  Values cond(const Syntax &node, const Hint &hint);
+  Values apply_lambda(const Syntax &node, std::span<const Value> arguments, const Hint &result);
   /// `result` is the type that the function should return.
   Function function(const Syntax &node, const Hint &result);
 

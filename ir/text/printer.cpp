@@ -1,6 +1,7 @@
 #include "ir/text/printer.h"
 
 #include "ir/op_table.h"
+#include "ir/scope.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/overloaded.h"
@@ -9,6 +10,7 @@
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringSet.h>
 
+#include <array>
 #include <cmath>
 
 namespace gridfold::ir {
@@ -65,21 +67,21 @@ class ExpressionPrinter {
 public:
   explicit ExpressionPrinter(Names &names) : names_(names) {}
 
-  std::string print(Ref root) {
-    const std::vector<Ref> order = scalar_nodes(root);
+  std::string print(Ref root, const Loop *scope = nullptr) {
+    const std::vector<Ref> order = scalar_scope(root, scope);
     llvm::DenseMap<Ref, int> uses;
     for (Ref node : order)
-      for (Ref operand : node->operands)
-        ++uses[operand];
+      for (Ref need : scalar_needs(node))
+        // What a loop reads from outside may be read many times in it.
+        uses[need] += node->as<Loop>() && need != node->as<Loop>()->initial ? 2 : 1;
     std::string lets;
-    unsigned bound = 0;
     for (Ref node : order) {
       Phrase phrase = spell(node);
-      for (Ref operand : node->operands)
-        if (!operand->is_array)
-          phrase.depth = std::max(phrase.depth, phrases_[operand].depth + 1);
-      if (node != root && phrase.depth > 0 && (uses[node] > 1 || phrase.depth >= max_inline_depth)) {
-        const std::string name = names_.unused(fmt::format("v{}", bound++));
+      for (Ref need : scalar_needs(node))
+        phrase.depth = std::max(phrase.depth, phrases_[need].depth + 1);
+      if (node != root && phrase.depth > 0 &&
+          (uses[node] > 1 || node->as<Loop>() || phrase.depth >= max_inline_depth)) {
+        const std::string name = names_.unused(fmt::format("v{}", bound_++));
         lets += fmt::format("let {} = {} in ", name, phrase.text);
         phrase = {name};
       }
@@ -162,6 +164,15 @@ private:
               return Phrase{index.indices.empty() ? array
                                                   : fmt::format("{}[{}]", array, list(index.indices))};
             },
+            [&](const Carried &carried) { return Phrase{carried_[carried.depth]}; },
+            [&](const Loop &loop) {
+              // A loop may be printed outside one that it was built in, so its own depth cannot name it.
+              carried_[loop.depth] = names_.unused(fmt::format("s{}", loops_++));
+              const std::string condition = print(loop.condition, &loop);
+              const std::string step = print(loop.step, &loop);
+              return Phrase{fmt::format("loop({0}, ({1}) => {2}, ({1}) => {3})", list(loop.initial),
+                                        carried_[loop.depth], condition, step)};
+            },
             [](const Variable &) -> Phrase { internal_error("a variable has no spelling"); },
             [](const Load &) -> Phrase { internal_error("a load has no spelling"); },
             [](const ArrayKind auto &) -> Phrase { internal_error("an array was taken for a scalar"); },
@@ -171,16 +182,25 @@ private:
 
   Names &names_;
   llvm::DenseMap<Ref, Phrase> phrases_;
+  std::array<std::string, max_loop_depth> carried_;
+  unsigned bound_ = 0;
+  unsigned loops_ = 0;
 };
 
 class ProgramPrinter {
 public:
   explicit ProgramPrinter(const Program &program) : program_(program), names_(program) {}
 
+  /// What `print` has called each array.
+  Names &names() { return names_; }
+
   std::string print() {
     std::string text = program_.fast_math ? "version 1\noption fast_math\n" : "version 1\n";
-    for (Ref array : arrays_of(program_))
-      text += statement(array);
+    Refs roots(program_.inputs.begin(), program_.inputs.end());
+    for (const Output &output : program_.outputs)
+      roots.push_back(output.array);
+    for (const std::string &each : statements(roots, nullptr))
+      text += each + "\n";
     for (const Output &output : program_.outputs)
       if (const std::string first = names_.of(output.array); first != output.name && !is_size(output))
         text += fmt::format("{} = {}\n", output.name, first);
@@ -210,32 +230,75 @@ private:
     return fmt::format("({}) => {}", join(parameters), expression(operation.body));
   }
 
-  std::string statement(Ref array) {
-    const std::string name = names_.of(array);
-    if (array->as<Input>())
-      return fmt::format("input {}: {}{}\n", name, array->type.str(),
-                         array->rank() > 0 ? extents(array) : "");
-    if (is_size({name, array}))
-      return "";
-    const Operation operation = operation_of(array);
-    if (array->as<Generate>())
-      return fmt::format("{} = generate({}, {})\n", name, extents(array), function(operation));
+  std::string list(llvm::ArrayRef<Ref> arrays) {
+    return join(arrays, [&](Ref array) { return names_.of(array); });
+  }
 
-    std::vector<std::string> arguments;
-    for (Ref operand : operation.arrays)
-      arguments.push_back(names_.of(operand));
+  /// What defines the arrays of one scope.
+  std::vector<std::string> statements(llvm::ArrayRef<Ref> roots, const While *scope) {
+    std::vector<std::string> all;
+    std::vector<std::pair<const While *, std::string>> loops;
+    for (Ref array : array_scope(roots, scope)) {
+      const std::string name = names_.of(array);
+      if (array->as<Input>()) {
+        all.push_back(
+            fmt::format("input {}: {}{}", name, array->type.str(), array->rank() > 0 ? extents(array) : ""));
+      } else if (const auto *loop = array->as<While>(); loop && loop->initial.size() > 1) {
+        auto found = llvm::find_if(loops, [&](const auto &each) { return each.first->is_same_loop(*loop); });
+        if (found == loops.end()) {
+          found = loops.insert(found, {loop, names_.unused(fmt::format("w{}", loops_++))});
+          all.push_back(fmt::format("{} = {}", found->second, definition(array)));
+        }
+        all.push_back(fmt::format("{} = {}.{}", name, found->second, loop->index));
+      } else if (!array->as<State>() && !is_size({name, array})) {
+        all.push_back(fmt::format("{} = {}", name, definition(array)));
+      }
+    }
+    return all;
+  }
+
+  /// One of a loop's two functions, which computes `roots` and then gives what `result` spells.
+  template <class Result>
+  std::string round(const While &loop, llvm::ArrayRef<Ref> roots, const Result &result) {
+    std::vector<std::string> parameters(loop.initial.size(), "_");
+    for (Ref array : array_scope(roots, &loop))
+      if (const auto *state = array->as<State>())
+        parameters[state->index] = names_.of(array);
+    const std::string lets = join(
+        statements(roots, &loop), [](const std::string &each) { return fmt::format("\n  let {} in", each); },
+        "");
+    return fmt::format("({}) =>{} {}", join(parameters), lets, result());
+  }
+
+  std::string definition(Ref array) {
+    const Operation operation = operation_of(array);
+    std::vector<std::string> arguments{list(operation.arrays)};
+    if (array->as<Generate>())
+      arguments = {extents(array)};
+    if (array->as<Reshape>())
+      arguments.push_back(extents(array));
+    if (const auto *cond = array->as<Cond>())
+      arguments.insert(arguments.begin(), expression(cond->condition));
+    if (const auto *loop = array->as<While>())
+      arguments = {fmt::format("[{}]", list(loop->initial)),
+                   round(*loop, indexed_arrays(loop->condition), [&] { return expression(loop->condition); }),
+                   round(*loop, loop->step, [&] { return fmt::format("[{}]", list(loop->step)); })};
+    if (operation.offsets)
+      arguments.push_back(names_.of(operation.offsets));
     if (operation.seed)
       arguments.push_back(expression(operation.seed));
     const auto *fold = array->as<Fold>();
-    arguments.push_back(fold && fold->commutes ? fmt::format("commutative({})", function(operation))
-                                               : function(operation));
+    if (const auto *map = array->as<Map>(); operation.body && !(map && map->is_barrier))
+      arguments.push_back(fold && fold->commutes ? fmt::format("commutative({})", function(operation))
+                                                 : function(operation));
     const auto *scan = array->as<Scan>();
-    return fmt::format("{} = {}({}){}\n", name, operation_name(array->kind), join(arguments),
+    return fmt::format("{}({}){}", operation_name(array->kind), join(arguments),
                        scan && scan->form == ScanForm::Total ? ".1" : "");
   }
 
   const Program &program_;
   Names names_;
+  unsigned loops_ = 0;
 };
 
 } // namespace
@@ -256,10 +319,11 @@ std::string spell_literal(Primitive type, Bits bits) {
 }
 
 llvm::DenseMap<Ref, std::string> array_names(const Program &program) {
-  Names names(program);
+  ProgramPrinter printer(program);
+  printer.print();
   llvm::DenseMap<Ref, std::string> all;
   for (Ref array : arrays_of(program))
-    all[array] = names.of(array);
+    all[array] = printer.names().of(array);
   return all;
 }
 

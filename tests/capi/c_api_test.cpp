@@ -63,6 +63,34 @@ struct WithInput {
 
 } // namespace
 
+TEST_CASE("the C API builds loops, conditionals and operations by name") {
+  WithInput with;
+  const gf_function is_small = [](gf_builder *b, const gf_value *x, size_t, void *n, gf_value *result) {
+    const std::array operands{x[0], *static_cast<gf_value *>(n)};
+    return gf_build_apply(b, "lt", operands.data(), 2, result);
+  };
+  const gf_function doubled = [](gf_builder *b, const gf_value *x, size_t, void *, gf_value *result) {
+    const std::array operands{x[0], x[0]};
+    return gf_build_apply(b, "add", operands.data(), 2, result);
+  };
+  gf_value best = GF_NO_VALUE;
+  gf_value looped = GF_NO_VALUE;
+  gf_value repeated = GF_NO_VALUE;
+  gf_value small = GF_NO_VALUE;
+  gf_value chosen = GF_NO_VALUE;
+  OK(gf_build_call(with.b, "argmax", &with.xs, 1, nullptr, 0, nullptr, &best, 1));
+  OK(gf_build_loop(with.b, best, is_small, doubled, &with.n, &looped));
+  OK(gf_build_while(with.b, &looped, 1, is_small, doubled, &with.n, &repeated));
+  OK(is_small(with.b, &best, 1, &with.n, &small));
+  OK(gf_build_cond(with.b, small, repeated, best, &chosen));
+  CHECK(gf_build_call(with.b, "filter", &with.xs, 1, nullptr, 0, nullptr, &best, 1) != GF_OK);
+  CHECK(last_error_has("write filter(array, x => keep)"));
+  CHECK(gf_build_call(with.b, "sum", &with.xs, 1, nullptr, 0, nullptr, &best, 2) != GF_OK);
+  const std::string text = with.text_with_output(chosen);
+  for (const char *part : {"fold1(", "loop(", "while(", "cond("})
+    CHECK(text.find(part) != std::string::npos);
+}
+
 TEST_CASE("each scan of the C API is the one that it names") {
   constexpr std::array names{"scanl",     "scanr",  "prescanl", "prescanr",    "postscanl",
                              "postscanr", "scanl1", "scanr1",   "scanl_total", "scanr_total"};

@@ -9,10 +9,11 @@ namespace gridfold::test {
 namespace {
 
 codegen::Binary build(const Program &program, int architecture) {
-  const analysis::Schedule schedule = analysis::fuse(*detail::Access::impl(program));
+  analysis::KernelNames names;
+  const analysis::Schedule schedule = analysis::fuse(*detail::Access::impl(program), names);
   const analysis::Kernel &kernel = schedule.kernels.at(0);
-  return codegen::compile(
-      {kernel.traits.name, codegen::emit_source(kernel, 8), architecture, schedule.program.fast_math});
+  return codegen::compile({kernel.traits.name, codegen::emit_source(kernel, kernel.traits, 8), architecture,
+                           schedule.program.fast_math});
 }
 
 /// An architecture that NVRTC does not know gets PTX, which a test can read.

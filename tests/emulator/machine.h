@@ -12,6 +12,7 @@ public:
   long long block = 0;
   long long grid_size = 0;
   unsigned char *shared = nullptr;
+  unsigned long long shared_bytes = 0;
 
   /// Waits for the whole warp, and returns the word that each of its 32 lanes brought.
   virtual const unsigned *exchange(unsigned word) = 0;

@@ -38,6 +38,16 @@ inline u32 ballot(bool vote) {
   return mask;
 }
 
+inline u32 match_lanes(i64 key) {
+  u32 mask = ~0U;
+  for (int shift = 0; shift < 64; shift += 32) {
+    const u32 *words = machine->exchange(static_cast<u32>(key >> shift));
+    for (int lane = 0; lane < 32; ++lane)
+      mask &= words[lane] == static_cast<u32>(key >> shift) ? ~0U : ~(1U << lane);
+  }
+  return mask;
+}
+
 inline void sync_block() { machine->barrier(0, block_size()); }
 template <int Id> void barrier_wait(int threads) { machine->barrier(Id, threads); }
 
@@ -57,6 +67,33 @@ inline void store_max(u32 *address, u32 value) {
   if (atomically(address) < value)
     *address = value;
 }
+
+template <Atomic Kind, class T> void update_atomically(T *address, T value) {
+  const bool is_shared =
+      reinterpret_cast<u64>(address) - reinterpret_cast<u64>(machine->shared) < machine->shared_bytes;
+  T &old = is_shared ? *address : atomically(address);
+  if constexpr (Kind == Atomic::Min || Kind == Atomic::Max)
+    old = (value < old) == (Kind == Atomic::Min) ? value : old;
+  else if constexpr (is_float<T>)
+    old += value;
+  else if constexpr (Kind == Atomic::Add)
+    old = static_cast<T>(static_cast<u64>(old) + static_cast<u64>(value));
+  else if constexpr (Kind == Atomic::And)
+    old &= value;
+  else
+    old = Kind == Atomic::Or ? old | value : old ^ value;
+}
+
+inline bool try_lock(u32 *lock) {
+  if (atomically(lock, true) != 0)
+    return false;
+  machine->check_access(lock, sizeof *lock);
+  *lock = 1;
+  return true;
+}
+inline void unlock(u32 *lock) { atomically(lock) = 0; }
+template <class Bits> Bits load_fresh(const Bits *address) { return atomically(address); }
+inline void pause(u32) { machine->yield(true); }
 
 template <class To, class From> To bit_cast(const From &from) {
   static_assert(sizeof(To) == sizeof(From));

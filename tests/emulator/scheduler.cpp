@@ -77,6 +77,7 @@ public:
       : launch_(launch), random_(seed), waiting_(launch.grid) {
     block_size = launch.block;
     grid_size = launch.grid;
+    shared_bytes = launch.shared_bytes;
     std::iota(waiting_.rbegin(), waiting_.rend(), 0);
     if (random_() % 2 == 0)
       std::shuffle(waiting_.begin(), waiting_.end(), random_);

@@ -2,4 +2,7 @@
 #include "fold.cuh"
 #include "kernel.cuh"
 #include "map.cuh"
+#include "permute.cuh"
+#include "rows.cuh"
 #include "scan.cuh"
+#include "segments.cuh"

@@ -74,7 +74,8 @@ TEST_CASE("nothing recurses on a program's depth") {
       on_interpreter);
   CHECK(chain(Ints{5}, 6).get() == std::tuple(Ints{depth + 5}, depth + 6));
   CHECK(chain.program().str().size() > depth);
-  CHECK(analysis::fuse(*detail::Access::impl(chain.program())).kernels.size() == 2);
+  analysis::KernelNames names;
+  CHECK(analysis::fuse(*detail::Access::impl(chain.program()), names).kernels.size() == 2);
 }
 
 } // namespace gridfold::test

@@ -4,7 +4,7 @@ fall  = map(peak, prices, (p, x) => (p - x) / p)
 worst = fold(fall, 0.0, (a, b) => max(a, b))
 output worst
 
-# kernels 2
+# kernels 1
 # given prices = [100, 120, 90, 160, 100]
 # expect worst = 0.375
 # given prices = []

@@ -110,7 +110,7 @@ TARGET_TEST("a host pointer is not taken for device memory") {
 
 TARGET_TEST("GRIDFOLD_SYNC names the kernel that failed") {
   const Executable executable(
-      parse("input xs: i32[n]\ny = fold(scanl1(xs, add), 0, (a, b) => a + b / (b - b))\noutput y"),
+      parse("input xs: i32[n]\ny = fold(compute(scanl1(xs, add)), 0, (a, b) => a + b / (b - b))\noutput y"),
       target.options());
   setenv("GRIDFOLD_SYNC", "1", 1);
   CHECK_ERROR(executable.run({random_array(Primitive::I32, {9})}), Fault,

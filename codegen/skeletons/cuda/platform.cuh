@@ -27,6 +27,9 @@ GF_INLINE u32 shuffle_word_down(u32 word, int distance) { return __shfl_down_syn
 GF_INLINE u32 shuffle_word_xor(u32 word, int mask) { return __shfl_xor_sync(~0U, word, mask); }
 GF_INLINE u32 ballot(bool vote) { return __ballot_sync(~0U, vote); }
 
+/// The lanes that pass the same key.
+GF_INLINE u32 match_lanes(i64 key) { return __match_any_sync(~0U, key); }
+
 GF_INLINE void sync_block() { __syncthreads(); }
 
 /// Named barriers, from 1 up. One opens when `threads` have come.
@@ -45,6 +48,41 @@ GF_INLINE void store_relaxed(u64 *address, u64 word) {
 }
 GF_INLINE u64 fetch_add(u64 *address, u64 amount) { return atomicAdd(address, amount); }
 GF_INLINE void store_max(u32 *address, u32 value) { atomicMax(address, value); }
+
+/// On device memory or shared memory.
+template <Atomic Kind, class T> GF_INLINE void update_atomically(T *address, T value) {
+  // Only the extremes care for a sign, and the others have no signed 64-bit form.
+  using Bits = typename UnsignedOfSize<sizeof(T)>::Type;
+  if constexpr (Kind == Atomic::Min)
+    atomicMin(address, value);
+  else if constexpr (Kind == Atomic::Max)
+    atomicMax(address, value);
+  else if constexpr (is_float<T>)
+    atomicAdd(address, value);
+  else if constexpr (Kind == Atomic::Add)
+    atomicAdd(reinterpret_cast<Bits *>(address), static_cast<Bits>(value));
+  else if constexpr (Kind == Atomic::And)
+    atomicAnd(reinterpret_cast<Bits *>(address), static_cast<Bits>(value));
+  else if constexpr (Kind == Atomic::Or)
+    atomicOr(reinterpret_cast<Bits *>(address), static_cast<Bits>(value));
+  else
+    atomicXor(reinterpret_cast<Bits *>(address), static_cast<Bits>(value));
+}
+
+// What a lock's holder wrote before unlocking, its next holder sees.
+GF_INLINE bool try_lock(u32 *lock) {
+  u32 was;
+  asm volatile("atom.acquire.gpu.global.exch.b32 %0, [%1], 1;" : "=r"(was) : "l"(lock) : "memory");
+  return was == 0;
+}
+GF_INLINE void unlock(u32 *lock) {
+  asm volatile("st.release.gpu.global.u32 [%0], 0;" ::"l"(lock) : "memory");
+}
+/// A read of memory that this kernel writes too.
+template <class Bits> GF_INLINE Bits load_fresh(const Bits *address) {
+  return *static_cast<const volatile Bits *>(address);
+}
+GF_INLINE void pause(u32 nanoseconds) { __nanosleep(nanoseconds); }
 
 template <class To, class From> GF_INLINE To bit_cast(const From &from) {
   static_assert(sizeof(To) == sizeof(From));

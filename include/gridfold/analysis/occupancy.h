@@ -30,6 +30,9 @@ struct KernelAttributes {
   std::size_t constant_bytes = 0;
   /// The largest block that its registers and its launch bounds allow.
   int max_threads = 0;
+  /// The one block size that it can have, from PTX's `.reqntid`; or 0. It is not known for a borrowed
+  /// function.
+  int required_threads = 0;
   /// The architectures of its PTX and of its machine code, as in 90. They are 0 for bare figures.
   int ptx_version = 0;
   int binary_version = 0;
@@ -44,8 +47,8 @@ struct KernelAttributes {
   bool operator==(const KernelAttributes &) const = default;
 };
 
-/// What caps the blocks on an SM. BlockSize stands for a block larger than the kernel's launch bounds. Later
-/// releases may add more.
+/// What caps the blocks on an SM. BlockSize stands for a block that the kernel's launch bounds rule out.
+/// Later releases may add more.
 enum class Limiter { Warps, Registers, SharedMemory, Blocks, Barriers, BlockSize };
 
 /// "warps", "registers", "shared_memory", "blocks", "barriers" or "block_size".

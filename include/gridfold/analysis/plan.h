@@ -15,7 +15,14 @@ namespace gridfold {
 struct KernelPlan {
   std::string name;
   std::string operations;
+  /// As in its traits.
+  std::string layout;
+  /// Empty for a kernel that runs once at a known size. Otherwise, as in "in each round of a while".
+  std::string when;
   std::int64_t elements = 0;
+  /// The size of the arrays that it reads and writes. An array whose length is counted later gives its
+  /// capacity.
+  std::size_t bytes_moved = 0;
   int block = 0;
   std::int64_t grid = 0;
   int items_per_thread = 0;
@@ -38,6 +45,12 @@ struct Plan {
   /// The preferred share of shared memory in the L1 cache, in percent; -1 leaves it to the driver.
   int carve_out = -1;
   std::vector<KernelPlan> kernels;
+  /// The sum over the kernels.
+  std::size_t bytes_moved = 0;
+  /// The room for intermediate arrays, which is reused as they die.
+  std::size_t temporary_bytes = 0;
+  /// All the device memory that a run takes beside its inputs: temporaries, scratch and outputs.
+  std::size_t peak_bytes = 0;
 };
 
 GRIDFOLD_API std::ostream &operator<<(std::ostream &stream, const Plan &plan);

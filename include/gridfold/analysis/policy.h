@@ -15,9 +15,9 @@
 namespace gridfold {
 
 /// The algorithm that a kernel is built on. Later releases may add more.
-enum class Skeleton { Map, Fold, Scan };
+enum class Skeleton { Map, Fold, Scan, Rows, Permute };
 
-/// As in "map", "fold" or "scan".
+/// As in "map", "fold", "scan", "rows" or "permute".
 GRIDFOLD_API std::string_view name_of(Skeleton skeleton);
 
 /// What is known of a kernel before it is compiled.
@@ -29,6 +29,8 @@ struct KernelTraits {
   /// A digest of what it computes, whatever the program calls its arrays. Tuning files go by this.
   std::string fingerprint;
   Skeleton skeleton = Skeleton::Map;
+  /// How the planner has laid its work out for these sizes, as in "4 threads for each row". It may be empty.
+  std::string layout;
   /// A block is a multiple of 32 threads, from this size up.
   int least_block = 32;
   /// Items per thread is a power of two, up to this.
@@ -43,8 +45,18 @@ struct KernelTraits {
   /// A rough count of the instructions that produce one element, and of those in the operator.
   int element_cost = 0;
   int combine_cost = 0;
+  /// The same for what a fold or a scan writes at each element.
+  int output_cost = 0;
   /// Whether a fold or a scan may take its operands in any order.
   bool commutes = false;
+  /// For Scan: the size of the folds that it does on the side.
+  std::size_t reduction_bytes = 0;
+  /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
+  std::int64_t row_length = 1;
+  int row_threads = 0;
+  /// For Permute: the shared memory for each block's own copy of the result, and whether updates take a lock.
+  std::size_t table_bytes = 0;
+  bool locks = false;
 
   bool operator==(const KernelTraits &) const = default;
 };

@@ -31,9 +31,11 @@ struct Timing {
 struct GRIDFOLD_API KernelSweep {
   /// The caller's name for the program.
   std::string program;
+  std::vector<std::int64_t> sizes;
   KernelTraits traits;
   std::int64_t elements = 0;
-  /// A digest of the kernel's source and its compiler, so that timings of different code are never mixed.
+  /// A digest of the kernel's source, its compiler and any given inputs, so that unlike timings are never
+  /// mixed.
   std::string code;
   /// For each number of items per thread.
   std::map<int, Resources> resources;

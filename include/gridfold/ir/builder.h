@@ -10,6 +10,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,6 +20,9 @@ namespace ir {
 class Module;
 struct Node;
 } // namespace ir
+namespace detail {
+struct BuilderState;
+}
 
 /// A scalar or an array in a program under construction. A rank-0 array and a scalar are interchangeable.
 class GRIDFOLD_API Value {
@@ -29,6 +33,7 @@ public:
 
 private:
   friend class Builder;
+  friend struct detail::BuilderState;
   Value(std::shared_ptr<ir::Module> module, const ir::Node *node) : module_(std::move(module)), node_(node) {}
   std::shared_ptr<ir::Module> module_;
   const ir::Node *node_;
@@ -90,9 +95,22 @@ public:
   std::pair<Value, Value> scanl_total(const Value &array, const Value &seed, const Function &f);
   std::pair<Value, Value> scanr_total(const Value &array, const Value &seed, const Function &f);
 
+  /// A scalar loop: takes `step` from `initial` while `condition` holds.
+  Value loop(const Value &initial, const Function &condition, const Function &step);
+  /// The same over arrays, which keep their shapes.
+  std::vector<Value> while_loop(const std::vector<Value> &initial, const Function &condition,
+                                const std::function<std::vector<Value>(std::span<const Value>)> &step);
+  /// One of two arrays. The other is not computed.
+  Value cond(const Value &condition, const Value &taken, const Value &otherwise);
+
+  /// Any other array operation, by its name in docs/operations.md, such as "fold_seg", "permute" or
+  /// "transpose". The arguments are in the text format's order, with a list's items in its place, and the
+  /// functions apart. Most give one result.
+  std::vector<Value> call(std::string_view operation, const std::vector<Value> &operands,
+                          const std::vector<Function> &functions = {});
+
 private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<detail::BuilderState> state_;
 };
 
 } // namespace gridfold

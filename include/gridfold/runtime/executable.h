@@ -54,13 +54,14 @@ struct Options {
 /// be dropped while its work is in flight. One thread at a time may use it.
 class GRIDFOLD_API Execution {
 public:
-  /// Enqueues the program and returns. It may be called any number of times, and neither allocates nor waits.
+  /// Enqueues the program and returns. It may be called any number of times, and neither allocates nor waits,
+  /// unless the program is one that reads back to the host and so cannot be captured.
   /// If the stream is being captured, the graph keeps this run and its arrays alive.
   void launch();
   /// Waits for the stream, and throws a fault from any launch or replay since the last wait.
   void wait();
   /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
-  /// missed.
+  /// missed. It waits too if an output's length is counted, and gives that output at its length.
   const std::vector<Array> &outputs();
   /// Cuda or Interpreter.
   Backend backend() const;
@@ -81,7 +82,8 @@ public:
   /// Cuda or Interpreter.
   Backend backend() const;
 
-  /// Whether a run can be captured in a CUDA graph: it is on a GPU, and no extent depends on an input's data.
+  /// Whether a run can be captured in a CUDA graph: it is on a GPU, no extent depends on a scalar input, and
+  /// the host need read nothing back.
   bool can_capture() const;
 
   // `sizes` are the values of `Program::sizes`, in order.
@@ -98,6 +100,8 @@ public:
   /// inputs.
   std::string emit(Stage stage, const DeviceProfile &device,
                    const std::vector<std::int64_t> &sizes = {}) const;
+  /// A counted length, such as a filter's, gives its capacity. Any other extent that only a run can tell is
+  /// -1.
   std::vector<Shape> output_shapes(const std::vector<std::int64_t> &sizes) const;
 
   /// Checks the arrays, copies host inputs as they are now, and allocates. `outputs` is empty, or has an

@@ -70,6 +70,56 @@ template <auto Method> struct SeedlessScan {
   }
 };
 
+/// An array operation by its name, whose one result is an `R`.
+template <class R>
+R call(std::string_view name, const std::vector<Value> &operands,
+       const std::vector<Function> &functions = {}) {
+  return R(Trace::builder().call(name, operands, functions)[0]);
+}
+
+template <class A, class B>
+std::pair<A, B> call_for_two(std::string_view name, const std::vector<Value> &operands,
+                             const std::vector<Function> &functions) {
+  const std::vector<Value> results = Trace::builder().call(name, operands, functions);
+  return {A(results[0]), B(results[1])};
+}
+
+template <class N> Value index_value(const N &n) {
+  static_assert(fits<std::int64_t, N>(),
+                "gridfold: an extent or an index is a std::int64_t; convert it with gf::cast");
+  return value_as<std::int64_t>(n);
+}
+
+template <class T, class F> Function predicate(const F &f) {
+  static_assert(fits<bool, std::remove_cvref_t<std::invoke_result_t<const F &, Expr<T>>>>(),
+                "gridfold: a predicate must return a bool");
+  return untyped<bool, T>(f);
+}
+
+template <bool HasTotals> struct Segmented {
+  std::string_view name;
+
+  template <class T, int Rank, class Z, class F>
+  auto operator()(const Tensor<T, Rank> &array, const Vector<std::int64_t> &offsets, const Z &seed,
+                  const F &f) const {
+    const std::vector<Value> operands{array.value(), offsets.value(), seed_as<T>(seed)};
+    if constexpr (HasTotals)
+      return call_for_two<Tensor<T, Rank>, Tensor<T, Rank>>(name, operands, {combiner<T>(f)});
+    else
+      return call<Tensor<T, Rank>>(name, operands, {combiner<T>(f)});
+  }
+};
+
+struct SeedlessSegmented {
+  std::string_view name;
+
+  template <class T, int Rank, class F>
+  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const Vector<std::int64_t> &offsets,
+                             const F &f) const {
+    return call<Tensor<T, Rank>>(name, {array.value(), offsets.value()}, {combiner<T>(f)});
+  }
+};
+
 /// Calls `use(last, others...)`.
 template <class Use, class... A> auto with_last_first(const Use &use, const A &...arguments) {
   const auto all = std::tie(arguments...);
@@ -142,5 +192,38 @@ inline constexpr detail::SeededScan<&Builder::scanr_total> scanr_total;
 // Each takes (array, operator).
 inline constexpr detail::SeedlessScan<&Builder::scanl1> scanl1;
 inline constexpr detail::SeedlessScan<&Builder::scanr1> scanr1;
+
+// Each takes (array, offsets, seed, operator), and works on each segment as its namesake does on a row.
+inline constexpr detail::Segmented<false> fold_seg{"fold_seg"};
+inline constexpr detail::Segmented<false> scanl_seg{"scanl_seg"};
+inline constexpr detail::Segmented<false> scanr_seg{"scanr_seg"};
+inline constexpr detail::Segmented<false> prescanl_seg{"prescanl_seg"};
+inline constexpr detail::Segmented<false> prescanr_seg{"prescanr_seg"};
+inline constexpr detail::Segmented<false> postscanl_seg{"postscanl_seg"};
+inline constexpr detail::Segmented<false> postscanr_seg{"postscanr_seg"};
+inline constexpr detail::Segmented<true> scanl_total_seg{"scanl_total_seg"};
+inline constexpr detail::Segmented<true> scanr_total_seg{"scanr_total_seg"};
+
+// Each takes (array, offsets, operator).
+inline constexpr detail::SeedlessSegmented fold1_seg{"fold1_seg"};
+inline constexpr detail::SeedlessSegmented scanl1_seg{"scanl1_seg"};
+inline constexpr detail::SeedlessSegmented scanr1_seg{"scanr1_seg"};
+
+/// Stores `f(value, old)` at each index, which is a `std::int64_t` or above rank 1 a tuple of them.
+template <class T, int Rank, class I, int From, class F>
+Tensor<T, Rank> permute(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
+                        const Tensor<T, From> &values, const F &f) {
+  return detail::call<Tensor<T, Rank>>("permute", {defaults.value(), indices.value(), values.value()},
+                                       {detail::combiner<T>(f)});
+}
+
+template <class T, class F> Vector<T> filter(const Vector<T> &array, const F &keeps) {
+  return detail::call<Vector<T>>("filter", {array.value()}, {detail::predicate<T>(keeps)});
+}
+
+/// The elements whose flags are true.
+template <class T> Vector<T> compact(const Vector<T> &array, const Vector<bool> &flags) {
+  return detail::call<Vector<T>>("compact", {array.value(), flags.value()});
+}
 
 } // namespace gridfold

@@ -1,0 +1,121 @@
+#include "analysis/instance.h"
+
+#include "analysis/geometry.h"
+#include "analysis/layout.h"
+#include "support/digest.h"
+#include "support/text.h"
+
+#include <bit>
+
+namespace gridfold::analysis {
+namespace {
+
+using layout::warp_size;
+
+/// A larger table leaves an SM too few blocks.
+constexpr std::size_t max_table_bytes = 32 << 10;
+/// A table pays only if the elements are this many times its entries.
+constexpr std::int64_t table_reuse = 4;
+/// The warps on each SM that keep its memory accesses going.
+constexpr std::int64_t busy_warps = 16;
+/// What finding an element's segment adds to it, in instructions.
+constexpr int segment_cost = 12;
+
+void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entries) {
+  KernelTraits &traits = instance.traits;
+  const std::size_t bytes = static_cast<std::size_t>(entries) * traits.accumulator_bytes;
+  if (traits.locks) {
+    traits.layout = "updates under locks";
+  } else if (kernel.atomics[0] == Atomic::Store) {
+    traits.layout = "plain stores";
+  } else if (entries > 0 && bytes <= max_table_bytes && instance.n >= table_reuse * entries) {
+    traits.layout = "atomic updates, to a table in each block's shared memory";
+    traits.table_bytes = bytes;
+  } else {
+    traits.layout = "atomic updates";
+  }
+}
+
+void lay_out_as_scan(Instance &instance, const Kernel &kernel, std::string layout) {
+  KernelTraits &traits = instance.traits;
+  // The flag that marks a segment's start follows the value, and is padded as the value's alignment wants.
+  const bool is_wide = llvm::any_of(kernel.accumulator, [](Primitive leaf) { return size_of(leaf) == 8; });
+  traits.accumulator_bytes += is_wide ? 8 : 4;
+  traits.skeleton = Skeleton::Scan;
+  traits.commutes = false;
+  traits.element_cost += segment_cost;
+  traits.combine_cost += 2;
+  traits.max_items = std::min(traits.max_items, 4 * traits.vector_width);
+  traits.layout = std::move(layout);
+}
+
+void lay_out_rows(Instance &instance, const Kernel &kernel, std::int64_t rows, std::int64_t length,
+                  const DeviceProfile &device) {
+  KernelTraits &traits = instance.traits;
+  const std::int64_t packs = (length + traits.vector_width - 1) / traits.vector_width;
+  // A team should be done in a few steps, unless there are rows enough to keep the device busy anyway.
+  constexpr std::int64_t few_steps = 8;
+  if (packs <= few_steps * warp_size || rows >= busy_warps * device.sm_count) {
+    traits.row_threads =
+        static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + 1) / 2, warp_size)));
+    traits.layout = count_of(traits.row_threads, "thread") + " for each row";
+  } else if (packs <= few_steps * device.max_threads_per_block || rows >= device.sm_count) {
+    traits.layout = "a block for each row";
+  } else {
+    lay_out_as_scan(instance, kernel, "many blocks for each row");
+    return;
+  }
+  traits.skeleton = Skeleton::Rows;
+  traits.row_length = std::max<std::int64_t>(length, 1);
+  instance.n = rows * traits.row_length;
+}
+
+} // namespace
+
+ShapeOf shapes_from(const ir::Shapes &shapes) {
+  return [&shapes](Ref array) {
+    Shape shape = shapes.of(array);
+    for (std::int64_t &extent : shape)
+      extent = std::max<std::int64_t>(extent, 0);
+    return shape;
+  };
+}
+
+ShapeOf uniform_shapes(std::int64_t n) {
+  return [n](Ref array) {
+    Shape shape(array->rank(), 1);
+    if (!shape.empty())
+      shape.back() = shape.size() == 1 ? n : std::min<std::int64_t>(n, 1024);
+    if (shape.size() > 1)
+      shape.front() = n / shape.back();
+    return shape;
+  };
+}
+
+Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
+  const Shape shape = shape_of(kernel.domain);
+  Instance instance{kernel.traits, ir::element_count(shape)};
+  if (kernel.updated)
+    lay_out_table(instance, kernel, ir::element_count(shape_of(kernel.updated)));
+  if (kernel.has_segments()) {
+    const std::int64_t rows = ir::element_count({shape.begin(), shape.end() - 1});
+    if (kernel.offsets) {
+      lay_out_as_scan(instance, kernel, "segments, as one scan over all their elements");
+      instance.n = std::max(
+          instance.n, ir::element_count({rows, std::max<std::int64_t>(shape_of(kernel.offsets)[0] - 1, 0)}));
+    } else {
+      lay_out_rows(instance, kernel, rows, shape.back(), device);
+    }
+  }
+  KernelTraits &traits = instance.traits;
+  traits.least_block = least_block(traits.skeleton);
+  // Each layout is other code, with a fastest launch of its own.
+  if (!traits.layout.empty()) {
+    const std::string variant = std::to_string(traits.row_threads) + (traits.table_bytes > 0 ? " table" : "");
+    traits.fingerprint = digest({traits.fingerprint, gridfold::name_of(traits.skeleton), variant})
+                             .substr(0, traits.fingerprint.size());
+  }
+  return instance;
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,278 @@
+#include "analysis/stages.h"
+
+#include "analysis/inlining.h"
+#include "analysis/stage_program.h"
+#include "ir/scope.h"
+#include "ir/shapes.h"
+#include "ir/walk.h"
+#include "support/error.h"
+
+#include <llvm/ADT/SetVector.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+namespace gridfold::analysis {
+namespace {
+
+using ir::Ref;
+using ir::Refs;
+using Steps = std::vector<HostStep>;
+
+/// Staging recurses on each `cond` that another one's side reads.
+constexpr int max_depth = 500;
+
+/// Whether a stage can take an extent from its sizes.
+bool is_settled(Ref extent, const Known &known) {
+  return known.count(extent) != 0 || llvm::all_of(ir::indexed_arrays(extent), [&](Ref array) {
+           return ir::is_integer_input(array) ||
+                  (known.count(array) != 0 && array->rank() == 0 && array->type == Primitive::I64);
+         });
+}
+
+/// The extents that the host must read back before an array can be computed. A vector whose length is counted
+/// needs none, as long as no check or layout depends on that length.
+Refs extents_to_read(Ref array, const Known &known) {
+  const ir::Operation operation = ir::operation_of(array);
+  Refs involved = operation.arrays;
+  if (operation.offsets)
+    involved.push_back(operation.offsets);
+  if (!array->as<ir::Filter>())
+    involved.push_back(array);
+  llvm::SmallSetVector<Ref, 4> open;
+  bool can_wait = !operation.offsets && !array->as<ir::Reshape>();
+  for (Ref each : involved)
+    for (Ref extent : each->shape)
+      if (!is_settled(extent, known)) {
+        open.insert(extent);
+        can_wait &=
+            each->rank() == 1 && ir::as_counted(extent) && !(array->as<ir::Permute>() && each == array);
+      }
+  const llvm::ArrayRef<Ref> alike =
+      llvm::ArrayRef<Ref>(operation.arrays).drop_front(array->as<ir::Permute>() ? 1 : 0);
+  can_wait &= llvm::all_of(alike, [&](Ref each) { return each->shape == alike[0]->shape; });
+  return can_wait ? Refs() : Refs(open.begin(), open.end());
+}
+
+bool is_control(Ref array) { return array->as<ir::Cond>() || array->as<ir::While>(); }
+
+class Stager {
+public:
+  explicit Stager(const ir::Program &program) : staging_{ir::copy(program), {}, {}, {}} {
+    arrays_ = ir::arrays_of(staging_.program);
+    cheap_ = cheap_arrays(arrays_);
+    for (Ref array : arrays_)
+      for (const Refs &reads : {ir::arrays_read_by(array), ir::indexed_arrays(array->shape)})
+        for (Ref read : reads)
+          readers_[read].push_back(array);
+  }
+
+  Staging run() {
+    const ir::Program &program = staging_.program;
+    Known known;
+    for (Ref input : program.inputs)
+      known[input] = staging_.slots++;
+    for (Ref size : program.sizes)
+      if (size->as<ir::Size>())
+        known[size] = staging_.slots++;
+    Refs outputs;
+    for (const ir::Output &output : program.outputs)
+      outputs.push_back(output.array);
+    staging_.outputs = produce(outputs, known, staging_.steps);
+    return std::move(staging_);
+  }
+
+private:
+  /// What must be computed for `roots`, operands first, with the known arrays that it reads.
+  static std::vector<Ref> sure_closure(llvm::ArrayRef<Ref> roots, const Known &known) {
+    return ir::postorder(
+        roots, [&](Ref array) { return known.count(array) != 0 ? Refs() : ir::surely_read_by(array); });
+  }
+
+  /// The first costly arrays under `roots` that pass the test. Cheap ones are better fused into what reads
+  /// them.
+  Refs frontier(llvm::ArrayRef<Ref> roots, const Known &known, Refs (*reads)(Ref),
+                llvm::function_ref<bool(Ref)> passes) const {
+    const auto is_wanted = [&](Ref array) {
+      return known.count(array) == 0 && !cheap_.contains(array) && passes(array);
+    };
+    Refs found;
+    for (Ref array : ir::postorder(roots, [&](Ref each) {
+           return known.count(each) != 0 || is_wanted(each) ? Refs() : reads(each);
+         }))
+      if (is_wanted(array))
+        found.push_back(array);
+    return found;
+  }
+
+  Ref as_array(Ref scalar) const {
+    const auto *index = scalar->as<ir::Index>();
+    return index && index->indices.empty() ? index->array
+                                           : staging_.program.module->make(ir::Generate{{}, scalar});
+  }
+
+  std::vector<Slot> new_slots(std::size_t count) {
+    std::vector<Slot> slots(count);
+    for (Slot &slot : slots)
+      slot = staging_.slots++;
+    return slots;
+  }
+
+  /// Adds the steps that make `wanted` known.
+  std::vector<Slot> produce(llvm::ArrayRef<Ref> wanted, Known &known, Steps &steps) {
+    const llvm::SaveAndRestore<int> deeper(depth_, depth_ + 1);
+    if (depth_ > max_depth)
+      fail(ErrorKind::Unsupported, "cond: on a GPU, a chain of these can be at most {} long", max_depth);
+    const std::vector<Ref> order = sure_closure(wanted, known);
+    for (Ref array : order) {
+      if (known.count(array) != 0)
+        continue;
+      if (const auto *cond = array->as<ir::Cond>())
+        branch(*cond, order, known, steps);
+      else if (const auto *loop = array->as<ir::While>())
+        repeat(*loop, known, steps);
+      else
+        read_extents(extents_to_read(array, known), known, steps);
+    }
+    add_stage(wanted, known, steps);
+    std::vector<Slot> slots;
+    for (Ref array : wanted)
+      slots.push_back(known[array]);
+    return slots;
+  }
+
+  void read_extents(const Refs &extents, Known &known, Steps &steps) {
+    if (extents.empty())
+      return;
+    Refs arrays;
+    for (Ref extent : extents)
+      arrays.push_back(as_array(extent));
+    for (const auto &[extent, slot] : llvm::zip(extents, produce(arrays, known, steps)))
+      known[extent] = slot;
+  }
+
+  /// One stage for `wanted`. It also keeps whatever costly array it computes that a later stage will read.
+  void add_stage(llvm::ArrayRef<Ref> wanted, Known &known, Steps &steps) {
+    std::vector<Ref> computed = sure_closure(wanted, known);
+    std::erase_if(computed, [&](Ref array) { return known.count(array) != 0; });
+    if (computed.empty())
+      return;
+    const llvm::DenseSet<Ref> inside(computed.begin(), computed.end());
+    llvm::DenseSet<Ref> repeated;
+    Refs outputs;
+    for (Ref array : llvm::reverse(computed)) {
+      const bool is_read_later = llvm::any_of(readers_[array], [&](Ref reader) {
+        return inside.contains(reader) ? repeated.contains(reader) : known.count(reader) == 0;
+      });
+      if (llvm::is_contained(wanted, array) || (is_read_later && !cheap_.contains(array)))
+        outputs.push_back(array);
+      else if (is_read_later)
+        repeated.insert(array);
+    }
+    std::reverse(outputs.begin(), outputs.end());
+    ProgramStage stage = cut_stage(outputs, known, staging_.program);
+    stage.outputs = new_slots(outputs.size());
+    stage.when = when_;
+    for (const auto &[array, slot] : llvm::zip(outputs, stage.outputs))
+      known[array] = slot;
+    steps.push_back({.kind = HostStep::Kind::Run, .stage = staging_.stages.size()});
+    staging_.stages.push_back(std::move(stage));
+  }
+
+  /// Takes every Cond in `order` that has this one's condition.
+  void branch(const ir::Cond &cond, llvm::ArrayRef<Ref> order, Known &known, Steps &steps) {
+    // What is needed anyway is computed once, outside.
+    const llvm::DenseSet<Ref> sure(order.begin(), order.end());
+    const std::vector<Ref> other = sure_closure(cond.otherwise, known);
+    const llvm::DenseSet<Ref> on_other_side(other.begin(), other.end());
+    Refs before = frontier(cond.taken, known, ir::surely_read_by,
+                           [&](Ref array) { return on_other_side.contains(array); });
+    before.append(frontier({cond.taken, cond.otherwise}, known, ir::arrays_read_by,
+                           [&](Ref array) { return sure.contains(array); }));
+    before.push_back(as_array(cond.condition));
+    HostStep step{.kind = HostStep::Kind::Branch, .condition = produce(before, known, steps).back()};
+
+    Refs results;
+    std::array<Refs, 2> sides;
+    for (Ref array : order)
+      if (const auto *each = array->as<ir::Cond>();
+          each && each->condition == cond.condition && known.count(array) == 0 &&
+          (each == &cond ||
+           frontier({each->taken, each->otherwise}, known, ir::arrays_read_by, [&](Ref read) {
+             return sure.contains(read);
+           }).empty())) {
+        results.push_back(array);
+        sides[0].push_back(each->taken);
+        sides[1].push_back(each->otherwise);
+      }
+    const std::vector<Slot> slots = new_slots(results.size());
+    for (const bool holds : {true, false}) {
+      const llvm::SaveAndRestore<std::string> when(
+          when_, within(holds ? "if a cond holds" : "if a cond does not hold"));
+      Known inner = known;
+      Steps &side = holds ? step.first : step.second;
+      std::vector<Slot> from = produce(sides[holds ? 0 : 1], inner, side);
+      side.push_back({.kind = HostStep::Kind::Assign, .from = std::move(from), .to = slots});
+    }
+    steps.push_back(std::move(step));
+    for (const auto &[array, slot] : llvm::zip(results, slots))
+      known[array] = slot;
+  }
+
+  void repeat(const ir::While &loop, Known &known, Steps &steps) {
+    const auto is_inside = [&](Ref node) { return (node->in_whiles >> loop.depth) != 0; };
+    // Another loop at this depth may enclose this one's use, and the two share nodes.
+    const auto outside_only = [&](const Known &all) {
+      Known kept;
+      for (const auto &entry : all)
+        if (!is_inside(entry.first))
+          kept.insert(entry);
+      return kept;
+    };
+    const Refs roots = ir::roots_of(loop);
+    Refs before = loop.initial;
+    before.append(frontier(roots, outside_only(known), ir::surely_read_by,
+                           [&](Ref array) { return !is_inside(array); }));
+    std::vector<Slot> from = produce(before, known, steps);
+    from.resize(loop.initial.size());
+    const std::vector<Slot> state = new_slots(from.size());
+    steps.push_back({.kind = HostStep::Kind::Assign, .from = from, .to = state});
+
+    Known inner = outside_only(known);
+    for (Ref array : ir::array_scope(roots, &loop))
+      if (const auto *each = array->as<ir::State>())
+        inner[array] = state[each->index];
+    {
+      const llvm::SaveAndRestore<std::string> when(when_, within("in each round of a while"));
+      HostStep step{.kind = HostStep::Kind::Repeat};
+      step.condition = produce(as_array(loop.condition), inner, step.first)[0];
+      from = produce(loop.step, inner, step.second);
+      step.second.push_back({.kind = HostStep::Kind::Carry, .from = from, .to = state});
+      steps.push_back(std::move(step));
+    }
+    for (Ref array : arrays_)
+      if (const auto *result = array->as<ir::While>(); result && result->is_same_loop(loop))
+        known[array] = state[result->index];
+  }
+
+  std::string within(std::string_view place) const {
+    return when_.empty() ? std::string(place) : fmt::format("{}, {}", when_, place);
+  }
+
+  Staging staging_;
+  std::vector<Ref> arrays_;
+  llvm::DenseSet<Ref> cheap_;
+  llvm::DenseMap<Ref, Refs> readers_;
+  std::string when_;
+  int depth_ = 0;
+};
+
+} // namespace
+
+bool needs_stages(const ir::Program &program) {
+  return llvm::any_of(ir::arrays_of(program), [](Ref array) {
+    return is_control(array) || !extents_to_read(array, Known()).empty();
+  });
+}
+
+Staging split_into_stages(const ir::Program &program) { return Stager(program).run(); }
+
+} // namespace gridfold::analysis

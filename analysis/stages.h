@@ -1,0 +1,53 @@
+// Splitting a program where the host must decide: at `cond`, at `while`, and where an extent that is computed
+// is needed to allocate or to check. Each stage is a plain program, and is fused as one.
+#pragma once
+
+#include "ir/program.h"
+
+namespace gridfold::analysis {
+
+/// A place for an array between stages. The first hold the inputs, and the next the values of the sizes.
+using Slot = std::size_t;
+
+struct ProgramStage {
+  ir::Program program;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  /// For each of its sizes, the scalar of the whole program that gives it.
+  ir::Refs sizes;
+  /// As in "in each round of a while". Empty if it runs once.
+  std::string when;
+};
+
+struct HostStep {
+  enum class Kind : std::uint8_t {
+    Run,    ///< Runs `stage`.
+    Assign, ///< Copies the handles in `from` to `to`, all at once.
+    Carry,  ///< The same, and each must keep its shape.
+    Branch, ///< Takes `first` if the slot `condition` is true, and otherwise `second`.
+    Repeat, ///< Takes `first`, and while `condition` is then true, `second` and `first` again.
+  };
+  Kind kind;
+  std::size_t stage = 0;
+  Slot condition = 0;
+  std::vector<Slot> from = {};
+  std::vector<Slot> to = {};
+  std::vector<HostStep> first = {};
+  std::vector<HostStep> second = {};
+};
+
+struct Staging {
+  /// A copy of the whole program.
+  ir::Program program;
+  std::vector<ProgramStage> stages;
+  std::vector<HostStep> steps;
+  std::vector<Slot> outputs;
+  std::size_t slots = 0;
+};
+
+/// False if it can run from end to end on the device.
+bool needs_stages(const ir::Program &program);
+
+Staging split_into_stages(const ir::Program &program);
+
+} // namespace gridfold::analysis

@@ -1,0 +1,34 @@
+// Arrays on the GPU, for the cases.
+#pragma once
+
+#include "bench/timing.h"
+
+#include <gridfold/gridfold.h>
+
+#include <cmath>
+
+namespace gridfold::bench {
+
+inline const Options on_gpu{.backend = Backend::Cuda};
+
+template <class T> Array allocate(const Shape &shape) {
+  return Array::allocate(type_of<T>(), shape, Device::open().default_stream());
+}
+template <class T> T *data(const Array &array) { return static_cast<T *>(array.data()); }
+
+template <class T> Array random_input(int n, std::uint64_t seed) {
+  Array array = allocate<T>({n});
+  if constexpr (std::is_same_v<T, float>)
+    fill_random_floats(data<float>(array), n, seed);
+  else
+    fill_random_bits(array.data(), n * sizeof(T), seed);
+  return array;
+}
+
+/// Partial sums of n values from -1 to 1 are about sqrt(n) in size, and f32 keeps 7 digits. This allows 5,
+/// which at 2^28 is still less than one typical element.
+inline bool is_close_sum(float sum, double exact, std::int64_t n) {
+  return std::abs(sum - exact) <= 1e-5 * std::sqrt(n);
+}
+
+} // namespace gridfold::bench

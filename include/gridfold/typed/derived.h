@@ -1,0 +1,99 @@
+// Operations that are built from the core ones. docs/operations.md defines them.
+#pragma once
+
+#include <gridfold/typed/collectives.h>
+
+namespace gridfold {
+namespace detail {
+
+/// It works on the last axis, and gives `R`, or for void the element type.
+template <class R = void> struct Reduction {
+  std::string_view name;
+
+  template <class T, int Rank> auto operator()(const Tensor<T, Rank> &array) const {
+    return call<Ranked<std::conditional_t<std::is_void_v<R>, T, R>, Rank - 1>>(name, {array.value()});
+  }
+};
+
+} // namespace detail
+
+inline constexpr detail::Reduction<> sum{"sum"};
+inline constexpr detail::Reduction<> product{"product"};
+inline constexpr detail::Reduction<> minimum{"minimum"};
+inline constexpr detail::Reduction<> maximum{"maximum"};
+inline constexpr detail::Reduction<bool> all{"all"};
+inline constexpr detail::Reduction<bool> any{"any"};
+inline constexpr detail::Reduction<std::int64_t> argmin{"argmin"};
+inline constexpr detail::Reduction<std::int64_t> argmax{"argmax"};
+
+inline Expr<std::int64_t> count(const Vector<bool> &flags) {
+  return detail::call<Expr<std::int64_t>>("count", {flags.value()});
+}
+
+template <int Rank, class... T> Tensor<std::tuple<T...>, Rank> zip(const Tensor<T, Rank> &...arrays) {
+  return detail::call<Tensor<std::tuple<T...>, Rank>>("zip", {arrays.value()...});
+}
+
+template <int Rank, class... T>
+std::tuple<Tensor<T, Rank>...> unzip(const Tensor<std::tuple<T...>, Rank> &array) {
+  const std::vector<Value> fields = detail::Trace::builder().call("unzip", {array.value()});
+  auto next = fields.begin();
+  return {Tensor<T, Rank>(*next++)...}; // Braces evaluate left to right.
+}
+
+/// 0, 1, and so on up to n - 1.
+template <class N> Vector<std::int64_t> iota(const N &n) {
+  return detail::call<Vector<std::int64_t>>("iota", {detail::index_value(n)});
+}
+
+/// `fill(rows, cols, value)`.
+template <class... A> auto fill(const A &...extents_then_value) {
+  return detail::with_last_first(
+      []<class V, class... N>(const V &value, const N &...extents) {
+        using T = detail::NaturalType<V>;
+        return detail::call<detail::Ranked<T, sizeof...(N)>>(
+            "fill", {detail::index_value(extents)..., detail::value_as<T>(value)});
+      },
+      extents_then_value...);
+}
+
+/// A `permute` that overwrites.
+template <class T, int Rank, class I, int From>
+Tensor<T, Rank> scatter(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
+                        const Tensor<T, From> &values) {
+  return detail::call<Tensor<T, Rank>>("scatter", {defaults.value(), indices.value(), values.value()});
+}
+
+/// How often each integer from 0 to `bins` - 1 occurs.
+template <class I, int Rank, class N>
+Vector<std::int64_t> histogram(const Tensor<I, Rank> &indices, const N &bins) {
+  return detail::call<Vector<std::int64_t>>("histogram", {indices.value(), detail::index_value(bins)});
+}
+
+/// The elements that pass, and those that do not.
+template <class T, class F> auto partition(const Vector<T> &array, const F &passes) {
+  return detail::call_for_two<Vector<T>, Vector<T>>("partition", {array.value()},
+                                                    {detail::predicate<T>(passes)});
+}
+
+/// For each `x` in turn, `get(x, i)` for each `i` below `size(x)`.
+template <class T, class S, class G> auto expand(const Vector<T> &array, const S &size, const G &get) {
+  using R = detail::NaturalType<std::invoke_result_t<const G &, Expr<T>, Expr<std::int64_t>>>;
+  const Function sized = [&](std::span<const Value> x) { return detail::index_value(size(Expr<T>(x[0]))); };
+  return detail::call<Vector<R>>("expand", {array.value()},
+                                 {sized, detail::untyped<R, T, std::int64_t>(get)});
+}
+
+/// The key of each run of equal keys, and the fold of its values.
+template <class K, class T, class F>
+auto reduce_by_key(const Vector<K> &keys, const Vector<T> &values, const F &f) {
+  return detail::call_for_two<Vector<K>, Vector<T>>("reduce_by_key", {keys.value(), values.value()},
+                                                    {detail::combiner<T>(f)});
+}
+
+/// Stores an array, so that nothing fuses across it.
+template <class T, int Rank> Tensor<T, Rank> compute(const Tensor<T, Rank> &array) {
+  return detail::call<Tensor<T, Rank>>("compute", {array.value()});
+}
+
+} // namespace gridfold

@@ -1,0 +1,43 @@
+// What lies inside a loop. A node belongs to the innermost loop whose value it depends on, so all that does
+// not change from round to round is outside. These recurse only on the nesting of loops.
+#pragma once
+
+#include "ir/node.h"
+
+#include <llvm/ADT/DenseMap.h>
+
+#include <vector>
+
+namespace gridfold::ir {
+
+/// A scalar's operands in its own scope. A loop's are its start, and all that it reads from outside.
+Refs scalar_needs(Ref node);
+
+/// The scalars under `roots` that lie directly in `scope`, or for null in no loop, operands first. An inner
+/// loop is one node, which comes after all that it reads from outside.
+std::vector<Ref> scalar_scope(llvm::ArrayRef<Ref> roots, const Loop *scope);
+
+/// The same for arrays.
+std::vector<Ref> array_scope(llvm::ArrayRef<Ref> roots, const While *scope);
+
+/// The arrays that a loop computes in each round: those that its condition reads, and its step.
+Refs roots_of(const While &loop);
+
+/// The arrays that an array certainly needs: not a Cond's sides, nor what only a While's rounds read.
+Refs surely_read_by(Ref array);
+
+/// One side of a conditional.
+struct Guard {
+  Ref condition;
+  bool holds;
+
+  bool operator==(const Guard &) const = default;
+};
+using Guards = llvm::DenseMap<Ref, llvm::SmallVector<Guard, 2>>;
+
+/// For each loop directly in a scope, the sides of conditionals that hold all of its uses. Other scalars are
+/// computed on both sides, but a loop on the untaken side might never end. Each condition comes before its
+/// loop in `scalar_scope`.
+Guards loop_guards(llvm::ArrayRef<Ref> roots, const Loop *scope);
+
+} // namespace gridfold::ir

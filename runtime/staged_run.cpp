@@ -1,0 +1,158 @@
+#include "runtime/staged_run.h"
+
+#include "runtime/storage.h"
+#include "support/error.h"
+
+namespace gridfold::runtime {
+namespace {
+
+using analysis::HostStep;
+using analysis::Slot;
+
+class StagedRun final : public Run {
+public:
+  StagedRun(std::shared_ptr<const Staged> staged, const Signature &signature,
+            const std::vector<Array> &inputs, std::vector<Array> outputs, Stream stream)
+      : staged_(std::move(staged)), stream_(std::move(stream)), given_(std::move(outputs)) {
+    refuse_capture();
+    const ir::Program &program = staged_->staging.program;
+    const Gpu &gpu = *detail::Access::impl(stream_)->gpu;
+    for (std::size_t i = 0; i < given_.size(); ++i)
+      if (!storage_of(given_[i]).is_on(gpu))
+        fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
+             program.outputs[i].name);
+    for (const Array &input : inputs) {
+      if (input.device() && !storage_of(input).is_on(gpu))
+        fail(ErrorKind::InvalidArgument,
+             "{}: is on another device or in another context; move it with to_device",
+             ir::operation_name(program.inputs[bound_.size()]));
+      bound_.push_back(input.shape().empty() && !input.device() ? copy_on_host(input)
+                                                                : input.to_device(stream_));
+    }
+    for (std::size_t i = 0; i < program.sizes.size(); ++i)
+      if (program.sizes[i]->as<ir::Size>())
+        bound_.push_back(host_scalar(Primitive::I64, signature.sizes[i]));
+  }
+
+  Backend backend() const override { return Backend::Cuda; }
+
+  void launch() override {
+    refuse_capture();
+    if (std::exchange(reported_, false))
+      fault_ = nullptr;
+    slots_.assign(bound_.begin(), bound_.end());
+    slots_.resize(staged_->staging.slots);
+    try {
+      take(staged_->staging.steps);
+      collect_outputs();
+    } catch (const Error &error) {
+      if (error.kind() != ErrorKind::Fault)
+        throw;
+      fault_ = std::current_exception();
+    }
+    slots_.clear();
+  }
+
+  void wait() override {
+    stream_.synchronize();
+    throw_fault();
+  }
+
+  const std::vector<Array> &outputs() override {
+    throw_fault();
+    if (outputs_.empty())
+      fail(ErrorKind::InvalidArgument, "outputs: this program makes them as it runs, so launch it first");
+    return outputs_;
+  }
+
+private:
+  void refuse_capture() const {
+    const Queue &queue = *detail::Access::impl(stream_)->queue;
+    if (const Current current(queue.context()); queue.is_capturing())
+      fail(ErrorKind::Unsupported, "capture: the host must read a value back for a cond, a while or an "
+                                   "extent, which a graph cannot do");
+  }
+
+  void throw_fault() {
+    reported_ = true;
+    if (fault_)
+      std::rethrow_exception(fault_);
+  }
+
+  std::vector<Array> in(const std::vector<Slot> &slots) const {
+    std::vector<Array> arrays;
+    arrays.reserve(slots.size());
+    for (const Slot slot : slots)
+      arrays.push_back(*slots_[slot]);
+    return arrays;
+  }
+
+  void put(const std::vector<Array> &arrays, const std::vector<Slot> &slots, bool keeps_shapes = false) {
+    for (const auto &[array, slot] : llvm::zip(arrays, slots)) {
+      if (keeps_shapes)
+        ir::check_same_state(slots_[slot]->shape(), array.shape());
+      slots_[slot] = array;
+    }
+  }
+
+  bool holds(Slot condition) const {
+    return ir::read_bits(Primitive::Bool, slots_[condition]->to_host(stream_).data()) != 0;
+  }
+
+  void take(const std::vector<HostStep> &steps) {
+    for (const HostStep &step : steps) {
+      switch (step.kind) {
+      case HostStep::Kind::Run: {
+        const analysis::ProgramStage &stage = staged_->staging.stages[step.stage];
+        const std::shared_ptr<Run> run = staged_->stages[step.stage]->bind(in(stage.inputs), {}, stream_);
+        run->launch();
+        put(run->outputs(), stage.outputs);
+        break;
+      }
+      case HostStep::Kind::Assign:
+      case HostStep::Kind::Carry: put(in(step.from), step.to, step.kind == HostStep::Kind::Carry); break;
+      case HostStep::Kind::Branch: take(holds(step.condition) ? step.first : step.second); break;
+      case HostStep::Kind::Repeat:
+        for (take(step.first); holds(step.condition); take(step.first))
+          take(step.second);
+        break;
+      }
+    }
+  }
+
+  void collect_outputs() {
+    outputs_ = in(staged_->staging.outputs);
+    for (std::size_t i = 0; i < outputs_.size(); ++i) {
+      Array &output = outputs_[i];
+      // An output must not share its memory with an input that was passed through.
+      const bool is_input =
+          llvm::any_of(bound_, [&](const Array &input) { return &storage_of(input) == &storage_of(output); });
+      if (given_.empty() && !is_input)
+        continue;
+      const Array target = given_.empty() ? Array::allocate(output.type(), output.shape(), stream_)
+                                          : trimmed(given_[i], output.shape());
+      copy_on_device(output.to_device(stream_), target, *detail::Access::impl(stream_));
+      output = target;
+    }
+  }
+
+  std::shared_ptr<const Staged> staged_;
+  Stream stream_;
+  /// The inputs, and then the sizes.
+  std::vector<Array> bound_;
+  std::vector<Array> given_;
+  std::vector<std::optional<Array>> slots_;
+  std::vector<Array> outputs_;
+  std::exception_ptr fault_;
+  bool reported_ = false;
+};
+
+} // namespace
+
+std::shared_ptr<Run> bind_staged(std::shared_ptr<const Staged> staged, const Signature &signature,
+                                 const std::vector<Array> &inputs, std::vector<Array> outputs,
+                                 const Stream &stream) {
+  return std::make_shared<StagedRun>(std::move(staged), signature, inputs, std::move(outputs), stream);
+}
+
+} // namespace gridfold::runtime

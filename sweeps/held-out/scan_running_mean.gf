@@ -1,0 +1,3 @@
+input xs: f32[n]
+means = map(scanl1(xs, add), iota(n), (s, i) => s / f32(i + 1))
+output means

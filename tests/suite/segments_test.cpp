@@ -1,0 +1,111 @@
+#include "tests/support/arrays.h"
+#include "tests/support/programs.h"
+#include "tests/support/targets.h"
+
+#include <gridfold/ir/parse.h>
+
+#include <numeric>
+#include <random>
+
+namespace gridfold::test {
+namespace {
+
+using Lengths = std::vector<i64>;
+
+Lengths skewed(i64 least) {
+  std::mt19937 random(5);
+  Lengths lengths(700);
+  for (i64 &length : lengths)
+    length = least + static_cast<i64>(random() % (1U << (random() % 9)));
+  return lengths;
+}
+
+/// None of them is empty.
+std::vector<Lengths> filled_patterns() {
+  return {{},       {1}, {9001}, Lengths(3000, 1), Lengths(1000, 4), Lengths(70, 128), {1, 5000, 1, 1, 3000},
+          skewed(1)};
+}
+
+std::vector<Lengths> all_patterns() {
+  Lengths gap(5000, 0);
+  gap[7] = gap[4000] = 301;
+  std::vector<Lengths> patterns = filled_patterns();
+  patterns.insert(patterns.end(), {{0}, Lengths(3000, 0), {0, 0, 3, 0, 2, 0, 0}, gap, skewed(0)});
+  return patterns;
+}
+
+void check_patterns(const Target &target, const Program &program, const std::vector<Lengths> &patterns,
+                    const Shape &leading = {}) {
+  for (const Policy &policy : {Policy(throughput_policy), force({96, 4, 3})}) {
+    const Executable executable(program, target.options(policy));
+    for (const Lengths &lengths : patterns) {
+      Lengths offsets{0};
+      std::partial_sum(lengths.begin(), lengths.end(), std::back_inserter(offsets));
+      CAPTURE(lengths.size(), offsets.back());
+      Shape shape = leading;
+      shape.push_back(offsets.back());
+      check_against_interpreter(executable,
+                                {random_array(Primitive::U32, shape), detail::view_as_array(offsets)});
+    }
+  }
+}
+
+const Affine seed{3, 5};
+using Offsets = Vector<i64>;
+
+} // namespace
+
+TARGET_TEST("segmented folds keep their order, however long the segments are") {
+  check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
+                   return fold_seg(map(xs, to_affine), at, seed, compose);
+                 }),
+                 all_patterns());
+  check_patterns(target, parse("input x: u32[n]\ninput at: i64[m]\ns = fold_seg(x, at, 7, add)\noutput s"),
+                 all_patterns());
+}
+
+TARGET_TEST("segmented scans keep their order in both directions") {
+  check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
+                   const auto fs = map(xs, to_affine);
+                   return std::tuple(scanl_seg(fs, at, seed, compose), scanr_seg(fs, at, seed, compose),
+                                     scanl_total_seg(fs, at, seed, compose),
+                                     scanr_total_seg(fs, at, seed, compose));
+                 }),
+                 all_patterns());
+}
+
+TARGET_TEST("a segmented operator sees only adjacent operands of one segment") {
+  check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
+                   const auto units = unit_intervals(xs.size());
+                   return std::tuple(fold1_seg(units, at, join_adjacent),
+                                     scanr1_seg(units, at, join_adjacent));
+                 }),
+                 filled_patterns());
+}
+
+TARGET_TEST("the rows of a matrix share one set of offsets") {
+  check_patterns(target, program_of([](Matrix<u32> m, Offsets at) {
+                   return std::tuple(fold_seg(m, at, 1, plus), scanr_seg(m, at, 2, plus));
+                 }),
+                 {{}, {0, 0}, {1}, {0, 0, 3, 0, 2, 0, 0}, {1, 900, 0, 7}}, {3});
+}
+
+TARGET_TEST("bad offsets name the operation, and the next run works") {
+  const std::vector<i32> values(3000, 1);
+  for (const Options &options : {on_interpreter, target.options()}) {
+    const auto fold = compile([](Vector<i32> xs, Offsets at) { return fold_seg(xs, at, 0, plus); }, options);
+    const auto scan = compile([](Vector<i32> xs, Offsets at) { return scanr_seg(xs, at, 0, plus); }, options);
+    for (const Lengths &bad :
+         {Lengths{1, 3000}, Lengths{0, 2999}, Lengths{0, 3001}, Lengths{0, 2000, 1000, 3000},
+          Lengths{0, -5, 3000}, Lengths{0, i64{1} << 62, 3000}, Lengths{3000, 0},
+          Lengths{-(i64{1} << 40), 9, 9, 3000}}) {
+      CAPTURE(bad);
+      CHECK_ERROR(fold(values, bad).get(), Fault, "fold_seg: the offsets must start at 0");
+      CHECK_ERROR(scan(values, bad).get(), Fault, "scanr_seg: the offsets must start at 0");
+    }
+    CHECK_ERROR(fold(values, Lengths{}).get(), InvalidShape, "fold_seg", "m + 1 offsets");
+    CHECK(fold(values, Lengths{0, 1000, 3000}).get() == std::vector{1000, 2000});
+  }
+}
+
+} // namespace gridfold::test
