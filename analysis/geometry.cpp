@@ -50,11 +50,17 @@ std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, i
 
 std::size_t dynamic_smem(const KernelTraits &kernel, int block) {
   const auto accumulator = static_cast<unsigned>(kernel.accumulator_bytes);
+  const auto with_marks = [&](unsigned own, int warps) {
+    return kernel.mark_bytes == 0 ? own : layout::marks_offset(own) + (warps * kernel.mark_bytes);
+  };
   switch (kernel.skeleton) {
   case Skeleton::Map: return 0;
-  case Skeleton::Fold: return layout::fold_shared(block, accumulator).bytes;
+  case Skeleton::Fold:
+    return with_marks(layout::fold_shared(block, accumulator).bytes, block / layout::warp_size);
   case Skeleton::Scan:
-    return layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes;
+    return with_marks(
+        layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes,
+        layout::scan_workers(block));
   case Skeleton::Rows: return kernel.row_threads == 0 ? layout::rows_shared_bytes(block, accumulator) : 0;
   case Skeleton::Permute: return kernel.table_bytes;
   }

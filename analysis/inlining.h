@@ -31,7 +31,7 @@ public:
   std::size_t bytes() const { return bytes_; }
 
   /// What one operation may gather by inlining.
-  static constexpr std::size_t limit = 512;
+  static constexpr std::size_t limit = 256;
 
 private:
   llvm::DenseSet<std::pair<ir::Ref, unsigned>> arrays_;

@@ -36,17 +36,24 @@ void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entrie
   }
 }
 
-void lay_out_as_scan(Instance &instance, const Kernel &kernel, std::string layout) {
+void lay_out_segments(Instance &instance, const Kernel &kernel, std::int64_t segments, std::string account) {
   KernelTraits &traits = instance.traits;
+  traits.commutes = false;
+  traits.element_cost += segment_cost;
+  traits.combine_cost += 2;
+  traits.max_items = std::min({traits.max_items, 4 * traits.vector_width, layout::max_segmented_items});
+  traits.layout = std::move(account);
+  // A fold's marks number the segments in 32 bits. With more, it runs as a scan that writes only totals.
+  if (traits.skeleton == Skeleton::Fold && segments < std::numeric_limits<std::uint32_t>::max()) {
+    traits.accumulator_bytes = sizeof(std::int64_t) + (2 * traits.accumulator_bytes);
+    traits.mark_bytes = sizeof(std::uint32_t) * warp_size * traits.max_items;
+    return;
+  }
   // The flag that marks a segment's start follows the value, and is padded as the value's alignment wants.
   const bool is_wide = llvm::any_of(kernel.accumulator, [](Primitive leaf) { return size_of(leaf) == 8; });
   traits.accumulator_bytes += is_wide ? 8 : 4;
   traits.skeleton = Skeleton::Scan;
-  traits.commutes = false;
-  traits.element_cost += segment_cost;
-  traits.combine_cost += 2;
-  traits.max_items = std::min(traits.max_items, 4 * traits.vector_width);
-  traits.layout = std::move(layout);
+  traits.mark_bytes = sizeof(std::uint32_t) * layout::boundary_words;
 }
 
 void lay_out_rows(Instance &instance, const Kernel &kernel, std::int64_t rows, std::int64_t length,
@@ -62,7 +69,7 @@ void lay_out_rows(Instance &instance, const Kernel &kernel, std::int64_t rows, s
   } else if (packs <= few_steps * device.max_threads_per_block || rows >= device.sm_count) {
     traits.layout = "a block for each row";
   } else {
-    lay_out_as_scan(instance, kernel, "many blocks for each row");
+    lay_out_segments(instance, kernel, rows, "many blocks for each row");
     return;
   }
   traits.skeleton = Skeleton::Rows;
@@ -81,11 +88,14 @@ ShapeOf shapes_from(const ir::Shapes &shapes) {
   };
 }
 
-ShapeOf uniform_shapes(std::int64_t n) {
-  return [n](Ref array) {
+ShapeOf uniform_shapes(std::int64_t n, llvm::ArrayRef<Kernel> kernels) {
+  return [n, kernels](Ref array) {
+    const bool spans_vector = array->rank() == 1 && llvm::none_of(kernels, [&](const Kernel &kernel) {
+                                return kernel.offsets == array && kernel.domain->rank() > 1;
+                              });
     Shape shape(array->rank(), 1);
     if (!shape.empty())
-      shape.back() = shape.size() == 1 ? n : std::min<std::int64_t>(n, 1024);
+      shape.back() = spans_vector ? n : std::min<std::int64_t>(n, 1024);
     if (shape.size() > 1)
       shape.front() = n / shape.back();
     return shape;
@@ -100,9 +110,10 @@ Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const Device
   if (kernel.has_segments()) {
     const std::int64_t rows = ir::element_count({shape.begin(), shape.end() - 1});
     if (kernel.offsets) {
-      lay_out_as_scan(instance, kernel, "segments, as one scan over all their elements");
-      instance.n = std::max(
-          instance.n, ir::element_count({rows, std::max<std::int64_t>(shape_of(kernel.offsets)[0] - 1, 0)}));
+      const std::int64_t segments =
+          ir::element_count({rows, std::max<std::int64_t>(shape_of(kernel.offsets)[0] - 1, 0)});
+      lay_out_segments(instance, kernel, segments, "segments, in one pass over all their elements");
+      instance.n = std::max(instance.n, segments);
     } else {
       lay_out_rows(instance, kernel, rows, shape.back(), device);
     }

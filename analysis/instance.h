@@ -14,7 +14,7 @@ using ShapeOf = std::function<Shape(Ref array)>;
 ShapeOf shapes_from(const ir::Shapes &shapes);
 
 /// As if every array but a scalar had about `n` elements, in rows of up to 1,024.
-ShapeOf uniform_shapes(std::int64_t n);
+ShapeOf uniform_shapes(std::int64_t n, llvm::ArrayRef<Kernel> kernels);
 
 struct Instance {
   KernelTraits traits;

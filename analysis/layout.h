@@ -51,6 +51,13 @@ constexpr unsigned rows_shared_bytes(int block, unsigned accumulator_bytes) {
   return 2 * static_cast<unsigned>(block / warp_size) * accumulator_bytes;
 }
 
+/// A segmented kernel's thread takes at most this many items.
+constexpr int max_segmented_items = 16;
+/// Where its warps mark the segments, after the skeleton's own shared memory. A fold has a word for each
+/// element of a chunk, and a scan a bit for each boundary.
+constexpr unsigned marks_offset(unsigned own_bytes) { return (own_bytes + 15) / 16 * 16; }
+constexpr int boundary_words = max_segmented_items + 1;
+
 /// The 32-bit locks that make up the scratch of a permute that needs them.
 constexpr unsigned lock_count = 1 << 14;
 

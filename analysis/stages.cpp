@@ -44,7 +44,7 @@ Refs extents_to_read(Ref array, const Known &known) {
       if (!is_settled(extent, known)) {
         open.insert(extent);
         can_wait &=
-            each->rank() == 1 && ir::as_counted(extent) && !(array->as<ir::Permute>() && each == array);
+            each->rank() == 1 && ir::as_counted(extent) && (!array->as<ir::Permute>() || each != array);
       }
   const llvm::ArrayRef<Ref> alike =
       llvm::ArrayRef<Ref>(operation.arrays).drop_front(array->as<ir::Permute>() ? 1 : 0);
@@ -190,8 +190,7 @@ private:
     before.push_back(as_array(cond.condition));
     HostStep step{.kind = HostStep::Kind::Branch, .condition = produce(before, known, steps).back()};
 
-    Refs results;
-    std::array<Refs, 2> sides;
+    llvm::SetVector<Ref> results;
     for (Ref array : order)
       if (const auto *each = array->as<ir::Cond>();
           each && each->condition == cond.condition && known.count(array) == 0 &&
@@ -199,10 +198,18 @@ private:
            frontier({each->taken, each->otherwise}, known, ir::arrays_read_by, [&](Ref read) {
              return sure.contains(read);
            }).empty())) {
-        results.push_back(array);
-        sides[0].push_back(each->taken);
-        sides[1].push_back(each->otherwise);
+        results.insert(array);
+        // Otherwise, finding an extent would run the side again.
+        for (Ref chosen : ir::indexed_arrays(array->shape))
+          if (const auto *part = chosen->as<ir::Cond>();
+              part && part->condition == cond.condition && known.count(chosen) == 0)
+            results.insert(chosen);
       }
+    std::array<Refs, 2> sides;
+    for (Ref result : results) {
+      sides[0].push_back(result->as<ir::Cond>()->taken);
+      sides[1].push_back(result->as<ir::Cond>()->otherwise);
+    }
     const std::vector<Slot> slots = new_slots(results.size());
     for (const bool holds : {true, false}) {
       const llvm::SaveAndRestore<std::string> when(
@@ -217,40 +224,61 @@ private:
       known[array] = slot;
   }
 
-  void repeat(const ir::While &loop, Known &known, Steps &steps) {
-    const auto is_inside = [&](Ref node) { return (node->in_whiles >> loop.depth) != 0; };
-    // Another loop at this depth may enclose this one's use, and the two share nodes.
-    const auto outside_only = [&](const Known &all) {
-      Known kept;
-      for (const auto &entry : all)
-        if (!is_inside(entry.first))
-          kept.insert(entry);
-      return kept;
-    };
-    const Refs roots = ir::roots_of(loop);
-    Refs before = loop.initial;
-    before.append(frontier(roots, outside_only(known), ir::surely_read_by,
-                           [&](Ref array) { return !is_inside(array); }));
-    std::vector<Slot> from = produce(before, known, steps);
-    from.resize(loop.initial.size());
-    const std::vector<Slot> state = new_slots(from.size());
-    steps.push_back({.kind = HostStep::Kind::Assign, .from = from, .to = state});
+  static bool is_inside(Ref node, const ir::While &loop) { return (node->in_whiles >> loop.depth) != 0; }
 
-    Known inner = outside_only(known);
-    for (Ref array : ir::array_scope(roots, &loop))
+  /// What a round starts with. Another loop at this depth may enclose this one's use, and the two share
+  /// nodes.
+  static Known known_within(const ir::While &loop, const Known &known, llvm::ArrayRef<Slot> state) {
+    Known inner;
+    for (const auto &entry : known)
+      if (!is_inside(entry.first, loop))
+        inner.insert(entry);
+    for (Ref array : ir::array_scope(ir::roots_of(loop), &loop))
       if (const auto *each = array->as<ir::State>())
         inner[array] = state[each->index];
-    {
-      const llvm::SaveAndRestore<std::string> when(when_, within("in each round of a while"));
-      HostStep step{.kind = HostStep::Kind::Repeat};
-      step.condition = produce(as_array(loop.condition), inner, step.first)[0];
-      from = produce(loop.step, inner, step.second);
-      step.second.push_back({.kind = HostStep::Kind::Carry, .from = from, .to = state});
+    return inner;
+  }
+
+  void repeat(const ir::While &loop, Known &known, Steps &steps) {
+    const std::vector<Slot> state = new_slots(loop.initial.size());
+    const auto invariants = [&](llvm::ArrayRef<Ref> roots) {
+      return frontier(roots, known_within(loop, known, state), ir::surely_read_by,
+                      [&](Ref array) { return !is_inside(array, loop); });
+    };
+    Refs before = loop.initial;
+    before.append(invariants(ir::indexed_arrays(loop.condition)));
+    std::vector<Slot> from = produce(before, known, steps);
+    from.resize(state.size());
+    steps.push_back({.kind = HostStep::Kind::Assign, .from = from, .to = state});
+
+    if (const Refs hoisted = invariants(loop.step); hoisted.empty()) {
+      add_rounds(loop, known, state, steps);
+    } else {
+      // These run once, and only if there is a round.
+      Known tested = known_within(loop, known, state);
+      HostStep step{.kind = HostStep::Kind::Branch,
+                    .condition = produce(as_array(loop.condition), tested, steps)[0]};
+      Known entered = known;
+      {
+        const llvm::SaveAndRestore<std::string> when(when_, within("before the first round of a while"));
+        produce(hoisted, entered, step.first);
+      }
+      add_rounds(loop, entered, state, step.first);
       steps.push_back(std::move(step));
     }
     for (Ref array : arrays_)
       if (const auto *result = array->as<ir::While>(); result && result->is_same_loop(loop))
         known[array] = state[result->index];
+  }
+
+  void add_rounds(const ir::While &loop, const Known &known, const std::vector<Slot> &state, Steps &steps) {
+    const llvm::SaveAndRestore<std::string> when(when_, within("in each round of a while"));
+    Known inner = known_within(loop, known, state);
+    HostStep step{.kind = HostStep::Kind::Repeat};
+    step.condition = produce(as_array(loop.condition), inner, step.first)[0];
+    std::vector<Slot> from = produce(loop.step, inner, step.second);
+    step.second.push_back({.kind = HostStep::Kind::Carry, .from = std::move(from), .to = state});
+    steps.push_back(std::move(step));
   }
 
   std::string within(std::string_view place) const {

@@ -79,7 +79,9 @@ void CodeWriter::write_loop(Ref node, Names &names, std::string &text) const {
   const Refs &initial = loop.initial->operands;
   for (std::size_t i = 0; i < initial.size(); ++i)
     text += fmt::format("    {} {}_{} = {};\n", initial[i]->type.str(), name, i, names.of[initial[i]]);
-  text += fmt::format("    while ({}) {{\n", names.of[loop.enabled]);
+  has_loops_ = true;
+  text +=
+      fmt::format("    for (u32 round = 1; {} && !gives_up(round); ++round) {{\n", names.of[loop.enabled]);
   for (std::size_t i = 0; i < initial.size(); ++i)
     text += fmt::format("    const {} state{}_{} = {}_{};\n", initial[i]->type.str(), loop.depth, i, name, i);
   write_scope(loop.condition, &loop, names, text);

@@ -27,6 +27,9 @@ public:
   /// What a size or a leaf is called among the arguments, and in the structs that hold its packs.
   std::string name_of(const analysis::Leaf &leaf) const;
 
+  /// In the code that it has written so far.
+  bool has_loops() const { return has_loops_; }
+
 private:
   struct Names {
     llvm::DenseMap<ir::Ref, std::string> of;
@@ -41,6 +44,7 @@ private:
   std::string expression(ir::Ref node, const llvm::DenseMap<ir::Ref, std::string> &names) const;
 
   llvm::DenseMap<std::pair<ir::Ref, unsigned>, std::size_t> numbers_;
+  mutable bool has_loops_ = false;
 };
 
 } // namespace gridfold::codegen

@@ -28,7 +28,7 @@ struct Args {{
   u32 *fault;
 {arguments}}};
 
-struct Op : OpBase<Args> {{
+struct Op : OpBase<Args, {has_loops}> {{
 {constants}
 {accumulators}  struct In {{
 {in_packs}  }};
@@ -101,11 +101,15 @@ public:
     for (const analysis::Target &target : kernel_.each.targets)
       if (!target.offset)
         outputs.push_back(target.leaf);
-    const std::string_view skeleton = is_segmented() ? "segments" : name_of(traits_.skeleton);
+    const std::string skeleton =
+        fmt::format("{}{}", is_segmented() ? "segmented_" : "", name_of(traits_.skeleton));
+    const std::string_view wrapper = traits_.skeleton == Skeleton::Fold ? "SegmentedFold<Op> op{{{{{args}}}}}"
+                                                                        : "SegmentedScan<Op> op{{{{args}}}}";
+    const std::string code = functions();
     return fmt::format(
-        fmt::runtime(source_template), fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
-        fmt::arg("entry", fmt::format("{};\n  {}(op);",
-                                      is_segmented() ? "Segmented<Op> op{{{args}}}" : "Op op{{args}}",
+        fmt::runtime(source_template), fmt::arg("has_loops", writer_.has_loops()),
+        fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
+        fmt::arg("entry", fmt::format("{};\n  {}(op);", is_segmented() ? wrapper : "Op op{{args}}",
                                       traits_.skeleton == Skeleton::Rows ? "by_rows" : skeleton)),
         fmt::arg("arguments",
                  lines(kernel_.arguments, [&](const Argument &argument) { return declare(argument); })),
@@ -115,7 +119,7 @@ public:
         fmt::arg("scalars", scalars()), fmt::arg("element_streams", visits(kernel_.element_streams)),
         fmt::arg("each_streams", visits(kernel_.each_streams)), fmt::arg("outputs", visits(outputs)),
         fmt::arg("input_misalignment", misalignment(streams)),
-        fmt::arg("output_misalignment", misalignment(outputs)), fmt::arg("functions", functions()));
+        fmt::arg("output_misalignment", misalignment(outputs)), fmt::arg("functions", code));
   }
 
 private:

@@ -1,6 +1,7 @@
 // The derived operations that reduce, collect and distribute. Each only calls the builder.
 #include "ir/named_operations.h"
 
+#include "ir/host_array.h"
 #include "ir/op_table.h"
 #include "ir/primitive.h"
 
@@ -84,7 +85,13 @@ Values histogram(const Call &call) {
   const Value &keys = call.array(0);
   if (!accepts(Domain::Integer, keys.type()))
     call.refuse(fmt::format("works on integers, not on {}", keys.type().str()));
-  const Value indices = builder.map({keys}, [&](Arguments x) { return builder.cast(Primitive::I64, x[0]); });
+  const Value indices = builder.map({keys}, [&](Arguments x) {
+    const Value index = builder.cast(Primitive::I64, x[0]);
+    // The largest u64 must not pass for -1.
+    return keys.type() == Primitive::U64
+               ? call.select(call.apply(Op::Lt, index, call.int64(0)), call.int64(-2), index)
+               : index;
+  });
   return builder.call("permute",
                       {filled(builder, {call.operands[1]}, call.int64(0)), indices,
                        filled(builder, call.shape_of(keys), call.int64(1))},
@@ -114,14 +121,18 @@ Values partition(const Call &call) {
 Values expand(const Call &call) {
   Builder &builder = call.builder;
   const Value &array = call.array(0, 1, 1);
+  // A total that is too large must not wrap round.
+  const auto capped = [&](const Value &size) {
+    return call.apply(Op::Min, size, call.int64(max_elements + 1));
+  };
   const Value sizes = builder.map({array}, [&](Arguments x) {
     const Value size = call.functions[0](x);
     if (size.type() != Primitive::I64)
       call.refuse(fmt::format("a size must be i64, but is {}", size.type().str()));
-    return call.apply(Op::Max, size, call.int64(0));
+    return capped(call.apply(Op::Max, size, call.int64(0)));
   });
-  const std::pair<Value, Value> scanned =
-      builder.scanl_total(sizes, call.int64(0), function_of(builder, Op::Add));
+  const std::pair<Value, Value> scanned = builder.scanl_total(
+      sizes, call.int64(0), [&](Arguments x) { return capped(call.apply(Op::Add, x[0], x[1])); });
   const auto start_of = [&](const Value &source) { return builder.index(scanned.first, {source}); };
   return {builder.generate({scanned.second}, [&](Arguments own) {
     const Value range = builder.loop(

@@ -46,12 +46,15 @@ void note_enclosing_loops(Node &node) {
   for (Ref operand : node.operands) {
     node.in_loops |= operand->in_loops;
     node.in_whiles |= operand->in_whiles;
+    node.held_in_loops |= operand->is_array ? 0 : operand->held_in_loops;
   }
   // What a loop starts from was made outside it, so clearing its own bit loses nothing.
   if (const auto *carried = node.as<Carried>())
     node.in_loops |= 1U << carried->depth;
-  if (const auto *loop = node.as<Loop>())
+  if (const auto *loop = node.as<Loop>()) {
     node.in_loops &= ~(1U << loop->depth);
+    node.held_in_loops = (1U << loop->depth) - 1;
+  }
   if (const auto *state = node.as<State>())
     node.in_whiles |= 1U << state->depth;
   if (const auto *loop = node.as<While>())

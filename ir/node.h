@@ -252,6 +252,9 @@ struct Node : llvm::FoldingSetNode {
   /// A bit for the depth of each enclosing Loop, and of each enclosing While, that it depends on.
   unsigned in_loops = 0;
   unsigned in_whiles = 0;
+  /// The same for the loops that it stays in because it needs a deeper one, which must not run unless they
+  /// get to it.
+  unsigned held_in_loops = 0;
   /// The derived operation that first made an array. Like a place in a source file, it is only for messages.
   mutable std::string_view origin;
   llvm::FoldingSetNodeIDRef key;

@@ -7,7 +7,9 @@
 namespace gridfold::ir {
 namespace {
 
-bool is_inside(Ref node, const Loop *scope) { return !scope || ((node->in_loops >> scope->depth) & 1) != 0; }
+bool is_inside(Ref node, const Loop *scope) {
+  return !scope || (((node->in_loops | node->held_in_loops) >> scope->depth) & 1) != 0;
+}
 bool is_inside(Ref node, const While *scope) {
   return !scope || ((node->in_whiles >> scope->depth) & 1) != 0;
 }

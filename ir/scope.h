@@ -1,5 +1,6 @@
 // What lies inside a loop. A node belongs to the innermost loop whose value it depends on, so all that does
-// not change from round to round is outside. These recurse only on the nesting of loops.
+// not change from round to round is outside, but for an inner scalar loop. These recurse only on the nesting
+// of loops.
 #pragma once
 
 #include "ir/node.h"

@@ -21,6 +21,13 @@ void check_offsets(Ref array, const Shape &elements, std::int64_t offsets) {
          operation_name(array), count_of(offsets, "offset"), elements.back());
 }
 
+std::vector<Ref> surely_computed(const Program &program) {
+  Refs roots(program.inputs.begin(), program.inputs.end());
+  for (const Output &output : program.outputs)
+    roots.push_back(output.array);
+  return postorder(roots, surely_read_by);
+}
+
 } // namespace
 
 bool is_fixed(Ref extent) { return llvm::all_of(indexed_arrays(extent), is_integer_input); }
@@ -77,6 +84,12 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
     environment_.sizes[program.sizes[i]] = bits;
     extents_[program.sizes[i]] = sizes[i];
   }
+  const std::vector<Ref> sure = surely_computed(program);
+  // A loop in an extent that only a cond's side or a while's step needs might never end.
+  const auto must_wait = [&](Ref extent) {
+    return llvm::any_of(scalar_nodes(extent), [](Ref node) { return node->as<Loop>() != nullptr; }) &&
+           llvm::none_of(sure, [&](Ref array) { return llvm::is_contained(array->shape, extent); });
+  };
   for (Ref array : arrays_of(program)) {
     for (Ref extent : array->shape) {
       if (extents_.count(extent) != 0)
@@ -85,7 +98,7 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
       if (const std::optional<CountedExtent> counted = as_counted(extent)) {
         const std::int64_t capacity = of(counted->count->as<Count>()->flags)[0];
         value = capacity == unknown_extent ? capacity : capacity + counted->extra;
-      } else if (Bits bits = 0; is_fixed(extent)) {
+      } else if (Bits bits = 0; is_fixed(extent) && !must_wait(extent)) {
         if (const Fault fault = Evaluator(extent, {}, environment_)({}, bits); fault != Fault::None)
           faults_[extent] = fault;
         else
@@ -97,9 +110,6 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
 }
 
 void Shapes::check(const Program &program) const {
-  Refs roots(program.inputs.begin(), program.inputs.end());
-  for (const Output &output : program.outputs)
-    roots.push_back(output.array);
   llvm::DenseMap<Ref, bool> fixed;
   const auto has_fixed_shape = [&](Ref array) {
     return !array || llvm::all_of(array->shape, [&](Ref extent) {
@@ -107,7 +117,7 @@ void Shapes::check(const Program &program) const {
       return (found != fixed.end() ? found : fixed.try_emplace(extent, is_fixed(extent)).first)->second;
     });
   };
-  for (Ref array : postorder(roots, surely_read_by)) {
+  for (Ref array : surely_computed(program)) {
     for (Ref extent : array->shape)
       if (const Fault fault = faults_.lookup(extent); fault != Fault::None)
         fail(ErrorKind::Fault, "{} in an extent", fault_message(operation_name(array), fault));

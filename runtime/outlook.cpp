@@ -1,6 +1,7 @@
 #include "runtime/outlook.h"
 
 #include "ir/text/printer.h"
+#include "ir/walk.h"
 #include "runtime/kernel_cache.h"
 #include "support/text.h"
 
@@ -21,6 +22,18 @@ struct Part {
   std::optional<ir::Shapes> shapes = std::nullopt;
 };
 
+/// Of any array in a part that has sizes.
+double most_elements(const Part &part) {
+  double most = 0;
+  for (ir::Ref array : ir::arrays_of(part.compilation->schedule()->program)) {
+    double count = 1;
+    for (const std::int64_t extent : part.shapes.value().of(array))
+      count *= static_cast<double>(extent);
+    most = std::max(most, count);
+  }
+  return most;
+}
+
 std::vector<Part> parts_of(Compilation &whole, const std::optional<ir::Sizes> &sizes) {
   if (sizes)
     whole.signature(*sizes); // Checks the program as written.
@@ -37,15 +50,22 @@ std::vector<Part> parts_of(Compilation &whole, const std::optional<ir::Sizes> &s
   const ir::Shapes known(staged->staging.program, *sizes);
   const std::int64_t largest = sizes->empty() ? 1 : std::ranges::max(*sizes);
   for (const auto &[stage, part] : llvm::zip(staged->staging.stages, parts)) {
-    ir::Sizes values;
-    for (ir::Ref size : stage.sizes) {
-      const std::int64_t value = known.of_extent(size);
-      values.push_back(value == ir::unknown_extent && size->type == Primitive::I64 ? largest : value);
+    // A guess that makes an array larger than any device's memory is no use.
+    for (std::int64_t guess = largest; !part.shapes || (guess > 0 && most_elements(part) > 0x1p36);
+         guess /= 2) {
+      ir::Sizes values;
+      for (ir::Ref size : stage.sizes) {
+        const std::int64_t value = known.of_extent(size);
+        values.push_back(value == ir::unknown_extent && size->type == Primitive::I64 ? guess : value);
+      }
+      part.shapes.emplace(part.compilation->schedule()->program, values);
     }
     if (!llvm::all_of(stage.sizes, ir::is_fixed))
       part.when += part.when.empty() ? "at a guessed size" : ", at a guessed size";
-    part.shapes.emplace(part.compilation->schedule()->program, values);
   }
+  // Such a stage would fail if it were reached, and it need not be.
+  std::erase_if(
+      parts, [](const Part &part) { return !part.when.empty() && most_elements(part) > ir::max_elements; });
   return parts;
 }
 
@@ -121,7 +141,7 @@ std::string list_kernels(Compilation &compilation, const std::optional<ir::Sizes
   for (const Part &part : parts_of(compilation, sizes)) {
     const analysis::Schedule &schedule = *part.compilation->schedule();
     const analysis::ShapeOf shape_of =
-        sizes ? analysis::shapes_from(*part.shapes) : analysis::uniform_shapes(1 << 28);
+        sizes ? analysis::shapes_from(*part.shapes) : analysis::uniform_shapes(1 << 28, schedule.kernels);
     const Plan plan = plan_part(part, shape_of, device, resolve_offline(device));
     for (const auto &[kernel, planned] : llvm::zip(schedule.kernels, plan.kernels))
       module.source += (module.source.empty() ? "" : "\n") +
@@ -139,8 +159,8 @@ void precompile(Compilation &compilation, const DeviceProfile &device) {
     // in between may get any variant in between.
     std::map<std::pair<std::size_t, std::string>, int> least_items;
     for (int step = 0; step < 2 * 33; ++step) {
-      const analysis::ShapeOf shape_of =
-          analysis::uniform_shapes((std::int64_t{step % 2 == 0 ? 1 : 3} << (step / 2)) - (step % 2));
+      const analysis::ShapeOf shape_of = analysis::uniform_shapes(
+          (std::int64_t{step % 2 == 0 ? 1 : 3} << (step / 2)) - (step % 2), schedule.kernels);
       const Plan plan = plan_part(part, shape_of, device, resolve_offline(device));
       for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
         const int picked = plan.kernels[i].items_per_thread;

@@ -126,10 +126,10 @@ private:
     if constexpr (Op::segmented) {
       const i64 lowest = Op::reversed ? pack_index(count - 1) - ((warp_size - 1 - lane_index()) * width)
                                       : pack_index(0) - (lane_index() * width);
-      const auto range = op_.bracket(lowest, count * row_size<Op>);
+      const auto range = op_.mark(lowest, count * row_size<Op>);
 #pragma unroll
       for (int row = 0; row < count; ++row)
-        op_.locate(in_[row], pack_index(row), range);
+        op_.locate(in_[row], lowest, static_cast<int>(pack_index(row) - lowest), range);
     }
   }
 

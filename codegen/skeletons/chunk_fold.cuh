@@ -52,14 +52,19 @@ template <class Op> GF_INLINE typename Op::Acc fold_in_order(Op &op, FullChunk<O
   return warp_fold<rows>(op, value, rows);
 }
 
-/// The fold of the full chunk at `start`, in lane 0.
-template <Reuse Hint, class Op> GF_INLINE typename Op::Acc fold_full_chunk(Op &op, i64 start) {
-  FullChunk<Op> chunk(op, start);
-  chunk.template load_for_fold<Hint>();
+/// In lane 0.
+template <class Op> GF_INLINE typename Op::Acc fold_loaded_chunk(Op &op, FullChunk<Op> &chunk) {
   if constexpr (Op::commutes)
     return warp_fold(op, fold_lane(chunk), warp_size);
   else
     return fold_in_order(op, chunk);
+}
+
+/// The fold of the full chunk at `start`, in lane 0.
+template <Reuse Hint, class Op> GF_INLINE typename Op::Acc fold_full_chunk(Op &op, i64 start) {
+  FullChunk<Op> chunk(op, start);
+  chunk.template load_for_fold<Hint>();
+  return fold_loaded_chunk(op, chunk);
 }
 
 /// Appends the chunk at `start`, which may have empty slots, to lane 0's running value.

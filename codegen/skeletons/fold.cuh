@@ -11,18 +11,9 @@
 
 namespace gridfold::device {
 
-/// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
-template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks, i64 blocks) {
-  const i64 warps = blocks * (block_size() / warp_size);
-  const i64 warp = (block_index() * (block_size() / warp_size)) + op.warp;
-  i64 next = warp;
-  i64 end = chunks;
-  if constexpr (!Op::commutes) {
-    const i64 share = chunks / warps;
-    const i64 longer = chunks % warps;
-    next = warp * share + (warp < longer ? warp : longer);
-    end = next + share + (warp < longer ? 1 : 0);
-  }
+/// The fold of the chunks from `next` up to `end`, in lane 0. If the operator commutes, they lie `warps`
+/// apart.
+template <class Op> GF_INLINE typename Op::Acc fold_chunks(Op &op, i64 next, i64 end, i64 warps) {
   const i64 full_chunks = op.size() / chunk_size<Op>;
   const i64 full_end = end < full_chunks ? end : full_chunks;
 
@@ -43,6 +34,24 @@ template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks, i6
   if (next < end)
     append_partial_chunk(op, running, next * chunk_size<Op>);
   return running.value;
+}
+
+/// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
+template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks, i64 blocks) {
+  const i64 warps = blocks * (block_size() / warp_size);
+  const i64 warp = (block_index() * (block_size() / warp_size)) + op.warp;
+  i64 next = warp;
+  i64 end = chunks;
+  if constexpr (!Op::commutes) {
+    const i64 share = chunks / warps;
+    const i64 longer = chunks % warps;
+    next = warp * share + (warp < longer ? warp : longer);
+    end = next + share + (warp < longer ? 1 : 0);
+  }
+  if constexpr (Op::segmented)
+    return op.fold_chunks(next, end);
+  else
+    return fold_chunks(op, next, end, warps);
 }
 
 /// The fold of the values in lane 0 of the first `count` warps, in thread 0.

@@ -15,7 +15,7 @@
 
 namespace gridfold::device {
 
-template <class Args> struct OpBase {
+template <class Args, bool HasLoops> struct OpBase {
   /// Whether `size` may be less than the count that the grid was planned for.
   static constexpr bool resized = false;
   /// Whether a fold writes at each element too, and whether a scan folds on the side.
@@ -32,7 +32,17 @@ template <class Args> struct OpBase {
   GF_INLINE i64 size() const { return args.n; }
 
   /// A thread that faults carries on with a substitute value, so nothing waits for it in vain.
-  GF_INLINE void note(u32 code) { fault = code > fault ? code : fault; }
+  GF_INLINE void note(u32 code) {
+    if (HasLoops && code > fault)
+      store_max(args.fault, code);
+    fault = code > fault ? code : fault;
+  }
+
+  /// A loop that was given a substitute might never end. So now and then it looks whether the run has
+  /// faulted.
+  GF_INLINE bool gives_up(u32 round) const {
+    return round % 4096 == 0 && args.fault && load_fresh(args.fault) != 0;
+  }
 
   GF_INLINE void report() const {
     if (fault != 0)

@@ -179,7 +179,7 @@ Elaborator::Values Elaborator::apply_lambda(const Syntax &node, std::span<const 
 
 Elaborator::Values Elaborator::named_operation(const Syntax &node, const NamedOperation &operation) {
   const std::string_view roles = operation.roles;
-  if (roles != "*" && !(operation.last_is_optional() && node.parts.size() + 1 == roles.size()))
+  if (roles != "*" && (!operation.last_is_optional() || node.parts.size() + 1 != roles.size()))
     require_arguments(node, roles.size(), operation.usage);
   std::vector<Value> operands;
   std::vector<Function> functions;

@@ -108,11 +108,13 @@ TEST_CASE("a fingerprint follows what a kernel computes, and not its names") {
     return found;
   };
   // Stored tuning files hold these.
-  CHECK(fingerprint(sum) == "30b0ae44d9a4494c");
-  CHECK(fingerprint(scan) == "ed19102ec73a522d");
+  CHECK(fingerprint(sum) == "66f819d6c7903111");
+  CHECK(fingerprint(scan) == "dece7552c4e9b3bd");
   CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 2 * e)\noutput w") == fingerprint(doubled));
   CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 3 * e)\noutput w") != fingerprint(doubled));
   CHECK(fingerprint("input v: f64[m]\nw = map(v, e => 2 * e)\noutput w") != fingerprint(doubled));
+  CHECK(fingerprint("input v: f32[m]\nw = fold1(v, (a, b) => a < b ? b : a)\noutput w") !=
+        fingerprint("input v: f32[m]\nw = fold1(v, commutative((a, b) => a < b ? b : a))\noutput w"));
   CHECK(fingerprint("input v: f32[m]\nw = scanr1(v, add)\noutput w") != fingerprint(scan));
 }
 

@@ -38,6 +38,8 @@ inline u32 ballot(bool vote) {
   return mask;
 }
 
+inline void sync_warp() { machine->exchange(0); }
+
 inline u32 match_lanes(i64 key) {
   u32 mask = ~0U;
   for (int shift = 0; shift < 64; shift += 32) {

@@ -5,4 +5,5 @@
 #include "permute.cuh"
 #include "rows.cuh"
 #include "scan.cuh"
-#include "segments.cuh"
+#include "segmented_fold.cuh"
+#include "segmented_scan.cuh"

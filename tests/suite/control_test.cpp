@@ -4,6 +4,9 @@
 
 #include <gridfold/ir/parse.h>
 
+#include <fmt/core.h>
+#include <llvm/ADT/StringRef.h>
+
 namespace gridfold::test {
 
 TARGET_TEST("a scalar loop runs in a map, in an operator and in a predicate") {
@@ -59,6 +62,29 @@ TARGET_TEST("a while refuses a step that changes a shape") {
                     .run({detail::copy_to_array(std::array{1, 2}, {2})})
                     .wait(),
                 InvalidShape, "while: an array must keep its shape");
+}
+
+TEST_CASE("a cond gives an array and its length in one branch") {
+  std::string text = "input xs: i64[n]\nc0 = xs\n";
+  for (int i = 1; i <= 8; ++i)
+    text += fmt::format("c{0} = cond(n > {0}, filter(c{1}, x => x > {0}), xs)\n", i, i - 1);
+  const Executable executable(parse(text + "total = sum(c8)\noutput total"), on_interpreter);
+  CHECK(llvm::StringRef(executable.emit(Stage::Fused, {})).count("= compact(") ==
+        16); // As written, and staged.
+}
+
+TEST_CASE("stand-in sizes stay within a device's limits") {
+  const DeviceProfile h100 = DeviceProfile::named("h100");
+  const auto on_host = [](const std::string &text) { return Executable(parse(text), on_interpreter); };
+  CHECK(on_host("input a: i64[n]\nk = maximum(a)\nh = fill([k, k], 0)\noutput h")
+            .plan(h100, {1 << 25})
+            .kernels.size() == 2);
+  CHECK(!on_host("input a: i64[n]\nr = cond(n < 9, fill([n, n], 0), fill([1, 1], 0))\noutput r")
+             .plan(h100, {1 << 25})
+             .kernels.empty());
+  CHECK(on_host("input a: i32[r, c]\ninput o: i64[m]\ns = scanl1_seg(a, o, add)\noutput s")
+            .emit(Stage::Cuda, h100)
+            .find("segmented_scan") != std::string::npos);
 }
 
 TEST_CASE("a plan says which kernels run only sometimes") {

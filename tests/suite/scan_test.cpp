@@ -92,7 +92,7 @@ TARGET_TEST("maps fuse onto both ends of a scan, its last value included") {
                       map(scanr(squares, 3, plus), weights, positions, weigh), map(sums, xs, max), total * 2);
   });
   const Executable executable(program, target.options(force({96, 4, 1})));
-  CHECK(executable.plan({9, 10}).kernels.size() == 3);
+  CHECK(executable.plan({9, 10}).kernels.size() == 2);
   for (const i64 n : {0, 1, 255, 256, 1000})
     check_against_interpreter(executable,
                               {random_array(Primitive::I32, {n}), random_array(Primitive::I64, {n + 1})});

@@ -8,7 +8,7 @@ def compilations(gridfold, *arguments, **variables):
 
 
 def test_a_second_process_compiles_nothing(gridfold):
-    assert compilations(gridfold, *PLAN) == 2
+    assert compilations(gridfold, *PLAN) == 1
     assert compilations(gridfold, *PLAN) == 0
     assert gridfold.json(*PLAN) == gridfold.json(*PLAN, GRIDFOLD_CACHE_MAX_MB="0")
 

@@ -104,7 +104,8 @@ def test_help_has_examples(gridfold):
 
 def test_plan_needs_no_gpu(gridfold):
     plan = gridfold.json("plan", "drawdown.gf", "--device", "h100", "--size", "n=2^28")
-    assert [kernel["elements"] for kernel in plan["kernels"]] == [2**28, 2**28]
+    assert [kernel["elements"] for kernel in plan["kernels"]] == [2**28]
+    assert (plan["bytes_moved"], plan["temporary_bytes"]) == (2**30 + 4, 0)
     for kernel in plan["kernels"]:
         assert kernel["occupancy"] == kernel["active_blocks"] * kernel["block"] / 2048
         assert all(
@@ -146,6 +147,6 @@ def test_the_log_shows_launches(gridfold):
     if not gridfold.json("devices")["devices"]:
         pytest.skip("this machine has no GPU")
     assert (
-        "[launch] gridfold_map_fold: 3 elements"
+        "[launch] gridfold_scanl1_map_fold: 3 elements"
         in gridfold("run", "drawdown.gf", *PRICES, GRIDFOLD_LOG="launch")[1]
     )

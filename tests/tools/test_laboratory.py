@@ -12,6 +12,7 @@ from conftest import ROOT
 FIT = ROOT / "sweeps/h100-fit.json"
 HELD_OUT = ROOT / "sweeps/h100-held-out.json"
 SUM = str(ROOT / "sweeps/fit/fold_sum_f32.gf")
+TWO_KERNELS = "input xs: f32[n]\npeak = maximum(compute(scanl1(xs, add)))\noutput peak"
 FOREIGN = str(ROOT / "tests/runtime/data/foreign.cu")
 
 
@@ -47,7 +48,10 @@ def test_occupancy_gives_the_recorded_answers(gridfold):
     for row in recorded("h100_optimal_block_size.csv"):
         arguments = flags(row, *kernel, "smem_per_thread", "smem_per_block", "block_limit")
         out, _ = gridfold("occupancy", "--device=h100", *arguments, "--json", status=int(row["block"] == "0"))
-        assert [json.loads(out)[key] for key in ("block", "min_grid")] == [int(row["block"]), int(row["min_grid"])]
+        assert [json.loads(out)[key] for key in ("block", "min_grid")] == [
+            int(row["block"]),
+            int(row["min_grid"]),
+        ]
 
 
 def test_occupancy_explains_itself(gridfold):
@@ -57,6 +61,22 @@ def test_occupancy_explains_itself(gridfold):
     assert (answer["min_grid"], answer["limiters"], answer["dynamic_smem"]) == (280, ["registers"], 64)
     assert answer["next_step"] == {"registers": 8, "smem": 0}
     assert b"limited by registers" in gridfold(*arguments)[0]
+
+
+def test_a_leading_zero_is_not_octal(gridfold):
+    assert gridfold.json("occupancy", "--device=h100", "--registers=32", "--block=0128")["block"] == 128
+
+
+def test_a_required_block_size_is_the_only_answer(gridfold):
+    text = ".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry k() .reqntid 96, 1, 1 { ret; }\n"
+    ptx = gridfold.write("k.ptx", "\ufeff" + text)
+    assert gridfold.json("occupancy", ptx, "--device=h100")["block"] == 96
+    gridfold.fails("occupancy", ptx, "--device=h100", "--block=64", saying=["96"])
+
+
+def test_tune_reads_a_folder_that_holds_its_own_output(gridfold):
+    one_kernel(gridfold)
+    assert [gridfold.json("tune", ".")["winners"] for _ in range(2)] == [1, 1]
 
 
 def test_occupancy_reads_a_file(gridfold):
@@ -94,24 +114,41 @@ def test_an_exported_profile_can_be_edited_and_used(gridfold):
 def test_policies_apply_to_the_program_or_to_one_kernel(gridfold):
     plan = ("plan", "--device=h100", "--size=n=1e6")
     fixed = "fixed:block=64,items=2,grid=9"
-    scan, fold = gridfold.json(*plan, "--policy", "accelerate", "--policy", f"1={fixed}", "drawdown.gf")["kernels"]
+    program = gridfold.write("two.gf", TWO_KERNELS)
+    scan, fold = gridfold.json(*plan, "--policy", "accelerate", "--policy", f"1={fixed}", program)["kernels"]
     assert (scan["items_per_thread"], shape(fold)) == (1, (64, 2, 9))
     gridfold.fails(*plan, "drawdown.gf", "--policy=7=accelerate", saying=["kernel '7'"])
     gridfold.fails(*plan, "drawdown.gf", "--policy=fixed:block=65", saying=["multiple of 32"])
     gridfold.fails(*plan, "drawdown.gf", "--policy=tuned:none.json", saying=["none.json"])
+    gridfold.fails(*plan, "drawdown.gf", "--policy=tuned", status=2, saying=["needs a tuning file"])
     gridfold.fails(*plan, "drawdown.gf", "--policy=fixed", status=2, saying=["needs a block"])
-    gridfold.fails(*plan, "drawdown.gf", "--policy=preferred", "--policy=accelerate", status=2, saying=["twice"])
+    gridfold.fails(
+        *plan, "drawdown.gf", "--policy=preferred", "--policy=accelerate", status=2, saying=["twice"]
+    )
 
 
 def test_score_replays_the_shipped_sweeps_and_compiles_nothing(gridfold):
     scores = gridfold.json("score")["policies"]
     assert [score["policy"] for score in scores] == ["throughput", "accelerate", "max-occupancy", "preferred"]
-    assert all((score["measured"], score["unmeasured"]) == (120, 0) for score in scores)
+    assert all((score["measured"], score["unmeasured"]) == (130, 0) for score in scores)
     assert gridfold.json("cache")["entries"] == 0
 
 
+@pytest.mark.parametrize("half", [FIT, HELD_OUT])
+def test_the_default_policy_is_near_the_best_in_each_shipped_half(gridfold, half):
+    (score,) = gridfold.json("score", half, "--policy=throughput")["policies"]
+    assert score["geometric_mean"] <= 1.03
+    assert score["worst"] <= 1.12
+
+
 def test_regret_is_time_over_the_best_and_is_never_guessed(gridfold):
-    timings = [[64, 4, 1, 10, "finalist"], [64, 4, 2, 10.4], [64, 4, 3, 15], [64, 4, 4, 5, "wrong"], [64, 4, 5, 9]]
+    timings = [
+        [64, 4, 1, 10, "finalist"],
+        [64, 4, 2, 10.4],
+        [64, 4, 3, 15],
+        [64, 4, 4, 5, "wrong"],
+        [64, 4, 5, 9],
+    ]
     one_kernel(gridfold, lambda kernel: kernel.update(timings=timings))
     policies = [f"--policy=fixed:block=64,items=4,grid={grid}" for grid in (1, 2, 3, 4, 5, 6, -1)]
     scores = gridfold.json("score", "sum.json", *policies)["policies"]
@@ -123,13 +160,15 @@ def test_regret_is_time_over_the_best_and_is_never_guessed(gridfold):
 def test_tune_keeps_winners_by_kernel_device_and_size_class(gridfold):
     timings = [[96, 8, 700, 10, "finalist"], [64, 4, 2, 11, "finalist"]]
     one_kernel(gridfold, lambda kernel: kernel.update(timings=timings))
-    assert gridfold.json("tune", HELD_OUT)["winners"] == 60
-    assert gridfold.json("tune", "sum.json")["winners"] == 61
-    assert gridfold.json("tune", "sum.json")["winners"] == 61
+    assert gridfold.json("tune", HELD_OUT)["winners"] == 65
+    assert gridfold.json("tune", "sum.json")["winners"] == 66
+    assert gridfold.json("tune", "sum.json")["winners"] == 66
     assert gridfold.json("score", HELD_OUT, "--policy=tuned:tuning.json")["policies"][0]["worst"] == 1
 
     def plan(program, n, device="h100", policy="tuned:tuning.json"):
-        return gridfold.json("plan", program, f"--size=n={n}", "--device", device, "--policy", policy)["kernels"][0]
+        return gridfold.json("plan", program, f"--size=n={n}", "--device", device, "--policy", policy)[
+            "kernels"
+        ][0]
 
     renamed = gridfold.write("renamed.gf", "input v: f32[n]\ns = fold(v, 0, (a, b) => b + a)\noutput s")
     assert shape(plan(SUM, 2**24)) == shape(plan(renamed, 20_000_000)) == (96, 8, 700)
@@ -145,8 +184,11 @@ def test_no_command_replaces_a_file_of_another_kind(gridfold):
     gridfold.fails("tune", "sum.json", "-o", "sum.json", saying=["not a gridfold-tuning"])
     gridfold.fails("sweep", SUM, "--size=n=8", "-o", "tuning.json", saying=["not a gridfold-sweep"])
     gridfold.fails("sweep", "sum.json", "--html", "sum.json", status=2, saying=["replace"])
-    gridfold.fails("plan", SUM, "--size=n=8", "--sweep=sum.json", "--html=sum.json", status=2, saying=["replace"])
+    gridfold.fails(
+        "plan", SUM, "--size=n=8", "--sweep=sum.json", "--html=sum.json", status=2, saying=["replace"]
+    )
     gridfold.fails("sweep", "sum.json", "--size=n=8", status=2, saying=["shown alone"])
+    gridfold.fails("sweep", "sum.json", "--html", "tuning.json", status=2, saying=["tuning.json"])
     gridfold.fails("tune", SUM, saying=["gridfold sweep"])
     assert before == {name: (gridfold.folder / name).read_bytes() for name in before}
 
@@ -207,7 +249,9 @@ def test_a_plans_page_has_a_heat_map_where_a_sweep_matches(gridfold):
         page = Page(gridfold.folder / "page.html")
         page.check_is_self_contained()
         assert page.tags.count("svg") == charts
-        assert all(part in page.text for part in ["<i>.gf", "throughput, as planned", "accelerate", "limited by"])
+        assert all(
+            part in page.text for part in ["<i>.gf", "throughput, as planned", "accelerate", "limited by"]
+        )
 
 
 def test_sweep_says_when_there_is_no_gpu(gridfold):
@@ -220,8 +264,15 @@ def test_sweep_says_when_there_is_no_gpu(gridfold):
 def test_an_interrupted_sweep_resumes_on_a_gpu(gridfold, how):
     if not gridfold.json("devices")["devices"]:
         pytest.skip("this machine has no GPU")
-    command = ("sweep", "drawdown.gf", "--size", "n=2^10,2^20,2^24", "--html", "page.html")
-    saved = gridfold.folder / "drawdown.sweep.json"
+    command = (
+        "sweep",
+        gridfold.write("two.gf", TWO_KERNELS),
+        "--size",
+        "n=2^10,2^20,2^24",
+        "--html",
+        "page.html",
+    )
+    saved = gridfold.folder / "two.sweep.json"
     process = gridfold.start(*command)
     while not saved.exists() and process.poll() is None:
         time.sleep(0.002)

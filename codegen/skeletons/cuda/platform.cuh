@@ -30,6 +30,7 @@ GF_INLINE u32 ballot(bool vote) { return __ballot_sync(~0U, vote); }
 /// The lanes that pass the same key.
 GF_INLINE u32 match_lanes(i64 key) { return __match_any_sync(~0U, key); }
 
+GF_INLINE void sync_warp() { __syncwarp(); }
 GF_INLINE void sync_block() { __syncthreads(); }
 
 /// Named barriers, from 1 up. One opens when `threads` have come.

@@ -51,6 +51,8 @@ struct KernelTraits {
   bool commutes = false;
   /// For Scan: the size of the folds that it does on the side.
   std::size_t reduction_bytes = 0;
+  /// For a Fold or a Scan of segments: the shared memory in which each warp marks them.
+  std::size_t mark_bytes = 0;
   /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
   std::int64_t row_length = 1;
   int row_threads = 0;

@@ -1,0 +1,232 @@
+// Segmented folds, as one ordered fold over all the elements. So the work is even, however long, short or
+// empty the segments are.
+//
+// A warp goes through its share with the offsets beside it. It marks in shared memory where segments end in a
+// chunk, scans each row with a restart at each mark, and writes the segments that lie wholly within its
+// share. What is left is a span: the part before its first end, and the part after its last. Joining two
+// spans completes one more segment.
+#pragma once
+
+#include "fold.cuh"
+#include "offsets.cuh"
+
+namespace gridfold::device {
+
+/// The fold's own operator, on elements that know their segment.
+template <class Op> struct SegmentElements : WithOffsets<Op> {
+  using Acc = typename Op::Acc;
+
+  /// The segment of the current chunk's first element.
+  i64 cursor = 0;
+
+  GF_INLINE Acc element(const typename Op::In &in, int slot, i64 index, i64) {
+    return Op::element(in, slot, index, this->search(index, {cursor, this->segments() - 1}));
+  }
+  GF_INLINE void emit(typename Op::Out &out, const typename Op::In &in, int slot, i64 index, i64,
+                      const Acc &before, const Acc &after) {
+    Op::emit(out, in, slot, index, this->search(index, {cursor, this->segments() - 1}), before, after);
+  }
+
+  GF_INLINE void complete(const Acc &value, i64 segment) {
+    Running<Op> result = Running<Op>::from_seed(*this);
+    result.append(*this, value);
+    Op::finish(result.value, true, segment, 0);
+  }
+};
+
+template <class Op> struct Span {
+  /// Twice one more than the segment that `head` ends, and 0 if none ends here; plus 1 if there is a tail.
+  i64 code;
+  typename Op::Fields head;
+  typename Op::Fields tail;
+
+  GF_INLINE bool has_head() const { return code > 1; }
+  GF_INLINE bool has_tail() const { return (code & 1) != 0; }
+  GF_INLINE i64 segment() const { return (code >> 1) - 1; }
+};
+
+/// One warp's way through its share.
+template <class Op> class ShareOfSegments {
+public:
+  using Elements = SegmentElements<Op>;
+  using Acc = typename Op::Acc;
+
+  GF_INLINE ShareOfSegments(Elements &op, i64 start)
+      : op_(op), marks_(shared_at<u32>(
+                            layout::marks_offset(layout::fold_shared(block_size(), sizeof(Span<Op>)).bytes)) +
+                        (op.warp * chunk_size<Op>)),
+        first_(op.seek(start)), next_(first_), next_end_(op.start_of(first_ + 1)) {
+#pragma unroll
+    for (int row = 0; row < Op::rows; ++row)
+      pack_marks(row) = {};
+    sync_warp();
+  }
+
+  GF_INLINE void take_full_chunk(i64 start) {
+    op_.cursor = next_;
+    FullChunk<Elements> chunk(op_, start);
+    chunk.template load_for_fold<Reuse::Unknown>();
+    if (next_end_ > start + chunk_size<Op>) {
+      tail_.append(op_, shuffle(fold_loaded_chunk(op_, chunk), 0));
+      return;
+    }
+    mark(start, start + chunk_size<Op>);
+#pragma unroll
+    for (int row = 0; row < Op::rows; ++row)
+      take_row(chunk, row);
+    sync_warp();
+  }
+
+  GF_INLINE void take_partial_chunk(i64 start) {
+    for_each_partial_row(op_, start, [&](PartialRow<Elements> &row) {
+      op_.cursor = next_;
+      row.template load_for_fold<Reuse::Unknown>();
+      mark(start, op_min(start + row_size<Op>, op_.size()));
+      take_row(row, 0);
+      sync_warp();
+      start += row_size<Op>;
+    });
+  }
+
+  GF_INLINE Span<Op> span() const {
+    const u32 holder = ballot(head_.any);
+    return {(holder != 0 ? 2 * (first_ + 1) : 0) + (tail_.any ? 1 : 0),
+            shuffle(head_.value, static_cast<int>(op_ctz(holder)) % warp_size), tail_.value};
+  }
+
+private:
+  /// For each element that ends a segment, one more than that segment's distance from the cursor. Otherwise
+  /// 0.
+  struct alignas(Op::width < 4 ? 4 * Op::width : 16) Marks {
+    u32 at[Op::width];
+  };
+
+  GF_INLINE Marks &pack_marks(int row) {
+    return reinterpret_cast<Marks *>(marks_)[(row * warp_size) + lane_index()];
+  }
+
+  GF_INLINE void mark(i64 lowest, i64 limit) {
+    next_ = op_.walk(next_, limit, [&](i64 segment, i64 start, i64 end) {
+      if (start < end && end > lowest)
+        marks_[end - 1 - lowest] = static_cast<u32>(segment - op_.cursor) + 1;
+    });
+    next_end_ = next_ < op_.segments() ? op_.start_of(next_ + 1) : op_.size() + 1;
+    sync_warp();
+  }
+
+  GF_INLINE void close(const Acc &value, u32 mark) {
+    if (const i64 segment = op_.cursor + mark - 1; segment == first_)
+      head_ = {value, true};
+    else
+      op_.complete(value, segment);
+  }
+
+  template <bool Full> GF_INLINE void take_row(Rows<Elements, Full> &rows, int row) {
+    const Marks marks = pack_marks(row);
+    pack_marks(row) = {};
+    // What comes up to this lane's first end needs the earlier lanes, and what follows its last is for the
+    // later ones.
+    Acc lead = {};
+    u32 lead_mark = 0;
+    Running<Op> own;
+#pragma unroll
+    for (int k = 0; k < Op::width; ++k) {
+      if (rows.holds(k))
+        own.append(op_, rows.element(row, k));
+      if (marks.at[k] == 0)
+        continue;
+      if (lead_mark != 0) {
+        op_.complete(own.value, op_.cursor + marks.at[k] - 1);
+      } else {
+        lead = own.value;
+        lead_mark = marks.at[k];
+      }
+      own.any = false;
+    }
+    Running<Op> before = advance(own, lead_mark != 0, rows.lanes());
+    if (lead_mark != 0) {
+      before.append(op_, lead);
+      close(before.value, lead_mark);
+    }
+  }
+
+  /// Moves the tail past a row. Returns what the segment that enters this lane holds so far.
+  GF_INLINE Running<Op> advance(const Running<Op> &own, bool has_end, int lanes) {
+    const int lane = lane_index();
+    const u32 holding = ballot(own.any);
+    const u32 ends = ballot(has_end) & (~0U >> (warp_size - 1 - lane));
+    const int last_end = warp_size - 1 - leading_zeros(ends);
+    const int from = ends == 0 ? 0 : last_end + static_cast<int>(((holding >> last_end) & 1) ^ 1);
+    Acc value = own.value;
+#pragma unroll step_unroll < Acc>
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const Acc earlier = shuffle_up(value, distance);
+      if (lane - distance >= from && lane < lanes)
+        value = op_.combine(earlier, value);
+    }
+    if (ends == 0 && tail_.any && lane < lanes)
+      value = op_.combine(tail_.value, value);
+    Running<Op> before{shuffle_up(value, 1), (((holding << 1) >> lane) & 1) != 0};
+    if (lane == 0)
+      before = tail_;
+    tail_ = {shuffle(value, lanes - 1), ((holding >> (lanes - 1)) & 1) != 0};
+    return before;
+  }
+
+  Elements &op_;
+  u32 *marks_;
+  i64 first_;
+  /// The first segment that has not ended yet, and its end.
+  i64 next_;
+  i64 next_end_;
+  /// In the lane that met the first end.
+  Running<Op> head_;
+  Running<Op> tail_;
+};
+
+template <class Op> struct SegmentedFold : SegmentElements<Op> {
+  static constexpr bool segmented = true;
+  static constexpr bool resized = true;
+  static constexpr bool seeded = false;
+  static constexpr bool commutes = false;
+
+  using Acc = typename AccumulatorOf<Span<Op>>::Type;
+
+  GF_INLINE Acc fold_chunks(i64 next, i64 end) {
+    if (next == end)
+      return {};
+    ShareOfSegments<Op> share(*this, next * chunk_size<Op>);
+#pragma unroll 1
+    for (; next < op_min(end, this->size() / chunk_size<Op>); ++next)
+      share.take_full_chunk(next * chunk_size<Op>);
+    if (next < end)
+      share.take_partial_chunk(next * chunk_size<Op>);
+    return share.span();
+  }
+
+  /// The fold skeleton joins each two neighbours just once.
+  GF_INLINE Acc combine(const Acc &first, const Acc &second) {
+    Running<Op> joined{first.tail, first.has_tail()};
+    if (!second.has_head()) {
+      joined.append(*this, second.tail);
+      return Span<Op>{first.code | 1, first.head, joined.value};
+    }
+    joined.append(*this, second.head);
+    if (!first.has_head())
+      return Span<Op>{second.code, joined.value, second.tail};
+    this->complete(joined.value, second.segment());
+    return Span<Op>{(first.code & ~i64{1}) | (second.code & 1), first.head, second.tail};
+  }
+
+  GF_INLINE void finish(const Acc &all, bool any, i64, i64) {
+    if (any && all.has_head())
+      this->complete(all.head, all.segment());
+  }
+};
+
+template <class Op> GF_INLINE void segmented_fold(SegmentedFold<Op> &op) {
+  fold(op);
+  op.audit_segments();
+}
+
+} // namespace gridfold::device
