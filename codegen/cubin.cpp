@@ -93,7 +93,8 @@ private:
 
   template <class T> T read(std::string_view bytes, std::uint64_t offset) const {
     T value{};
-    std::memcpy(&value, slice(bytes, offset, sizeof value).data(), sizeof value);
+    const std::string_view source = slice(bytes, offset, sizeof value);
+    std::memcpy(&value, source.data(), source.size());
     return value;
   }
 

@@ -94,6 +94,8 @@ private:
       if (earlier.program != record.program || earlier.traits.name != record.traits.name ||
           earlier.sizes != record.sizes)
         continue;
+      if (earlier.timings.empty())
+        earlier = record;
       if (earlier.code != record.code)
         fail(ErrorKind::InvalidArgument,
              "sweep: it holds timings of {} in '{}' from other inputs or another program, gridfold or NVRTC; "

@@ -161,7 +161,8 @@ std::string smem_chart(const Study &study) {
   for (const Study::Point &point : study.curve)
     most = std::max(most, point.smem);
   const std::size_t step = std::bit_floor(most) / 2;
-  BarChart chart(study, static_cast<double>((most + step - 1) / step * step), [](double bytes) {
+  const std::size_t top = (most + step - 1) / step * step;
+  BarChart chart(study, static_cast<double>(top), [](double bytes) {
     return bytes < 4096 ? fmt::format("{:.0f} B", bytes) : fmt::format("{:g} KiB", bytes / 1024);
   });
   for (const auto &[block, smem, occupancy] : study.curve)

@@ -67,6 +67,8 @@ std::string as_json(const DeviceProfile &device, const Answer &answer) {
   };
   std::vector<std::string> limiters;
   std::vector<std::string> limits;
+  limiters.reserve(residency.occupancy.limiters.size());
+  limits.reserve(residency.limits.size());
   for (const Limiter limiter : residency.occupancy.limiters)
     limiters.push_back(json_string(name_of(limiter)));
   for (const auto &[limiter, blocks] : residency.limits)
@@ -93,6 +95,7 @@ std::string as_text(const DeviceProfile &device, const Answer &answer) {
   const auto &[attributes, block, smem, residency] = answer;
   const Resources &resources = attributes.resources;
   std::vector<std::string> limits;
+  limits.reserve(residency.limits.size());
   for (const auto &[limiter, blocks] : residency.limits)
     limits.push_back(fmt::format("{} {}", name_of(limiter), blocks));
   const auto margin = [](const Margin &of) {

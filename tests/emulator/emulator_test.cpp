@@ -12,7 +12,7 @@ std::string symptom(const emulator::Mutation &mutation) {
   const auto run = compile(
       [](Vector<u32> xs) {
         const auto fs = map(xs, to_affine);
-        return std::tuple(fold1(fs, compose), scanl1(fs, compose));
+        return std::tuple(fold1(compute(fs), compose), scanl1(fs, compose));
       },
       Target{emulator::open(mutation), true}.options(force({96, 4, 2})));
   const Array xs = random_array(Primitive::U32, {1001});

@@ -82,9 +82,9 @@ TEST_CASE_METHOD(Fixture, "a program needs an output, and a source for every ext
     b.output("b", b.size("m"));
     CHECK_ERROR(b.finish(), InvalidProgram, "size m", "no input");
   }
-  SECTION("an extent from data") {
+  SECTION("an extent from data adds no size") {
     b.output("b", b.generate({b.cast(I64, b.fold1(xs, first))}, first));
-    CHECK_ERROR(b.finish(), Unsupported, "generate", "data of fold1");
+    CHECK(b.finish().sizes() == std::vector<std::string>{"n", "k"});
   }
 }
 

@@ -74,7 +74,7 @@ TEST_CASE("each kind of mistake is explained where it is") {
       {"y = fold1(xs, (a, a) => a)", "2:19: error: two parameters are named a"},
       {"y = map(xs, xs)", "2:13: error: expected a function"},
       {"y = map(xs, (x) => fold(xs, x, add))", "do not nest"},
-      {"y = scanl_total(xs, 0, add)\noutput y", "3:8: error: this is a pair"},
+      {"y = scanl_total(xs, 0, add)\noutput y", "3:8: error: this is 2 values"},
       {"a, b, c = (1, 2)", "has 3 parts, but the value is (i64, i64)"},
       {"xs = 1", "2:1: error: xs is already defined"},
       {"input ys: float[n]", "2:11: error: expected a type"},

@@ -49,7 +49,7 @@ def test_an_unwritable_folder_costs_only_time(gridfold):
 def test_clear_removes_only_the_caches_files(gridfold):
     gridfold(*PLAN)
     (gridfold.cache / "mine.txt").write_text("keep")
-    assert gridfold.json("cache")["entries"] == 2
+    assert gridfold.json("cache")["entries"] == 1
     assert gridfold.json("cache", "clear")["entries"] == 0
     assert [file.name for file in gridfold.cache.iterdir()] == ["mine.txt"]
     assert "GRIDFOLD_CACHE_MAX_MB" in gridfold("cache", status=1, GRIDFOLD_CACHE_MAX_MB="lots")[1]
