@@ -5,6 +5,8 @@
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"
 
+#include <gridfold/ir/parse.h>
+
 namespace gridfold::test {
 namespace {
 
@@ -57,6 +59,27 @@ TEST_CASE("skeletons compile for the oldest and newest architectures, with no st
       CHECK(binary.resources.registers > 0);
       CHECK(binary.resources.static_smem == 0);
     }
+}
+
+TEST_CASE("so do those of rows, segments and permutes, in each layout") {
+  const Executable executable(parse(R"(
+    input m: f32[r, c]
+    input at: i64[k]
+    sums = sum(m)
+    parts = fold_seg(sums, at, 0, add)
+    running = scanr1_seg(sums, at, max)
+    counts = histogram(at, 9)
+    products = permute(sums, map(sums, x => i64(x)), sums, mul)
+    output parts, running, counts, products)"),
+                              on_interpreter);
+  for (const char *device : {"t4", "rtx5090"})
+    for (const std::vector<i64> &sizes : {std::vector<i64>{9000, 8, 99}, {200, 9000, i64{1} << 33}})
+      for (const Plan plan = executable.plan(DeviceProfile::named(device), sizes);
+           const KernelPlan &kernel : plan.kernels) {
+        CAPTURE(device, kernel.name);
+        CHECK(kernel.resources.registers > 0);
+        CHECK(kernel.resources.static_smem == 0);
+      }
 }
 
 TEST_CASE("a failed compilation says why") {
