@@ -1,6 +1,7 @@
 #include "analysis/inlining.h"
 
 #include "analysis/cost.h"
+#include "ir/scope.h"
 
 #include <map>
 
@@ -126,8 +127,7 @@ private:
 
   Reach gather(const ir::Operation &operation, llvm::ArrayRef<Ref> indexed) const {
     Reach reach;
-    reach.has_loop = llvm::any_of(ir::scalar_nodes(operation.body),
-                                  [](Ref node) { return node->as<ir::Loop>() != nullptr; });
+    reach.has_loop = ir::has_loop(operation.body);
     const auto add = [&](Ref source, bool is_streamed) {
       if (!inlined_.contains(source)) {
         reach.footprint.add(source, is_streamed);

@@ -42,6 +42,10 @@ std::optional<Guard> guard_on(Ref node, std::size_t operand) {
 
 } // namespace
 
+bool has_loop(Ref scalar) {
+  return llvm::any_of(scalar_nodes(scalar), [](Ref node) { return node->as<Loop>() != nullptr; });
+}
+
 Refs scalar_needs(Ref node) {
   Refs needs;
   if (const auto *loop = node->as<Loop>()) {

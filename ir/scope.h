@@ -11,6 +11,9 @@
 
 namespace gridfold::ir {
 
+/// Whether a scalar has a loop anywhere in it.
+bool has_loop(Ref scalar);
+
 /// A scalar's operands in its own scope. A loop's are its start, and all that it reads from outside.
 Refs scalar_needs(Ref node);
 

@@ -87,7 +87,7 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
   const std::vector<Ref> sure = surely_computed(program);
   // A loop in an extent that only a cond's side or a while's step needs might never end.
   const auto must_wait = [&](Ref extent) {
-    return llvm::any_of(scalar_nodes(extent), [](Ref node) { return node->as<Loop>() != nullptr; }) &&
+    return has_loop(extent) &&
            llvm::none_of(sure, [&](Ref array) { return llvm::is_contained(array->shape, extent); });
   };
   for (Ref array : arrays_of(program)) {
