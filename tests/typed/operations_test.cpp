@@ -1,0 +1,64 @@
+// The typed spellings of the operations that no pipeline example uses. tests/programs/ has their meaning.
+#include "tests/support/catch.h"
+#include "tests/support/programs.h"
+
+namespace gridfold::test {
+namespace {
+
+using Ints = std::vector<i32>;
+using Indices = std::vector<i64>;
+
+Buffer<i32, 2> two_by_three() { return {Ints{1, 2, 3, 4, 5, 6}, {2, 3}}; }
+
+} // namespace
+
+TEST_CASE("typed code rearranges") {
+  const auto run = compile(
+      [](Matrix<i32> m) {
+        return std::tuple(transpose(m), transpose(m, 0, 1), reverse(m, 0), slice(m, 1, 2), pick(m, 1),
+                          concatenate(m, slice(m, 0, 1)),
+                          backpermute(m, 2, [](auto i) { return tuple(i, i); }));
+      },
+      on_interpreter);
+  CHECK(run(two_by_three()).get() == std::tuple(Ints{1, 4, 2, 5, 3, 6}, Ints{1, 2, 3, 4, 5, 6},
+                                                Ints{4, 5, 6, 1, 2, 3}, Ints{2, 3, 5, 6}, Ints{2, 5},
+                                                Ints{1, 2, 3, 1, 4, 5, 6, 4}, Ints{1, 5}));
+}
+
+TEST_CASE("typed code reduces rows") {
+  const auto run = compile(
+      [](Matrix<i32> m) {
+        const auto large = map(m, [](auto x) { return x > 2; });
+        return std::tuple(product(m), argmax(m), all(large), any(large));
+      },
+      on_interpreter);
+  CHECK(run(two_by_three()).get() ==
+        std::tuple(Ints{6, 120}, Indices{2, 2}, std::vector{false, true}, std::vector{true, true}));
+}
+
+TEST_CASE("typed code counts, partitions and names each boundary") {
+  const auto run = compile(
+      [](Vector<i32> xs) {
+        const auto is_odd = [](auto x) { return x % 2 == 1; };
+        const auto before = [](auto window) { return window(-1); };
+        return std::tuple(histogram(xs, 4), count(map(xs, is_odd)), partition(xs, is_odd),
+                          stencil<1>(xs, Boundary::Mirror, before), stencil<1>(xs, Boundary::Wrap, before));
+      },
+      on_interpreter);
+  CHECK(run(Ints{3, 0, 3, 1}).get() ==
+        std::tuple(Indices{1, 1, 0, 2}, i64{3}, Ints{3, 3, 1}, Ints{0}, Ints{0, 3, 0, 3}, Ints{1, 3, 0, 3}));
+}
+
+TEST_CASE("each typed segmented scan is the one that it names") {
+  const auto run = compile(
+      [](Vector<i32> xs, Vector<i64> at) {
+        return std::tuple(prescanl_seg(xs, at, 10, plus), prescanr_seg(xs, at, 10, plus),
+                          postscanl_seg(xs, at, 10, plus), postscanr_seg(xs, at, 10, plus),
+                          scanl1_seg(xs, at, plus));
+      },
+      on_interpreter);
+  CHECK(run(Ints{1, 2, 4}, Indices{0, 2, 3}).get() ==
+        std::tuple(Ints{10, 11, 10}, Ints{12, 10, 10}, Ints{11, 13, 14}, Ints{13, 12, 14}, Ints{1, 3, 4}));
+}
+
+} // namespace gridfold::test
