@@ -9,12 +9,13 @@
 
 namespace gridfold::bench {
 
-/// One job, set up for gridfold and for its peer. Both read the same inputs and write the same output.
+/// One job, set up for gridfold and for CUB. All read the same inputs and write the same output.
 struct Contest {
   Executable ours;
   std::vector<Array> inputs;
   Array output;
-  Job peer;
+  /// Where CUB has more than one sensible way, the fastest counts.
+  std::vector<Peer> peers;
   /// Whether the output holds the right answer, by a plain computation on the host.
   std::function<bool()> is_right;
   /// What the job must at least move, where that is not the size of its inputs and output.

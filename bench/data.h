@@ -14,7 +14,9 @@ inline const Options on_gpu{.backend = Backend::Cuda};
 template <class T> Array allocate(const Shape &shape) {
   return Array::allocate(type_of<T>(), shape, Device::open().default_stream());
 }
-template <class T> T *data(const Array &array) { return static_cast<T *>(array.data()); }
+template <class T> T *data(const Array &array, std::size_t leaf = 0) {
+  return static_cast<T *>(array.data(leaf));
+}
 
 template <class T> Array random_input(int n, std::uint64_t seed) {
   Array array = allocate<T>({n});

@@ -24,7 +24,7 @@ Contest keep_positive(int n) {
   return {ours,
           {x},
           out,
-          cub_keep_positive(data<float>(x), data<float>(out), n),
+          {{cub_keep_positive(data<float>(x), data<float>(out), n)}},
           [=] { return std::equal(kept.begin(), kept.end(), data<float>(out.to_host())); },
           (n + kept.size()) * sizeof(float)};
 }
@@ -40,7 +40,7 @@ Contest count_bytes(int n) {
                        fill(xs.size(), 1), plus);
       },
       on_gpu);
-  return {ours, {x}, out, cub_histogram(data<std::uint8_t>(x), data<int>(out), n), [=] {
+  return {ours, {x}, out, {{cub_histogram(data<std::uint8_t>(x), data<int>(out), n)}}, [=] {
             std::vector<int> counts(bins);
             for (const std::uint8_t v : Buffer<std::uint8_t>(x).to_vector())
               ++counts[v];
@@ -71,7 +71,7 @@ template <int Length> Contest segment_sums(int n) {
   return {ours,
           {x, at},
           out,
-          cub_segment_sums(data<float>(x), data<std::int64_t>(at), data<float>(out), segments),
+          {{cub_segment_sums(data<float>(x), data<std::int64_t>(at), data<float>(out), segments)}},
           [=] {
             const std::array host{x.to_host(), out.to_host()};
             const float *xs = data<float>(host[0]);
@@ -99,7 +99,7 @@ template <int Length> Contest segment_running_sums(int n) {
   return {ours,
           {x, upload(offsets).array()},
           out,
-          cub_running_sum_by_key(data<std::uint8_t>(by), data<float>(x), data<float>(out), n),
+          {{cub_running_sum_by_key(data<std::uint8_t>(by), data<float>(x), data<float>(out), n)}},
           [=] {
             const std::array host{x.to_host(), out.to_host(), by.to_host()};
             const float *xs = data<float>(host[0]);

@@ -11,11 +11,17 @@ std::string cub_version();
 
 Job cub_saxpy(float a, const float *x, const float *y, float *out, int n);
 Job cub_sum(const float *x, float *out, int n);
-Job cub_running_sum(const float *x, float *out, int n);
-Job cub_running_sum(const int *x, int *out, int n);
+Job cub_argmax(const float *x, float *value, std::int64_t *place, int n);
+/// For f32, i32, i64 and u8.
+template <class T> Job cub_running_sum(const T *x, T *out, int n);
+Job cub_max_segment_sum(const int *x, int *out, int n);
+std::vector<Peer> cub_compose_affine(const float *a, const float *b, float *out_a, float *out_b, int n);
 Job cub_keep_positive(const float *x, float *out, int n);
 Job cub_histogram(const std::uint8_t *x, int *counts, int n);
 Job cub_segment_sums(const float *x, const std::int64_t *offsets, float *out, int segments);
 Job cub_running_sum_by_key(const std::uint8_t *keys, const float *x, float *out, int n);
+
+/// One `cuLaunchKernel` of a ready kernel that doubles n floats.
+Job bare_launch(const float *x, float *out, int n);
 
 } // namespace gridfold::bench

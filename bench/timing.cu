@@ -105,6 +105,8 @@ std::vector<double> median_us(const std::vector<Job> &jobs, int repeats) {
   return medians;
 }
 
+void synchronize() { check(cudaDeviceSynchronize()); }
+
 void fill_random_bits(void *data, std::size_t bytes, std::uint64_t seed) {
   random_bytes<<<grid, block>>>(static_cast<unsigned char *>(data), bytes, seed);
   check(cudaGetLastError());

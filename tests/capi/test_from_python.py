@@ -38,6 +38,13 @@ def test_numpy_arrays_go_in_and_out_through_dlpack(library_path):
         program.run([xs[::-1]], [ys])
 
 
+def test_numpy_takes_the_outputs_that_gridfold_allocates(library_path):
+    library = Library(library_path)
+    program = Program(library, "input xs: i64[n]\nys = scanl1(xs, add)\ntotal = sum(xs)\noutput ys, total")
+    outputs = program.start([library.borrow(np.array([1, 2, 3]), None)]).outputs()
+    assert [np.from_dlpack(output).tolist() for output in outputs] == [[1, 3, 6], 6]
+
+
 def test_the_pytorch_example_agrees_with_pytorch(library_path):
     if not pytest.importorskip("torch").cuda.is_available():
         pytest.skip("this machine has no GPU")
