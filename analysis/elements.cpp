@@ -75,11 +75,16 @@ void Elements::finish(Kernel &kernel) const {
   describe_interface(kernel);
 }
 
-void WritesBuilder::add(const Leaf &leaf, Term value, Term offset) {
-  targets_.push_back({leaf, terms_.size(), offset.value ? std::optional(terms_.size() + 1) : std::nullopt});
+void WritesBuilder::add(const Leaf &leaf, Term value, Term offset, Term condition) {
+  const auto place = [&](const Term &term) -> std::optional<std::size_t> {
+    if (!term.value)
+      return std::nullopt;
+    terms_.push_back(term);
+    return terms_.size() - 1;
+  };
   terms_.push_back(value);
-  if (offset.value)
-    terms_.push_back(offset);
+  // Braces evaluate left to right.
+  targets_.push_back({leaf, terms_.size() - 1, place(offset), place(condition)});
 }
 
 Writes WritesBuilder::finish(Flattener &flattener, llvm::ArrayRef<Term> extra) {

@@ -43,8 +43,8 @@ private:
 /// Gathers values and offsets into one piece of code.
 class WritesBuilder {
 public:
-  /// A null offset stands for the kernel's own position.
-  void add(const Leaf &leaf, Term value, Term offset = {nullptr});
+  /// A null offset stands for the kernel's own position, and a null condition for true.
+  void add(const Leaf &leaf, Term value, Term offset = {nullptr}, Term condition = {nullptr});
   /// `extra` become the code's last results.
   Writes finish(Flattener &flattener, llvm::ArrayRef<Term> extra = {});
 

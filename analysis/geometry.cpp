@@ -48,19 +48,18 @@ std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, i
   return n <= 0 ? 1 : ((n - 1) / tile_size(kernel, block, items)) + 1;
 }
 
-std::size_t dynamic_smem(const KernelTraits &kernel, int block) {
+std::size_t dynamic_smem(const KernelTraits &kernel, int block, int items) {
   const auto accumulator = static_cast<unsigned>(kernel.accumulator_bytes);
-  const auto with_marks = [&](unsigned own, int warps) {
-    return kernel.mark_bytes == 0 ? own : layout::marks_offset(own) + (warps * kernel.mark_bytes);
+  const auto with_marks = [&](unsigned own) {
+    const std::size_t marks = kernel.mark_bytes * static_cast<std::size_t>(tile_size(kernel, block, items));
+    return marks == 0 ? own : layout::marks_offset(own) + marks + layout::mark_line_bytes;
   };
   switch (kernel.skeleton) {
   case Skeleton::Map: return 0;
-  case Skeleton::Fold:
-    return with_marks(layout::fold_shared(block, accumulator).bytes, block / layout::warp_size);
+  case Skeleton::Fold: return with_marks(layout::fold_shared(block, accumulator).bytes);
   case Skeleton::Scan:
     return with_marks(
-        layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes,
-        layout::scan_workers(block));
+        layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes);
   case Skeleton::Rows: return kernel.row_threads == 0 ? layout::rows_shared_bytes(block, accumulator) : 0;
   case Skeleton::Permute: return kernel.table_bytes;
   }
@@ -77,14 +76,18 @@ std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::i
   case Skeleton::Rows: return 0;
   case Skeleton::Permute: return kernel.locks ? layout::lock_count * sizeof(std::uint32_t) : 0;
   case Skeleton::Fold: return grid == 1 ? 0 : bytes(grid);
-  case Skeleton::Scan:
-    return bytes(layout::scan_slots(tiles).count) + (2 * kernel.reduction_bytes * layout::tree_slots(tiles));
+  case Skeleton::Scan: {
+    // Beyond its own slots, too, each 32 bits take a word.
+    const std::size_t beyond = kernel.mark_bytes > 0 ? layout::edge_bytes * (tiles + 1)
+                                                     : kernel.reduction_bytes * layout::tree_slots(tiles);
+    return bytes(layout::scan_slots(tiles).count) + (2 * beyond);
+  }
   }
   internal_error("unknown skeleton");
 }
 
 std::size_t element_traffic(const KernelTraits &kernel) {
-  const std::size_t bytes = kernel.read_bytes + kernel.written_bytes;
+  const std::size_t bytes = kernel.read_bytes + (kernel.written_bytes / (kernel.counts ? 2 : 1));
   return bytes == 0 ? 4 : bytes;
 }
 

@@ -15,10 +15,11 @@ int least_block(Skeleton skeleton);
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items);
 /// At least 1, because a kernel over nothing may still have a seed to write.
 std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, int items);
-std::size_t dynamic_smem(const KernelTraits &kernel, int block);
+std::size_t dynamic_smem(const KernelTraits &kernel, int block, int items);
 std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::int64_t grid);
 
-/// The bytes that move for each element. A kernel that only computes counts as if it read a word.
+/// The bytes that move for each element. A kernel that only computes counts as if it read a word, and a
+/// filter as if it kept half.
 std::size_t element_traffic(const KernelTraits &kernel);
 
 /// The longest lag for a scan whose traffic stays within a share of the L2 cache.

@@ -20,6 +20,18 @@ constexpr std::int64_t table_reuse = 4;
 constexpr std::int64_t busy_warps = 16;
 /// What finding an element's segment adds to it, in instructions.
 constexpr int segment_cost = 12;
+/// More items than this take a segmented kernel too many registers.
+constexpr int max_segmented_items = 16;
+
+/// Totalling ahead runs the fused producer twice, which a costlier one than this does not repay. It is an
+/// estimate.
+constexpr int max_repeated_cost = 64;
+
+/// Prefetching is faster where a scan only reads and writes streams.
+bool totals_ahead(const KernelTraits &kernel) {
+  return kernel.skeleton == Skeleton::Scan && kernel.element_cost <= max_repeated_cost &&
+         (kernel.counts || kernel.mark_bytes > 0 || kernel.read_bytes == 0 || kernel.written_bytes == 0);
+}
 
 void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entries) {
   KernelTraits &traits = instance.traits;
@@ -41,19 +53,19 @@ void lay_out_segments(Instance &instance, const Kernel &kernel, std::int64_t seg
   traits.commutes = false;
   traits.element_cost += segment_cost;
   traits.combine_cost += 2;
-  traits.max_items = std::min({traits.max_items, 4 * traits.vector_width, layout::max_segmented_items});
+  traits.max_items = std::min({traits.max_items, 4 * traits.vector_width, max_segmented_items});
   traits.layout = std::move(account);
   // A fold's marks number the segments in 32 bits. With more, it runs as a scan that writes only totals.
   if (traits.skeleton == Skeleton::Fold && segments < std::numeric_limits<std::uint32_t>::max()) {
     traits.accumulator_bytes = sizeof(std::int64_t) + (2 * traits.accumulator_bytes);
-    traits.mark_bytes = sizeof(std::uint32_t) * warp_size * traits.max_items;
+    traits.mark_bytes = layout::fold_mark_bytes;
     return;
   }
   // The flag that marks a segment's start follows the value, and is padded as the value's alignment wants.
   const bool is_wide = llvm::any_of(kernel.accumulator, [](Primitive leaf) { return size_of(leaf) == 8; });
   traits.accumulator_bytes += is_wide ? 8 : 4;
   traits.skeleton = Skeleton::Scan;
-  traits.mark_bytes = sizeof(std::uint32_t) * layout::boundary_words;
+  traits.mark_bytes = layout::scan_mark_bytes;
 }
 
 void lay_out_rows(Instance &instance, const Kernel &kernel, std::int64_t rows, std::int64_t length,
@@ -120,6 +132,7 @@ Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const Device
   }
   KernelTraits &traits = instance.traits;
   traits.least_block = least_block(traits.skeleton);
+  traits.totals_ahead = totals_ahead(traits);
   // Each layout is other code, with a fastest launch of its own.
   if (!traits.layout.empty()) {
     const std::string variant = std::to_string(traits.row_threads) + (traits.table_bytes > 0 ? " table" : "");

@@ -57,8 +57,10 @@ constexpr unsigned end_parameter = segment_parameter + 2;
 struct Target {
   Leaf leaf;
   std::size_t value;
-  /// With none, it goes to the kernel's own position, in vectors. At a negative offset, nothing is written.
+  /// With none, it goes to the kernel's own position, in vectors.
   std::optional<std::size_t> offset;
+  /// With none, it is always written.
+  std::optional<std::size_t> condition;
 };
 
 struct Writes {
@@ -131,7 +133,7 @@ struct Kernel {
   Code segments;
   Code row_length;
   /// With offsets: where a segment starts, for numbers up to and including the count; and a fault if its
-  /// offsets are bad.
+  /// offsets are bad, which need only be asked of the outermost segments and of those with no elements.
   Code boundary;
   Code audit;
 

@@ -61,6 +61,8 @@ public:
       kernel_.accumulator = main.leaves;
       kernel_.element = code_.code(operands_of(main));
       std::tie(kernel_.combine, kernel_.traits.commutes) = combiner_of(main);
+      kernel_.traits.counts =
+          scans && llvm::none_of(main.strands, [](const Strand &strand) { return strand.body; });
       // Scans agree on having a seed. A count does either way.
       is_seeded_ = llvm::all_of(main.strands, [](const Strand &strand) { return strand.has_seed(); });
       Terms seeds;
@@ -142,7 +144,7 @@ private:
     };
     const Term start = offset_at(within);
     const Term end = offset_at(next);
-    kernel_.boundary = {{code_.apply(Op::Add, {before_row(length), start.value})}};
+    kernel_.boundary = {{code_.apply(Op::Add, {before_row(length), start.value})}, start.fault};
 
     const auto implies = [&](Ref index, Ref edge, Ref offset, Ref wanted) {
       return code_.apply(Op::BitOr,
@@ -265,10 +267,11 @@ private:
     return arrays;
   }
 
-  void write(WritesBuilder &writes, Ref array, const Terms &value, Term offset = {nullptr}) const {
+  void write(WritesBuilder &writes, Ref array, const Terms &value, Term offset = {nullptr},
+             Term condition = {nullptr}) const {
     for (const Leaf &leaf : stored_)
       if (leaf.array == array)
-        writes.add(leaf, value[leaf.index], offset);
+        writes.add(leaf, value[leaf.index], offset, condition);
   }
 
   WritesBuilder write_each() {
@@ -280,11 +283,11 @@ private:
       write(writes, array, values[array]);
     for (Ref array : stored_arrays([](Timing timing) { return timing == Timing::Scattered; })) {
       if (const auto *filter = array->as<ir::Filter>()) {
-        values = at_position({filter->array, filter->flags});
-        const Terms place{
-            {code_.apply(Op::Sub, {running(Side::Second, *scans_.find(array))[0].value, code_.int64(1)})}};
-        write(writes, array, values[filter->array],
-              code_.select(values[filter->flags][0], place, {{code_.int64(-1)}})[0]);
+        // The count tells which elements are kept, so their flags are worked out only once.
+        const Term before = running(Side::First, *scans_.find(array))[0];
+        const Term after = running(Side::Second, *scans_.find(array))[0];
+        write(writes, array, at_position(filter->array)[filter->array], before,
+              {code_.apply(Op::Ne, {before.value, after.value})});
       } else {
         // Each earlier row or segment has one more value than it has elements.
         write(writes, array, scanned(array, false),

@@ -20,6 +20,9 @@ constexpr std::size_t max_parameter_bytes = 32764;
 constexpr std::size_t access_bytes = 16;
 /// The ordered fold of a chunk needs a lane for each row; more than this gains nothing.
 constexpr std::size_t max_rows = 16;
+/// With narrow accesses, the elements that a warp's store keeps are neighbours. More rows make up for that.
+constexpr std::size_t counted_access_bytes = 4;
+constexpr std::size_t counted_rows = 32;
 /// A thread's items live in registers, of which it has 1,020 bytes.
 constexpr std::size_t max_thread_bytes = 512;
 
@@ -89,11 +92,14 @@ void measure(Kernel &kernel) {
   traits.combine_cost = cost_of(kernel.combine.roots());
 
   // The widest stream sets the width, so that a warp's accesses to every stream are contiguous.
-  const std::size_t width = access_bytes / (widest == 0 ? 4 : widest);
-  const std::size_t held = std::max(
-      {traits.read_bytes, traits.skeleton == Skeleton::Scan ? traits.accumulator_bytes : 0, std::size_t{1}});
-  traits.max_items =
-      static_cast<int>(std::clamp(std::bit_floor(max_thread_bytes / held), std::size_t{1}, width * max_rows));
+  const std::size_t width = std::max<std::size_t>(
+      (traits.counts ? counted_access_bytes : access_bytes) / (widest == 0 ? 4 : widest), 1);
+  const bool holds_totals = traits.skeleton == Skeleton::Scan && !traits.counts;
+  const std::size_t held =
+      std::max({traits.read_bytes, holds_totals ? traits.accumulator_bytes : 0, std::size_t{1}});
+  traits.max_items = static_cast<int>(
+      std::clamp(std::bit_floor(max_thread_bytes / held), std::size_t{1},
+                 traits.counts ? std::min<std::size_t>(width, 2) * counted_rows : width * max_rows));
   traits.vector_width = std::min(static_cast<int>(width), traits.max_items);
 }
 

@@ -51,12 +51,18 @@ constexpr unsigned rows_shared_bytes(int block, unsigned accumulator_bytes) {
   return 2 * static_cast<unsigned>(block / warp_size) * accumulator_bytes;
 }
 
-/// A segmented kernel's thread takes at most this many items.
-constexpr int max_segmented_items = 16;
-/// Where its warps mark the segments, after the skeleton's own shared memory. A fold has a word for each
-/// element of a chunk, and a scan a bit for each boundary.
-constexpr unsigned marks_offset(unsigned own_bytes) { return (own_bytes + 15) / 16 * 16; }
-constexpr int boundary_words = max_segmented_items + 1;
+// A segmented kernel marks its tile's segments after the skeleton's own shared memory. There is a mark for
+// each element, and a line more for the far edge.
+constexpr unsigned fold_mark_bytes = 4;
+constexpr unsigned scan_mark_bytes = 1;
+constexpr unsigned mark_line_bytes = 16;
+
+constexpr unsigned marks_offset(unsigned own_bytes) {
+  return (own_bytes + mark_line_bytes - 1) / mark_line_bytes * mark_line_bytes;
+}
+
+/// What a scan's scratch holds for each tile beside its total: the segment at its edge.
+constexpr unsigned edge_bytes = 16;
 
 /// The 32-bit locks that make up the scratch of a permute that needs them.
 constexpr unsigned lock_count = 1 << 14;

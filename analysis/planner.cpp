@@ -45,7 +45,7 @@ std::int64_t KernelPlanner::grid(std::int64_t n, int block, int items) const {
 
 std::size_t KernelPlanner::dynamic_smem(int block, int items) const {
   check_shape(block, items);
-  return analysis::dynamic_smem(traits_, block);
+  return analysis::dynamic_smem(traits_, block, items);
 }
 
 Resources KernelPlanner::resources(int items) const { return variant(items).attributes().resources; }
@@ -61,9 +61,9 @@ BestBlock KernelPlanner::best_block(int items) const {
     return {};
   // The query takes no lower bound and no cap, so a block that breaks either asks for more than there is.
   const auto smem = [&](int block) {
-    const bool allowed =
-        block >= range.least && analysis::dynamic_smem(traits_, block) <= constraints_.max_dynamic_smem;
-    return allowed ? analysis::dynamic_smem(traits_, block) : device_.smem_per_sm + 1;
+    const bool allowed = block >= range.least &&
+                         analysis::dynamic_smem(traits_, block, items) <= constraints_.max_dynamic_smem;
+    return allowed ? analysis::dynamic_smem(traits_, block, items) : device_.smem_per_sm + 1;
   };
   return variant(items).best_block(smem, range.most);
 }

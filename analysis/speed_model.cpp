@@ -17,12 +17,13 @@ using layout::warp_size;
 constexpr double warp_steps = 5;
 /// For a profile with no bandwidth: an H100's, in bytes per µs for each SM.
 constexpr double assumed_sm_share = 25'000;
-/// A lag runs the fused producer twice, which a costlier one than this does not repay. It is an estimate.
-constexpr int max_lagged_cost = 64;
 
 /// A thread's instructions for one tile.
 double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items) {
   const double rows = std::max(items / kernel.vector_width, 1);
+  // Counting takes one vote for each item, where any other scan shuffles.
+  if (kernel.counts)
+    return items * (c.item_work + kernel.element_cost + kernel.output_cost + c.word_work);
   const double step = kernel.combine_cost + (c.word_work * static_cast<double>(kernel.accumulator_bytes) / 4);
   const double own =
       (items * (c.item_work + kernel.element_cost + kernel.combine_cost + kernel.output_cost)) +
@@ -44,15 +45,19 @@ double further_steps(const Workload &work, const Launch &launch, double tiles, i
 
 std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles, int resident) {
   const std::int64_t sms = work.device.sm_count;
+  const double caches = static_cast<double>(work.n) * static_cast<double>(element_traffic(work.kernel)) /
+                        static_cast<double>(work.device.l2_bytes);
+  // The blocks that only prefetch take a microsecond to start, which a short kernel does not win back.
+  if (!work.kernel.totals_ahead)
+    return caches <= 1 || work.kernel.read_bytes == 0
+               ? 0
+               : lag_within(0.15, work.kernel, work.device, tile, tiles);
   // Within one wave, more blocks help only if they find idle SMs.
-  if (tiles == 1 || (2 * tiles > sms && tiles <= resident * sms) ||
-      work.kernel.element_cost > max_lagged_cost)
+  if (tiles == 1 || (2 * tiles > sms && tiles <= resident * sms))
     return 0;
   // A lag must outlast the look-back, but not a tile's stay in L2. That is longer if little else passes
   // through.
-  const double traffic = static_cast<double>(work.n) * static_cast<double>(element_traffic(work.kernel));
-  return lag_within(traffic <= 1.5 * static_cast<double>(work.device.l2_bytes) ? 0.4 : 0.3, work.kernel,
-                    work.device, tile, tiles);
+  return lag_within(caches <= 1.5 ? 0.4 : 0.3, work.kernel, work.device, tile, tiles);
 }
 
 } // namespace
@@ -60,11 +65,11 @@ std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles
 const SpeedConstants &fitted_constants(Skeleton skeleton) {
   // clang-format off
   static constexpr SpeedConstants map{
-      3.02, 0.813, 0.00158, 0.000125, 1.63, 14.9, 2, 31.3, 0.992, 1.57e+05, 0.000342, 0.0002, 2.61, 0.0583, 0.137, 0.801, 0.4, 0.0499};
+      3, 0.939, 0.00136, 0.000133, 1.93, 16.4, 2, 29.3, 0.99, 1.55e+05, 0.000368, 0.0002, 3.06, 0.0646, 0.138, 0.801, 0.4, 0.05};
   static constexpr SpeedConstants fold{
-      3.47, 0.448, 0.00115, 8.58e-05, 2.19, 7.01, 1.28, 214, 0.922, 2.22e+05, 0.000378, 0.000171, 2.02, 0.0123, 0.239, 1.2, 0.241, 0.0515};
+      3.66, 0.445, 0.00109, 8.35e-05, 1.73, 6.45, 1.42, 229, 0.929, 2.24e+05, 0.00047, 0.000189, 1.94, 0.0115, 0.222, 1.02, 0.253, 0.0469};
   static constexpr SpeedConstants scan{
-      3.16, 1.58, 0.00123, 8.64e-05, 3.14, 6.76, 1.07, 83.3, 1.01, 1.17e+05, 0.000219, 0.000471, 1.56, 0.132, 0.477, 0.432, 0.682, 0.0609};
+      3.59, 1.35, 0.000872, 7e-05, 3.74, 5.24, 1.48, 77.8, 1.28, 1.11e+05, 0.000209, 0.000304, 1.01, 0.0941, 0.502, 0.358, 0.71, 0.0573};
   // clang-format on
   switch (skeleton) {
   case Skeleton::Map: return map;

@@ -50,6 +50,8 @@ KernelTraits read_traits(const JsonValue &object) {
           .output_cost = object["output_cost"].integer<int>(0, most_bytes),
           .commutes = object["commutes"].flag(),
           .reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes),
+          .counts = object["counts"].flag(),
+          .totals_ahead = object["totals_ahead"].flag(),
           .mark_bytes = object["mark_bytes"].integer<std::size_t>(0, most_bytes),
           .row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements),
           .row_threads = object["row_threads"].integer<int>(0, 32),
@@ -62,13 +64,14 @@ std::string write_traits(const KernelTraits &traits) {
       R"({{"name": {}, "operations": {}, "fingerprint": {}, "skeleton": "{}", "max_items": {}, )"
       R"("vector_width": {}, "read_bytes": {}, "written_bytes": {}, "accumulator_bytes": {}, )"
       R"("element_cost": {}, "combine_cost": {}, "commutes": {}, "output_cost": {}, "layout": {}, )"
-      R"("reduction_bytes": {}, "mark_bytes": {}, )"
+      R"("reduction_bytes": {}, "counts": {}, "totals_ahead": {}, "mark_bytes": {}, )"
       R"("row_length": {}, "row_threads": {}, "table_bytes": {}, "locks": {}}})",
       json_string(traits.name), json_string(traits.operations), json_string(traits.fingerprint),
       name_of(traits.skeleton), traits.max_items, traits.vector_width, traits.read_bytes,
       traits.written_bytes, traits.accumulator_bytes, traits.element_cost, traits.combine_cost,
-      traits.commutes, traits.output_cost, json_string(traits.layout), traits.reduction_bytes,
-      traits.mark_bytes, traits.row_length, traits.row_threads, traits.table_bytes, traits.locks);
+      traits.commutes, traits.output_cost, json_string(traits.layout), traits.reduction_bytes, traits.counts,
+      traits.totals_ahead, traits.mark_bytes, traits.row_length, traits.row_threads, traits.table_bytes,
+      traits.locks);
 }
 
 Timing read_timing(const JsonValue &row) {

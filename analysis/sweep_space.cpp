@@ -14,7 +14,8 @@
 namespace gridfold::analysis {
 namespace {
 
-/// A scan's lags, as the share of the L2 cache that their reads and writes come to.
+/// A scan's lags, as the share of the L2 cache that their reads and writes come to. One that prefetches
+/// tries half of each.
 constexpr std::array usual_lags{0.1, 0.2, 0.3, 0.4};
 /// Starting more blocks than this takes milliseconds by itself.
 constexpr std::int64_t most_blocks = 1 << 21;
@@ -25,8 +26,8 @@ std::set<std::int64_t> usual_grids(const KernelModel &kernel, const DeviceProfil
   std::set<std::int64_t> grids{tiles};
   if (traits.skeleton == Skeleton::Scan) {
     for (const double share : usual_lags)
-      grids.insert(
-          tiles + lag_within(share, traits, device, kernel.tile(shape.block, shape.items_per_thread), tiles));
+      grids.insert(tiles + lag_within(traits.totals_ahead ? share : share / 2, traits, device,
+                                      kernel.tile(shape.block, shape.items_per_thread), tiles));
   } else {
     constexpr std::int64_t many_waves = 32;
     grids.insert(std::min(tiles, many_waves * resident * device.sm_count));

@@ -115,7 +115,9 @@ private:
   std::string explain_grid(const Launch &launch) const {
     const std::int64_t tiles = kernel_.grid(work_.n, launch.block, launch.items_per_thread);
     if (launch.grid > tiles)
-      return fmt::format("; totals run {} ahead, within L2", count_of(launch.grid - tiles, "tile"));
+      return fmt::format("; {} {} ahead, within L2",
+                         work_.kernel.totals_ahead ? "totals run" : "it prefetches",
+                         count_of(launch.grid - tiles, "tile"));
     return launch.grid < tiles ? fmt::format("; the grid strides over {} tiles", tiles) : "";
   }
 

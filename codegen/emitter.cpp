@@ -159,6 +159,10 @@ private:
       add("resized", true);
     if (kernel_.traits.skeleton == Skeleton::Fold && !kernel_.each.targets.empty())
       add("emits", true);
+    if (traits_.counts)
+      add("counts", true);
+    if (traits_.totals_ahead)
+      add("totals_ahead", true);
     if (reduces()) {
       add("reduces", true);
       add("reduction_commutes", kernel_.reduction.commutes);
@@ -241,11 +245,14 @@ private:
 
   CodeWriter::Body writing(const analysis::Writes &writes) const {
     CodeWriter::Body body = writer_.write(writes.code);
-    for (const auto &[leaf, value, offset] : writes.targets)
-      body.statements +=
-          offset ? fmt::format("    if ({1} >= 0)\n      write(args.{0}, {1}, {2});\n", writer_.name_of(leaf),
-                               body.results[*offset], body.results[value])
-                 : fmt::format("    out.{}.set(slot, {});\n", writer_.name_of(leaf), body.results[value]);
+    for (const auto &[leaf, value, offset, condition] : writes.targets) {
+      const std::string name = writer_.name_of(leaf);
+      if (condition)
+        body.statements += fmt::format("    if ({})\n  ", body.results[*condition]);
+      body.statements += offset ? fmt::format("    write(args.{}, {}, {});\n", name, body.results[*offset],
+                                              body.results[value])
+                                : fmt::format("    out.{}.set(slot, {});\n", name, body.results[value]);
+    }
     return body;
   }
 
@@ -297,7 +304,7 @@ private:
                        writing(kernel_.reduction.once).statements);
     return text + returning_number("i64 segments() const", kernel_.segments) +
            returning_number("i64 row_length() const", kernel_.row_length) +
-           returning_number("i64 boundary(i64 segment) const", kernel_.boundary) +
+           returning_number("i64 boundary(i64 segment)", kernel_.boundary) +
            checking("void audit(i64 segment)", kernel_.audit);
   }
 

@@ -211,6 +211,9 @@ Binary compile(const CompileRequest &request) {
   const ProfilerRange range("gridfold compile");
   std::vector<std::string> options = compiler_options(request.architecture, request.fast_math);
   options.emplace_back("--ptxas-options=-v");
+  // This leaves out declarations that no skeleton uses.
+  if (version() >= std::pair(12, 4))
+    options.emplace_back("-minimal");
   // NVRTC's own cache would answer without the log that the resources come from.
   if (version() >= std::pair(12, 9))
     options.emplace_back("--no-cache");

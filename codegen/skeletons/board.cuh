@@ -18,10 +18,11 @@ struct Ticket {
 };
 static_assert(sizeof(Ticket) == layout::ticket_bytes);
 
-/// One thread of each of that many blocks calls this once. The last to do so sets the counter up for the next
-/// launch.
-GF_INLINE Ticket draw_ticket(u64 *scratch, i64 count) {
-  const u64 drawn = fetch_add(scratch, 1);
+/// One thread of each block draws once. It need not wait for the answer until it wants its ticket.
+GF_INLINE u64 draw(u64 *scratch) { return fetch_add(scratch, 1); }
+
+/// The last of that many blocks to have drawn sets the counter up for the next launch.
+GF_INLINE Ticket ticket_of(u64 drawn, u64 *scratch, i64 count) {
   const auto blocks = static_cast<u64>(count);
   if (static_cast<u32>(drawn) == blocks - 1)
     fetch_add(scratch, (u64{1} << 32) - blocks);

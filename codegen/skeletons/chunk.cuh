@@ -46,7 +46,12 @@ public:
   }
 
   /// How many lanes hold anything. They are the first ones.
-  GF_INLINE int lanes() const { return Full ? warp_size : divide_up(end_, width); }
+  GF_INLINE auto lanes() const {
+    if constexpr (Full)
+      return AllLanes();
+    else
+      return divide_up(end_, width);
+  }
 
   /// The array index of this lane's `k`th position in a row.
   GF_INLINE i64 index(int row, int k) const { return pack_index(row) + slot(k); }
@@ -124,12 +129,9 @@ private:
   template <Reuse Hint, class Streams> GF_INLINE void load(Streams streams) {
     load_packs<Hint>(streams);
     if constexpr (Op::segmented) {
-      const i64 lowest = Op::reversed ? pack_index(count - 1) - ((warp_size - 1 - lane_index()) * width)
-                                      : pack_index(0) - (lane_index() * width);
-      const auto range = op_.mark(lowest, count * row_size<Op>);
 #pragma unroll
       for (int row = 0; row < count; ++row)
-        op_.locate(in_[row], lowest, static_cast<int>(pack_index(row) - lowest), range);
+        op_.locate(in_[row], pack_index(row));
     }
   }
 
@@ -158,6 +160,23 @@ private:
 
 template <class Op> using FullChunk = Rows<Op, true>;
 template <class Op> using PartialRow = Rows<Op, false>;
+
+/// Asks the L2 cache for the chunk at `start` if it is full, and does not wait for it.
+template <class Op> GF_INLINE void prefetch_chunk(Op &op, i64 start) {
+  if (!is_full(op, start))
+    return;
+  const i64 lowest = Op::reversed ? end_position(op) - start - chunk_size<Op> : start;
+  const auto fetch = [&](auto &, auto *array) {
+    constexpr int line = 128 / sizeof *array;
+#pragma unroll
+    for (int first = 0; first < chunk_size<Op>; first += warp_size * line)
+      if (const int own = first + (lane_index() * line); own < chunk_size<Op>)
+        prefetch_line(array + lowest + own);
+  };
+  typename Op::In in;
+  op.element_streams(in, fetch);
+  op.each_streams(in, fetch);
+}
 
 /// Calls `visit` on each row of the chunk at `start` that holds anything.
 template <class Op, class Visit> GF_INLINE void for_each_partial_row(Op &op, i64 start, Visit visit) {

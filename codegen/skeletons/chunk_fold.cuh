@@ -49,13 +49,13 @@ template <class Op> GF_INLINE typename Op::Acc fold_in_order(Op &op, FullChunk<O
     if (lane % (2 * distance) < rows)
       value = op.combine(value, later);
   }
-  return warp_fold<rows>(op, value, rows);
+  return warp_fold(op, value, Lanes<rows>());
 }
 
 /// In lane 0.
 template <class Op> GF_INLINE typename Op::Acc fold_loaded_chunk(Op &op, FullChunk<Op> &chunk) {
   if constexpr (Op::commutes)
-    return warp_fold(op, fold_lane(chunk), warp_size);
+    return warp_fold(op, fold_lane(chunk), AllLanes());
   else
     return fold_in_order(op, chunk);
 }

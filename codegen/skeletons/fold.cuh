@@ -2,8 +2,8 @@
 //
 // Each warp folds its share of the chunks with no barrier. The shares are consecutive runs, so that operands
 // stay in order; if the operator commutes they interleave instead, and lanes meet only at the end. Each block
-// posts its total, and the last block to arrive folds those in block order. Which block that is changes no
-// bit.
+// posts its total, and the last block to have started folds those in block order. Which block that is changes
+// no bit.
 #pragma once
 
 #include "board.cuh"
@@ -30,7 +30,7 @@ template <class Op> GF_INLINE typename Op::Acc fold_chunks(Op &op, i64 next, i64
     }
   }
   if (Op::commutes && running.any)
-    running.value = warp_fold(op, running.value, warp_size);
+    running.value = warp_fold(op, running.value, AllLanes());
   if (next < end)
     append_partial_chunk(op, running, next * chunk_size<Op>);
   return running.value;
@@ -96,12 +96,14 @@ template <class Op> GF_INLINE void fold(Op &op) {
   if (Op::resized && block_index() >= blocks)
     return;
 
+  // Drawing now hides the wait for the answer.
+  const u64 number = blocks > 1 && thread_index() == 0 ? draw(op.args.scratch) : 0;
   Acc total = fold_warps(op, fold_share(op, chunks, blocks),
                          clamp_count(chunks - (block_index() * warps), warps), totals);
   if (blocks > 1) {
     auto *ticket = shared_at<Ticket>(shared.ticket);
     if (thread_index() == 0) {
-      const Ticket drawn = draw_ticket(op.args.scratch, blocks);
+      const Ticket drawn = ticket_of(number, op.args.scratch, blocks);
       Board<Acc>(op.args.scratch, drawn).post(block_index(), total);
       *ticket = drawn;
     }

@@ -21,6 +21,10 @@ template <class Args, bool HasLoops> struct OpBase {
   /// Whether a fold writes at each element too, and whether a scan folds on the side.
   static constexpr bool emits = false;
   static constexpr bool reduces = false;
+  /// Whether every field of a scan's running value only counts elements, as a filter's does.
+  static constexpr bool counts = false;
+  /// What a scan does with the tile that is ahead: total it, or else prefetch it.
+  static constexpr bool totals_ahead = false;
   static constexpr bool segmented = false;
 
   const Args &args;
@@ -52,7 +56,7 @@ template <class Args, bool HasLoops> struct OpBase {
 
 /// The low bits of an array's address that keep its packs from moving in one access.
 template <int Width, class T> GF_INLINE u64 misalignment(const T *array) {
-  return reinterpret_cast<u64>(array) % Pack<T, Width>::bytes;
+  return Width == 1 ? 0 : reinterpret_cast<u64>(array) % Pack<T, Width>::bytes;
 }
 
 } // namespace gridfold::device

@@ -1,8 +1,9 @@
 // Finding segments by their offsets, for the two skeletons that have them. Rows that are too few for the rows
 // skeleton count as segments of one length.
 //
-// Bad offsets give nonsense, but never an access out of range or a loop without end. Afterwards, the threads
-// share the offsets out, to check them and to finish the empty segments.
+// Whoever marks a segment also inspects it: checks its offsets, and finishes it if it is empty. So the
+// offsets are read once. Only long runs of empty segments are skipped, in whole batches, and the grid shares
+// those out afterwards. Bad offsets give nonsense, but never an access out of range or a loop without end.
 //
 // It needs in `Op`: uniform, segments, row_length, and unless uniform boundary and audit.
 #pragma once
@@ -11,6 +12,13 @@
 #include "warp.cuh"
 
 namespace gridfold::device {
+
+/// A warp loads the offsets of a batch of segments at once, in this many rounds.
+constexpr int batch_rounds = 4;
+constexpr int batch_size = batch_rounds * warp_size;
+
+/// How many lanes from the first on say yes.
+GF_INLINE int leading_lanes(bool vote) { return static_cast<int>(op_ctz(~ballot(vote))); }
 
 template <class Op> struct WithOffsets : Op {
   /// The first and the last segment that an element may be in.
@@ -32,89 +40,108 @@ template <class Op> struct WithOffsets : Op {
     return end < 0 || end > this->size() ? this->size() : end;
   }
 
-  /// The last segment in the range that starts at or before `index`. That is the one that holds it.
-  GF_INLINE i64 search(i64 index, Range range) {
+  /// The last segment in the range that starts at or before `index`. That is the one that holds it. Each step
+  /// waits for memory once, however many `Probes` it makes.
+  template <int Probes = 1> GF_INLINE i64 search(i64 index, Range range) {
     if constexpr (Op::uniform) {
       const i64 beyond = index - start_of(range.first);
       return range.first + (beyond < this->row_length() ? 0 : static_cast<u64>(beyond) / this->row_length());
     }
 #pragma unroll 1
     while (range.first < range.last) {
-      const i64 middle = (range.first + range.last + 1) >> 1;
-      if (start_of(middle) <= index)
-        range.first = middle;
-      else
-        range.last = middle - 1;
+      const i64 step = step_for(range, Probes);
+      int passed = 0;
+#pragma unroll
+      for (int probe = 1; probe <= Probes; ++probe)
+        passed += starts_by(index, range.first + (step * probe), range);
+      narrow(range, step, passed);
     }
     return range.first;
   }
 
-  /// The same among all segments, by the whole warp. It first probes at doubling distances from where equal
-  /// lengths would put the answer.
-  GF_INLINE i64 seek(i64 index) {
-    const i64 last = this->segments() - 1;
+  /// The same among all segments, by one thread or by a whole warp.
+  template <bool Together> GF_INLINE i64 seek(i64 index) {
+    const Range all{0, this->segments() - 1};
     if constexpr (Op::uniform)
-      return search(index, {0, last});
-    const auto guess = static_cast<i64>(static_cast<f64>(index) * static_cast<f64>(last + 1) /
-                                        static_cast<f64>(this->size()));
-    const int side = lane_index() - (warp_size / 2);
-    const i64 probe = op_min(op_max(guess + (side < 0 ? -(1 << -side) / 2 : (1 << side) / 2), i64{0}), last);
-    const int passed = leading_lanes(start_of(probe) <= index);
-    const i64 below = shuffle(probe, passed > 0 ? passed - 1 : 0);
-    const i64 above = shuffle(probe, passed % warp_size);
-    return search_together(index, {passed > 0 ? below : 0, passed < warp_size ? above - 1 : last});
+      return search(index, all);
+    // Where equal lengths would put it.
+    const i64 guess =
+        op_min(all.last, static_cast<i64>(static_cast<f64>(index) * static_cast<f64>(all.last + 1) /
+                                          static_cast<f64>(this->size())));
+    if ((start_of(guess) <= index) & (index < start_of(guess + 1)))
+      return guess;
+    // Every search starts alike, so that its first probes are in the cache.
+    if constexpr (Together)
+      return search_together(index, all);
+    else
+      return search<7>(index, all);
   }
 
-  /// The warp goes through the segments from `segment` on that end by `limit`, and visits each with its start
-  /// and its end. It may skip empty ones. Returns the first that ends later, or the number of segments.
-  template <class Visit> GF_INLINE i64 walk(i64 segment, i64 limit, Visit visit) {
-    const i64 count = this->segments();
-#pragma unroll 1
-    for (int passed = warp_size; passed == warp_size && segment < count;) {
-      const i64 own = segment + lane_index();
-      const i64 start = own < count ? start_of(own) : 0;
-      const i64 end = own < count ? start_of(own + 1) : limit + 1;
-      passed = leading_lanes(end <= limit);
-      if (lane_index() < passed)
-        visit(own, start, end);
-      segment += passed;
-      if (!Op::uniform && passed == warp_size)
-        segment = skip_empty(segment, shuffle(end, warp_size - 1));
-    }
-    return segment;
-  }
-
-  GF_INLINE void audit_segments() {
+  GF_INLINE void inspect(i64 segment, i64 start, i64 end) {
     if constexpr (!Op::uniform) {
-#pragma unroll 4
-      for (i64 segment = (block_index() * block_size()) + thread_index(); segment < this->segments();
-           segment += grid_size() * block_size()) {
-        this->audit(segment);
-        if (Op::finishes && start_of(segment) == start_of(segment + 1))
-          Op::finish(Running<Op>::from_seed(*this).value, false, segment, end_of(segment));
+      if (start < end)
+        return;
+      this->audit(segment);
+      if (Op::finishes && start == end)
+        Op::finish(Running<Op>::from_seed(*this).value, false, segment, end_of(segment));
+    }
+  }
+
+  /// The first batch from this one on that may hold an element, by the whole warp. `inspect_skipped` takes
+  /// those in between, or else finds offsets that fall.
+  GF_INLINE i64 skip_empty_batches(i64 batch) {
+    const i64 start = start_of(batch * batch_size);
+    const i64 later = search_together(start, {batch * batch_size, this->segments() - 1}) / batch_size;
+    return start_of(later * batch_size) == start ? later : batch;
+  }
+
+  /// Inspects the outermost offsets, and each batch that ends no later than it starts.
+  GF_INLINE void inspect_skipped() {
+    const i64 count = this->segments();
+    if constexpr (!Op::uniform)
+      if (block_index() == 0 && thread_index() < 2 && count > 0)
+        this->audit(thread_index() * (count - 1));
+    const i64 warps = block_size() / warp_size;
+#pragma unroll 1
+    for (i64 first = ((block_index() * warps) + this->warp) * warp_size * batch_size;
+         !Op::uniform && first < count; first += grid_size() * warps * warp_size * batch_size) {
+      const i64 own = first + (i64{lane_index()} * batch_size);
+      u32 skipped = ballot(own < count && start_of(own) >= start_of(op_min(own + batch_size, count)));
+#pragma unroll 1
+      for (; skipped != 0; skipped &= skipped - 1) {
+        const i64 lowest = first + (i64{op_ctz(skipped)} * batch_size);
+        inspect_range(lowest, op_min(lowest + batch_size, count));
       }
     }
   }
 
-private:
-  /// How many lanes from the first on say yes.
-  static GF_INLINE int leading_lanes(bool vote) { return static_cast<int>(op_ctz(~ballot(vote))); }
+  /// By the whole warp, up to but not including `limit`.
+  GF_INLINE void inspect_range(i64 first, i64 limit) {
+#pragma unroll 1
+    for (i64 segment = first + lane_index(); segment < limit; segment += warp_size)
+      inspect(segment, start_of(segment), start_of(segment + 1));
+  }
 
-  /// Moves on from a segment that starts at `start`, if a long run of empty ones begins there. Looking for
-  /// that also brings the next few rounds' offsets into the cache together.
-  GF_INLINE i64 skip_empty(i64 segment, i64 start) {
-    constexpr i64 sector = 4;
-    const i64 ahead = start_of(op_min(segment + (sector * lane_index()) + 1, this->segments()));
-    return ballot(ahead > start) != 0 ? segment : search_together(start, {segment, this->segments() - 1});
+private:
+  static GF_INLINE i64 step_for(const Range &range, u32 probes) {
+    return static_cast<i64>((static_cast<u64>(range.last - range.first) / (probes + 1)) + 1);
+  }
+
+  GF_INLINE bool starts_by(i64 index, i64 probe, const Range &range) {
+    return (start_of(op_min(probe, range.last)) <= index) & (probe <= range.last);
+  }
+
+  static GF_INLINE void narrow(Range &range, i64 step, int passed) {
+    range.first += step * passed;
+    range.last = op_min(range.first + step - 1, range.last);
   }
 
   GF_INLINE i64 search_together(i64 index, Range range) {
 #pragma unroll 1
     while (range.first < range.last) {
-      const i64 step = divide_up<i64>(range.last - range.first, warp_size);
-      const i64 probe = range.first + (step * (lane_index() + 1));
-      range.first += step * count_ones(ballot(probe <= range.last && start_of(probe) <= index));
-      range.last = range.first + step - 1 < range.last ? range.first + step - 1 : range.last;
+      const i64 step = step_for(range, warp_size - 1);
+      narrow(range, step,
+             count_ones(ballot(starts_by(index, range.first + (step * (lane_index() + 1)), range))));
     }
     return range.first;
   }

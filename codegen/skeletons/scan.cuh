@@ -1,15 +1,19 @@
 // Scan, in one pass over memory, with the same bits on every run.
 //
 // A tile cannot be scanned until all tiles before it are totalled, and waiting for that leaves memory idle.
-// So the grid may have `lag` more blocks than tiles. Block b totals tile b and posts that, but scans tile b -
-// lag, which it reads again from the L2 cache, and whose predecessors finished long ago. With no lag, a block
-// totals the tile that it scans, and reads it once.
+// So the grid may have `lag` more blocks than tiles. Block b starts on tile b, but scans tile b - lag, which
+// is in the L2 cache by then. There are two ways to start on a tile:
+//
+// - Prefetch it. Memory then stays busy while blocks wait, and a block totals the tile that it scans.
+// - Total it and post that, so that nothing waits for it later. This reads and produces each element twice,
+//   which pays if blocks are held up by more than their streams.
 //
 // The block's last warp holds no elements: it looks back while the others load. Blocks are numbered by ticket
 // and wait only for lower numbers, so they cannot deadlock.
 #pragma once
 
 #include "chunk_fold.cuh"
+#include "counting.cuh"
 #include "look_back.cuh"
 #include "side_fold.cuh"
 
@@ -22,19 +26,29 @@ public:
   GF_INLINE ScanBlock(Op &op, Ticket ticket, i64 tiles, i64 lag)
       : op_(op), shared_(layout::scan_shared(block_size(), sizeof(Acc), SideFold<Op>::bytes)),
         ticket_(ticket), board_(op.args.scratch, ticket), side_(op),
-        workers_(layout::scan_workers(block_size())), tiles_(tiles), ahead_(ticket.number),
-        behind_(ahead_ - lag) {}
+        workers_(layout::scan_workers(block_size())), tiles_(tiles), scanned_(ticket.number - lag),
+        totalled_(Op::totals_ahead ? ticket.number : scanned_) {}
 
   GF_INLINE void run() {
     if (op_.warp == workers_) {
+      if constexpr (Op::segmented)
+        op_.post_edges({beyond_slots(), ticket_}, ticket_.number);
       look_back();
       return;
     }
-    if (ahead_ != behind_ && has_successor())
-      total_ahead();
-    if (behind_ < 0)
+    if constexpr (Op::segmented)
+      op_.mark_tile({beyond_slots(), ticket_}, totalled_, scanned_);
+    if constexpr (Op::totals_ahead) {
+      if (totalled_ != scanned_ && posts_total())
+        total_ahead();
+    } else if (ticket_.number != scanned_) {
+      prefetch_chunk(op_, chunk_start(ticket_.number));
+    }
+    if (scanned_ < 0)
       return;
-    if (const i64 start = chunk_start(behind_); is_full(op_, start))
+    if constexpr (Op::segmented)
+      barrier_wait<marks_written>(workers_ * warp_size);
+    if (const i64 start = chunk_start(scanned_); is_full(op_, start))
       scan_full_chunk(start);
     else
       scan_partial_chunk(start);
@@ -45,35 +59,58 @@ public:
 private:
   static constexpr int totals_written = 1;
   static constexpr int carry_written = 2;
+  static constexpr int marks_written = 3;
+
+  /// The scratch for a side fold's tree, or for the segments' edges.
+  GF_INLINE u64 *beyond_slots() const {
+    return op_.args.scratch + (layout::scan_slots(tiles_).count * word_count<Acc>);
+  }
 
   GF_INLINE i64 chunk_start(i64 tile) const { return (tile * workers_ + op_.warp) * chunk_size<Op>; }
 
   /// Nothing needs the total of the last tile.
-  GF_INLINE bool has_successor() const { return ahead_ + 1 < tiles_; }
+  GF_INLINE bool posts_total() const { return totalled_ >= 0 && totalled_ + 1 < tiles_; }
 
   GF_INLINE void look_back() {
     LookBack<Op> look(op_, board_, tiles_);
-    if (has_successor() && (ahead_ + 1) % layout::group_tiles == 0)
-      look.close_group(ahead_ / layout::group_tiles);
-    if (behind_ < 0)
+    if (posts_total() && (totalled_ + 1) % layout::group_tiles == 0)
+      look.close_group(totalled_ / layout::group_tiles);
+    if (scanned_ < 0)
       return;
-    const Running<Op> carry = look.before_tile(behind_);
+    const Running<Op> carry = look.before_tile(scanned_);
     if (lane_index() == 0)
       *shared_at<Acc>(shared_.carry) = carry.value;
     barrier_wait<carry_written>(block_size());
   }
 
-  GF_INLINE void total_ahead() {
-    const i64 start = chunk_start(ahead_);
-    Running<Op> total;
+  /// In lane 0.
+  GF_INLINE Acc fold_ahead(i64 start) {
     // Only a reversed scan has a partial chunk before its last tile.
-    if (!Op::reversed || is_full(op_, start))
-      total.value = fold_full_chunk<Reuse::Soon>(op_, start);
-    else
+    if (Running<Op> total; Op::reversed && !is_full(op_, start)) {
       append_partial_chunk(op_, total, start);
+      return total.value;
+    }
+    FullChunk<Op> chunk(op_, start);
+    chunk.template load_for_fold<Reuse::Soon>();
+    if constexpr (Op::counts)
+      return Tally<Op>(chunk).total();
+    else
+      return fold_loaded_chunk(op_, chunk);
+  }
+
+  GF_INLINE void total_ahead() {
+    const i64 start = chunk_start(totalled_);
+    Acc total;
+    if constexpr (Op::segmented) {
+      op_.is_totalling = true;
+      total = op_.is_dropped(start) ? Op::dropped() : fold_ahead(start);
+      op_.is_totalling = false;
+    } else {
+      total = fold_ahead(start);
+    }
     Acc *totals = shared_at<Acc>(shared_.totals_ahead);
     if (lane_index() == 0)
-      totals[op_.warp] = total.value;
+      totals[op_.warp] = total;
     post_total(totals);
   }
 
@@ -90,7 +127,7 @@ private:
       return;
     const Acc total = fold_totals(totals, workers_);
     if (lane_index() == 0)
-      board_.post(ahead_, total);
+      board_.post(totalled_, total);
   }
 
   /// Hands in the total of this warp's chunk, from lane 0, and waits for the others' and for the look-back.
@@ -98,14 +135,14 @@ private:
     Acc *totals = shared_at<Acc>(shared_.warp_totals);
     if (lane_index() == 0)
       totals[op_.warp] = total;
-    if (ahead_ == behind_ && has_successor())
+    if (totalled_ == scanned_ && posts_total())
       post_total(totals);
     barrier_wait<carry_written>(block_size());
   }
 
   /// All that comes before this warp's chunk.
   GF_INLINE Running<Op> warp_carry() {
-    Running<Op> carry{*shared_at<Acc>(shared_.carry), Op::seeded || behind_ > 0};
+    Running<Op> carry{*shared_at<Acc>(shared_.carry), Op::seeded || scanned_ > 0};
     if (op_.warp > 0)
       carry.append(op_, shuffle(fold_totals(shared_at<Acc>(shared_.warp_totals), op_.warp), 0));
     return carry;
@@ -152,7 +189,7 @@ private:
         rows.emit(out, row, k, before, running.value);
     }
     if constexpr (Op::reduces)
-      side_.end_row(rows.lanes(), Full);
+      side_.end_row(rows.lanes());
     rows.template store<Reuse::Never>(out, row);
     // The pack that holds the last position has the total.
     if (Op::finishes && row == Rows<Op, Full>::count - 1) {
@@ -166,6 +203,25 @@ private:
   GF_INLINE void scan_full_chunk(i64 start) {
     FullChunk<Op> chunk(op_, start);
     chunk.template load_all<Reuse::Never>();
+    if constexpr (Op::counts)
+      count_loaded_chunk(chunk);
+    else
+      scan_loaded_chunk(chunk);
+  }
+
+  GF_INLINE void count_loaded_chunk(FullChunk<Op> &chunk) {
+    Tally<Op> tally(chunk);
+    share_total(tally.total());
+    const Running<Op> carry = warp_carry();
+#pragma unroll
+    for (int row = 0; row < Op::rows; ++row) {
+      ScannedPack pack{{}, carry};
+      pack.before.append(op_, tally.pass_row(row, pack.elements));
+      emit_row(chunk, row, pack, pack.before);
+    }
+  }
+
+  GF_INLINE void scan_loaded_chunk(FullChunk<Op> &chunk) {
     ScannedPack packs[Op::rows];
     Running<Op> total;
 #pragma unroll
@@ -182,20 +238,25 @@ private:
     }
   }
 
-  /// The chunk is read twice: for its total, and again once the carry is known.
+  /// The chunk is scanned twice, by one copy of the code: for its total, and again once the carry is known.
   GF_INLINE void scan_partial_chunk(i64 start) {
-    Running<Op> total;
-    append_partial_chunk(op_, total, start);
-    share_total(total.value);
-    if (start >= end_position(op_))
-      return;
-    Running<Op> running = warp_carry();
-    for_each_partial_row(op_, start, [&](PartialRow<Op> &row) {
-      row.template load_all<Reuse::Never>();
-      ScannedPack pack;
-      scan_row(row, 0, running, pack);
-      emit_row(row, 0, pack, pack.before);
-    });
+    Running<Op> running;
+#pragma unroll 1
+    for (bool has_carry = false;; has_carry = true) {
+      for_each_partial_row(op_, start, [&](PartialRow<Op> &row) {
+        row.template load_all<Reuse::Unknown>();
+        ScannedPack pack;
+        scan_row(row, 0, running, pack);
+        if (has_carry)
+          emit_row(row, 0, pack, pack.before);
+      });
+      if (has_carry)
+        return;
+      share_total(running.value);
+      if (start >= end_position(op_))
+        return;
+      running = warp_carry();
+    }
   }
 
   GF_INLINE void finish_side_fold() {
@@ -207,10 +268,9 @@ private:
     if (op_.warp != 0)
       return;
     const int warps =
-        clamp_count(divide_up<i64>(end_position(op_) - chunk_start(behind_), chunk_size<Op>), workers_);
-    u64 *beyond = op_.args.scratch + (layout::scan_slots(tiles_).count * word_count<Acc>);
-    side_.join_tiles(sums[lane_index() < warps ? lane_index() : 0], warps, Board<Sum>(beyond, ticket_),
-                     behind_, tiles_);
+        clamp_count(divide_up<i64>(end_position(op_) - chunk_start(scanned_), chunk_size<Op>), workers_);
+    side_.join_tiles(sums[lane_index() < warps ? lane_index() : 0], warps,
+                     Board<Sum>(beyond_slots(), ticket_), scanned_, tiles_);
   }
 
   Op &op_;
@@ -220,8 +280,9 @@ private:
   SideFold<Op> side_;
   int workers_;
   i64 tiles_;
-  i64 ahead_;
-  i64 behind_;
+  /// Negative if the block scans no tile.
+  i64 scanned_;
+  i64 totalled_;
 };
 
 template <class Op> GF_INLINE void scan(Op &op) {
@@ -244,7 +305,7 @@ template <class Op> GF_INLINE void scan(Op &op) {
   }
   auto *ticket = shared_at<Ticket>(layout::scan_shared(block_size(), 0, 0).ticket);
   if (thread_index() == 0)
-    *ticket = draw_ticket(op.args.scratch, tiles + lag);
+    *ticket = ticket_of(draw(op.args.scratch), op.args.scratch, tiles + lag);
   sync_block();
   ScanBlock<Op>(op, *ticket, tiles, lag).run();
 }

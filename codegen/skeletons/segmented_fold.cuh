@@ -55,7 +55,8 @@ public:
       : op_(op), marks_(shared_at<u32>(
                             layout::marks_offset(layout::fold_shared(block_size(), sizeof(Span<Op>)).bytes)) +
                         (op.warp * chunk_size<Op>)),
-        first_(op.seek(start)), next_(first_), next_end_(op.start_of(first_ + 1)) {
+        first_(start == 0 ? 0 : op.template seek<true>(start)), next_(first_),
+        next_end_(op.start_of(first_ + 1)) {
 #pragma unroll
     for (int row = 0; row < Op::rows; ++row)
       pack_marks(row) = {};
@@ -70,7 +71,7 @@ public:
       tail_.append(op_, shuffle(fold_loaded_chunk(op_, chunk), 0));
       return;
     }
-    mark(start, start + chunk_size<Op>);
+    mark(start, chunk_size<Op>);
 #pragma unroll
     for (int row = 0; row < Op::rows; ++row)
       take_row(chunk, row);
@@ -81,11 +82,17 @@ public:
     for_each_partial_row(op_, start, [&](PartialRow<Elements> &row) {
       op_.cursor = next_;
       row.template load_for_fold<Reuse::Unknown>();
-      mark(start, op_min(start + row_size<Op>, op_.size()));
+      mark(start, clamp_count(op_.size() - start, row_size<Op>));
       take_row(row, 0);
       sync_warp();
       start += row_size<Op>;
     });
+  }
+
+  /// Bad offsets can make the next share, from `start`, begin at a later segment than this one has reached.
+  GF_INLINE void inspect_gap(i64 start) {
+    if constexpr (!Op::uniform)
+      op_.inspect_range(next_, start < op_.size() ? op_.template seek<true>(start) + 1 : op_.segments());
   }
 
   GF_INLINE Span<Op> span() const {
@@ -105,13 +112,46 @@ private:
     return reinterpret_cast<Marks *>(marks_)[(row * warp_size) + lane_index()];
   }
 
-  GF_INLINE void mark(i64 lowest, i64 limit) {
-    next_ = op_.walk(next_, limit, [&](i64 segment, i64 start, i64 end) {
-      if (start < end && end > lowest)
-        marks_[end - 1 - lowest] = static_cast<u32>(segment - op_.cursor) + 1;
-    });
-    next_end_ = next_ < op_.segments() ? op_.start_of(next_ + 1) : op_.size() + 1;
+  /// Marks and inspects the segments that end within `count` elements from `lowest`.
+  GF_INLINE void mark(i64 lowest, u32 count) {
+#pragma unroll 1
+    for (u32 reached = 0;;) {
+      const u32 before = reached;
+      if (!mark_batch(lowest, count, reached))
+        break;
+      if (!Op::uniform && reached == before && next_ < op_.segments())
+        next_ = op_max(next_, op_.skip_empty_batches(next_ / batch_size) * batch_size);
+    }
+    next_end_ = op_.start_of(op_min(next_ + 1, op_.segments()));
     sync_warp();
+  }
+
+  /// `reached` is the last end so far, from `lowest`. Returns whether the whole batch ended within `count`.
+  GF_INLINE bool mark_batch(i64 lowest, u32 count, u32 &reached) {
+    const int left = clamp_count(op_.segments() - next_, batch_size);
+    i64 ends[batch_rounds];
+#pragma unroll
+    for (int round = 0; round < batch_rounds; ++round)
+      ends[round] = op_.start_of(next_ + op_min((round * warp_size) + lane_index() + 1, left));
+#pragma unroll
+    for (int round = 0; round < batch_rounds; ++round) {
+      // An offset that falls below `lowest` stops the walk, and is left to `inspect_gap`.
+      const u64 place = static_cast<u64>(ends[round]) - static_cast<u64>(lowest);
+      const int passed = leading_lanes(place <= count && (round * warp_size) + lane_index() < left);
+      const auto end = static_cast<u32>(place);
+      const u32 neighbour = shuffle_up(end, 1);
+      if (const i64 segment = next_ + lane_index(); lane_index() < passed) {
+        if ((lane_index() == 0 ? reached : neighbour) < end)
+          marks_[end - 1] = static_cast<u32>(segment - op_.cursor) + 1;
+        else
+          op_.inspect(segment, op_.start_of(segment), ends[round]);
+      }
+      next_ += passed;
+      if (passed < warp_size)
+        return false;
+      reached = shuffle(end, warp_size - 1);
+    }
+    return true;
   }
 
   GF_INLINE void close(const Acc &value, u32 mark) {
@@ -201,6 +241,7 @@ template <class Op> struct SegmentedFold : SegmentElements<Op> {
       share.take_full_chunk(next * chunk_size<Op>);
     if (next < end)
       share.take_partial_chunk(next * chunk_size<Op>);
+    share.inspect_gap(end * chunk_size<Op>);
     return share.span();
   }
 
@@ -226,7 +267,7 @@ template <class Op> struct SegmentedFold : SegmentElements<Op> {
 
 template <class Op> GF_INLINE void segmented_fold(SegmentedFold<Op> &op) {
   fold(op);
-  op.audit_segments();
+  op.inspect_skipped();
 }
 
 } // namespace gridfold::device

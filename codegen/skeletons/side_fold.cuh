@@ -27,8 +27,8 @@ public:
 
   /// After each row, of which the first `lanes` hold anything. If the operator commutes, the lanes of a full
   /// chunk need meet only at its end.
-  GF_INLINE void end_row(int lanes, bool is_full) {
-    if (!Op::reduction_commutes || !is_full)
+  template <class Count> GF_INLINE void end_row(Count lanes) {
+    if constexpr (!Op::reduction_commutes || !is_same<Count, AllLanes>)
       meet(lanes);
   }
 
@@ -67,7 +67,7 @@ private:
     Op &op;
   };
 
-  GF_INLINE void meet(int lanes) {
+  template <class Count> GF_INLINE void meet(Count lanes) {
     const Acc row = warp_fold(with_, own_.value, lanes);
     if (lane_index() == 0)
       total_.append(with_, row);

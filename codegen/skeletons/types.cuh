@@ -14,9 +14,6 @@ using u64 = unsigned long long;
 using f32 = float;
 using f64 = double;
 
-/// A word of an object of any type.
-using AnyWord [[gnu::may_alias]] = u32;
-
 // These two are only stored and converted; the compiler has turned their arithmetic into f32's.
 struct f16 {
   u16 bits;

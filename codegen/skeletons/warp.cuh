@@ -41,23 +41,32 @@ template <class T> GF_INLINE T shuffle_xor(const T &value, int mask) {
   return shuffle_words(value, [=](u32 word) { return shuffle_word_xor(word, mask); });
 }
 
-/// The fold of the first `count` lanes' values, in lane 0. Every lane passes the same count, at most `Most`.
-template <int Most = warp_size, class Op, class Acc> GF_INLINE Acc warp_fold(Op &op, Acc value, int count) {
+/// A number of lanes that is known when compiling. Only loops over these are unrolled: the others run once
+/// for a tile or less, and their copies would take a fifth of the time to compile.
+template <int Count> struct Lanes {
+  GF_INLINE constexpr operator int() const { return Count; }
+};
+using AllLanes = Lanes<warp_size>;
+
+template <class Count, class Acc> constexpr int lanes_unroll = is_same<Count, int> ? 1 : step_unroll<Acc>;
+
+/// The fold of the first `count` lanes' values, in lane 0. Every lane passes the same count.
+template <class Op, class Acc, class Count> GF_INLINE Acc warp_fold(Op &op, Acc value, Count count) {
   const int lane = lane_index();
-#pragma unroll step_unroll < Acc>
-  for (int distance = 1; distance < Most; distance *= 2) {
+#pragma unroll(lanes_unroll<Count, Acc>)
+  for (int distance = 1; distance < count; distance *= 2) {
     const Acc later = shuffle_down(value, distance);
-    if (lane % (2 * distance) == 0 && lane + distance < count)
+    if ((lane & ((2 * distance) - 1)) == 0 && lane + distance < count)
       value = op.combine(value, later);
   }
   return value;
 }
 
 /// The inclusive scan of the first `count` lanes' values.
-template <class Op, class Acc> GF_INLINE Acc warp_scan(Op &op, Acc value, int count) {
+template <class Op, class Acc, class Count> GF_INLINE Acc warp_scan(Op &op, Acc value, Count count) {
   const int lane = lane_index();
-#pragma unroll step_unroll < Acc>
-  for (int distance = 1; distance < warp_size; distance *= 2) {
+#pragma unroll(lanes_unroll<Count, Acc>)
+  for (int distance = 1; distance < count; distance *= 2) {
     const Acc earlier = shuffle_up(value, distance);
     if (lane >= distance && lane < count)
       value = op.combine(earlier, value);

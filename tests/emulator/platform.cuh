@@ -11,6 +11,8 @@
 
 namespace gridfold::device {
 
+using AnyWord [[gnu::may_alias]] = u32;
+
 inline emulator::Machine *machine = nullptr;
 
 inline int thread_index() { return machine->thread; }
@@ -115,6 +117,7 @@ template <Reuse, class Bits> void store_aligned(Bits *address, const Bits &bits)
 }
 
 inline void prefetch(const void *address) { machine->check_access(address, 1); }
+inline void prefetch_line(const void *address) { prefetch(address); }
 
 template <class T> T opaque(T word) { return word; }
 

@@ -4,6 +4,7 @@
 #include "tests/support/targets.h"
 
 #include <gridfold/ir/builder.h>
+#include <gridfold/ir/parse.h>
 
 #include <bit>
 #include <cmath>
@@ -126,6 +127,17 @@ TARGET_TEST("a wrapped result stays wrapped when it is widened or compared") {
 TARGET_TEST("approximate operations stay close to the interpreter") {
   for (const Primitive type : {Primitive::F16, Primitive::BF16, Primitive::F32, Primitive::F64})
     check_on_pairs(target, type, ir::is_half(type) ? 1 : 6, operations(true));
+}
+
+// Rounding the f64 root once more cannot go wrong, since it has over twice the digits.
+GPU_TEST("the square root of every f32 is correctly rounded") {
+  const Program program = parse(R"(
+    xs = generate([0x100000000], i => bitcast_f32(u32(i)))
+    wrong = count(map(xs, x => let (a, b) = (sqrt(x), f32(sqrt(f64(x)))) in
+                               bitcast_u32(a) != bitcast_u32(b) && !(isnan(a) && isnan(b))))
+    output wrong)");
+  const Array wrong = Executable(program, gpu_target().options()).run({}).outputs()[0];
+  CHECK(*static_cast<const std::int64_t *>(wrong.to_host().data()) == 0);
 }
 
 TARGET_TEST("casts match the interpreter bit for bit") {

@@ -90,6 +90,31 @@ TARGET_TEST("the rows of a matrix share one set of offsets") {
                  {{}, {0, 0}, {1}, {0, 0, 3, 0, 2, 0, 0}, {1, 900, 0, 7}}, {3});
 }
 
+TARGET_TEST("one bad offset is found wherever it lies, in runs of empty segments too") {
+  Lengths offsets{0};
+  for (i64 i = 0; i < 3000; ++i)
+    offsets.push_back(offsets.back() + (i / 500 % 2 == 0 ? 0 : 1));
+  const std::vector<i32> values(offsets.back(), 1);
+  const Options options = target.options(force({96, 4, 3}));
+  const auto fold = compile([](Vector<i32> xs, Offsets at) { return fold_seg(xs, at, 0, plus); }, options);
+  const auto scan = compile([](Vector<i32> xs, Offsets at) { return scanl1_seg(xs, at, plus); }, options);
+  for (std::size_t place = 0; place < offsets.size(); place += place % 128 == 0 ? 61 : 67) {
+    for (const i64 error : {-700, -3, 3, 700}) {
+      // A plateau misleads a search where a spike would be stepped over.
+      for (const std::size_t length : {1, 300}) {
+        Lengths bad = offsets;
+        std::fill(bad.begin() + place, bad.begin() + std::min(place + length, bad.size()),
+                  offsets[place] + error);
+        if (std::ranges::is_sorted(bad) && bad.front() == 0 && bad.back() == offsets.back())
+          continue;
+        CAPTURE(place, error, length);
+        CHECK_ERROR(fold(values, bad).get(), Fault, "offsets");
+        CHECK_ERROR(scan(values, bad).get(), Fault, "offsets");
+      }
+    }
+  }
+}
+
 TARGET_TEST("bad offsets name the operation, and the next run works") {
   const std::vector<i32> values(3000, 1);
   for (const Options &options : {on_interpreter, target.options()}) {
@@ -103,6 +128,8 @@ TARGET_TEST("bad offsets name the operation, and the next run works") {
       CHECK_ERROR(fold(values, bad).get(), Fault, "fold_seg: the offsets must start at 0");
       CHECK_ERROR(scan(values, bad).get(), Fault, "scanr_seg: the offsets must start at 0");
     }
+    CHECK_ERROR(scan(std::vector<i32>(), Lengths{0, 5}).get(), Fault, "scanr_seg: the offsets must");
+    CHECK_ERROR(fold(std::vector<i32>(), Lengths{0, 5}).get(), Fault, "fold_seg: the offsets must");
     CHECK_ERROR(fold(values, Lengths{}).get(), InvalidShape, "fold_seg", "m + 1 offsets");
     CHECK(fold(values, Lengths{0, 1000, 3000}).get() == std::vector{1000, 2000});
   }

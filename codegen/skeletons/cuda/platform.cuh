@@ -10,6 +10,9 @@
 
 namespace gridfold::device {
 
+/// A word of an object of any type.
+using AnyWord __attribute__((may_alias)) = u32;
+
 GF_INLINE int thread_index() { return static_cast<int>(threadIdx.x); }
 GF_INLINE int block_size() { return static_cast<int>(blockDim.x); }
 GF_INLINE i64 block_index() { return blockIdx.x; }
@@ -129,6 +132,9 @@ template <Reuse Hint, class Bits> GF_INLINE void store_aligned(Bits *address, co
 
 GF_INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
+/// Its whole line, into the L2 cache.
+GF_INLINE void prefetch_line(const void *address) { asm volatile("prefetch.global.L2 [%0];" ::"l"(address)); }
+
 /// The same word, of which the optimiser then knows nothing.
 GF_INLINE u32 opaque(u32 word) {
   asm("" : "+r"(word));
@@ -143,6 +149,21 @@ GF_INLINE int count_ones(u32 word) { return __popc(word); }
 GF_INLINE int count_ones(u64 word) { return __popcll(word); }
 GF_INLINE int leading_zeros(u32 word) { return __clz(static_cast<int>(word)); }
 GF_INLINE int leading_zeros(u64 word) { return __clzll(static_cast<i64>(word)); }
+
+#ifndef __USE_FAST_MATH__
+/// This hides the built-in one, and rounds alike: an estimate, then one Newton step. That one branches to a
+/// subroutine for rare operands, and a branch for each item takes a tenth of a scan's compile time.
+GF_INLINE f32 sqrtf(f32 x) {
+  // The residual of a smaller operand would underflow.
+  const bool is_tiny = x < 0x1p-100F;
+  const f32 scaled = is_tiny ? x * 0x1p64F : x;
+  f32 inverse;
+  asm("rsqrt.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(scaled));
+  const f32 estimate = scaled * inverse;
+  const f32 root = fmaf(fmaf(-estimate, estimate, scaled), 0.5F * inverse, estimate);
+  return x == 0 || x == bit_cast<f32>(0x7f800000) ? x : (is_tiny ? root * 0x1p-32F : root);
+}
+#endif
 
 GF_INLINE f32 widen(f16 half) {
   f32 value;

@@ -35,7 +35,7 @@ struct KernelTraits {
   int least_block = 32;
   /// Items per thread is a power of two, up to this.
   int max_items = 1;
-  /// The items in one 16-byte access. With fewer items per thread, accesses are narrower.
+  /// The items in one access, of up to 16 bytes. With fewer items per thread, accesses are narrower.
   int vector_width = 1;
   /// The bytes that it reads and writes in sequence for each element.
   std::size_t read_bytes = 0;
@@ -51,7 +51,11 @@ struct KernelTraits {
   bool commutes = false;
   /// For Scan: the size of the folds that it does on the side.
   std::size_t reduction_bytes = 0;
-  /// For a Fold or a Scan of segments: the shared memory in which each warp marks them.
+  /// For Scan: whether it only counts elements, as a filter does; and whether it totals the tiles that are
+  /// ahead, rather than prefetch them.
+  bool counts = false;
+  bool totals_ahead = false;
+  /// For a Fold or a Scan of segments: the shared memory that marks them, for each element of a tile.
   std::size_t mark_bytes = 0;
   /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
   std::int64_t row_length = 1;
@@ -79,7 +83,7 @@ public:
   /// The elements that a block takes at a time.
   virtual std::int64_t tile(int block, int items) const = 0;
   /// The tiles in `n` elements, and at least 1. A map or a fold may have fewer blocks than this, and strides
-  /// over the rest. A scan may have more: it then totals its tiles that many blocks ahead of scanning them.
+  /// over the rest. A scan may have more: it then starts on each tile that many blocks ahead of scanning it.
   virtual std::int64_t grid(std::int64_t n, int block, int items) const = 0;
   /// The exact bytes of shared memory, from the layout that the kernel itself uses.
   virtual std::size_t dynamic_smem(int block, int items) const = 0;
