@@ -103,6 +103,7 @@ private:
     std::optional<Traversal> traversal;
     Footprint footprint;
     std::size_t accumulator_bytes = 0;
+    std::size_t size = 0;
     llvm::SetVector<unsigned> needs;
   };
 
@@ -113,10 +114,13 @@ private:
     /// The stored arrays that it reads at its own position.
     Refs streams;
     Footprint footprint;
+    /// Of its own code, and of all that is inlined at its own position.
+    std::size_t size = 0;
   };
 
   Sources sources_of(Ref array, llvm::ArrayRef<Ref> operands) const {
     Sources sources;
+    sources.size = code_size(ir::operation_of(array));
     const auto note = [&](Ref source, bool direct) {
       sources.footprint.add(source, direct);
       const auto found = grouping_.places.find(source);
@@ -134,6 +138,7 @@ private:
          })) {
       if (inlined_.contains(node)) {
         indexed.append(indexed_by(node));
+        sources.size += code_size(ir::operation_of(node));
       } else {
         note(node, true);
         sources.streams.push_back(node);
@@ -198,10 +203,14 @@ private:
     return found == sources.groups.end() ? Timing::Early : found->second;
   }
 
+  bool has_kin_in(Ref array, unsigned host) const {
+    const auto kin = grouping_.places.find(kin_.lookup(array));
+    return kin != grouping_.places.end() && kin->second.group == host;
+  }
+
   /// What an array adds to a kernel's running values.
   std::size_t accumulator_bytes(Ref array, unsigned host) const {
-    const auto kin = grouping_.places.find(kin_.lookup(array));
-    if (is_elementwise(array) || (kin != grouping_.places.end() && kin->second.group == host))
+    if (is_elementwise(array) || has_kin_in(array, host))
       return 0;
     Footprint value;
     value.add(array, true);
@@ -218,6 +227,8 @@ private:
     const Group &group = groups_[host];
     const std::optional<Timing> timing = timing_in(host, sources);
     if (!timing || array->as<ir::Permute>() || group.members.front()->as<ir::Permute>())
+      return false;
+    if (group.size + sources.size > max_kernel_size && !has_kin_in(array, host))
       return false;
     if (const std::optional<Traversal> traversal = traversal_of(array)) {
       // What is scanned must be there from the start. What a filter moves need not be.
@@ -263,6 +274,7 @@ private:
     if (const std::optional<Traversal> traversal = traversal_of(array))
       group.traversal = group.traversal ? merged(*group.traversal, *traversal) : traversal;
     group.accumulator_bytes += accumulator_bytes(array, host);
+    group.size += sources.size;
     group.footprint.add(sources.footprint);
     group.footprint.add(array, true);
     group.members.push_back(array);

@@ -99,6 +99,9 @@ public:
 
     Refs largest = operation.arrays;
     largest.append(indexed);
+    for (Ref source : largest)
+      if (reaches_[source].size > max_kernel_size / 2)
+        inlined_.erase(source);
     llvm::erase_if(largest, [&](Ref source) { return !inlined_.contains(source); });
     llvm::sort(largest,
                [&](Ref a, Ref b) { return std::pair(bytes_of(a), a->id) < std::pair(bytes_of(b), b->id); });
@@ -120,6 +123,8 @@ private:
   struct Reach {
     Footprint footprint;
     int depth = 0;
+    /// What it reaches by two ways counts twice.
+    std::size_t size = 0;
     bool has_loop = false;
   };
 
@@ -128,6 +133,7 @@ private:
   Reach gather(const ir::Operation &operation, llvm::ArrayRef<Ref> indexed) const {
     Reach reach;
     reach.has_loop = ir::has_loop(operation.body);
+    reach.size = code_size(operation);
     const auto add = [&](Ref source, bool is_streamed) {
       if (!inlined_.contains(source)) {
         reach.footprint.add(source, is_streamed);
@@ -137,6 +143,7 @@ private:
       reach.footprint.add(behind.footprint);
       reach.depth = std::max(reach.depth, behind.depth + (is_streamed ? 0 : 1));
       reach.has_loop |= behind.has_loop;
+      reach.size += behind.size;
     };
     for (Ref source : operation.arrays)
       add(source, true);
@@ -153,6 +160,10 @@ private:
 
 bool is_elementwise(Ref array) {
   return array->as<ir::Map>() || array->as<ir::Generate>() || array->as<ir::Reshape>();
+}
+
+std::size_t code_size(const ir::Operation &operation) {
+  return ir::scalar_nodes({operation.body, operation.seed}).size();
 }
 
 Refs indexed_by(Ref array) {

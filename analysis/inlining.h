@@ -10,6 +10,13 @@ namespace gridfold::analysis {
 /// Whether each element can be computed alone: a map, a generate or a reshape.
 bool is_elementwise(ir::Ref array);
 
+/// The scalar nodes in an operation's own functions.
+std::size_t code_size(const ir::Operation &operation);
+
+/// Fusion stops at about this many. NVRTC's time grows faster than a kernel's code, and so much arithmetic
+/// hides the cost of storing an array.
+constexpr std::size_t max_kernel_size = 1024;
+
 /// The arrays that an array reads at any index: in its functions, as its offsets, or for an extent that it
 /// needs.
 ir::Refs indexed_by(ir::Ref array);

@@ -318,6 +318,13 @@ private:
 } // namespace
 
 std::string emit_source(const analysis::Kernel &kernel, const KernelTraits &traits, int items_per_thread) {
+  // Fusion makes no such kernel, but one function may be that large. NVRTC would take many minutes.
+  constexpr std::size_t max_nodes = 1 << 16;
+  for (const Code *code : kernel.all_code())
+    if (const std::size_t nodes = ir::scalar_nodes(code->roots()).size(); nodes > max_nodes)
+      fail(ErrorKind::Unsupported,
+           "{}: a function has {} scalar nodes, and a kernel takes at most {}; split it over several maps",
+           traits.operations, nodes, max_nodes);
   return Emitter(kernel, traits).emit(items_per_thread);
 }
 

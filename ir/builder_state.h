@@ -34,7 +34,14 @@ struct detail::BuilderState {
 
   ir::Module &module() const { return *program.module; }
   Value wrap(Ref node) const { return {program.module, node}; }
-  Value make(ir::Kind kind) const { return wrap(module().make(std::move(kind))); }
+
+  Value make(ir::Kind kind) const {
+    // The passes take a few kilobytes for each.
+    constexpr std::size_t max_nodes = 1 << 21;
+    if (module().size() >= max_nodes)
+      fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", max_nodes);
+    return wrap(module().make(std::move(kind)));
+  }
 
   /// All NaN constants are one NaN, which is the one that text can spell.
   Value constant(Primitive type, ir::Bits bits) const {

@@ -23,6 +23,8 @@ public:
   Ref int64(std::int64_t value) { return constant(Primitive::I64, static_cast<Bits>(value)); }
   Ref apply(Op op, Refs operands) { return make(Apply{op, std::move(operands)}); }
 
+  std::size_t size() const { return nodes_.size(); }
+
   /// What new nodes get as their origin. It must outlive the module.
   std::string_view origin;
 

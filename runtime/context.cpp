@@ -68,10 +68,13 @@ Context::~Context() {
 }
 
 void Context::clean_up(const std::function<void(const Driver &)> &action) const noexcept {
-  try {
-    const Current current(*this);
-    action(driver_);
-  } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): see the declaration.
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    try {
+      const Current current(*this);
+      action(driver_);
+      return;
+    } catch (const std::exception &) { // NOLINT(bugprone-empty-catch): see the declaration.
+    }
   }
 }
 

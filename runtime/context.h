@@ -25,8 +25,9 @@ public:
   CUcontext handle() const { return handle_; }
   const DeviceProfile &profile() const { return profile_; }
 
-  /// Runs clean-up code in this context. Failures are dropped: at exit the driver may have gone already, and
-  /// it has then released everything itself.
+  /// Runs clean-up code in this context, and once more if it throws, so it must not throw once it has
+  /// released anything. A second failure is dropped: at exit the driver may have gone already, and it has
+  /// then released everything itself.
   void clean_up(const std::function<void(const Driver &)> &action) const noexcept;
 
 private:

@@ -39,6 +39,20 @@ std::optional<Driver> load() {
   return driver;
 }
 
+std::string_view advice_on(CUresult result) {
+  switch (result) {
+  case CUDA_ERROR_SYSTEM_DRIVER_MISMATCH: return "; the driver was updated while in use, so reboot";
+  case CUDA_ERROR_UNSUPPORTED_PTX_VERSION:
+  case CUDA_ERROR_COMPAT_NOT_SUPPORTED_ON_DEVICE:
+    return "; update the driver, or build gridfold with an older toolkit";
+  case CUDA_ERROR_ILLEGAL_ADDRESS:
+  case CUDA_ERROR_MISALIGNED_ADDRESS:
+    return "; check that borrowed memory is as long as its shape and is still allocated, and restart the "
+           "process";
+  default: return "";
+  }
+}
+
 } // namespace
 
 void Driver::raise(CUresult result, std::string_view doing) const {
@@ -46,8 +60,9 @@ void Driver::raise(CUresult result, std::string_view doing) const {
   const char *text = nullptr;
   cuGetErrorName(result, &name);
   cuGetErrorString(result, &text);
-  fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::OutOfMemory : ErrorKind::Driver, "{}: {} ({})", doing,
-       text ? text : "the driver failed", name ? name : fmt::format("error {}", static_cast<int>(result)));
+  fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::OutOfMemory : ErrorKind::Driver, "{}: {} ({}){}",
+       doing, text ? text : "the driver failed",
+       name ? name : fmt::format("error {}", static_cast<int>(result)), advice_on(result));
 }
 
 int Driver::count_devices() const {

@@ -47,8 +47,8 @@ public:
          free, total);
   }
 
-  void release(CUdeviceptr address, std::size_t, const Queue &queue) override {
-    driver_.check(driver_.cuMemFreeAsync(address, queue.handle()), "release memory");
+  void release(CUdeviceptr address, std::size_t, const Queue &queue) noexcept override {
+    driver_.cuMemFreeAsync(address, queue.handle());
   }
 
   MemoryUsage usage() const override {
@@ -98,9 +98,12 @@ public:
     return to_address(pointer);
   }
 
-  void release(CUdeviceptr address, std::size_t bytes, const Queue &queue) override {
+  void release(CUdeviceptr address, std::size_t bytes, const Queue &queue) noexcept override {
     used_ -= bytes;
-    allocator_.release(to_pointer(address), bytes, queue.handle());
+    try {
+      allocator_.release(to_pointer(address), bytes, queue.handle());
+    } catch (...) { // NOLINT(bugprone-empty-catch): only destructors call this.
+    }
   }
 
   MemoryUsage usage() const override { return {used_, used_}; }

@@ -13,7 +13,7 @@ public:
   /// The memory is ready for work on `queue`.
   virtual CUdeviceptr allocate(std::size_t bytes, const Queue &queue) = 0;
   /// The memory is free once the work that is on `queue` now has finished.
-  virtual void release(CUdeviceptr address, std::size_t bytes, const Queue &queue) = 0;
+  virtual void release(CUdeviceptr address, std::size_t bytes, const Queue &queue) noexcept = 0;
   virtual MemoryUsage usage() const = 0;
   virtual void trim() = 0;
 };

@@ -3,13 +3,15 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
-file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp)
+file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp random/*.cpp fuzz/readers.cpp)
 add_executable(gridfold-tests ${test_files} ${support_files}
   emulator/emulator.cpp emulator/host_compiler.cpp emulator/scheduler.cpp emulator/skeleton_lint.cpp)
 target_link_libraries(gridfold-tests PRIVATE gridfold_objects gridfold_tool_files gridfold_warnings
   Catch2::Catch2 Boost::context)
 # Optimising the cases themselves would double their build time and save none.
 set_source_files_properties(${test_files} support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+# A sanitizer cannot follow the switches between fibers, and nothing else is on the stack when they happen.
+set_source_files_properties(emulator/scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
 set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/emulator;${PROJECT_SOURCE_DIR}/codegen/skeletons;${PROJECT_SOURCE_DIR}/analysis"
   COMPILE_OPTIONS -Wno-unknown-pragmas)
@@ -62,6 +64,13 @@ if(GRIDFOLD_BUILD_EXAMPLES)
   endif()
   add_test(NAME examples/text_stats COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/examples/check_text_stats.sh $<TARGET_FILE:text_stats>)
 endif()
+
+foreach(source client.c client.cpp)
+  string(REPLACE "." "_" name ${source})
+  add_executable(${name} compatibility/${source})
+  target_link_libraries(${name} PRIVATE gridfold::gridfold gridfold_warnings)
+  add_test(NAME compatibility/${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/compatibility)
+endforeach()
 
 # The command, the C API from Python, and the package are tested from outside, against NumPy.
 function(has_test_modules result python)

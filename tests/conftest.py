@@ -21,11 +21,16 @@ class Command:
         (self.folder / name).write_text(text)
         return name
 
-    def start(self, *arguments, stdout=subprocess.PIPE, **variables):
+    def start(self, *arguments, stdout=subprocess.PIPE, preexec_fn=None, **variables):
         environment = {**os.environ, "GRIDFOLD_CACHE_DIR": str(self.cache), **variables}
         command = [PREFIX / "bin/gridfold", *arguments]
         return subprocess.Popen(
-            command, cwd=self.folder, env=environment, stdout=stdout, stderr=subprocess.PIPE
+            command,
+            cwd=self.folder,
+            env=environment,
+            stdout=stdout,
+            stderr=subprocess.PIPE,
+            preexec_fn=preexec_fn,
         )
 
     def __call__(self, *arguments, status=0, **options):

@@ -135,13 +135,15 @@ private:
       ends[round] = op_.start_of(next_ + op_min((round * warp_size) + lane_index() + 1, left));
 #pragma unroll
     for (int round = 0; round < batch_rounds; ++round) {
-      // An offset that falls below `lowest` stops the walk, and is left to `inspect_gap`.
       const u64 place = static_cast<u64>(ends[round]) - static_cast<u64>(lowest);
-      const int passed = leading_lanes(place <= count && (round * warp_size) + lane_index() < left);
       const auto end = static_cast<u32>(place);
       const u32 neighbour = shuffle_up(end, 1);
+      const u32 start = lane_index() == 0 ? reached : neighbour;
+      // An offset that falls stops the walk for good, and is left to `inspect_gap`.
+      const int passed =
+          leading_lanes(place <= count && start <= end && (round * warp_size) + lane_index() < left);
       if (const i64 segment = next_ + lane_index(); lane_index() < passed) {
-        if ((lane_index() == 0 ? reached : neighbour) < end)
+        if (start < end)
           marks_[end - 1] = static_cast<u32>(segment - op_.cursor) + 1;
         else
           op_.inspect(segment, op_.start_of(segment), ends[round]);

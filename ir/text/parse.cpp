@@ -7,6 +7,9 @@
 namespace gridfold {
 
 Program parse(std::string_view text, std::string_view file_name) {
+  if (constexpr std::size_t max_bytes = 64 << 20; text.size() > max_bytes)
+    fail(ErrorKind::InvalidProgram, "{}: has {} bytes, and a program may have at most {}", file_name,
+         text.size(), max_bytes);
   const ir::Source source(text, file_name);
   const ir::SyntaxTree tree = ir::parse_syntax(source);
   return ir::Elaborator(source, tree).run();

@@ -50,36 +50,33 @@ TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add u
   CHECK(ptx_has(program_of([](Vector<float> xs) { return fold1(xs, plus); }), "shfl.sync.down"));
 }
 
-TEST_CASE("skeletons compile for the oldest and newest architectures, with no static shared memory") {
-  for (const int architecture : {75, 120})
-    for (const Program &program : {saxpy(false), program_of([](Vector<f16> xs) { return fold1(xs, max); }),
-                                   program_of([](Vector<bf16> xs) { return scanr1(xs, min); })}) {
-      const codegen::Binary binary = build(program, architecture);
-      CHECK(binary.is_cubin);
-      CHECK(binary.resources.registers > 0);
-      CHECK(binary.resources.static_smem == 0);
-    }
-}
-
-TEST_CASE("so do those of rows, segments and permutes, in each layout") {
+TEST_CASE("every skeleton compiles for every generation, with no static shared memory") {
   const Executable executable(parse(R"(
     input m: f32[r, c]
     input at: i64[k]
+    input halves: (f16, bf16)[h]
     sums = sum(m)
     parts = fold_seg(sums, at, 0, add)
     running = scanr1_seg(sums, at, max)
     counts = histogram(at, 9)
     products = permute(sums, map(sums, x => i64(x)), sums, mul)
-    output parts, running, counts, products)"),
-                              on_interpreter);
+    least = compute(map(scanr1(map(halves, p => p.1), min), x => sqrt(x)))
+    most = maximum(compute(map(least, x => f16(x))))
+    kept = filter(at, i => i > 3)
+    output parts, running, counts, products, most, kept)"),
+                              {.backend = Backend::Interpreter, .policy = fixed_policy(64, 2)});
+  const auto check_device = [&](const DeviceProfile &device, const std::vector<i64> &sizes) {
+    for (const Plan plan = executable.plan(device, sizes); const KernelPlan &kernel : plan.kernels) {
+      CAPTURE(device.architecture, kernel.name);
+      CHECK(kernel.resources.registers > 0);
+      CHECK(kernel.resources.static_smem == 0);
+    }
+  };
+  for (const char *device : {"t4", "a100", "a10", "l4", "h100", "b200", "rtx5090"})
+    check_device(DeviceProfile::named(device), {9000, 8, 99, 99});
+  // These sizes choose the other layouts.
   for (const char *device : {"t4", "rtx5090"})
-    for (const std::vector<i64> &sizes : {std::vector<i64>{9000, 8, 99}, {200, 9000, i64{1} << 33}})
-      for (const Plan plan = executable.plan(DeviceProfile::named(device), sizes);
-           const KernelPlan &kernel : plan.kernels) {
-        CAPTURE(device, kernel.name);
-        CHECK(kernel.resources.registers > 0);
-        CHECK(kernel.resources.static_smem == 0);
-      }
+    check_device(DeviceProfile::named(device), {200, 9000, i64{1} << 33, 99});
 }
 
 TEST_CASE("a failed compilation says why") {

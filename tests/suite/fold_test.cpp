@@ -61,6 +61,14 @@ TARGET_TEST("the last block folds more totals than it has threads") {
     check_against_interpreter(executable, {random_array(Primitive::U32, {64 * blocks})});
 }
 
+TARGET_TEST("a fold of nothing writes its seed into the caller's output") {
+  const Executable executable(program_of([](Vector<i32> xs) { return fold(xs, 42, plus); }),
+                              target.options());
+  const Array total = random_array(Primitive::I32, {}).to_device(target.device.default_stream());
+  executable.run({Array::zeros(Primitive::I32, {0})}, {total}).wait();
+  CHECK(Buffer<i32, 0>(total).to_vector()[0] == 42);
+}
+
 TARGET_TEST("max finds a NaN wherever it is") {
   const auto largest = compile([](Vector<float> xs) { return fold1(xs, max); }, target.options());
   CHECK(largest(std::vector<float>{3, 1, 7}).get() == 7);

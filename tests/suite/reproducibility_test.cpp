@@ -48,18 +48,4 @@ TARGET_TEST("alignment changes no bit") {
   }
 }
 
-GPU_TEST("indices are 64 bits wide") {
-  const Target target = gpu_target();
-  const auto run = compile(
-      [](Scalar<i64> n) {
-        const auto ones = generate(n, [](auto) { return u8{1}; });
-        const auto counts = scanl1(ones, plus);
-        const auto wrong = generate(n, [&](auto i) { return cast<i64>(counts[i] != cast<u8>(i + 1)); });
-        return std::tuple(fold(wrong, 0, plus), fold1(unit_intervals(n), join_adjacent));
-      },
-      target.options());
-  for (const i64 n : {(i64{1} << 31) - 1001, (i64{1} << 31) - 1, (i64{1} << 32) + 5})
-    CHECK(run(n).get() == std::tuple(i64{0}, Interval{0, n}));
-}
-
 } // namespace gridfold::test

@@ -27,6 +27,8 @@ bool close(Primitive type, ir::Bits a, ir::Bits b, int ulps) {
   return std::max(a, b) - std::min(a, b) <= static_cast<ir::Bits>(ulps);
 }
 
+} // namespace
+
 std::string first_difference(const Array &actual, const Array &expected, int ulps) {
   if (actual.type() != expected.type() || actual.shape() != expected.shape())
     return fmt::format("got {}{}, not {}{}", actual.type().str(), ir::spell_shape(actual.shape()),
@@ -43,8 +45,6 @@ std::string first_difference(const Array &actual, const Array &expected, int ulp
   }
   return "";
 }
-
-} // namespace
 
 Array make_array(const Type &type, const Shape &shape,
                  const std::function<ir::Bits(Primitive, std::int64_t)> &bits) {

@@ -20,7 +20,10 @@ Array random_array(const Type &type, const Shape &shape, unsigned seed = 1);
 /// Floats from -1 to 1, whose sums depend on their order.
 Array random_fractions(Primitive type, std::int64_t n);
 
-/// Checks that two lists of arrays have the same bits. Floats may be `ulps` apart, and all NaNs are alike.
+/// Empty if two arrays have the same bits. Floats may be `ulps` apart, and all NaNs are alike.
+std::string first_difference(const Array &actual, const Array &expected, int ulps = 0);
+
+/// Checks that there is no such difference between two lists of arrays.
 void check_same(const std::vector<Array> &actual, const std::vector<Array> &expected, int ulps = 0);
 
 std::vector<Array> interpreted(const Program &program, const std::vector<Array> &inputs);

@@ -15,10 +15,12 @@
 
 namespace gridfold::test {
 
+unsigned test_seed() { return GRIDFOLD_TEST_SEED; }
+
 Target emulator_target() {
   static const Device device = emulator::open();
   // Each case sees the same schedules, whichever ran before it. `--rng-seed` picks others.
-  emulator::seed_schedules(GRIDFOLD_TEST_SEED);
+  emulator::seed_schedules(test_seed());
   return {device, true};
 }
 

@@ -16,6 +16,9 @@ struct Target {
   }
 };
 
+/// From `--rng-seed`.
+unsigned test_seed();
+
 Target emulator_target();
 
 /// With no GPU, this ends the process with the status that CTest reports as a skip. Catch2 2 cannot skip a

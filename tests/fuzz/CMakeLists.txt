@@ -1,0 +1,17 @@
+if(NOT GRIDFOLD_BUILD_FUZZERS)
+  # The object library gives this file its compile command, for clang-tidy.
+  add_library(gridfold_fuzz_entry OBJECT entry.cpp)
+  target_include_directories(gridfold_fuzz_entry PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_definitions(gridfold_fuzz_entry PRIVATE GRIDFOLD_READER=read_gf)
+  target_link_libraries(gridfold_fuzz_entry PRIVATE gridfold_warnings)
+  return()
+endif()
+
+add_library(gridfold_fuzz_readers OBJECT readers.cpp)
+target_link_libraries(gridfold_fuzz_readers PUBLIC gridfold_objects gridfold_tool_files gridfold_warnings)
+foreach(format gf npy json)
+  add_executable(fuzz-${format} entry.cpp)
+  target_compile_definitions(fuzz-${format} PRIVATE GRIDFOLD_READER=read_${format})
+  target_link_libraries(fuzz-${format} PRIVATE gridfold_fuzz_readers gridfold_objects gridfold_tool_files)
+  target_link_options(fuzz-${format} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,80 @@
+// Each limit of docs/limits.md that no other test meets: what lies within it works, and what lies beyond is
+// refused.
+#include "tests/support/arrays.h"
+#include "tests/support/programs.h"
+#include "tests/support/targets.h"
+
+#include <fmt/core.h>
+
+namespace gridfold::test {
+namespace {
+
+std::string repeated(std::string_view part, int times) {
+  std::string text;
+  for (int i = 0; i < times; ++i)
+    text += fmt::format(fmt::runtime(part), i, i + 1);
+  return text;
+}
+
+} // namespace
+
+TEST_CASE("a program's rank, text and nodes have limits") {
+  CHECK(parse("input x: u8[" + repeated("n{0}, ", 7) + "n]\noutput x").inputs()[0].rank == 8);
+  CHECK_ERROR(parse("input x: u8[" + repeated("n{0}, ", 8) + "n]\noutput x"), InvalidProgram, "rank", "8");
+  CHECK_ERROR(parse(std::string((64 << 20) + 1, ' '), "huge.gf"), InvalidProgram, "huge.gf",
+              "at most 67108864");
+  Builder builder;
+  const auto grow = [&] {
+    for (Value value = builder.input("k", Primitive::I32);;)
+      value = builder.apply(Op::Neg, {value});
+  };
+  CHECK_ERROR(grow(), InvalidProgram, "at most 2097152 nodes");
+}
+
+TEST_CASE("loops and conditionals have limits on their depth") {
+  const auto loops = [](int depth) {
+    return parse("y = " + repeated("loop(0, a{0} => a{0} < 1, a{0} => a{0} + ", depth) + "1" +
+                 std::string(depth, ')') + "\noutput y");
+  };
+  CHECK(Buffer<i64, 0>(interpreted(loops(16), {})[0]).to_vector()[0] == 1);
+  CHECK_ERROR(loops(17), InvalidProgram, "at most 16 deep");
+  const Program conds = parse("input a0: i32[n]\ninput k: i64\n" +
+                              repeated("a{1} = cond(k > {0}, reverse(a{0}), a0)\n", 600) + "output a600");
+  CHECK_ERROR(Executable(conds, on_interpreter).emit(Stage::Fused, {}), Unsupported, "at most 500");
+}
+
+TEST_CASE("a long chain of maps makes several kernels, and one huge function is refused") {
+  const Executable chain(
+      parse("input a0: i32[n]\n" + repeated("a{1} = map(a{0}, x => (x ^ {1}) * 3)\n", 1000) + "output a1000"),
+      on_interpreter);
+  CHECK(chain.emit(Stage::Fused, {}).find("\n# 9 kernels") != std::string::npos);
+  const Executable huge(
+      parse("input a: i32[n]\nb = map(a, x => x" + repeated(" * x + {1}", 30'000) + ")\noutput b"),
+      on_interpreter);
+  CHECK_ERROR(huge.plan(DeviceProfile::named("h100"), {9}), Unsupported, "at most 65536", "several maps");
+}
+
+TARGET_TEST("a chain that fusion splits gives the same results") {
+  const Program program =
+      parse("input a0: f32[n]\n" + repeated("a{1} = map(a{0}, x => (x + {1}) * 0.5)\n", 300) +
+            "kept = filter(a300, x => x > 0)\npeak = maximum(a150)\noutput kept, peak");
+  const Executable executable(program, target.options(force({64, 1})));
+  CHECK(executable.plan({100}).kernels.size() > 1);
+  check_against_interpreter(executable, {random_array(Primitive::F32, {100})});
+}
+
+TEST_CASE("no name of a user's reaches a kernel") {
+  const std::string text =
+      "input asm: f32[__device__]\ninput main: f32\nthreadIdx = map(asm, volatile_ => volatile_ * main)\n"
+      "exit = fold(threadIdx, 0, add)\noutput threadIdx, exit";
+  const std::string plain =
+      "input a: f32[n]\ninput k: f32\nb = map(a, x => x * k)\nc = fold(b, 0, add)\noutput b, c";
+  const auto code = [](const Program &program) {
+    return Executable(program, on_interpreter).emit(Stage::Cuda, DeviceProfile::named("h100"), {9});
+  };
+  CHECK(code(parse(text, "\n#error file name")) == code(parse(plain)));
+  for (const char *name : {"x; asm(\"trap;\")", "x*/", "x\n#error", "x\\"})
+    CHECK_ERROR(Builder().input(name, Primitive::F32), InvalidProgram, "ASCII letters");
+}
+
+} // namespace gridfold::test

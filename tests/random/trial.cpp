@@ -1,0 +1,216 @@
+#include "tests/random/trial.h"
+
+#include "runtime/storage.h"
+#include "support/text.h"
+#include "tests/support/arrays.h"
+#include "tests/support/targets.h"
+#include "tools/json_array.h"
+
+#include <gridfold/ir/parse.h>
+
+#include <fmt/format.h>
+
+#include <bit>
+#include <cmath>
+
+namespace gridfold::test {
+namespace {
+
+/// A third of the arrays have any bits at all. The others have small values, which collide, and a few edge
+/// cases.
+std::vector<Array> inputs_of(const RandomCase &random) {
+  std::mt19937_64 bits(random.data_seed);
+  std::vector<Array> inputs;
+  for (const RandomInput &input : random.inputs) {
+    const bool is_wild = bits() % 3 == 2;
+    inputs.push_back(make_array(input.type, input.shape, [&](Primitive leaf, std::int64_t) {
+      if (is_wild || bits() % 64 == 0)
+        return leaf == Primitive::Bool ? bits() % 2 : bits() >> (64 - ir::bit_width(leaf));
+      const double small = static_cast<double>(bits() % 65) - 32;
+      if (ir::is_float(leaf))
+        return ir::convert(Primitive::F64, leaf, std::bit_cast<ir::Bits>(small / 4));
+      return ir::wrap(leaf, static_cast<std::int64_t>(small));
+    }));
+  }
+  return inputs;
+}
+
+/// A copy on the device that starts `offset` elements after an aligned address.
+Array place(const Array &host, int offset, const Device &device) {
+  const ir::HostArray view = runtime::storage_of(host).host_view();
+  const Array padded = Array::zeros(host.type(), {host.size() + offset});
+  for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
+    for (std::int64_t i = 0; i < host.size(); ++i)
+      runtime::storage_of(padded).host_view().set(leaf, i + offset, view.get(leaf, i));
+  const auto moved = std::make_shared<Array>(padded.to_device(device.default_stream()));
+  std::vector<void *> leaves;
+  for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
+    leaves.push_back(static_cast<char *>(moved->data(leaf)) + (offset * size_of(host.type().leaves()[leaf])));
+  return Array::borrow_device(host.type(), host.shape(), leaves, device, moved);
+}
+
+/// The same for every kernel of a case. `force` brings it within what each one can take.
+Forced launch_of(unsigned seed) {
+  std::mt19937 random(seed);
+  const auto warps = static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 32);
+  // Many items are slow to compile, so they come less often.
+  const auto items = static_cast<int>(random() % 8 == 0 ? random() % 7 : random() % 4);
+  const auto blocks = static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 70);
+  return {32 * (warps + 1), 1 << items, blocks};
+}
+
+std::string beyond_bound(const Array &actual, const Array &expected, const Array &bounds) {
+  if (actual.shape() != expected.shape())
+    return "it has another shape";
+  const Array host = actual.to_host();
+  const auto value = [](const Array &array, std::int64_t i) {
+    return ir::as_double(array.type().primitive(), runtime::storage_of(array).host_view().get(0, i));
+  };
+  for (std::int64_t i = 0; i < actual.size(); ++i)
+    if (!(std::abs(value(host, i) - value(expected, i)) <= value(bounds, i)))
+      return fmt::format("element {} is {}, not within {} of {}", i, value(host, i), value(bounds, i),
+                         value(expected, i));
+  return "";
+}
+
+std::string compare_runs(const RandomCase &random, const Device &device) {
+  const Program program = parse(random.text);
+  if (parse(program.str()).str() != program.str())
+    return "it changes when printed and parsed";
+  std::vector<Array> inputs = inputs_of(random);
+  const std::vector<Array> expected = interpreted(program, inputs);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (random.inputs[i].offset > 0)
+      inputs[i] = place(inputs[i], random.inputs[i].offset, device);
+  std::vector<Array> outputs;
+  for (const Array &like : random.output_offset > 0 ? expected : std::vector<Array>())
+    outputs.push_back(place(random_array(like.type(), like.shape()), random.output_offset, device));
+
+  const Policy policy =
+      random.launch_seed == 0 ? Policy(throughput_policy) : force(launch_of(random.launch_seed));
+  Execution execution = Executable(program, Target{device, false}.options(policy)).bind(inputs, outputs);
+  // The second launch finds the scratch as the first has left it.
+  for (const std::string_view launch : {"first", "second"}) {
+    execution.launch();
+    execution.wait();
+    const std::vector<Array> &actual = execution.outputs();
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const Tolerance tolerance = random.tolerances[i];
+      const std::string difference = tolerance.next_is_bound
+                                         ? beyond_bound(actual[i], expected[i], expected[i + 1])
+                                         : first_difference(actual[i], expected[i], tolerance.ulps);
+      if (!difference.empty())
+        return fmt::format("output {} of the {} launch: {}", program.outputs()[i].name, launch, difference);
+    }
+  }
+  return "";
+}
+
+class Shrinker {
+public:
+  Shrinker(Decisions decisions, std::int64_t most, int attempts,
+           std::function<bool(const RandomCase &)> fails)
+      : best_(std::move(decisions)), most_(most), attempts_(attempts), fails_(std::move(fails)) {}
+
+  Decisions run() {
+    for (Decisions before; before != best_;) {
+      before = best_;
+      drop_steps();
+      for (std::size_t step = 0; step < best_.size(); ++step)
+        simplify_step(step);
+    }
+    return best_;
+  }
+
+private:
+  static std::string describe(const RandomCase &random) {
+    return fmt::format("{} {} {} {} {}", random.text, random.data_seed, random.launch_seed,
+                       random.output_offset, join(random.inputs, [](const RandomInput &input) {
+                         return fmt::format("{} {}", fmt::join(input.shape, " "), input.offset);
+                       }));
+  }
+
+  /// Many decisions make no difference, and those cost no attempt.
+  bool adopt(const Decisions &candidate) {
+    Choices choices(candidate);
+    const RandomCase random = generate_case(choices, most_);
+    const auto [known, is_new] = verdicts_.try_emplace(describe(random), false);
+    if (is_new && attempts_-- > 0)
+      known->second = fails_(random);
+    if (known->second)
+      best_ = candidate;
+    return known->second;
+  }
+
+  void drop_steps() {
+    for (std::size_t step = best_.size(); step-- > 1;) {
+      Decisions candidate = best_;
+      candidate.erase(candidate.begin() + static_cast<std::ptrdiff_t>(step));
+      adopt(candidate);
+    }
+  }
+
+  void simplify_step(std::size_t step) {
+    for (std::size_t cut = best_[step].size() / 2; cut > 0; cut /= 2) {
+      Decisions candidate = best_;
+      candidate[step].resize(candidate[step].size() - std::min(cut, candidate[step].size()));
+      adopt(candidate);
+    }
+    for (std::size_t i = 0; i < best_[step].size(); ++i) {
+      const auto lowers_to = [&](std::uint32_t value) {
+        Decisions candidate = best_;
+        candidate[step][i] = value;
+        return value < best_[step][i] && adopt(candidate);
+      };
+      if (!lowers_to(0))
+        lowers_to(best_[step][i] / 2);
+    }
+  }
+
+  Decisions best_;
+  std::int64_t most_;
+  int attempts_;
+  std::function<bool(const RandomCase &)> fails_;
+  std::map<std::string, bool> verdicts_;
+};
+
+} // namespace
+
+std::string run_trial(const RandomCase &random, const Device &device) {
+  try {
+    return compare_runs(random, device);
+  } catch (const std::exception &error) {
+    return error.what();
+  }
+}
+
+Decisions shrink(Decisions decisions, std::int64_t most, int attempts,
+                 const std::function<bool(const RandomCase &)> &fails) {
+  return Shrinker(std::move(decisions), most, attempts, fails).run();
+}
+
+std::string as_test_program(const RandomCase &random, const std::string &failure) {
+  std::string text = fmt::format("# It failed: {}\n", failure.substr(0, failure.find('\n')));
+  if (const Forced launch = launch_of(random.launch_seed); random.launch_seed != 0)
+    text += fmt::format("# It was forced to {{{}, {}, {}}}.\n", launch.block, launch.items, launch.blocks);
+  text +=
+      fmt::format("# Its inputs were off alignment by [{}] elements, and its outputs by {}.\n{}\n",
+                  join(random.inputs, [](const RandomInput &input) { return std::to_string(input.offset); }),
+                  random.output_offset, random.text);
+  const std::vector<Array> inputs = inputs_of(random);
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    text += fmt::format("# given {} = {}\n", random.inputs[i].name, tool::write_json_array(inputs[i]));
+  try {
+    const Program program = parse(random.text);
+    const std::vector<Array> outputs = interpreted(program, inputs);
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      if (random.tolerances[i].ulps == 0 && !random.tolerances[i].next_is_bound)
+        text +=
+            fmt::format("# expect {} = {}\n", program.outputs()[i].name, tool::write_json_array(outputs[i]));
+  } catch (const Error &) {
+    text += "# The interpreter refuses it too.\n";
+  }
+  return text;
+}
+
+} // namespace gridfold::test

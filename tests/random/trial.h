@@ -1,0 +1,22 @@
+// Runs a random case on a device, against the interpreter's run of the program as written.
+#pragma once
+
+#include "tests/random/generator.h"
+
+#include <gridfold/runtime/device.h>
+
+#include <functional>
+
+namespace gridfold::test {
+
+/// What went wrong, or "" if nothing did.
+std::string run_trial(const RandomCase &random, const Device &device);
+
+/// Simpler decisions whose case still `fails`, after at most that many attempts.
+Decisions shrink(Decisions decisions, std::int64_t most, int attempts,
+                 const std::function<bool(const RandomCase &)> &fails);
+
+/// As a file for tests/programs, with the inputs and the right outputs in its comments.
+std::string as_test_program(const RandomCase &random, const std::string &failure);
+
+} // namespace gridfold::test
