@@ -3,19 +3,26 @@ set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
 
 file(GLOB_RECURSE test_files CONFIGURE_DEPENDS *_test.cpp)
-file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp random/*.cpp fuzz/readers.cpp)
-add_executable(gridfold-tests ${test_files} ${support_files}
-  emulator/emulator.cpp emulator/host_compiler.cpp emulator/scheduler.cpp emulator/skeleton_lint.cpp)
-target_link_libraries(gridfold-tests PRIVATE gridfold_objects gridfold_tool_files gridfold_warnings
+file(GLOB support_files CONFIGURE_DEPENDS support/*.cpp random/*.cpp emulator/*.cpp fuzz/readers.cpp)
+list(REMOVE_ITEM support_files ${test_files})
+
+add_library(gridfold_test_cases OBJECT ${test_files})
+target_link_libraries(gridfold_test_cases PUBLIC gridfold_objects gridfold_tool_files gridfold_warnings
   Catch2::Catch2 Boost::context)
+target_precompile_headers(gridfold_test_cases PRIVATE support/catch.h <gridfold/gridfold.h> <filesystem> <future>
+  <random> <fmt/format.h> <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h>)
 # Optimising the cases themselves would double their build time and save none.
-set_source_files_properties(${test_files} support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+target_compile_options(gridfold_test_cases PRIVATE -O0)
+set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+add_executable(gridfold-tests ${support_files})
+target_link_libraries(gridfold-tests PRIVATE gridfold_test_cases gridfold_objects gridfold_tool_files)
 # A sanitizer cannot follow the switches between fibers, and nothing else is on the stack when they happen.
 set_source_files_properties(emulator/scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
 set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
   INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/emulator;${PROJECT_SOURCE_DIR}/codegen/skeletons;${PROJECT_SOURCE_DIR}/analysis"
   COMPILE_OPTIONS -Wno-unknown-pragmas)
-target_compile_definitions(gridfold-tests PRIVATE
+target_compile_definitions(gridfold_test_cases PUBLIC
   GRIDFOLD_SOURCE_DIR="${PROJECT_SOURCE_DIR}" GRIDFOLD_BINARY_DIR="${PROJECT_BINARY_DIR}" GRIDFOLD_CXX="${CMAKE_CXX_COMPILER}")
 
 # One CTest test for each file, and one more for its GPU cases.

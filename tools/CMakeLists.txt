@@ -11,6 +11,7 @@ target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_
 set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
 # CLI11 is all templates, and optimising them again in each command's file would only slow the build.
 target_compile_options(gridfold_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
+target_precompile_headers(gridfold_command PRIVATE <CLI/CLI.hpp> <fmt/format.h> <filesystem>)
 
 # The command finds the shipped sweeps from its own place, in the build tree as in an installed one.
 include(GNUInstallDirs)
