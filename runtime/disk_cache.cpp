@@ -26,6 +26,11 @@ constexpr std::size_t digest_length = 64;
 constexpr std::string_view entry_suffix = ".gfkernel";
 constexpr std::uint64_t default_megabytes = 256;
 
+// Listing a full folder takes as long as compiling a kernel. So a store prunes only by chance, on average
+// this many times for each cap's worth of entries, and leaves room for eight of those intervals.
+constexpr std::uint64_t prunings_per_cap = 128;
+constexpr std::uint64_t spare_intervals = 8;
+
 struct Preamble {
   std::uint32_t is_cubin;
   std::int32_t registers;
@@ -87,8 +92,8 @@ std::optional<codegen::Binary> DiskCache::load(const std::string &key) const {
   const llvm::StringRef bytes = buffer ? (*buffer)->getBuffer() : "";
   const llvm::StringRef payload = bytes.substr(digest_length);
   if (payload.size() < sizeof(Preamble) || bytes.take_front(digest_length) != digest({key, payload})) {
-    log(Topic::Compile,
-        [&] { return fmt::format("{} is damaged or unreadable, and will be rebuilt", path.native()); });
+    log_line(Topic::Compile,
+             [&] { return fmt::format("{} is damaged or unreadable, and will be rebuilt", path.native()); });
     return std::nullopt;
   }
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);
@@ -124,12 +129,13 @@ bool DiskCache::store(const std::string &key, const codegen::Binary &binary) con
       fs::remove(temporary, ignored);
   }
   if (error) {
-    log(Topic::Compile, [&] {
+    log_line(Topic::Compile, [&] {
       return fmt::format("cannot write to the cache in {}: {}", folder_.native(), error.message());
     });
     return false;
   }
-  prune();
+  if (std::hash<std::string>()(key) % ((max_bytes_ / prunings_per_cap) + 1) < payload.size())
+    prune();
   return true;
 }
 
@@ -155,10 +161,11 @@ void DiskCache::prune() const {
   std::vector<File> all = files();
   llvm::sort(all, [](const File &a, const File &b) { return a.used > b.used; });
   const auto abandoned = fs::file_time_type::clock::now() - std::chrono::hours(1);
+  const std::uint64_t most = max_bytes_ - (max_bytes_ / prunings_per_cap * spare_intervals);
   std::uint64_t kept = 0;
   for (const File &file : all) {
     kept += file.is_entry ? file.bytes : 0;
-    if (std::error_code ignored; file.is_entry ? kept > max_bytes_ : file.used < abandoned)
+    if (std::error_code ignored; file.is_entry ? kept > most : file.used < abandoned)
       fs::remove(file.path, ignored);
   }
 }

@@ -21,7 +21,7 @@ public:
   static std::string key_of(const codegen::CompileRequest &request);
 
   std::optional<codegen::Binary> load(const std::string &key) const;
-  /// Returns whether it was written. Then drops the entries that were used longest ago, down to the cap.
+  /// Returns whether it was written. Now and then it also drops the entries that were used longest ago.
   bool store(const std::string &key, const codegen::Binary &binary) const;
 
   struct File {

@@ -64,6 +64,25 @@ TEST_CASE("the cap drops what was used longest ago, and nothing that is not ours
   CHECK(!fs::exists(abandoned));
 }
 
+TEST_CASE("a large cache stays near its cap, though few stores list it") {
+  const TemporaryFolder folder;
+  const DiskCache cache(folder.path(), 1 << 20);
+  const fs::path abandoned = folder / (key(-1) + ".gfkernel.1f.tmp");
+  constexpr int stores = 1500;
+  int listings = 0;
+  for (int i = 0; i < stores; ++i) {
+    write_file(abandoned, "half");
+    fs::last_write_time(abandoned, fs::file_time_type::clock::now() - std::chrono::hours(2));
+    cache.store(key(i), binary);
+    listings += fs::exists(abandoned) ? 0 : 1;
+  }
+  CHECK(listings < stores / 4);
+  const std::vector<DiskCache::File> files = cache.files();
+  const auto bytes =
+      static_cast<double>(files.size() * std::ranges::max(files, {}, &DiskCache::File::bytes).bytes);
+  CHECK(std::abs((bytes / (1 << 20)) - 1) < 0.1);
+}
+
 TEST_CASE("a folder that cannot be written is only a miss") {
   const TemporaryFolder folder;
   write_file(folder / "file", "");
