@@ -26,6 +26,7 @@ template <class Args, bool HasLoops> struct OpBase {
   /// What a scan does with the tile that is ahead: total it, or else prefetch it.
   static constexpr bool totals_ahead = false;
   static constexpr bool segmented = false;
+  static constexpr bool has_loops = HasLoops;
 
   const Args &args;
   /// This thread's warp in its block. Coming from a shuffle shows the compiler that branches on it keep a

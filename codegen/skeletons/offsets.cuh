@@ -2,8 +2,8 @@
 // skeleton count as segments of one length.
 //
 // Whoever marks a segment also inspects it: checks its offsets, and finishes it if it is empty. So the
-// offsets are read once. Only long runs of empty segments are skipped, in whole batches, and the grid shares
-// those out afterwards. Bad offsets give nonsense, but never an access out of range or a loop without end.
+// offsets need no pass of their own. Only long runs of empty segments are skipped, in whole batches, and the
+// grid shares those out. Bad offsets give nonsense, but never an access out of range or a loop without end.
 //
 // It needs in `Op`: uniform, segments, row_length, and unless uniform boundary and audit.
 #pragma once
@@ -95,11 +95,21 @@ template <class Op> struct WithOffsets : Op {
     return start_of(later * batch_size) == start ? later : batch;
   }
 
+  /// Runs the skeleton, and inspects what it skips. That is quicker afterwards. But bad offsets may feed a
+  /// loop nonsense, and it gives up only once the fault is known.
+  template <class Skeleton> GF_INLINE void inspect_around(Skeleton skeleton) {
+    if constexpr (Op::has_loops)
+      inspect_skipped();
+    skeleton();
+    if constexpr (!Op::has_loops)
+      inspect_skipped();
+  }
+
   /// Inspects the outermost offsets, and each batch that ends no later than it starts.
   GF_INLINE void inspect_skipped() {
     const i64 count = this->segments();
     if constexpr (!Op::uniform)
-      if (block_index() == 0 && thread_index() < 2 && count > 0)
+      if ((Op::has_loops || block_index() == 0) && thread_index() < 2 && count > 0)
         this->audit(thread_index() * (count - 1));
     const i64 warps = block_size() / warp_size;
 #pragma unroll 1

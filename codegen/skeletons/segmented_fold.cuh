@@ -228,7 +228,6 @@ private:
 
 template <class Op> struct SegmentedFold : SegmentElements<Op> {
   static constexpr bool segmented = true;
-  static constexpr bool resized = true;
   static constexpr bool seeded = false;
   static constexpr bool commutes = false;
 
@@ -268,8 +267,7 @@ template <class Op> struct SegmentedFold : SegmentElements<Op> {
 };
 
 template <class Op> GF_INLINE void segmented_fold(SegmentedFold<Op> &op) {
-  fold(op);
-  op.inspect_skipped();
+  op.inspect_around([&] { fold(op); });
 }
 
 } // namespace gridfold::device

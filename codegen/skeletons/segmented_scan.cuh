@@ -23,7 +23,6 @@ static_assert(sizeof(Edge) == layout::edge_bytes);
 
 template <class Op> struct SegmentedScan : WithOffsets<Op> {
   static constexpr bool segmented = true;
-  static constexpr bool resized = true;
   static constexpr bool emits = false;
   static constexpr bool counts = false;
   static constexpr bool seeded = false;
@@ -246,8 +245,7 @@ private:
 
 template <class Op> GF_INLINE void segmented_scan(SegmentedScan<Op> &op) {
   op.clear_marks();
-  scan(op);
-  op.inspect_skipped();
+  op.inspect_around([&] { scan(op); });
 }
 
 } // namespace gridfold::device

@@ -115,6 +115,22 @@ TARGET_TEST("one bad offset is found wherever it lies, in runs of empty segments
   }
 }
 
+TARGET_TEST("a loop that bad offsets feed with nonsense gives up") {
+  // The operands are all 1, and from the 0 of a missing seed this would never end.
+  const Executable run(
+      parse("input xs: i64[n]\ninput at: i64[m]\n"
+            "left = map(prescanl_seg(xs, at, 1, mul), x => loop(x, s => s != 1, s => s / 2))\n"
+            "right = map(prescanr_seg(xs, at, 1, mul), x => loop(x, s => s != 1, s => s / 2))\n"
+            "output left\noutput right"),
+      target.options(force({96, 4, 3})));
+  const Buffer<i64> ones(std::vector<i64>(3000, 1), {3000});
+  for (const Lengths &bad : {Lengths{1, 5, 3000}, Lengths{-5, 3000}, Lengths{0, 5, 2999}, Lengths{0, 3005}}) {
+    CAPTURE(bad);
+    CHECK_ERROR(run.run({ones.array(), Buffer<i64>(bad, {std::ssize(bad)}).array()}).wait(), Fault,
+                "offsets");
+  }
+}
+
 TARGET_TEST("bad offsets name the operation, and the next run works") {
   const std::vector<i32> values(3000, 1);
   for (const Options &options : {on_interpreter, target.options()}) {
