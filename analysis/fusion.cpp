@@ -55,7 +55,7 @@ Schedule fuse(const ir::Program &program, KernelNames &names) {
   for (Kernel &kernel : schedule.kernels)
     if (const int use = ++names[kernel.traits.name]; use > 1)
       kernel.traits.name += fmt::format("_{}", use);
-  log(Topic::Passes, [&] {
+  log_line(Topic::Passes, [&] {
     return fmt::format("fusion: {} ({})", count_of(schedule.kernels.size(), "kernel"),
                        join(schedule.kernels, [](const Kernel &kernel) { return kernel.traits.name; }));
   });

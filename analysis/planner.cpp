@@ -69,7 +69,7 @@ BestBlock KernelPlanner::best_block(int items) const {
 }
 
 void KernelPlanner::check_items(int items) const {
-  if (items < 1 || items > traits_.max_items || !std::has_single_bit(static_cast<unsigned>(items)))
+  if (!has_variant(traits_, items))
     fail(ErrorKind::InvalidLaunch,
          "{}: items per thread must be a power of two from 1 to {}, but the policy chose {}",
          traits_.operations, traits_.max_items, items);
@@ -135,13 +135,22 @@ BlockRange allowed_blocks(const KernelTraits &kernel, const DeviceProfile &devic
   return {(least + warp_size - 1) / warp_size * warp_size, most / warp_size * warp_size};
 }
 
+bool is_allowed(const KernelModel &kernel, const DeviceProfile &device, const LaunchConstraints &constraints,
+                int block, int items) {
+  const BlockRange range = allowed_blocks(kernel.traits(), device, constraints);
+  return block >= range.least && block <= range.most &&
+         kernel.dynamic_smem(block, items) <=
+             std::min(constraints.max_dynamic_smem, device.smem_per_block_optin);
+}
+
+bool has_variant(const KernelTraits &kernel, int items) {
+  return items >= 1 && items <= kernel.max_items && std::has_single_bit(static_cast<unsigned>(items));
+}
+
 int resident_blocks(const KernelModel &kernel, const DeviceProfile &device,
                     const LaunchConstraints &constraints, int block, int items) {
-  const BlockRange range = allowed_blocks(kernel.traits(), device, constraints);
-  if (block < range.least || block > range.most ||
-      kernel.dynamic_smem(block, items) > std::min(constraints.max_dynamic_smem, device.smem_per_block_optin))
-    return 0;
-  return kernel.occupancy(block, items).active_blocks;
+  return is_allowed(kernel, device, constraints, block, items) ? kernel.occupancy(block, items).active_blocks
+                                                               : 0;
 }
 
 void refuse_kernel(const KernelModel &kernel, const DeviceProfile &device,

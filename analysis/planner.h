@@ -54,6 +54,12 @@ struct BlockRange {
 BlockRange allowed_blocks(const KernelTraits &kernel, const DeviceProfile &device,
                           const LaunchConstraints &constraints);
 
+/// Whether a block is in that range, and within the caps on shared memory. It compiles nothing.
+bool is_allowed(const KernelModel &kernel, const DeviceProfile &device, const LaunchConstraints &constraints,
+                int block, int items);
+
+bool has_variant(const KernelTraits &kernel, int items);
+
 /// The blocks on each SM, or 0 if the block is not allowed or does not fit.
 int resident_blocks(const KernelModel &kernel, const DeviceProfile &device,
                     const LaunchConstraints &constraints, int block, int items);

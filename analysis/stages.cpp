@@ -17,9 +17,6 @@ using ir::Ref;
 using ir::Refs;
 using Steps = std::vector<HostStep>;
 
-/// Staging recurses on each `cond` that another one's side reads.
-constexpr int max_depth = 500;
-
 /// Whether a stage can take an extent from its sizes.
 bool is_settled(Ref extent, const Known &known) {
   return known.count(extent) != 0 || llvm::all_of(ir::indexed_arrays(extent), [&](Ref array) {
@@ -51,8 +48,6 @@ Refs extents_to_read(Ref array, const Known &known) {
   can_wait &= llvm::all_of(alike, [&](Ref each) { return each->shape == alike[0]->shape; });
   return can_wait ? Refs() : Refs(open.begin(), open.end());
 }
-
-bool is_control(Ref array) { return array->as<ir::Cond>() || array->as<ir::While>(); }
 
 class Stager {
 public:
@@ -119,8 +114,9 @@ private:
   /// Adds the steps that make `wanted` known.
   std::vector<Slot> produce(llvm::ArrayRef<Ref> wanted, Known &known, Steps &steps) {
     const llvm::SaveAndRestore<int> deeper(depth_, depth_ + 1);
-    if (depth_ > max_depth)
-      fail(ErrorKind::Unsupported, "cond: on a GPU, a chain of these can be at most {} long", max_depth);
+    if (depth_ > ir::max_waiting)
+      fail(ErrorKind::Unsupported, "cond or while: on a GPU, at most {} of these can wait for one another",
+           ir::max_waiting);
     const std::vector<Ref> order = sure_closure(wanted, known);
     for (Ref array : order) {
       if (known.count(array) != 0)
@@ -224,14 +220,12 @@ private:
       known[array] = slot;
   }
 
-  static bool is_inside(Ref node, const ir::While &loop) { return (node->in_whiles >> loop.depth) != 0; }
-
   /// What a round starts with. Another loop at this depth may enclose this one's use, and the two share
   /// nodes.
   static Known known_within(const ir::While &loop, const Known &known, llvm::ArrayRef<Slot> state) {
     Known inner;
     for (const auto &entry : known)
-      if (!is_inside(entry.first, loop))
+      if (!ir::is_within(entry.first, loop.depth))
         inner.insert(entry);
     for (Ref array : ir::array_scope(ir::roots_of(loop), &loop))
       if (const auto *each = array->as<ir::State>())
@@ -243,7 +237,7 @@ private:
     const std::vector<Slot> state = new_slots(loop.initial.size());
     const auto invariants = [&](llvm::ArrayRef<Ref> roots) {
       return frontier(roots, known_within(loop, known, state), ir::surely_read_by,
-                      [&](Ref array) { return !is_inside(array, loop); });
+                      [&](Ref array) { return !ir::is_within(array, loop.depth); });
     };
     Refs before = loop.initial;
     before.append(invariants(ir::indexed_arrays(loop.condition)));
@@ -297,7 +291,7 @@ private:
 
 bool needs_stages(const ir::Program &program) {
   return llvm::any_of(ir::arrays_of(program), [](Ref array) {
-    return is_control(array) || !extents_to_read(array, Known()).empty();
+    return ir::is_control(array) || !extents_to_read(array, Known()).empty();
   });
 }
 

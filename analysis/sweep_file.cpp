@@ -3,6 +3,7 @@
 
 #include "analysis/device_profile.h"
 #include "analysis/geometry.h"
+#include "analysis/occupancy.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -33,30 +34,32 @@ KernelTraits read_traits(const JsonValue &object) {
   const int most = read_items(object["max_items"]);
   if (read_items(object["vector_width"]) > most)
     object["vector_width"].refuse("must not exceed max_items");
-  return {.name = object["name"].text(),
-          .operations = object["operations"].text(),
-          .fingerprint = object["fingerprint"].text(),
-          .skeleton = *skeleton,
-          .layout = object["layout"].text(),
-          .least_block = analysis::least_block(*skeleton),
-          .max_items = most,
-          .vector_width = read_items(object["vector_width"]),
-          .read_bytes = object["read_bytes"].integer<std::size_t>(0, most_bytes),
-          .written_bytes = object["written_bytes"].integer<std::size_t>(0, most_bytes),
-          .accumulator_bytes = object["accumulator_bytes"].integer<std::size_t>(
-              *skeleton == Skeleton::Map ? 0 : 1, most_bytes),
-          .element_cost = object["element_cost"].integer<int>(0, most_bytes),
-          .combine_cost = object["combine_cost"].integer<int>(0, most_bytes),
-          .output_cost = object["output_cost"].integer<int>(0, most_bytes),
-          .commutes = object["commutes"].flag(),
-          .reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes),
-          .counts = object["counts"].flag(),
-          .totals_ahead = object["totals_ahead"].flag(),
-          .mark_bytes = object["mark_bytes"].integer<std::size_t>(0, most_bytes),
-          .row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements),
-          .row_threads = object["row_threads"].integer<int>(0, 32),
-          .table_bytes = object["table_bytes"].integer<std::size_t>(0, most_bytes),
-          .locks = object["locks"].flag()};
+  KernelTraits traits;
+  traits.name = object["name"].text();
+  traits.operations = object["operations"].text();
+  traits.fingerprint = object["fingerprint"].text();
+  traits.skeleton = *skeleton;
+  traits.layout = object["layout"].text();
+  traits.least_block = analysis::least_block(*skeleton);
+  traits.max_items = most;
+  traits.vector_width = read_items(object["vector_width"]);
+  traits.read_bytes = object["read_bytes"].integer<std::size_t>(0, most_bytes);
+  traits.written_bytes = object["written_bytes"].integer<std::size_t>(0, most_bytes);
+  traits.accumulator_bytes =
+      object["accumulator_bytes"].integer<std::size_t>(*skeleton == Skeleton::Map ? 0 : 1, most_bytes);
+  traits.element_cost = object["element_cost"].integer<int>(0, most_bytes);
+  traits.combine_cost = object["combine_cost"].integer<int>(0, most_bytes);
+  traits.output_cost = object["output_cost"].integer<int>(0, most_bytes);
+  traits.commutes = object["commutes"].flag();
+  traits.reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes);
+  traits.counts = object["counts"].flag();
+  traits.totals_ahead = object["totals_ahead"].flag();
+  traits.mark_bytes = object["mark_bytes"].integer<std::size_t>(0, most_bytes);
+  traits.row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements);
+  traits.row_threads = object["row_threads"].integer<int>(0, 32);
+  traits.table_bytes = object["table_bytes"].integer<std::size_t>(0, most_bytes);
+  traits.locks = object["locks"].flag();
+  return traits;
 }
 
 std::string write_traits(const KernelTraits &traits) {
@@ -101,8 +104,9 @@ KernelSweep read_kernel(const JsonValue &object) {
   kernel.complete = object["complete"].flag();
   for (const JsonValue &each : object["resources"].list())
     kernel.resources[read_items(each["items_per_thread"])] = {
-        each["registers"].integer<int>(0, 255), each["static_smem"].integer<std::size_t>(0),
-        each["local_bytes"].integer<std::size_t>(0), each["barriers"].integer<int>(0, 16)};
+        each["registers"].integer<int>(0, analysis::max_thread_registers),
+        each["static_smem"].integer<std::size_t>(0), each["local_bytes"].integer<std::size_t>(0),
+        each["barriers"].integer<int>(0, analysis::max_block_barriers)};
   for (const JsonValue &each : object["picks"].list())
     kernel.picks[each["policy"].text()] = {each["block"].integer<int>(1),
                                            each["grid"].integer<std::int64_t>(1),

@@ -68,9 +68,7 @@ public:
 
 private:
   bool is_allowed(int block) const {
-    return block >= range_.least && block <= range_.most &&
-           kernel_.dynamic_smem(block, 1) <=
-               std::min(constraints_.max_dynamic_smem, work_.device.smem_per_block_optin);
+    return analysis::is_allowed(kernel_, work_.device, constraints_, block, 1);
   }
 
   /// A maths function's own table in local memory is no spill.

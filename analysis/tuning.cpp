@@ -38,8 +38,7 @@ std::optional<Launch> carry_over(const Winner &winner, const KernelModel &kernel
                                  std::int64_t n, const LaunchConstraints &constraints) {
   const int block = winner.block;
   const int items = winner.items_per_thread;
-  if (items > kernel.traits().max_items || !std::has_single_bit(static_cast<unsigned>(items)) ||
-      block % layout::warp_size != 0 ||
+  if (!analysis::has_variant(kernel.traits(), items) || block % layout::warp_size != 0 ||
       analysis::resident_blocks(kernel, device, constraints, block, items) == 0)
     return std::nullopt;
   const std::int64_t tiles = kernel.grid(n, block, items);

@@ -32,7 +32,16 @@ template <class T> const T &output_at(const std::vector<T> &outputs, std::size_t
 }
 
 DeviceProfile profile_from(const std::string &name) {
-  return name.ends_with(".json") ? DeviceProfile::load(name) : DeviceProfile::named(name);
+  return name.find_first_of("./") == std::string::npos ? DeviceProfile::named(name)
+                                                       : DeviceProfile::load(name);
+}
+
+std::string text_of(const Plan &plan, gf_format format) {
+  switch (format) {
+  case GF_FORMAT_TEXT: return (std::ostringstream() << plan).str();
+  case GF_FORMAT_JSON: return to_json(plan);
+  }
+  throw Error(ErrorKind::InvalidArgument, "plan: " + std::to_string(format) + " is not a gf_format");
 }
 
 Backend backend_of(gf_backend backend) {
@@ -86,8 +95,7 @@ gf_status gf_executable_plan(const gf_executable *executable, const char *profil
   return create_string(out, [&] {
     const Executable &self = require(executable, "executable").executable;
     const std::vector<std::int64_t> values = copy_of(sizes, count, "sizes");
-    const Plan plan = profile ? self.plan(profile_from(profile), values) : self.plan(values);
-    return format == GF_FORMAT_JSON ? to_json(plan) : (std::ostringstream() << plan).str();
+    return text_of(profile ? self.plan(profile_from(profile), values) : self.plan(values), format);
   });
 }
 

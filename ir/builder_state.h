@@ -149,7 +149,7 @@ struct detail::BuilderState {
 
   /// Gives `name` to `ref`. Returns false if it had that name already.
   bool claim(std::string_view role, const std::string &name, Ref ref) {
-    const bool is_word = llvm::all_of(name, [](char c) { return llvm::isAlnum(c) || c == '_'; });
+    const bool is_word = llvm::all_of(name, ir::is_word_character);
     if (name.empty() || llvm::isDigit(name[0]) || !is_word)
       fail(ErrorKind::InvalidProgram,
            "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);

@@ -1,13 +1,16 @@
 #include "ir/interpreter.h"
 
 #include "ir/array_step.h"
+#include "ir/scope.h"
 #include "ir/walk.h"
 #include "support/error.h"
+
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace gridfold::ir {
 namespace {
 
-/// Computes each array when it is first wanted. It recurses only on the nesting of `while`.
+/// Computes each array when it is first wanted. It recurses only where a round of one `while` needs another.
 class Interpreter {
 public:
   Interpreter(const Program &program, const Shapes &shapes, std::span<const HostArray> inputs)
@@ -15,7 +18,7 @@ public:
     for (std::size_t i = 0; i < inputs.size(); ++i)
       environment_.arrays.try_emplace(program.inputs[i], inputs[i]);
     // With control flow, an array may be read any number of times.
-    if (llvm::any_of(arrays_, [](Ref array) { return array->as<Cond>() || array->as<While>(); }))
+    if (llvm::any_of(arrays_, is_control))
       return;
     for (const Output &output : program.outputs)
       ++readers_[output.array];
@@ -93,7 +96,7 @@ private:
   llvm::DenseMap<Ref, HostArray> forget(unsigned depth) {
     llvm::DenseMap<Ref, HostArray> forgotten;
     for (const auto &entry : environment_.arrays)
-      if ((entry.first->in_whiles >> depth) != 0)
+      if (is_within(entry.first, depth))
         forgotten.insert(entry);
     for (const auto &entry : forgotten)
       environment_.arrays.erase(entry.first);
@@ -101,6 +104,9 @@ private:
   }
 
   void run_while(Ref array, const While &loop) {
+    const llvm::SaveAndRestore<int> deeper(waiting_loops_, waiting_loops_ + 1);
+    if (waiting_loops_ > max_waiting)
+      fail(ErrorKind::Unsupported, "while: at most {} of these can wait for one another", max_waiting);
     std::vector<HostArray> state;
     for (Ref initial : loop.initial)
       state.push_back(known(initial));
@@ -131,6 +137,7 @@ private:
   Environment environment_;
   std::vector<Ref> arrays_;
   llvm::DenseMap<Ref, int> readers_;
+  int waiting_loops_ = 0;
 };
 
 } // namespace

@@ -256,7 +256,7 @@ struct Node : llvm::FoldingSetNode {
   /// get to it.
   unsigned held_in_loops = 0;
   /// The derived operation that first made an array. Like a place in a source file, it is only for messages.
-  mutable std::string_view origin;
+  std::string_view origin;
   llvm::FoldingSetNodeIDRef key;
 
   template <class T> const T *as() const { return std::get_if<T>(&kind); }

@@ -40,10 +40,6 @@ const PrimitiveInfo &info(Primitive type) {
   return table[index];
 }
 
-const llvm::fltSemantics &half_semantics(Primitive type) {
-  return type == Primitive::F16 ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat();
-}
-
 ir::Bits round_double(Primitive to, double value) {
   if (to == Primitive::F64)
     return std::bit_cast<std::uint64_t>(value);
@@ -51,7 +47,7 @@ ir::Bits round_double(Primitive to, double value) {
     return std::bit_cast<std::uint32_t>(static_cast<float>(value));
   llvm::APFloat half(value);
   bool inexact = false;
-  half.convert(half_semantics(to), llvm::APFloat::rmNearestTiesToEven, &inexact);
+  half.convert(ir::semantics_of(to), llvm::APFloat::rmNearestTiesToEven, &inexact);
   return half.bitcastToAPInt().getZExtValue();
 }
 
@@ -61,7 +57,7 @@ template <class Integer> ir::Bits round_integer(Primitive to, Integer value) {
     return std::bit_cast<std::uint64_t>(static_cast<double>(value));
   if (to == Primitive::F32)
     return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  llvm::APFloat half(half_semantics(to));
+  llvm::APFloat half(ir::semantics_of(to));
   half.convertFromAPInt(llvm::APInt(64, static_cast<std::uint64_t>(value)), std::is_signed_v<Integer>,
                         llvm::APFloat::rmNearestTiesToEven);
   return half.bitcastToAPInt().getZExtValue();
@@ -90,6 +86,12 @@ bf16::operator float() const { return static_cast<float>(ir::as_double(Primitive
 
 namespace ir {
 
+const llvm::fltSemantics &semantics_of(Primitive type) {
+  if (is_half(type))
+    return type == Primitive::F16 ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat();
+  return type == Primitive::F32 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
+}
+
 std::string_view name_of(Primitive type) { return info(type).name; }
 
 Bits wrap(Primitive type, std::uint64_t value) {
@@ -105,7 +107,7 @@ double as_double(Primitive type, Bits bits) {
     return std::bit_cast<double>(bits);
   if (type == Primitive::F32)
     return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
-  return llvm::APFloat(half_semantics(type), llvm::APInt(16, bits)).convertToDouble();
+  return llvm::APFloat(ir::semantics_of(type), llvm::APInt(16, bits)).convertToDouble();
 }
 
 Bits convert(Primitive from, Primitive to, Bits bits) {

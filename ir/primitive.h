@@ -6,6 +6,10 @@
 #include <cstdint>
 #include <string_view>
 
+namespace llvm {
+struct fltSemantics;
+}
+
 namespace gridfold::ir {
 
 /// A primitive value as it lies in memory, zero-extended. A `bool` is 0 or 1.
@@ -17,6 +21,8 @@ inline constexpr std::array all_primitives{Primitive::Bool, Primitive::I8,  Prim
                                            Primitive::F64};
 
 std::string_view name_of(Primitive type);
+/// Of a float type.
+const llvm::fltSemantics &semantics_of(Primitive type);
 
 constexpr bool is_signed(Primitive type) { return type >= Primitive::I8 && type <= Primitive::I64; }
 constexpr bool is_integer(Primitive type) { return type >= Primitive::I8 && type <= Primitive::U64; }

@@ -11,6 +11,14 @@
 
 namespace gridfold::ir {
 
+/// Staging and the interpreter recurse where a side of a Cond or a round of a While needs another of these.
+constexpr int max_waiting = 500;
+
+inline bool is_control(Ref array) { return array->as<Cond>() || array->as<While>(); }
+
+/// Whether a node belongs to a While at this depth, or to one within it.
+inline bool is_within(Ref node, unsigned depth) { return (node->in_whiles >> depth) != 0; }
+
 /// Whether a scalar has a loop anywhere in it.
 bool has_loop(Ref scalar);
 

@@ -44,7 +44,6 @@ public:
   /// A counted extent gives its capacity.
   std::int64_t of_extent(Ref extent) const;
   Shape of(Ref array) const;
-  std::int64_t count(Ref array) const { return element_count(of(array)); }
   /// An environment with the sizes and no arrays.
   const Environment &environment() const { return environment_; }
 

@@ -83,7 +83,7 @@ public:
   }
 
   const std::vector<Array> &outputs() override {
-    if (in_flight_ && prepared_->can_fault())
+    if (in_flight_ && prepared_->can_fault() && fault_.empty())
       wait();
     throw_fault();
     if (prepared_->counted_outputs.empty() || !has_run_)
@@ -199,7 +199,7 @@ private:
 
   void launch_kernel(const PreparedLaunch &launch, const KernelPlan &plan, void *arguments) const {
     const ProfilerRange range(plan.name.c_str());
-    log(Topic::Launch, [&] {
+    log_line(Topic::Launch, [&] {
       return fmt::format("{}: {} elements, block {}, grid {}, {} items per thread, {} B shared, stream {}",
                          plan.name, plan.elements, plan.block, plan.grid, plan.items_per_thread,
                          plan.dynamic_smem, static_cast<void *>(handle()));
@@ -270,7 +270,8 @@ private:
   bool has_run_ = false;
   bool in_flight_ = false;
   bool is_captured_ = false;
-  /// A fault that has been read back. It stands until the next launch, since the outputs stay spoiled.
+  /// A fault that has been read back. The outputs stay spoiled, so it stands until the next launch, or in a
+  /// graph until the next wait.
   std::string fault_;
 };
 

@@ -37,7 +37,7 @@ codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
     process_cache().not_stored += disk.store(key, *binary) ? 0 : 1;
   }
   ++(was_cached ? process_cache().loaded : process_cache().compiled);
-  log(Topic::Compile, [&] {
+  log_line(Topic::Compile, [&] {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     return fmt::format("{} for sm_{}: {} in {:.1f} ms, {} registers", request.name, request.architecture,
                        was_cached ? "read from the disk cache" : "compiled by NVRTC", time.count(),

@@ -25,7 +25,8 @@ public:
 
   /// Fills the outputs with nonsense, so that a launch that writes nothing is caught.
   void scramble() const;
-  /// Whether the last run gave the reference's results: exactly, but for the floats of a fold or a scan.
+  /// Whether the last run gave the reference's results: exactly, but for floats whose order of combining may
+  /// differ.
   bool is_right(const Variant &variant);
 
 private:

@@ -15,7 +15,7 @@ bool is_logged(Topic topic);
 void write_log(Topic topic, std::string_view text);
 
 /// `text` is called only if the topic is logged.
-template <class Text> void log(Topic topic, const Text &text) {
+template <class Text> void log_line(Topic topic, const Text &text) {
   if (is_logged(topic))
     write_log(topic, text());
 }

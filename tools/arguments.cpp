@@ -30,8 +30,7 @@ bool is_path(const std::string &value) {
   return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
 }
 
-} // namespace
-
+/// Empty unless it is a number as sizes are written.
 std::optional<std::int64_t> read_size(std::string_view text) {
   const std::size_t mark = text.find_first_of("^e");
   const std::optional<std::int64_t> first = whole_number<std::int64_t>(text.substr(0, mark));
@@ -46,6 +45,8 @@ std::optional<std::int64_t> read_size(std::string_view text) {
       return std::nullopt;
   return power ? std::optional(size) : std::nullopt;
 }
+
+} // namespace
 
 std::vector<std::optional<std::string>> assign(std::string_view role, const std::vector<std::string> &names,
                                                const std::vector<std::string> &arguments) {

@@ -28,9 +28,6 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
 std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
                                                       const std::vector<std::string> &arguments);
 
-/// Empty unless it is a number as sizes are written.
-std::optional<std::int64_t> read_size(std::string_view text);
-
 /// From a .npy file, or from JSON written in place.
 Array read_input(const Port &port, const std::string &value);
 

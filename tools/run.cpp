@@ -89,6 +89,8 @@ void run(const RunArguments &arguments) {
   const std::vector<std::string> names = names_of(program.outputs());
   const auto values = assign("input", names_of(ports), arguments.inputs);
   const auto paths = assign("output", names, arguments.outputs);
+  for (const std::optional<std::string> &path : paths)
+    check_distinct(path.value_or(""), {arguments.file});
   const Executable executable(program, options_for(arguments));
   std::vector<Array> inputs;
   inputs.reserve(ports.size());

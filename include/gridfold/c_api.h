@@ -240,7 +240,7 @@ GRIDFOLD_API gf_status gf_compile(const gf_program *program, const gf_options *o
 GRIDFOLD_API void gf_executable_destroy(gf_executable *executable);
 GRIDFOLD_API gf_status gf_executable_backend(const gf_executable *executable, gf_backend *out);
 GRIDFOLD_API gf_status gf_executable_can_capture(const gf_executable *executable, int *out);
-/* For a profile such as "h100", or one in a .json file, with no GPU; or for NULL, on the executable's own
+/* For a profile such as "h100", or the path of one, with no GPU; or for NULL, on the executable's own
  * device, which also prepares it. */
 GRIDFOLD_API gf_status gf_executable_plan(const gf_executable *executable, const char *profile,
                                           const int64_t *sizes, size_t count, gf_format format, char **out);
@@ -252,12 +252,12 @@ GRIDFOLD_API gf_status gf_executable_output_shape(const gf_executable *executabl
 GRIDFOLD_API gf_status gf_bind(const gf_executable *executable, gf_array *const *inputs, size_t input_count,
                                gf_array *const *outputs, size_t output_count, const gf_stream *stream,
                                gf_execution **out);
-/* Enqueues the program, any number of times. It neither allocates nor waits, and can be captured in a graph.
+/* Enqueues the program, any number of times. Unless the program is staged, this neither allocates nor waits.
  */
 GRIDFOLD_API gf_status gf_run(gf_execution *execution);
 /* Waits for the stream. GF_FAULT reports a fault from any run or replay since the last wait. */
 GRIDFOLD_API gf_status gf_wait(gf_execution *execution);
-/* If the program can fault, this waits first. */
+/* If the program can fault or counts a length, this waits first. */
 GRIDFOLD_API gf_status gf_execution_output(gf_execution *execution, size_t index, gf_array **out);
 GRIDFOLD_API void gf_execution_destroy(gf_execution *execution);
 

@@ -1,4 +1,4 @@
-// The whole C++ interface. Whatever is in a `detail`, `ir` or `runtime` namespace is private.
+// The whole C++ interface. Whatever is in an `analysis`, `detail`, `ir` or `runtime` namespace is private.
 #pragma once
 
 #include <gridfold/analysis/tuning.h>

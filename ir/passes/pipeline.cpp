@@ -12,7 +12,7 @@ Program optimize(const Program &program) {
     std::string_view name;
     Program (*run)(const Program &);
   };
-  // Sharing exposes identities such as `c ? a + b : b + a`, so simplification runs on both sides of it.
+  // Sharing exposes identities such as `max(a + b, b + a)`, so simplification runs on both sides of it.
   static constexpr Pass passes[] = {
       {"simplify", simplify},
       {"common-subexpressions", share_common_subexpressions},
@@ -27,7 +27,7 @@ Program optimize(const Program &program) {
     } catch (const Error &error) {
       internal_error(fmt::format("the pass {} broke the program ({})", pass.name, error.what()));
     }
-    log(Topic::Passes, [&] { return fmt::format("after {}:\n{}", pass.name, print(current)); });
+    log_line(Topic::Passes, [&] { return fmt::format("after {}:\n{}", pass.name, print(current)); });
   }
   return current;
 }

@@ -257,7 +257,7 @@ Value Elaborator::apply_chain(const Syntax &node, Hint hint) {
   };
   std::vector<Link> links;
   const Syntax *left = &node;
-  for (; left->kind == Kind::Operator && left->parts.size() == 2; left = left->parts[0]) {
+  for (; is_binary(*left); left = left->parts[0]) {
     hint = operand_hint(*left, hint);
     std::optional<Value> right;
     if (freedom(*left->parts[1]) < freedom(*left->parts[0]))

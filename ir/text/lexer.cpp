@@ -1,5 +1,7 @@
 #include "ir/text/lexer.h"
 
+#include "ir/text/reserved.h"
+
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
@@ -8,8 +10,6 @@ namespace gridfold::ir {
 namespace {
 
 using Kind = Token::Kind;
-
-bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_'; }
 
 class Lexer {
 public:

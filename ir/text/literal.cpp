@@ -17,12 +17,6 @@ bool is_hex(const Syntax &number) { return number.text.starts_with("0x") || numb
        name_of(type));
 }
 
-const llvm::fltSemantics &semantics_of(Primitive type) {
-  if (is_half(type))
-    return type == Primitive::F16 ? llvm::APFloat::IEEEhalf() : llvm::APFloat::BFloat();
-  return type == Primitive::F32 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
-}
-
 double read_float(const Syntax &number, Primitive type) {
   // APFloat's decimal reader is bounded only by assertions, and the longest exact double has under 1,100
   // digits.

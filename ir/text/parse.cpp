@@ -6,8 +6,10 @@
 
 namespace gridfold {
 
+constexpr std::size_t max_bytes = 64 << 20;
+
 Program parse(std::string_view text, std::string_view file_name) {
-  if (constexpr std::size_t max_bytes = 64 << 20; text.size() > max_bytes)
+  if (text.size() > max_bytes)
     fail(ErrorKind::InvalidProgram, "{}: has {} bytes, and a program may have at most {}", file_name,
          text.size(), max_bytes);
   const ir::Source source(text, file_name);
@@ -15,7 +17,7 @@ Program parse(std::string_view text, std::string_view file_name) {
   return ir::Elaborator(source, tree).run();
 }
 
-Program parse_file(const std::string &path) { return parse(read_whole_file(path), path); }
+Program parse_file(const std::string &path) { return parse(read_whole_file(path, max_bytes), path); }
 
 Type parse_type(std::string_view text) { return ir::parse_whole_type(ir::Source(text, "<type>")); }
 

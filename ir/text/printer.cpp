@@ -261,6 +261,8 @@ private:
   template <class Result>
   std::string round(const While &loop, llvm::ArrayRef<Ref> roots, const Result &result) {
     std::vector<std::string> parameters(loop.initial.size(), "_");
+    for (std::size_t i = 0; names_.is_taken("_") && i < parameters.size(); ++i)
+      parameters[i] = names_.unused(fmt::format("_{}", i));
     for (Ref array : array_scope(roots, &loop))
       if (const auto *state = array->as<State>())
         parameters[state->index] = names_.of(array);

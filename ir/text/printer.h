@@ -14,7 +14,7 @@ std::string print(const Program &program);
 /// What `print` calls each array.
 llvm::DenseMap<Ref, std::string> array_names(const Program &program);
 
-/// The shortest literal that gives `bits` when it is read as `type`.
+/// A short literal that gives `bits` when it is read as `type`.
 std::string spell_literal(Primitive type, Bits bits);
 
 } // namespace gridfold::ir

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <llvm/ADT/StringExtras.h>
+
 #include <string_view>
 
 namespace gridfold::ir {
+
+inline bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_'; }
 
 /// The words that cannot be names. There can never be more, since a stored program may use any other.
 constexpr bool is_reserved(std::string_view word) {

@@ -77,14 +77,28 @@ private:
     return peek().kind != Token::Kind::End;
   }
 
-  const Syntax *make(Syntax node) { return &tree_.nodes.emplace_back(std::move(node)); }
+  [[noreturn]] void too_deep(std::string_view place) const {
+    source_.fail_at(
+        place, fmt::format("this nests more than {} deep; name some of its parts with let", max_nesting));
+  }
+
+  /// A tree also grows above what has been parsed, as in `(a.0).1`, which `deepen` does not see.
+  const Syntax *make(Syntax node) {
+    // One level of nesting can be a call, in an operator, in a conditional.
+    constexpr int max_height = 3 * max_nesting;
+    for (const Syntax *part : node.parts) {
+      const bool is_link = is_binary(node) && part == node.parts[0] && is_binary(*part);
+      node.height = std::max(node.height, part->height + (is_link ? 0 : 1));
+    }
+    if (node.height > max_height)
+      too_deep(node.text);
+    return &tree_.nodes.emplace_back(std::move(node));
+  }
 
   /// Counts one level of nesting until the caller's `SaveAndRestore` ends.
   void deepen() {
     if (++depth_ > max_nesting)
-      source_.fail_at(
-          peek().text,
-          fmt::format("this nests more than {} deep; name some of its parts with let", max_nesting));
+      too_deep(peek().text);
   }
 
   /// Items between commas, up to and including `close`.

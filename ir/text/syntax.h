@@ -33,7 +33,13 @@ struct Syntax {
   const OpInfo *op = nullptr;
   /// For a number: a minus sign belongs to it, so that -128 fits an `i8`.
   bool negative = false;
+  /// How deep a walk over it recurses.
+  int height = 1;
 };
+
+inline bool is_binary(const Syntax &node) {
+  return node.kind == Syntax::Kind::Operator && node.parts.size() == 2;
+}
 
 struct Statement {
   enum class Kind : std::uint8_t { Input, Binding, Output, FastMath };
@@ -54,8 +60,8 @@ struct SyntaxTree {
   std::string_view end;
 };
 
-/// Expressions nest at most 500 deep. Chains of `let` and of left-associative operators do not count, and may
-/// be of any length.
+/// It refuses what nests too deep to walk by recursion. Chains of `let` and of left-associative operators do
+/// not count, and may be of any length.
 SyntaxTree parse_syntax(const Source &source);
 
 Type parse_whole_type(const Source &source);

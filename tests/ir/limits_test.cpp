@@ -43,6 +43,29 @@ TEST_CASE("loops and conditionals have limits on their depth") {
   CHECK_ERROR(Executable(conds, on_interpreter).emit(Stage::Fused, {}), Unsupported, "at most 500");
 }
 
+TEST_CASE("loops that wait for one another have a limit") {
+  const auto chain = [](int length) {
+    return parse("w0 = 1\n" + repeated("w{1} = while([0], s => s < 1, s => [s + w{0}])\n", length) +
+                 fmt::format("output w{}", length));
+  };
+  CHECK(Buffer<i64, 0>(interpreted(chain(500), {})[0]).to_vector()[0] == 1);
+  CHECK_ERROR(interpreted(chain(501), {}), Unsupported, "while", "at most 500");
+  CHECK_ERROR(Executable(chain(501), on_interpreter).emit(Stage::Fused, {}), Unsupported, "while",
+              "at most 500");
+}
+
+TEST_CASE("what follows a closing bracket counts as nesting") {
+  for (const std::string_view suffix : {"[]", ".0"})
+    CHECK_ERROR(parse("input x: i32\ny = " + std::string(250, '(') + "x" +
+                      repeated(repeated(suffix, 240) + ")", 250)),
+                InvalidProgram, "500 deep");
+}
+
+TEST_CASE("a file without end is refused") {
+  CHECK_ERROR(parse_file("/dev/zero"), InvalidArgument, "/dev/zero", "at most 67108864");
+  CHECK_ERROR(DeviceProfile::load("/dev/zero"), InvalidArgument, "/dev/zero", "at most 268435456");
+}
+
 TEST_CASE("a long chain of maps makes several kernels, and one huge function is refused") {
   const Executable chain(
       parse("input a0: i32[n]\n" + repeated("a{1} = map(a{0}, x => (x ^ {1}) * 3)\n", 1000) + "output a1000"),

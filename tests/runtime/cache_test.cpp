@@ -23,7 +23,7 @@ TEST_CASE("a binary is kept under all that shapes it") {
   CHECK(runtime::cached_binary({"k", request.source, 90, true}) != binary);
 }
 
-TEST_CASE("equal programs share a loaded kernel, and one constant tells them apart") {
+TEST_CASE("equal programs share a loaded kernel, and one constant or type tells them apart") {
   static int loads = 0;
   static runtime::Driver counting = emulator::driver();
   counting.cuModuleLoadData = [](CUmodule *module, const void *image) {
@@ -31,13 +31,15 @@ TEST_CASE("equal programs share a loaded kernel, and one constant tells them apa
     return emulator::driver().cuModuleLoadData(module, image);
   };
   const Target target{emulator::open({}, counting), true};
-  const auto add = [&](i32 k) {
-    return compile([&](Vector<i32> xs) { return map(xs, [&](auto x) { return x + k; }); },
-                   target.options())(std::vector{1})
+  const auto add = [&]<class T>(T k) {
+    return compile([&](Vector<T> xs) { return map(xs, [&](auto x) { return x + k; }); },
+                   target.options())(std::vector<T>{1})
         .get()[0];
   };
   CHECK(std::vector{add(1), add(2), add(1)} == std::vector{2, 3, 2});
   CHECK(loads == 2);
+  CHECK(add(1U) == 2);
+  CHECK(loads == 3);
 }
 
 } // namespace gridfold::test

@@ -233,4 +233,23 @@ GPU_TEST("a launch from bounds runs, with 48 KiB of dynamic shared memory or mor
   CHECK(values.back() == 1);
 }
 
+GPU_TEST("48 KiB of dynamic shared memory launches beside static shared memory") {
+  const Device device = gpu_target().device;
+  const CudaKernel kernel = CudaKernel::from_file({source_path, "bounded"}, device);
+  REQUIRE(kernel.attributes().resources.static_smem > 0);
+  const KernelLaunch launch = kernel.bounds({.smem = {.per_block = 49152}}).launch(1);
+  CHECK(launch.dynamic_smem == 49152);
+  const Array array = Array::zeros(Primitive::F32, {launch.block}).to_device(device.default_stream());
+
+  const runtime::Context &context = *detail::Access::impl(device)->context;
+  const runtime::Current current(context);
+  void *data = array.data();
+  int index = 0;
+  std::array<void *, 2> arguments{static_cast<void *>(&data), &index};
+  CHECK(context.driver().cuLaunchKernel(static_cast<CUfunction>(kernel.native()), launch.grid, 1, 1,
+                                        launch.block, 1, 1, 49152, nullptr, arguments.data(),
+                                        nullptr) == CUDA_SUCCESS);
+  CHECK_NOTHROW(device.default_stream().synchronize());
+}
+
 } // namespace gridfold::test

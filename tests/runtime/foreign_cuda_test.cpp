@@ -103,14 +103,19 @@ GPU_TEST("a replayed graph reports its faults") {
                               caller.target.options());
   Execution execution = executable.bind({xs}, {}, caller.stream);
   CUgraphExec replay = caller.capture([&] { execution.launch(); });
-  for (const i32 divisor : {2, 0, 3}) {
+  const auto divide_by = [&](i32 divisor) {
     caller.write(xs, Buffer<i32>(std::vector{1, divisor, 6}, {3}).array());
     CUDA(cuGraphLaunch, replay, caller.handle);
-    if (divisor == 0)
-      CHECK_ERROR(execution.wait(), Fault, "map: integer division by zero");
-    else
-      CHECK(Buffer<i32, 0>(execution.outputs()[0]).to_vector()[0] == 70 + (60 / divisor));
-  }
+  };
+  const auto total = [&] { return Buffer<i32, 0>(execution.outputs()[0]).to_vector()[0]; };
+  divide_by(2);
+  CHECK(total() == 100);
+  divide_by(0);
+  CHECK_ERROR(execution.wait(), Fault, "map: integer division by zero");
+  CHECK_ERROR(total(), Fault, "map: integer division by zero");
+  divide_by(3);
+  execution.wait();
+  CHECK(total() == 90);
   CUDA(cuGraphExecDestroy, replay);
 }
 

@@ -106,6 +106,7 @@ def test_a_failed_run_leaves_old_files_alone(gridfold):
     gridfold.fails(*run, "k=1", "--output", "b=no/such/b.npy", saying=["cannot write no/such/b.npy"])
     gridfold.fails(*run, "k=1", "--output", "b=/dev/full", saying=["No space"])
     gridfold.fails(*run, "k=1", "--output", "b=./a.npy", saying=["two outputs"], status=2)
+    gridfold.fails(*run, "k=1", "--output", "b=./p.gf", saying=["would replace"], status=2)
     assert old.read_text() == "precious"
     assert sorted(os.listdir(gridfold.folder)) == before
 

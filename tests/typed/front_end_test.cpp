@@ -16,6 +16,11 @@ TEST_CASE("a literal takes the type of its neighbour") {
   CHECK(run(100, 4).get() == std::tuple(u8{44}, 0.25F, 0.1F, 1.0));
   CHECK_ERROR(run(256, 4), InvalidArgument, "256 does not fit u8");
   CHECK_ERROR(run(-1, 4), InvalidArgument, "-1 does not fit u8");
+  const auto floats =
+      compile([](Scalar<float> a, Scalar<f16> b) { return a + cast<float>(b); }, on_interpreter);
+  CHECK(floats(HUGE_VAL, 65504).get() == HUGE_VALF);
+  CHECK_ERROR(floats(1e39, 1), InvalidArgument, "does not fit f32");
+  CHECK_ERROR(floats(1, 65520), InvalidArgument, "does not fit f16");
   CHECK_ERROR(program_of([](Scalar<u8> byte) { return byte + 300; }), InvalidProgram, "300 does not fit u8");
 }
 

@@ -20,8 +20,32 @@ enum class Skeleton { Map, Fold, Scan, Rows, Permute };
 /// As in "map", "fold", "scan", "rows" or "permute".
 GRIDFOLD_API std::string_view name_of(Skeleton skeleton);
 
-/// What is known of a kernel before it is compiled.
-struct KernelTraits {
+namespace detail {
+
+/// What only the built-in policies go by. It changes with the skeletons.
+struct SkeletonTraits {
+  /// For Scan: the size of the folds that it does on the side.
+  std::size_t reduction_bytes = 0;
+  /// For Scan: whether it only counts elements, as a filter does; and whether it totals the tiles that are
+  /// ahead, rather than prefetch them.
+  bool counts = false;
+  bool totals_ahead = false;
+  /// For a Fold or a Scan of segments: the shared memory that marks them, for each element of a tile.
+  std::size_t mark_bytes = 0;
+  /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
+  std::int64_t row_length = 1;
+  int row_threads = 0;
+  /// For Permute: the shared memory for each block's own copy of the result, and whether updates take a lock.
+  std::size_t table_bytes = 0;
+  bool locks = false;
+
+  bool operator==(const SkeletonTraits &) const = default;
+};
+
+} // namespace detail
+
+/// What is known of a kernel before it is compiled. What it inherits is private.
+struct KernelTraits : detail::SkeletonTraits {
   /// The kernel's symbol, as profilers show it.
   std::string name;
   /// The operations fused into it, as in "map, fold".
@@ -49,20 +73,6 @@ struct KernelTraits {
   int output_cost = 0;
   /// Whether a fold or a scan may take its operands in any order.
   bool commutes = false;
-  /// For Scan: the size of the folds that it does on the side.
-  std::size_t reduction_bytes = 0;
-  /// For Scan: whether it only counts elements, as a filter does; and whether it totals the tiles that are
-  /// ahead, rather than prefetch them.
-  bool counts = false;
-  bool totals_ahead = false;
-  /// For a Fold or a Scan of segments: the shared memory that marks them, for each element of a tile.
-  std::size_t mark_bytes = 0;
-  /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
-  std::int64_t row_length = 1;
-  int row_threads = 0;
-  /// For Permute: the shared memory for each block's own copy of the result, and whether updates take a lock.
-  std::size_t table_bytes = 0;
-  bool locks = false;
 
   bool operator==(const KernelTraits &) const = default;
 };

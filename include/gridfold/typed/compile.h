@@ -1,11 +1,13 @@
 // From a lambda to a callable program.
 #pragma once
 
+#include <gridfold/error.h>
 #include <gridfold/runtime/executable.h>
 #include <gridfold/typed/buffer.h>
 #include <gridfold/typed/expr.h>
 
 #include <array>
+#include <cmath>
 #include <functional>
 #include <string>
 
@@ -40,19 +42,29 @@ template <class A, class T, int Rank> constexpr bool is_buffer_of = false;
 template <class U, class T, int Rank>
 constexpr bool is_buffer_of<Buffer<U, Rank>, T, Rank> = same_element<T, U>();
 
+template <class T, class A> bool can_hold(const A &a) {
+  if constexpr (is_integer<T>)
+    return static_cast<A>(static_cast<T>(a)) == a && (static_cast<T>(a) > 0) == (a > 0);
+  else if constexpr (is_half<T> || std::is_same_v<T, float>)
+    return std::isinf(a) || !std::isinf(static_cast<float>(static_cast<T>(a)));
+  else
+    return true;
+}
+
 /// A scalar argument as its parameter's type, by the rules for literals.
 template <class T, class A> T as_element(const A &a) {
   if constexpr (is_tuple<T>) {
     return [&]<std::size_t... I>(std::index_sequence<I...>) {
       return T{as_element<std::tuple_element_t<I, T>>(std::get<I>(a))...};
     }(std::make_index_sequence<std::tuple_size_v<T>>());
-  } else if constexpr (is_half<A> && !std::is_same_v<T, A>) {
-    return static_cast<T>(static_cast<float>(a));
+  } else if constexpr (std::is_same_v<T, A>) {
+    return a;
+  } else if constexpr (is_half<A>) {
+    return as_element<T>(static_cast<float>(a));
   } else {
-    if constexpr (is_integer<T>)
-      if (static_cast<A>(static_cast<T>(a)) != a || (static_cast<T>(a) > 0) != (a > 0))
-        throw Error(ErrorKind::InvalidArgument,
-                    "call: " + std::to_string(a) + " does not fit " + type_of<T>().str());
+    if (!can_hold<T>(a))
+      throw Error(ErrorKind::InvalidArgument,
+                  "call: " + std::to_string(a) + " does not fit " + type_of<T>().str());
     return static_cast<T>(a);
   }
 }
@@ -91,7 +103,8 @@ public:
       }(std::index_sequence_for<Out...>());
   }
 
-  /// An output where it is, to pass to another program. It waits only if this program can fault.
+  /// An output where it is, to pass to another program. It waits only if this program can fault, or counts a
+  /// length.
   template <std::size_t I = 0> auto buffer() {
     using O = std::tuple_element_t<I, std::tuple<Out...>>;
     return Buffer<typename O::Element, O::rank>(execution_.outputs()[I]);
