@@ -15,13 +15,17 @@ namespace gridfold {
 namespace analysis {
 namespace {
 
-/// A map with more rows than this only grows its code.
-constexpr int max_map_rows = 4;
-
 struct Choice {
   Launch launch;
   Estimate time{std::numeric_limits<double>::infinity(), ""};
 };
+
+/// More items than this only grow the code of a map or a scan, which slows both its compiling and its run.
+int useful_items(const KernelTraits &kernel) {
+  if (kernel.skeleton == Skeleton::Map)
+    return 4 * kernel.vector_width;
+  return kernel.skeleton == Skeleton::Scan ? std::max(8 * kernel.vector_width, 32) : kernel.max_items;
+}
 
 /// Roughly what a variant will take, so that only one need be compiled.
 int expected_registers(const KernelTraits &kernel, int items) {
@@ -89,9 +93,7 @@ private:
   int choose_items() const {
     const KernelTraits &traits = work_.kernel;
     const DeviceProfile &device = work_.device;
-    const int most = traits.skeleton == Skeleton::Map
-                         ? std::min(traits.max_items, max_map_rows * traits.vector_width)
-                         : traits.max_items;
+    const int most = std::min(traits.max_items, useful_items(traits));
     Choice best{{.items_per_thread = 1, .reason = ""}};
     for (int items = 1; items <= most; items *= 2) {
       const int registers = expected_registers(traits, items);
