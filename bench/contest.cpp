@@ -52,6 +52,7 @@ int check_and_rerun(const Contest &contest, const Peer &entrant, const std::stri
 
 std::size_t scratch_bytes(const Contest &contest) {
   std::vector<std::int64_t> sizes;
+  sizes.reserve(contest.inputs.size());
   for (const Array &input : contest.inputs)
     sizes.push_back(input.size());
   const Plan plan = contest.ours.plan(sizes);

@@ -155,7 +155,10 @@ std::vector<Value> Builder::call(std::string_view operation, const std::vector<V
                                  const std::vector<Function> &functions) {
   const ir::NamedOperation *found = ir::find_operation(operation);
   if (!found)
-    fail(ErrorKind::InvalidProgram, "call: there is no operation named '{}' among those that go by name",
+    fail(ErrorKind::InvalidProgram,
+         "call: there is no operation named '{}' among those that go by name; maps, and folds and scans "
+         "without "
+         "segments, have builder functions of their own",
          operation);
   ir::Call use{*this, *state_, found->name, {}, {}, functions};
   if (!ir::deal_operands(*found, operands, use) ||

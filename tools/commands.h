@@ -17,6 +17,17 @@ inline CLI::Option *add_policy_option(CLI::App &command, std::vector<std::string
       ->allow_extra_args(false);
 }
 
+/// For a command that needs a real GPU, where others take a profile too.
+template <class Number> void add_gpu_option(CLI::App &command, Number &number) {
+  command.add_option("--device", number, "The GPU, by its number")
+      ->type_name("N")
+      ->check([](const std::string &text) -> std::string {
+        return text.find_first_not_of("-0123456789") == std::string::npos
+                   ? ""
+                   : "this command takes a GPU's number, which `gridfold devices` lists, and no profile";
+      });
+}
+
 // Each adds a subcommand, which does its work when the command line has been parsed.
 void add_run(CLI::App &app);
 void add_plan(CLI::App &app);

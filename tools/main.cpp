@@ -33,6 +33,9 @@ int dispatch(int argc, char **argv) {
              "drawdown.gf --device h100 --size n=2^28\n"
              "  gridfold run --help\n\nThe exit status is 0, 1 for bad input or a launch that cannot fit, or "
              "2 for bad usage.");
+  if (argc > 1 && argv[1][0] != '-' &&
+      app.get_subcommands([&](CLI::App *command) { return command->get_name() == argv[1]; }).empty())
+    throw UsageError(fmt::format("there is no command named '{}'", argv[1]));
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError &error) {

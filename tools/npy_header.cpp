@@ -186,7 +186,7 @@ NpyHeader read_npy_header(std::string_view file) {
   if (file.starts_with("PK"))
     refuse("it is a zip archive, as numpy.savez writes; save one array with numpy.save");
   if (!file.starts_with(magic.substr(0, file.size())))
-    refuse("it is not a .npy file");
+    refuse("it is not a .npy file; JSON goes in place of the file's name");
   const auto byte = [&](std::size_t offset) {
     if (offset >= file.size())
       refuse("it is truncated: it has {} bytes, and ends inside its header", file.size());

@@ -129,7 +129,7 @@ void add_run(CLI::App &app) {
   command
       .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
       ->check(CLI::IsMember({"auto", "cuda", "interpreter"}));
-  command.add_option("--device", arguments->device, "The GPU, by its number")->type_name("N");
+  add_gpu_option(command, arguments->device);
   add_policy_option(command, arguments->policies);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"

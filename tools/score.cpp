@@ -113,12 +113,12 @@ void score_policies(const ReplayArguments &arguments) {
   if (arguments.json)
     print(fmt::format("{{\"policies\": [{}]}}\n", fmt::join(reports, ",")));
   else
-    print(fmt::format(
-        "{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}{}", "policy", width, "geometric mean", "worst", "measured",
-        "unmeasured", fmt::join(reports, ""),
-        has_gaps && !arguments.shows_cases
-            ? "The regrets leave out the choices that have no timing; --cases says why for each.\n"
-            : ""));
+    print(fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}{}", "policy", width, "geometric mean", "worst",
+                      "measured", "unmeasured", fmt::join(reports, ""),
+                      has_gaps && !arguments.shows_cases
+                          ? "The regrets leave out the choices that are invalid or have no timing; --cases "
+                            "says why for each.\n"
+                          : ""));
 }
 
 void tune(const ReplayArguments &arguments) {

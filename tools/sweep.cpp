@@ -244,7 +244,7 @@ void add_sweep(CLI::App &app) {
                   "An input, from a .npy file or as JSON; the others are random")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
-  command.add_option("--device", arguments->device, "The GPU, by its number")->type_name("N");
+  add_gpu_option(command, arguments->device);
   add_list("--blocks", options.blocks, "The block sizes to try, such as 128,256");
   add_list("--items", options.items, "The items per thread to try");
   add_list("--grids", options.grids, "The grids to try, with 0 for a block per tile; for a scan, the lags");

@@ -152,6 +152,11 @@ Function Elaborator::function(const Syntax &node, const Hint &result) {
         node.text,
         fmt::format("your own {0} hides the built-in function here; call it, as in (a, b) => {0}(a, b)",
                     node.text));
+  if (node.kind == Kind::Name && !find(node.text))
+    source_.fail_at(node.text,
+                    fmt::format("there is no scalar operation named {}; name one such as add or max, "
+                                "or write a function, as in (x) => x + 1",
+                                node.text));
   require_lambda(source_, node);
   return [this, &node, result](std::span<const Value> arguments) {
     return only_value(*node.parts.back(), apply_lambda(node, arguments, result));

@@ -141,6 +141,8 @@ private:
       do
         tree_.statements.push_back({Statement::Kind::Output, name()});
       while (accept(","));
+      if (peek().kind != Token::Kind::Newline && peek().kind != Token::Kind::End)
+        expected("only names after output, with commas between");
     } else {
       Parts targets{pattern()};
       while (accept(","))

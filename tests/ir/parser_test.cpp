@@ -73,6 +73,8 @@ TEST_CASE("each kind of mistake is explained where it is") {
       {"y = fold1(xs, (a) => a)", "2:15: error: this function has 1 parameter, but is given 2"},
       {"y = fold1(xs, (a, a) => a)", "2:19: error: two parameters are named a"},
       {"y = map(xs, xs)", "2:13: error: expected a function"},
+      {"y = fold(xs, 0, plus)", "2:17: error: there is no scalar operation named plus"},
+      {"output sum(xs)", "2:11: error: expected only names after output"},
       {"y = map(xs, (x) => fold(xs, x, add))", "do not nest"},
       {"y = scanl_total(xs, 0, add)\noutput y", "3:8: error: this is 2 values"},
       {"a, b, c = (1, 2)", "has 3 parts, but the value is (i64, i64)"},

@@ -116,6 +116,7 @@ private:
     if (op.op == Op::Select)
       return write_select(type, depth);
     std::vector<std::string> operands;
+    operands.reserve(op.arity);
     for (unsigned i = 0; i < op.arity; ++i)
       operands.push_back(op.op == Op::Copysign ? write_no_nan(type, depth - 1) : write(type, depth - 1));
     // This relies on the untaken side raising nothing.

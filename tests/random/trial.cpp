@@ -44,6 +44,7 @@ Array place(const Array &host, int offset, const Device &device) {
       runtime::storage_of(padded).host_view().set(leaf, i + offset, view.get(leaf, i));
   const auto moved = std::make_shared<Array>(padded.to_device(device.default_stream()));
   std::vector<void *> leaves;
+  leaves.reserve(view.leaves.size());
   for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
     leaves.push_back(static_cast<char *>(moved->data(leaf)) + (offset * size_of(host.type().leaves()[leaf])));
   return Array::borrow_device(host.type(), host.shape(), leaves, device, moved);

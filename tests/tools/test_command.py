@@ -96,6 +96,12 @@ def test_bad_usage_is_status_2(gridfold, line):
     gridfold.fails(*line.split(), status=2, saying=["--help"])
 
 
+def test_bad_usage_names_its_cause(gridfold):
+    gridfold.fails("rn", "drawdown.gf", status=2, saying=["no command named 'rn'"])
+    for command in ("run", "sweep"):
+        gridfold.fails(command, "drawdown.gf", "--device=h100", status=2, saying=["a GPU's number"])
+
+
 def test_help_has_examples(gridfold):
     assert re.fullmatch(rb"gridfold \d+\.\d+\.\d+\n", gridfold("--version")[0])
     for command in ["run", "plan", "emit", "devices", "cache"]:

@@ -130,7 +130,7 @@ def test_policies_apply_to_the_program_or_to_one_kernel(gridfold):
 def test_score_replays_the_shipped_sweeps_and_compiles_nothing(gridfold):
     scores = gridfold.json("score")["policies"]
     assert [score["policy"] for score in scores] == ["throughput", "accelerate", "max-occupancy", "preferred"]
-    assert all((score["measured"], score["unmeasured"]) == (130, 0) for score in scores)
+    assert all((score["measured"], score["unmeasured"]) == (135, 0) for score in scores)
     assert gridfold.json("cache")["entries"] == 0
 
 

@@ -8,22 +8,29 @@ auto ill_typed() {
   return gf::compile([](gf::Vector<float> xs, [[maybe_unused]] gf::Vector<int> ks) {
 #if CASE == 1 // operands have different types
     return gf::map(xs, ks, gf::plus);
-#elif CASE == 2 // operands have different types
+#elif CASE == 2  // operands have different types
     return gf::map(ks, [](auto k) { return k * 0.5; });
-#elif CASE == 3 // seed of a fold or scan
+#elif CASE == 3  // seed of a fold or scan
     return gf::fold(ks, 0.5, gf::plus);
-#elif CASE == 4 // must return the element type
+#elif CASE == 4  // must return the element type
     return gf::scanl1(xs, [](auto a, auto b) { return a < b; });
-#elif CASE == 5 // gf::select
+#elif CASE == 5  // gf::select
     return gf::map(xs, [](auto x) { return x > 0 ? x : -x; });
-#elif CASE == 6 // one gf::Expr for each array
+#elif CASE == 6  // one gf::Expr for each array
     return gf::map(xs, ks, [](auto x) { return x; });
-#elif CASE == 7 // takes floats
+#elif CASE == 7  // takes floats
     return gf::map(ks, gf::sqrt);
-#elif CASE == 8 // apply it to arrays with gf::map
+#elif CASE == 8  // apply it to arrays with gf::map
     return xs[0] + xs;
-#elif CASE == 9 // an index is a std::int64_t
+#elif CASE == 9  // an index is a std::int64_t
     return xs[ks[0]];
+#elif CASE == 10 // offsets are std::int64_t
+    return gf::fold_seg(xs, ks, 0, gf::plus);
+#elif CASE == 11 // a filter takes a vector
+    return gf::filter(gf::replicate(xs, 2), [](auto x) { return x > 0; });
+#elif CASE == 12 // gf::Buffer<T, 2>(values, {rows, cols})
+    gf::compile([](gf::Matrix<float> m) { return m; })(std::vector<float>{1, 2});
+    return xs;
 #else
     return xs;
 #endif

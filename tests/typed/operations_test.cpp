@@ -51,7 +51,7 @@ TEST_CASE("typed code counts, partitions and names each boundary") {
 
 TEST_CASE("each typed segmented scan is the one that it names") {
   const auto run = compile(
-      [](Vector<i32> xs, Vector<i64> at) {
+      [](Vector<i32> xs, Vector<long long> at) {
         return std::tuple(prescanl_seg(xs, at, 10, plus), prescanr_seg(xs, at, 10, plus),
                           postscanl_seg(xs, at, 10, plus), postscanr_seg(xs, at, 10, plus),
                           scanl1_seg(xs, at, plus));

@@ -96,13 +96,23 @@ template <class T, class F> Function predicate(const F &f) {
   return untyped<bool, T>(f);
 }
 
+template <class T, int Rank> Value filtered_value(const Tensor<T, Rank> &array) {
+  static_assert(Rank == 1, "gridfold: a filter takes a vector; flatten the array with gf::reshape");
+  return array.value();
+}
+
+template <class I> Value offsets_value(const Vector<I> &offsets) {
+  static_assert(same_element<I, std::int64_t>(),
+                "gridfold: offsets are std::int64_t; convert them with gf::map and gf::cast");
+  return offsets.value();
+}
+
 template <bool HasTotals> struct Segmented {
   std::string_view name;
 
-  template <class T, int Rank, class Z, class F>
-  auto operator()(const Tensor<T, Rank> &array, const Vector<std::int64_t> &offsets, const Z &seed,
-                  const F &f) const {
-    const std::vector<Value> operands{array.value(), offsets.value(), seed_as<T>(seed)};
+  template <class T, int Rank, class I, class Z, class F>
+  auto operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const Z &seed, const F &f) const {
+    const std::vector<Value> operands{array.value(), offsets_value(offsets), seed_as<T>(seed)};
     if constexpr (HasTotals)
       return call_for_two<Tensor<T, Rank>, Tensor<T, Rank>>(name, operands, {combiner<T>(f)});
     else
@@ -113,10 +123,9 @@ template <bool HasTotals> struct Segmented {
 struct SeedlessSegmented {
   std::string_view name;
 
-  template <class T, int Rank, class F>
-  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const Vector<std::int64_t> &offsets,
-                             const F &f) const {
-    return call<Tensor<T, Rank>>(name, {array.value(), offsets.value()}, {combiner<T>(f)});
+  template <class T, int Rank, class I, class F>
+  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const F &f) const {
+    return call<Tensor<T, Rank>>(name, {array.value(), offsets_value(offsets)}, {combiner<T>(f)});
   }
 };
 
@@ -217,13 +226,14 @@ Tensor<T, Rank> permute(const Tensor<T, Rank> &defaults, const Tensor<I, From> &
                                        {detail::combiner<T>(f)});
 }
 
-template <class T, class F> Vector<T> filter(const Vector<T> &array, const F &keeps) {
-  return detail::call<Vector<T>>("filter", {array.value()}, {detail::predicate<T>(keeps)});
+template <class T, int Rank, class F> Vector<T> filter(const Tensor<T, Rank> &array, const F &keeps) {
+  return detail::call<Vector<T>>("filter", {detail::filtered_value(array)}, {detail::predicate<T>(keeps)});
 }
 
 /// The elements whose flags are true.
-template <class T> Vector<T> compact(const Vector<T> &array, const Vector<bool> &flags) {
-  return detail::call<Vector<T>>("compact", {array.value(), flags.value()});
+template <class T, int Rank>
+Vector<T> compact(const Tensor<T, Rank> &array, const Tensor<bool, Rank> &flags) {
+  return detail::call<Vector<T>>("compact", {detail::filtered_value(array), flags.value()});
 }
 
 } // namespace gridfold

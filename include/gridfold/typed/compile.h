@@ -78,8 +78,8 @@ template <class P, class A> Array as_input(const A &argument) {
   } else if constexpr (P::rank == 0 && is_element<A> && fits<T, A>()) {
     return copy_to_array(std::array<T, 1>{as_element<T>(argument)}, {});
   } else {
-    static_assert(never<A>, "gridfold: an argument must be a gf::Buffer, a range or a scalar of exactly its "
-                            "parameter's element type");
+    static_assert(never<A>, "gridfold: an argument must have exactly its parameter's element type and rank; "
+                            "for a matrix, make a gf::Buffer<T, 2>(values, {rows, cols})");
     return Array::zeros(Primitive::Bool, {});
   }
 }
@@ -177,7 +177,7 @@ template <class F> auto compile(const F &f, const Options &options = {}) {
     return detail::compile_as(f, options, static_cast<const decltype(std::function(f)) *>(nullptr));
   else
     static_assert(detail::never<F>, "gridfold: gf::compile needs the lambda's parameter types spelled out, "
-                                    "as in gf::Vector<float>, not auto");
+                                    "as in gf::Vector<float>, not auto, and a body that compiles");
 }
 
 } // namespace gridfold

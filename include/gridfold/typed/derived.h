@@ -71,8 +71,8 @@ Vector<std::int64_t> histogram(const Tensor<I, Rank> &indices, const N &bins) {
 }
 
 /// The elements that pass, and those that do not.
-template <class T, class F> auto partition(const Vector<T> &array, const F &passes) {
-  return detail::call_for_two<Vector<T>, Vector<T>>("partition", {array.value()},
+template <class T, int Rank, class F> auto partition(const Tensor<T, Rank> &array, const F &passes) {
+  return detail::call_for_two<Vector<T>, Vector<T>>("partition", {detail::filtered_value(array)},
                                                     {detail::predicate<T>(passes)});
 }
 
