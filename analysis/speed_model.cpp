@@ -69,7 +69,7 @@ const SpeedConstants &fitted_constants(Skeleton skeleton) {
   static constexpr SpeedConstants fold{
       3.66, 0.445, 0.00109, 8.35e-05, 1.73, 6.45, 1.42, 229, 0.929, 2.24e+05, 0.00047, 0.000189, 1.94, 0.0115, 0.222, 1.02, 0.253, 0.0469};
   static constexpr SpeedConstants scan{
-      3.59, 1.35, 0.000872, 7e-05, 3.74, 5.24, 1.48, 77.8, 1.28, 1.11e+05, 0.000209, 0.000304, 1.01, 0.0941, 0.502, 0.358, 0.71, 0.0573};
+      3.56, 1.23, 0.000774, 6.51e-05, 5.05, 5.53, 1.62, 87.6, 1.24, 1.43e+05, 0.000207, 0.000211, 0.95, 0.0655, 0.51, 0.518, 0.655, 0.0578};
   // clang-format on
   switch (skeleton) {
   case Skeleton::Map: return map;
