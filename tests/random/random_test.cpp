@@ -1,4 +1,5 @@
-// GRIDFOLD_RANDOM_PROGRAMS sets how many programs run, and `--rng-seed` which.
+// GRIDFOLD_RANDOM_PROGRAMS sets how many programs run, `--rng-seed` which, and GRIDFOLD_RANDOM_ELEMENTS how
+// large their inputs can be.
 #include "ir/named_operations.h"
 #include "ir/op_table.h"
 #include "support/log.h"
@@ -20,6 +21,14 @@ namespace {
 
 constexpr std::int64_t emulated_elements = 3'000;
 constexpr std::int64_t gpu_elements = 200'000;
+
+std::int64_t setting_or(const char *name, std::int64_t usual) {
+  const std::string setting = environment(name);
+  const std::int64_t value = setting.empty() ? usual : std::stoll(setting);
+  CAPTURE(name);
+  REQUIRE(value > 0);
+  return value;
+}
 
 RandomCase case_of(Choices choices, std::int64_t most = emulated_elements) {
   return generate_case(choices, most);
@@ -46,11 +55,10 @@ std::string save_shrunk(std::uint64_t seed, std::int64_t most, const Device &dev
 } // namespace
 
 TARGET_TEST("random programs agree with the interpreter") {
-  const std::string setting = environment("GRIDFOLD_RANDOM_PROGRAMS");
-  const std::size_t usual = target.is_emulator ? 24 : 100;
-  const std::int64_t most = target.is_emulator ? emulated_elements : gpu_elements;
+  const std::int64_t most =
+      setting_or("GRIDFOLD_RANDOM_ELEMENTS", target.is_emulator ? emulated_elements : gpu_elements);
   const std::uint64_t first = std::uint64_t{test_seed()} * 1'000'000;
-  std::vector<std::string> failures(setting.empty() ? usual : std::stoul(setting));
+  std::vector<std::string> failures(setting_or("GRIDFOLD_RANDOM_PROGRAMS", target.is_emulator ? 24 : 100));
   parallel_for(failures.size(), [&](std::size_t i) {
     // These tell which program hung or crashed.
     std::cout << fmt::format("program {} starts\n", first + i) << std::flush;
