@@ -3,6 +3,7 @@
 #include "tools/common.h"
 #include "tools/json_array.h"
 #include "tools/npy.h"
+#include "tools/npy_header.h"
 
 #include <nlohmann/json.hpp>
 
@@ -128,7 +129,7 @@ Array read_input(const Port &port, const std::string &value) {
   try {
     if (!is_path(value))
       return read_json_array(value, port.type, port.rank);
-    const std::string bytes = read_file(value);
+    const std::string bytes = read_file(value, npy_magic);
     where = value + ": ";
     Array array = read_npy(bytes);
     if (array.type() != port.type || std::ssize(array.shape()) != port.rank)

@@ -18,17 +18,19 @@ std::string last_error() { return std::generic_category().message(errno); }
 
 } // namespace
 
-std::string read_file(const std::string &path) {
+std::string read_file(const std::string &path, std::string_view start) {
   const auto close = [](std::FILE *file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close)> file(std::fopen(path.c_str(), "rb"));
   constexpr std::size_t piece = 1 << 20;
   std::string bytes;
-  if (struct stat status{}; file && fstat(fileno(file.get()), &status) == 0)
-    bytes.reserve(status.st_size + piece);
   while (file && !std::feof(file.get()) && !std::ferror(file.get())) {
     const std::size_t size = bytes.size();
     bytes.resize(size + piece);
     bytes.resize(size + std::fread(&bytes[size], 1, piece, file.get()));
+    if (!bytes.starts_with(start))
+      break;
+    if (struct stat status{}; size == 0 && fstat(fileno(file.get()), &status) == 0)
+      bytes.reserve(status.st_size + piece);
   }
   if (!file || std::ferror(file.get()))
     refuse("cannot read {}: {}", path, last_error());
@@ -41,7 +43,7 @@ bool has_content(const std::string &path) {
 }
 
 void check_page(const std::string &path) {
-  if (path.ends_with(".json") || (has_content(path) && read_file(path).starts_with('{')))
+  if (path.ends_with(".json") || (has_content(path) && read_file(path, "{").starts_with('{')))
     throw UsageError(fmt::format("--html writes a page, which would replace the JSON of {}", path));
 }
 

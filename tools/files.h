@@ -7,8 +7,9 @@
 
 namespace gridfold::tool {
 
-/// Reads to the end, so a pipe works too.
-std::string read_file(const std::string &path);
+/// Reads to the end, so a pipe works too. Of a file that does not begin with `start`, which may be huge or
+/// endless, it reads only a first piece.
+std::string read_file(const std::string &path, std::string_view start = "");
 
 /// Whether it is a plain file with something in it.
 bool has_content(const std::string &path);

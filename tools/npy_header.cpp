@@ -10,7 +10,6 @@
 namespace gridfold::tool {
 namespace {
 
-constexpr std::string_view magic = "\x93NUMPY";
 constexpr int max_nesting = 32;
 
 constexpr auto type_codes = std::to_array<std::pair<std::string_view, Primitive>>({{"b1", Primitive::Bool},
@@ -185,7 +184,7 @@ std::string descriptor(const Type &type) {
 NpyHeader read_npy_header(std::string_view file) {
   if (file.starts_with("PK"))
     refuse("it is a zip archive, as numpy.savez writes; save one array with numpy.save");
-  if (!file.starts_with(magic.substr(0, file.size())))
+  if (!file.starts_with(npy_magic.substr(0, file.size())))
     refuse("it is not a .npy file; JSON goes in place of the file's name");
   const auto byte = [&](std::size_t offset) {
     if (offset >= file.size())
@@ -212,7 +211,7 @@ std::string make_npy_header(const Type &type, const Shape &shape) {
   const bool is_long = text.size() + alignment > 0xffff;
   const std::size_t start = is_long ? 12 : 10;
   text.append(alignment - 1 - ((start + text.size()) % alignment), ' ').push_back('\n');
-  std::string header(magic);
+  std::string header(npy_magic);
   header += {is_long ? '\2' : '\1', '\0'};
   for (std::size_t length = text.size(); header.size() < start; length >>= 8)
     header += static_cast<char>(length & 0xff);

@@ -9,6 +9,8 @@
 
 namespace gridfold::tool {
 
+inline constexpr std::string_view npy_magic = "\x93NUMPY";
+
 struct NpyHeader {
   /// Where one primitive lies in an element's record.
   struct Leaf {

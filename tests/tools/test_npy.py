@@ -97,6 +97,13 @@ def test_a_damaged_file_is_described(gridfold):
         gridfold.fails("run", "drawdown.gf", "--input", "prices=x.npy", saying=["input prices", saying])
 
 
+def test_a_huge_or_endless_file_of_another_kind_is_refused_unread(gridfold):
+    with open(gridfold.folder / "sparse.npy", "wb") as file:
+        file.truncate(2**40)
+    for path in ("sparse.npy", "/dev/zero"):
+        gridfold.fails("run", "drawdown.gf", "--input", f"prices={path}", saying=["not a .npy file"])
+
+
 def test_a_failed_run_leaves_old_files_alone(gridfold):
     program = gridfold.write("p.gf", "input k: i32\na = k + 1\nb = 1 / k\noutput a, b")
     old = gridfold.folder / gridfold.write("a.npy", "precious")
