@@ -10,6 +10,7 @@
 #include <bitset>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 
 namespace gridfold {
 namespace {
@@ -51,7 +52,13 @@ std::string environment(const char *name) {
   return value ? value : "";
 }
 
-ProfilerRange::ProfilerRange(const char *name) { nvtxRangePushA(name); }
+ProfilerRange::ProfilerRange(const char *name) {
+  // NVTX's first call rewrites a table that every call reads with no lock.
+  static std::once_flag started;
+  std::call_once(started, nvtxInitialize, nullptr);
+  nvtxRangePushA(name);
+}
+
 ProfilerRange::~ProfilerRange() { nvtxRangePop(); }
 
 } // namespace gridfold
