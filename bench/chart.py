@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-LINES = {
+LINES: dict[str, dict[str, object]] = {
     "ours_us": {"label": "gridfold", "color": "#0072b2", "marker": "o"},
     "peer_us": {"label": "CUB", "color": "#d55e00", "marker": "s", "fillstyle": "none"},
     "copy_us": {"label": "a copy of as many bytes", "color": "#666666", "linestyle": "--", "zorder": 1},
