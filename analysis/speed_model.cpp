@@ -69,7 +69,7 @@ const SpeedConstants &fitted_constants(Skeleton skeleton) {
   static constexpr SpeedConstants fold{
       3.66, 0.445, 0.00109, 8.35e-05, 1.73, 6.45, 1.42, 229, 0.929, 2.24e+05, 0.00047, 0.000189, 1.94, 0.0115, 0.222, 1.02, 0.253, 0.0469};
   static constexpr SpeedConstants scan{
-      3.56, 1.23, 0.000774, 6.51e-05, 5.05, 5.53, 1.62, 87.6, 1.24, 1.43e+05, 0.000207, 0.000211, 0.95, 0.0655, 0.51, 0.518, 0.655, 0.0578};
+      3.69, 1.1, 0.000731, 6.18e-05, 5.22, 5.68, 1.58, 82.3, 1.31, 1.47e+05, 0.000216, 0.00021, 0.908, 0.0744, 0.55, 0.514, 0.648, 0.0576};
   // clang-format on
   switch (skeleton) {
   case Skeleton::Map: return map;
@@ -112,7 +112,9 @@ Estimate estimate(const SpeedConstants &constants, const Workload &work, const L
   double norm = 0;
   for (const Estimate &bound : bounds)
     norm += std::pow(bound.microseconds, c.blend);
-  const double steady = std::pow(norm, 1 / c.blend) * (sm_blocks > resident ? 1 + (c.drain / resident) : 1);
+  // A block that totals one tile and scans another also stands idle before and after the meeting between them.
+  const double drain = kernel.totals_ahead && grid > tiles ? 3 * c.drain : c.drain;
+  const double steady = std::pow(norm, 1 / c.blend) * (sm_blocks > resident ? 1 + (drain / resident) : 1);
 
   // A last chunk that is not full goes row by row.
   const int row = warp_size * std::min(items, kernel.vector_width);

@@ -150,7 +150,7 @@ GF_INLINE int count_ones(u64 word) { return __popcll(word); }
 GF_INLINE int leading_zeros(u32 word) { return __clz(static_cast<int>(word)); }
 GF_INLINE int leading_zeros(u64 word) { return __clzll(static_cast<i64>(word)); }
 
-#ifndef __USE_FAST_MATH__
+#if !__USE_FAST_MATH__ // NVRTC always defines it.
 /// This hides the built-in one, and rounds alike: an estimate, then one Newton step. That one branches to a
 /// subroutine for rare operands, and a branch for each item takes a tenth of a scan's compile time.
 GF_INLINE f32 sqrtf(f32 x) {
