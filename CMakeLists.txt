@@ -8,6 +8,8 @@ option(GRIDFOLD_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_BENCH "Build gridfold-bench, if nvcc is there" ${PROJECT_IS_TOP_LEVEL})
 option(GRIDFOLD_BUILD_FUZZERS "Build the libFuzzer targets; use the fuzz preset" OFF)
+option(GRIDFOLD_THOROUGH_TESTS "Put every emulated kernel through NVRTC too" OFF)
+option(GRIDFOLD_UNITY_BUILD "Compile the files of each folder as one" ON)
 option(GRIDFOLD_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL)
@@ -24,6 +26,7 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 include(cmake/Dependencies.cmake)
+include(cmake/Unity.cmake)
 include(cmake/Library.cmake)
 
 if(GRIDFOLD_BUILD_COMMAND OR GRIDFOLD_BUILD_TESTS OR GRIDFOLD_BUILD_FUZZERS)

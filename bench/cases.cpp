@@ -155,20 +155,20 @@ template <class T> Contest running_sum(int n) {
           }};
 }
 
-constexpr std::array cases{Case{"saxpy", saxpy},
-                           Case{"fold", sum},
-                           Case{"argmax", place_of_maximum},
-                           Case{"fold-ordered", max_segment_sum},
-                           Case{"scan-f32", running_sum<float>},
-                           Case{"scan-i32", running_sum<int>},
-                           Case{"scan-i64", running_sum<std::int64_t>},
-                           Case{"scan-u8", running_sum<std::uint8_t>},
-                           Case{"scan-affine", compose_affine},
-                           Case{"fold-1m", sum, 20},
-                           Case{"scan-1m", running_sum<float>, 20}};
+constexpr std::array regular{Case{"saxpy", saxpy},
+                             Case{"fold", sum},
+                             Case{"argmax", place_of_maximum},
+                             Case{"fold-ordered", max_segment_sum},
+                             Case{"scan-f32", running_sum<float>},
+                             Case{"scan-i32", running_sum<int>},
+                             Case{"scan-i64", running_sum<std::int64_t>},
+                             Case{"scan-u8", running_sum<std::uint8_t>},
+                             Case{"scan-affine", compose_affine},
+                             Case{"fold-1m", sum, 20},
+                             Case{"scan-1m", running_sum<float>, 20}};
 
 } // namespace
 
-std::span<const Case> regular_cases() { return cases; }
+std::span<const Case> regular_cases() { return regular; }
 
 } // namespace gridfold::bench

@@ -115,15 +115,15 @@ template <int Operations> Row run_passes(int repeats) {
   return {.name = {}, .ours_us = median_call_us({passes}, 1, std::min(repeats, 5))[0]};
 }
 
-constexpr std::array cases{HostCase{"launch", launch_kernel<false>, "a bare cuLaunchKernel", true},
-                           HostCase{"launch-bound", launch_kernel<true>, "a bare cuLaunchKernel", true},
-                           HostCase{"plan", plan_launch, "the occupancy query", false},
-                           HostCase{"passes-1k", run_passes<1'000>, "", false},
-                           HostCase{"passes-3k", run_passes<3'000>, "", false},
-                           HostCase{"passes-10k", run_passes<10'000>, "", false}};
+constexpr std::array on_host{HostCase{"launch", launch_kernel<false>, "a bare cuLaunchKernel", true},
+                             HostCase{"launch-bound", launch_kernel<true>, "a bare cuLaunchKernel", true},
+                             HostCase{"plan", plan_launch, "the occupancy query", false},
+                             HostCase{"passes-1k", run_passes<1'000>, "", false},
+                             HostCase{"passes-3k", run_passes<3'000>, "", false},
+                             HostCase{"passes-10k", run_passes<10'000>, "", false}};
 
 } // namespace
 
-std::span<const HostCase> host_cases() { return cases; }
+std::span<const HostCase> host_cases() { return on_host; }
 
 } // namespace gridfold::bench

@@ -116,22 +116,22 @@ template <int Length> Contest segment_running_sums(int n) {
           }};
 }
 
-constexpr std::array cases{Case{"filter", keep_positive},
-                           Case{"histogram", count_bytes},
-                           Case{"foldseg-4", segment_sums<4>, 26},
-                           Case{"foldseg-32", segment_sums<32>, 26},
-                           Case{"foldseg-1k", segment_sums<1 << 10>, 26},
-                           Case{"foldseg-1m", segment_sums<1 << 20>, 26},
-                           Case{"foldseg-32m", segment_sums<1 << 25>, 26},
-                           Case{"foldseg-pareto", segment_sums<0>, 26},
-                           Case{"scanseg-4", segment_running_sums<4>, 26},
-                           Case{"scanseg-32", segment_running_sums<32>, 26},
-                           Case{"scanseg-1k", segment_running_sums<1 << 10>, 26},
-                           Case{"scanseg-1m", segment_running_sums<1 << 20>, 26},
-                           Case{"scanseg-pareto", segment_running_sums<0>, 26}};
+constexpr std::array irregular{Case{"filter", keep_positive},
+                               Case{"histogram", count_bytes},
+                               Case{"foldseg-4", segment_sums<4>, 26},
+                               Case{"foldseg-32", segment_sums<32>, 26},
+                               Case{"foldseg-1k", segment_sums<1 << 10>, 26},
+                               Case{"foldseg-1m", segment_sums<1 << 20>, 26},
+                               Case{"foldseg-32m", segment_sums<1 << 25>, 26},
+                               Case{"foldseg-pareto", segment_sums<0>, 26},
+                               Case{"scanseg-4", segment_running_sums<4>, 26},
+                               Case{"scanseg-32", segment_running_sums<32>, 26},
+                               Case{"scanseg-1k", segment_running_sums<1 << 10>, 26},
+                               Case{"scanseg-1m", segment_running_sums<1 << 20>, 26},
+                               Case{"scanseg-pareto", segment_running_sums<0>, 26}};
 
 } // namespace
 
-std::span<const Case> irregular_cases() { return cases; }
+std::span<const Case> irregular_cases() { return irregular; }
 
 } // namespace gridfold::bench

@@ -25,7 +25,8 @@ target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJE
 target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIR}
   ${GRIDFOLD_DLPACK_INCLUDE_DIR})
 set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VERSION="${PROJECT_VERSION}")
-# Parsing these again for each file would take a quarter of the build.
+gridfold_unite_folders(gridfold_objects)
+# Parsing these again for each file or folder would slow the build.
 target_precompile_headers(gridfold_objects PRIVATE
   <algorithm> <array> <atomic> <bit> <chrono> <cmath> <filesystem> <functional> <future> <map> <memory> <mutex>
   <optional> <set> <span> <string> <variant> <vector> <fmt/format.h> <llvm/ADT/DenseMap.h> <llvm/ADT/DenseSet.h>

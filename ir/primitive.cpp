@@ -20,7 +20,7 @@ struct PrimitiveInfo {
   std::size_t bytes;
 };
 
-const PrimitiveInfo &info(Primitive type) {
+const PrimitiveInfo &primitive_info(Primitive type) {
   static constexpr auto table = std::to_array<PrimitiveInfo>({{"bool", 1},
                                                               {"i8", 1},
                                                               {"i16", 2},
@@ -77,7 +77,7 @@ ir::Bits saturate(Primitive to, double value) {
 
 } // namespace
 
-std::size_t size_of(Primitive primitive) { return info(primitive).bytes; }
+std::size_t size_of(Primitive primitive) { return primitive_info(primitive).bytes; }
 
 f16::f16(double value) : bits(static_cast<std::uint16_t>(round_double(Primitive::F16, value))) {}
 f16::operator float() const { return static_cast<float>(ir::as_double(Primitive::F16, bits)); }
@@ -92,7 +92,7 @@ const llvm::fltSemantics &semantics_of(Primitive type) {
   return type == Primitive::F32 ? llvm::APFloat::IEEEsingle() : llvm::APFloat::IEEEdouble();
 }
 
-std::string_view name_of(Primitive type) { return info(type).name; }
+std::string_view name_of(Primitive type) { return primitive_info(type).name; }
 
 Bits wrap(Primitive type, std::uint64_t value) {
   return value & llvm::maskTrailingOnes<std::uint64_t>(type == Primitive::Bool ? 1 : bit_width(type));

@@ -11,12 +11,14 @@ target_link_libraries(gridfold_test_cases PUBLIC gridfold_objects gridfold_tool_
   Catch2::Catch2 Boost::context)
 target_precompile_headers(gridfold_test_cases PRIVATE support/catch.h <gridfold/gridfold.h> <filesystem> <future>
   <random> <fmt/format.h> <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h>)
+gridfold_unite_folders(gridfold_test_cases)
 # Optimising the cases themselves would double their build time and save none.
 target_compile_options(gridfold_test_cases PRIVATE -O0)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(gridfold-tests ${support_files})
 target_link_libraries(gridfold-tests PRIVATE gridfold_test_cases gridfold_objects gridfold_tool_files)
+gridfold_unite_folders(gridfold-tests)
 # A sanitizer cannot follow the switches between fibers, and nothing else is on the stack when they happen.
 set_source_files_properties(emulator/scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
 set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
@@ -107,3 +109,9 @@ set_tests_properties(package/git PROPERTIES PROCESSORS 2)
 get_property(all_tests DIRECTORY PROPERTY TESTS)
 set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT
   "GRIDFOLD_CACHE_DIR=${PROJECT_BINARY_DIR}/kernel-cache;GRIDFOLD_PREFIX=${PROJECT_BINARY_DIR}")
+
+# These check the results of hundreds of kernels. NVRTC would take over half of their time, to give only resources.
+if(NOT GRIDFOLD_THOROUGH_TESTS)
+  list(FILTER all_tests INCLUDE REGEX "^(suite|programs|random)/")
+  set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT GRIDFOLD_ASSUME_RESOURCES=1)
+endif()

@@ -4,12 +4,14 @@ find_package(CLI11 REQUIRED)
 add_library(gridfold_tool_files OBJECT files.cpp json_array.cpp npy.cpp npy_header.cpp)
 target_include_directories(gridfold_tool_files PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE gridfold_warnings)
+gridfold_unite_folders(gridfold_tool_files)
 
 add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp page.cpp
   run.cpp score.cpp study.cpp sweep.cpp)
 target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_files CLI11::CLI11 gridfold_warnings)
 set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
-# CLI11 is all templates, and optimising them again in each command's file would only slow the build.
+gridfold_unite_folders(gridfold_command)
+# CLI11 is all templates, and optimising them would only slow the build.
 target_compile_options(gridfold_command PRIVATE $<$<NOT:$<CONFIG:Debug>>:-Og>)
 target_precompile_headers(gridfold_command PRIVATE <CLI/CLI.hpp> <fmt/format.h> <filesystem>)
 

@@ -12,7 +12,7 @@
 namespace gridfold::ir {
 namespace {
 
-using Kind = Syntax::Kind;
+using Form = Syntax::Kind;
 
 void require_arguments(const Syntax &call, std::size_t count, std::string_view form) {
   if (call.parts.size() != count)
@@ -26,12 +26,12 @@ void require_combining(const Syntax &call, bool seeded) {
 }
 
 void require_lambda(const Source &source, const Syntax &node) {
-  if (node.kind != Kind::Lambda)
+  if (node.kind != Form::Lambda)
     source.fail_at(node.text, "expected a function, as in (x) => x + 1");
 }
 
 bool is_declared_commutative(const Syntax &node) {
-  return node.kind == Kind::Call && node.text == "commutative";
+  return node.kind == Form::Call && node.text == "commutative";
 }
 
 } // namespace
@@ -100,7 +100,7 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
 Value Elaborator::cast(const Syntax &node, Primitive to, bool bitwise) {
   require_arguments(node, 1, "x");
   const Syntax &operand = *node.parts[0];
-  if (operand.kind == Kind::Integer || operand.kind == Kind::Float)
+  if (operand.kind == Form::Integer || operand.kind == Form::Float)
     return bitwise ? bitcast_literal(builder_, operand, to) : cast_literal(builder_, operand, to);
   return bitwise ? builder_.bitcast(to, value(operand)) : builder_.cast(to, value(operand));
 }
@@ -109,14 +109,14 @@ Value Elaborator::extent(const Syntax &node) {
   require_arguments(node, 2, "array, axis");
   const Syntax &axis = *node.parts[1];
   int number = 0;
-  if (axis.kind != Kind::Integer || llvm::StringRef(axis.text).getAsInteger(10, number))
+  if (axis.kind != Form::Integer || llvm::StringRef(axis.text).getAsInteger(10, number))
     source_.fail_at(axis.text, "extent: the axis must be a whole number, written out");
   return builder_.extent(value(*node.parts[0]), axis.negative ? -number : number);
 }
 
 Value Elaborator::generate(const Syntax &node) {
   require_arguments(node, 2, "[n], (i) => ...");
-  if (node.parts[0]->kind != Kind::List)
+  if (node.parts[0]->kind != Form::List)
     source_.fail_at(node.parts[0]->text, "generate: the extents go in brackets, as in [n]");
   return builder_.generate(each_value(node.parts[0]->parts, Primitive::I64),
                            function(*node.parts[1], std::nullopt));
@@ -143,16 +143,16 @@ Function Elaborator::function(const Syntax &node, const Hint &result) {
     source_.at(node.text, [&] { require_arguments(node, 1, "(a, b) => ..."); });
     return function(*node.parts[0], result);
   }
-  if (const OpInfo *op = node.kind == Kind::Name && !find(node.text) ? op_named(node.text) : nullptr)
+  if (const OpInfo *op = node.kind == Form::Name && !find(node.text) ? op_named(node.text) : nullptr)
     return [this, op](std::span<const Value> arguments) {
       return builder_.apply(op->op, {arguments.begin(), arguments.end()});
     };
-  if (node.kind == Kind::Name && op_named(node.text))
+  if (node.kind == Form::Name && op_named(node.text))
     source_.fail_at(
         node.text,
         fmt::format("your own {0} hides the built-in function here; call it, as in (a, b) => {0}(a, b)",
                     node.text));
-  if (node.kind == Kind::Name && !find(node.text))
+  if (node.kind == Form::Name && !find(node.text))
     source_.fail_at(node.text,
                     fmt::format("there is no scalar operation named {}; name one such as add or max, "
                                 "or write a function, as in (x) => x + 1",
@@ -197,7 +197,7 @@ Elaborator::Values Elaborator::named_operation(const Syntax &node, const NamedOp
     else if (role != 'a' && role != 'f')
       hint = Primitive::I64;
     const bool is_list = role == 'l' || role == 'L';
-    if (is_list && part.kind != Kind::List)
+    if (is_list && part.kind != Form::List)
       source_.fail_at(part.text,
                       fmt::format("{0}: this goes in brackets; write {0}({1})", node.text, operation.usage));
     if (is_list)
@@ -244,7 +244,7 @@ Elaborator::Values Elaborator::cond(const Syntax &node, const Hint &hint) {
     sides[0].push_back(pair[0]);
     sides[1].push_back(pair[1]);
   };
-  if (taken.kind == Kind::List && otherwise.kind == Kind::List && !taken.parts.empty() &&
+  if (taken.kind == Form::List && otherwise.kind == Form::List && !taken.parts.empty() &&
       taken.parts.size() == otherwise.parts.size())
     for (const auto &[a, b] : llvm::zip(taken.parts, otherwise.parts))
       add_alike(a, b);

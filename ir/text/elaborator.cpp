@@ -13,7 +13,7 @@
 namespace gridfold::ir {
 namespace {
 
-using Kind = Syntax::Kind;
+using Form = Syntax::Kind;
 
 bool is_special_float(std::string_view name) { return name == "inf" || name == "nan"; }
 
@@ -61,7 +61,7 @@ void Elaborator::declare_input(const Statement &statement) {
   const llvm::SaveAndRestore<bool> in_extents(in_extents_, true);
   const std::vector<Value> extents = each_value(statement.value->parts, Primitive::I64);
   for (const Syntax *extent : statement.value->parts)
-    if (extent->kind == Kind::Name)
+    if (extent->kind == Form::Name)
       std::erase(unbound_sizes_, extent->text);
   bind(*statement.target, {builder_.input(std::string(statement.target->text), *statement.type, extents)},
        true);
@@ -73,7 +73,7 @@ const Elaborator::Values *Elaborator::find(std::string_view name) const {
 }
 
 void Elaborator::bind(const Syntax &pattern, const Values &values, bool is_global) {
-  if (pattern.kind == Kind::Name) {
+  if (pattern.kind == Form::Name) {
     if (is_global && pattern.text != "_" && find(pattern.text))
       source_.fail_at(pattern.text, fmt::format("{} is already defined", pattern.text));
     scope_[pattern.text].push_back(values);
@@ -101,20 +101,20 @@ void Elaborator::unbind(std::size_t count) {
 void Elaborator::measure_freedom() {
   for (const Syntax &node : tree_.nodes) {
     Freedom result = Freedom::None;
-    if (node.kind == Kind::Integer)
+    if (node.kind == Form::Integer)
       result = Freedom::AnyNumber;
-    else if (node.kind == Kind::Float ||
+    else if (node.kind == Form::Float ||
              (is_special_float(node.text) &&
-              (node.kind == Kind::Call || !tree_.bound_names.contains(node.text))))
+              (node.kind == Form::Call || !tree_.bound_names.contains(node.text))))
       result = Freedom::AnyFloat;
-    else if (node.kind == Kind::Let)
+    else if (node.kind == Form::Let)
       result = freedom(*node.parts.back());
     else if (is_application(node) && !node.op->has(OpInfo::Predicate))
       result = node.op->domain == Domain::Float ? Freedom::AnyFloat : Freedom::AnyNumber;
     if (is_application(node))
       for (const Syntax *operand : alike_operands(node))
         result = std::min(result, freedom(*operand));
-    if (node.kind == Kind::Tuple)
+    if (node.kind == Form::Tuple)
       for (const Syntax *part : node.parts)
         result = std::max(result, freedom(*part));
     freedom_[&node] = result;
@@ -158,30 +158,30 @@ Elaborator::Values Elaborator::values(const Syntax &node, const Hint &hint) {
 
 Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &hint) {
   switch (node.kind) {
-  case Kind::Integer:
-  case Kind::Float: {
-    const Primitive natural = node.kind == Kind::Integer ? Primitive::I64 : Primitive::F64;
+  case Form::Integer:
+  case Form::Float: {
+    const Primitive natural = node.kind == Form::Integer ? Primitive::I64 : Primitive::F64;
     return {read_literal(
         builder_, node, hint && !hint->is_tuple() && *hint != Primitive::Bool ? hint->primitive() : natural)};
   }
-  case Kind::Name: return name(node, hint);
-  case Kind::Operator: return {node.parts.size() == 2 ? apply_chain(node, hint) : apply(node, hint)};
-  case Kind::Call: return call(node, hint);
-  case Kind::Tuple: return {tuple(node, hint)};
-  case Kind::Field: return {field(node)};
-  case Kind::Index: {
+  case Form::Name: return name(node, hint);
+  case Form::Operator: return {node.parts.size() == 2 ? apply_chain(node, hint) : apply(node, hint)};
+  case Form::Call: return call(node, hint);
+  case Form::Tuple: return {tuple(node, hint)};
+  case Form::Field: return {field(node)};
+  case Form::Index: {
     const Value array = value(*node.parts[0]);
     return {builder_.index(
         array, each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_front(), Primitive::I64))};
   }
-  case Kind::Let: return let(node, hint);
-  case Kind::List: {
+  case Form::Let: return let(node, hint);
+  case Form::List: {
     if (node.parts.empty())
       fail(ErrorKind::InvalidProgram, "an empty list is only for extents");
     const std::vector<Value> items = each_value(node.parts, hint);
     return {items.begin(), items.end()};
   }
-  case Kind::Lambda:
+  case Form::Lambda:
     fail(ErrorKind::InvalidProgram, "a function can only be an argument of an array operation or a loop");
   }
   internal_error("unknown kind of syntax");
@@ -215,7 +215,7 @@ std::vector<Value> Elaborator::alike_values(llvm::ArrayRef<const Syntax *> nodes
   std::vector<Value> all;
   all.reserve(nodes.size());
   if (llvm::any_of(nodes, [&](const Syntax *node) {
-        return node->kind != Kind::Tuple || node->parts.size() != width;
+        return node->kind != Form::Tuple || node->parts.size() != width;
       })) {
     const Syntax *leader =
         *std::min_element(nodes.begin(), nodes.end(),

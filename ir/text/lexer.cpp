@@ -9,8 +9,6 @@
 namespace gridfold::ir {
 namespace {
 
-using Kind = Token::Kind;
-
 class Lexer {
 public:
   explicit Lexer(const Source &source) : source_(source), rest_(source.text()) {}
@@ -21,10 +19,11 @@ public:
     if (!open_.empty())
       source_.fail_at(open_.back(), fmt::format("this '{}' is never closed", open_.back()));
     // An error at the end belongs on the last line that has anything.
-    while (!tokens_.empty() && tokens_.back().kind == Kind::Newline)
+    while (!tokens_.empty() && tokens_.back().kind == Token::Kind::Newline)
       tokens_.pop_back();
-    tokens_.push_back({Kind::End, tokens_.empty() ? source_.text().substr(0, 0)
-                                                  : tokens_.back().text.substr(tokens_.back().text.size())});
+    tokens_.push_back({Token::Kind::End, tokens_.empty()
+                                             ? source_.text().substr(0, 0)
+                                             : tokens_.back().text.substr(tokens_.back().text.size())});
     return std::move(tokens_);
   }
 
@@ -37,7 +36,7 @@ private:
     return from;
   }
 
-  void take(Kind kind, std::size_t length) {
+  void take(Token::Kind kind, std::size_t length) {
     tokens_.push_back({kind, rest_.substr(0, length)});
     rest_.remove_prefix(length);
   }
@@ -46,8 +45,8 @@ private:
     if (tokens_.empty())
       return false;
     const Token &last = tokens_.back();
-    return (last.kind == Kind::Name && last.text != "in") || last.kind == Kind::Integer || last.text == ")" ||
-           last.text == "]";
+    return (last.kind == Token::Kind::Name && last.text != "in") || last.kind == Token::Kind::Integer ||
+           last.text == ")" || last.text == "]";
   }
 
   void step() {
@@ -56,15 +55,15 @@ private:
     if (first == ' ' || first == '\t' || (is_break && !open_.empty()))
       rest_.remove_prefix(1);
     else if (is_break)
-      take(Kind::Newline, 1);
+      take(Token::Kind::Newline, 1);
     else if (first == '#')
       rest_.remove_prefix(std::min(rest_.find_first_of("\r\n"), rest_.size()));
     else if (llvm::isDigit(first) && !tokens_.empty() && tokens_.back().text == ".")
-      take(Kind::Integer, skip(0, llvm::isDigit)); // In `t.0.1`, `0.1` is no float.
+      take(Token::Kind::Integer, skip(0, llvm::isDigit)); // In `t.0.1`, `0.1` is no float.
     else if (llvm::isDigit(first) || (first == '.' && llvm::isDigit(peek(1)) && !follows_operand()))
       number();
     else if (is_word_character(first))
-      take(Kind::Name, skip(0, is_word_character));
+      take(Token::Kind::Name, skip(0, is_word_character));
     else
       symbol();
   }
@@ -84,14 +83,14 @@ private:
           fmt::format(
               "'{}' is not a number; write one as 12, 0xff, 1.5e3 or 0x1.8p1, and give it a type as f32(1.5)",
               rest_.substr(0, skip(end, is_word_character))));
-    take(end == whole ? Kind::Integer : Kind::Float, end);
+    take(end == whole ? Token::Kind::Integer : Token::Kind::Float, end);
   }
 
   void symbol() {
     static constexpr std::string_view pairs[] = {"=>", "==", "!=", "<=", ">=", "<<", ">>", "&&", "||"};
     const char first = rest_[0];
     if (llvm::is_contained(pairs, rest_.substr(0, 2))) {
-      take(Kind::Symbol, 2);
+      take(Token::Kind::Symbol, 2);
       return;
     }
     if (std::string_view("()[],.:?=+-*/%&|^~!<>").find(first) == std::string_view::npos)
@@ -104,7 +103,7 @@ private:
       open_.push_back(rest_.substr(0, 1));
     else if ((first == ')' || first == ']') && !open_.empty())
       open_.pop_back();
-    take(Kind::Symbol, 1);
+    take(Token::Kind::Symbol, 1);
   }
 
   const Source &source_;

@@ -11,7 +11,7 @@
 namespace gridfold::ir {
 namespace {
 
-using Kind = Syntax::Kind;
+using Form = Syntax::Kind;
 using Parts = std::vector<const Syntax *>;
 
 constexpr int max_nesting = 500;
@@ -133,7 +133,7 @@ private:
       expect(":");
       Type element = type();
       const Syntax *extents =
-          make({Kind::List, target->text, accept("[") ? list_until("]", &Parser::expression) : Parts()});
+          make({Form::List, target->text, accept("[") ? list_until("]", &Parser::expression) : Parts()});
       for (const Syntax *extent : extents->parts)
         tree_.bound_names.insert(extent->text);
       tree_.statements.push_back({Statement::Kind::Input, target, extents, std::move(element)});
@@ -149,7 +149,7 @@ private:
         targets.push_back(pattern());
       expect("=");
       const Syntax *target =
-          targets.size() == 1 ? targets[0] : make({Kind::Tuple, targets[0]->text, targets});
+          targets.size() == 1 ? targets[0] : make({Form::Tuple, targets[0]->text, targets});
       tree_.statements.push_back({Statement::Kind::Binding, target, expression()});
     }
   }
@@ -173,7 +173,7 @@ private:
     if (peek().kind != Token::Kind::Name || is_reserved(peek().text))
       expected("a name");
     tree_.bound_names.insert(peek().text);
-    return make({Kind::Name, next()});
+    return make({Form::Name, next()});
   }
 
   const Syntax *pattern() {
@@ -184,7 +184,7 @@ private:
   }
 
   const Syntax *parenthesised(std::string_view place, Parts parts) {
-    return parts.size() == 1 ? parts[0] : make({Kind::Tuple, place, std::move(parts)});
+    return parts.size() == 1 ? parts[0] : make({Form::Tuple, place, std::move(parts)});
   }
 
   bool at_lambda() const {
@@ -208,7 +208,7 @@ private:
       Parts parts = accept("(") ? list_until(")", &Parser::pattern) : Parts{name()};
       expect("=>");
       parts.push_back(expression());
-      return make({Kind::Lambda, place, std::move(parts)});
+      return make({Form::Lambda, place, std::move(parts)});
     }
     if (place == "let")
       return let();
@@ -218,7 +218,7 @@ private:
       return condition;
     const Syntax *taken = expression();
     expect(":");
-    return make({Kind::Operator, mark, {condition, taken, expression()}, &info(Op::Select)});
+    return make({Form::Operator, mark, {condition, taken, expression()}, &info(Op::Select)});
   }
 
   const Syntax *let() {
@@ -231,7 +231,7 @@ private:
       expect("in");
     }
     parts.push_back(expression());
-    return make({Kind::Let, place, std::move(parts)});
+    return make({Form::Let, place, std::move(parts)});
   }
 
   const Syntax *binary(int least_precedence) {
@@ -241,7 +241,7 @@ private:
       const llvm::SaveAndRestore<int> outer(depth_);
       deepen();
       const std::string_view symbol = next();
-      left = make({Kind::Operator, symbol, {left, binary(op->precedence + 1)}, op});
+      left = make({Form::Operator, symbol, {left, binary(op->precedence + 1)}, op});
     }
     return left;
   }
@@ -256,9 +256,9 @@ private:
     const Syntax *operand = prefixed();
     if (!op)
       return operand;
-    if (op->op == Op::Neg && (operand->kind == Kind::Integer || operand->kind == Kind::Float))
+    if (op->op == Op::Neg && (operand->kind == Form::Integer || operand->kind == Form::Float))
       return make({operand->kind, operand->text, {}, nullptr, !operand->negative});
-    return make({Kind::Operator, symbol, {operand}, op});
+    return make({Form::Operator, symbol, {operand}, op});
   }
 
   /// The caller restores the depth.
@@ -269,9 +269,9 @@ private:
       if (place == "[") {
         Parts parts = list_until("]", &Parser::expression);
         parts.insert(parts.begin(), operand);
-        operand = make({Kind::Index, place, std::move(parts)});
+        operand = make({Form::Index, place, std::move(parts)});
       } else if (peek().kind == Token::Kind::Integer) {
-        operand = make({Kind::Field, next(), {operand}});
+        operand = make({Form::Field, next(), {operand}});
       } else {
         expected("a field's number");
       }
@@ -282,20 +282,20 @@ private:
   const Syntax *primary() {
     const Token &token = peek();
     if (token.kind == Token::Kind::Integer || token.kind == Token::Kind::Float)
-      return make({token.kind == Token::Kind::Integer ? Kind::Integer : Kind::Float, next()});
+      return make({token.kind == Token::Kind::Integer ? Form::Integer : Form::Float, next()});
     if (token.text == "let")
       return expression();
     if (accept("("))
       return parenthesised(token.text, list_until(")", &Parser::expression));
     if (accept("["))
-      return make({Kind::List, token.text, list_until("]", &Parser::expression)});
+      return make({Form::List, token.text, list_until("]", &Parser::expression)});
     if (token.kind != Token::Kind::Name ||
         (is_reserved(token.text) && token.text != "true" && token.text != "false"))
       expected("an expression");
     next();
     return accept("(")
-               ? make({Kind::Call, token.text, list_until(")", &Parser::expression), op_named(token.text)})
-               : make({Kind::Name, token.text});
+               ? make({Form::Call, token.text, list_until(")", &Parser::expression), op_named(token.text)})
+               : make({Form::Name, token.text});
   }
 
   const Source &source_;

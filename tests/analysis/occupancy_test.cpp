@@ -1,5 +1,5 @@
-#include "tests/support/catch.h"
 #include "tests/support/files.h"
+#include "tests/support/targets.h"
 
 #include <gridfold/runtime/cuda_kernel.h>
 
@@ -10,8 +10,6 @@
 
 namespace gridfold::test {
 namespace {
-
-const DeviceProfile h100 = DeviceProfile::named("h100");
 
 std::vector<std::vector<int>> recorded(const std::string &name) {
   const char *folder = std::getenv("GRIDFOLD_OCCUPANCY_DATA");
@@ -28,10 +26,10 @@ std::vector<std::vector<int>> recorded(const std::string &name) {
   return rows;
 }
 
-CudaKernel kernel_of(const Resources &resources) { return CudaKernel::from_resources(resources, h100); }
+CudaKernel on_h100(const Resources &resources) { return CudaKernel::from_resources(resources, h100); }
 
 CudaKernel kernel_for(const std::vector<int> &row) {
-  CudaKernel kernel = kernel_of({.registers = row[0], .static_smem = static_cast<std::size_t>(row[1])});
+  CudaKernel kernel = on_h100({.registers = row[0], .static_smem = static_cast<std::size_t>(row[1])});
   kernel.set_max_dynamic_smem(row[2]);
   return kernel;
 }
@@ -56,7 +54,7 @@ TEST_CASE("best block sizes match an H100's driver") {
 TEST_CASE("every limiter that binds is named") {
   using enum Limiter;
   const auto occupancy = [](int registers, int block, std::size_t smem) {
-    return kernel_of({.registers = registers}).residency(block, smem).occupancy;
+    return on_h100({.registers = registers}).residency(block, smem).occupancy;
   };
   CHECK(occupancy(24, 256, 0) == Occupancy{8, 1, {Warps}});
   CHECK(occupancy(32, 256, 0) == Occupancy{8, 1, {Warps, Registers}});
@@ -70,8 +68,7 @@ TEST_CASE("a residency gives every limit, and what a block is allocated") {
   using enum Limiter;
   // 33 registers round up to 40, and 100 threads to 4 warps. 9,000 bytes and the driver's 1,024 round up to
   // 128.
-  const Residency found =
-      kernel_of({.registers = 33, .static_smem = 1000, .barriers = 3}).residency(100, 8000);
+  const Residency found = on_h100({.registers = 33, .static_smem = 1000, .barriers = 3}).residency(100, 8000);
   CHECK(found.occupancy == Occupancy{12, 0.75, {Registers}});
   CHECK(found.device_blocks == 12 * 132);
   CHECK(found.registers_per_block == 40 * 128);
@@ -80,8 +77,8 @@ TEST_CASE("a residency gives every limit, and what a block is allocated") {
                             {Warps, 16}, {Registers, 12}, {SharedMemory, 23}, {Blocks, 32}, {Barriers, 21}});
   CHECK(found.headroom == Margin{7, 19456 - 1024 - 9000});
   CHECK(found.next_step == Margin{1, 0});
-  CHECK_FALSE(kernel_of({.registers = 24}).residency(256).next_step);
-  CHECK(kernel_of({.registers = 128}).residency(1024).next_step == Margin{64, 0});
+  CHECK_FALSE(on_h100({.registers = 24}).residency(256).next_step);
+  CHECK(on_h100({.registers = 128}).residency(1024).next_step == Margin{64, 0});
 }
 
 TEST_CASE("the headroom and the next step are exact") {
@@ -114,7 +111,7 @@ TEST_CASE("the headroom and the next step are exact") {
 }
 
 TEST_CASE("the carve-out outranks the cache preference") {
-  CudaKernel kernel = kernel_of({.registers = 24});
+  CudaKernel kernel = on_h100({.registers = 24});
   const auto active = [&] { return kernel.residency(64, 15 * 1024).occupancy.active_blocks; };
   CHECK(active() == 14);
   kernel.set_cache_preference(CachePreference::L1);
@@ -125,7 +122,7 @@ TEST_CASE("the carve-out outranks the cache preference") {
 }
 
 TEST_CASE("the best block follows any function, and passes its exception on") {
-  const CudaKernel kernel = kernel_of({.registers = 32});
+  const CudaKernel kernel = on_h100({.registers = 32});
   CHECK(kernel.best_block() == BestBlock{1024, 264});
   CHECK(kernel.best_block([](int block) { return std::size_t{4} * block * block; }) ==
         BestBlock{32, 32 * 132});
@@ -135,15 +132,14 @@ TEST_CASE("the best block follows any function, and passes its exception on") {
 }
 
 TEST_CASE("figures that no kernel has are refused") {
-  CHECK_ERROR(kernel_of({.registers = 256}), InvalidArgument, "registers", "to 255");
-  CHECK_ERROR(kernel_of({.registers = -1}), InvalidArgument, "registers");
-  CHECK_ERROR(kernel_of({.barriers = 17}), InvalidArgument, "barriers");
-  CHECK_ERROR(kernel_of({}).residency(0), InvalidArgument, "block");
-  CHECK_ERROR(kernel_of({}).set_carve_out(101), InvalidArgument, "carve-out");
-  CHECK_ERROR(kernel_of({.static_smem = 448}).set_max_dynamic_smem(232001), InvalidArgument,
-              "at most 232000");
-  CHECK(kernel_of({.registers = 32}).residency(std::numeric_limits<int>::max()).device_blocks == 0);
-  CHECK(kernel_of({.static_smem = std::size_t{1} << 32}).best_block() == BestBlock{});
+  CHECK_ERROR(on_h100({.registers = 256}), InvalidArgument, "registers", "to 255");
+  CHECK_ERROR(on_h100({.registers = -1}), InvalidArgument, "registers");
+  CHECK_ERROR(on_h100({.barriers = 17}), InvalidArgument, "barriers");
+  CHECK_ERROR(on_h100({}).residency(0), InvalidArgument, "block");
+  CHECK_ERROR(on_h100({}).set_carve_out(101), InvalidArgument, "carve-out");
+  CHECK_ERROR(on_h100({.static_smem = 448}).set_max_dynamic_smem(232001), InvalidArgument, "at most 232000");
+  CHECK(on_h100({.registers = 32}).residency(std::numeric_limits<int>::max()).device_blocks == 0);
+  CHECK(on_h100({.static_smem = std::size_t{1} << 32}).best_block() == BestBlock{});
 }
 
 } // namespace gridfold::test

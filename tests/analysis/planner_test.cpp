@@ -6,8 +6,6 @@
 namespace gridfold::test {
 namespace {
 
-const DeviceProfile h100 = DeviceProfile::named("h100");
-
 Program sum() {
   return program_of([](Vector<float> xs) { return fold(xs, 0, plus); });
 }

@@ -5,10 +5,10 @@
 namespace gridfold::test {
 namespace {
 
-const char *const sum = "input xs: f32[n]\ns = fold(xs, 0, add)\noutput s";
-const char *const scan = "input xs: f32[n]\ns = scanl1(xs, add)\noutput s";
-const char *const doubled = "input xs: f32[n]\nys = map(xs, x => x * 2)\noutput ys";
-const char *const centred =
+const char *const sum_text = "input xs: f32[n]\ns = fold(xs, 0, add)\noutput s";
+const char *const scan_text = "input xs: f32[n]\ns = scanl1(xs, add)\noutput s";
+const char *const doubled_text = "input xs: f32[n]\nys = map(xs, x => x * 2)\noutput ys";
+const char *const centred_text =
     "input xs: i32[n]\ns = fold(xs, 0, add)\nys = map(xs, x => x * i32(n) - s)\noutput ys";
 
 std::vector<KernelPlan> plans_of(const char *text, i64 n, Options options, const char *device = "h100") {
@@ -30,44 +30,44 @@ Shape3 pick(const char *text, i64 n, const char *policy, LaunchConstraints const
 } // namespace
 
 TEST_CASE("accelerate takes the smallest block of highest occupancy, and a resident grid") {
-  CHECK(pick(doubled, 1 << 28, "accelerate") == Shape3{64, 1, 32 * 132});
-  CHECK(pick(doubled, 1000, "accelerate") == Shape3{64, 1, 16});
-  CHECK(pick(sum, 1 << 28, "accelerate", {.min_block = 65}) == Shape3{128, 1, 16 * 132});
-  CHECK(pick(doubled, 1 << 28, "accelerate", {}, "a10") == Shape3{96, 1, 16 * 72});
+  CHECK(pick(doubled_text, 1 << 28, "accelerate") == Shape3{64, 1, 32 * 132});
+  CHECK(pick(doubled_text, 1000, "accelerate") == Shape3{64, 1, 16});
+  CHECK(pick(sum_text, 1 << 28, "accelerate", {.min_block = 65}) == Shape3{128, 1, 16 * 132});
+  CHECK(pick(doubled_text, 1 << 28, "accelerate", {}, "a10") == Shape3{96, 1, 16 * 72});
   // Three barriers allow 21 blocks, so 64 threads fall short.
-  const KernelPlan scanned = plans_of(scan, 1 << 20, {.policy = accelerate_policy}).at(0);
+  const KernelPlan scanned = plans_of(scan_text, 1 << 20, {.policy = accelerate_policy}).at(0);
   CHECK(scanned.block > 64);
   CHECK(scanned.grid * (scanned.block - 32) >= 1 << 20);
   CHECK(scanned.reason.ends_with("not capped"));
 }
 
 TEST_CASE("max-occupancy takes the query's block") {
-  CHECK(pick(doubled, 1 << 28, "max-occupancy") == Shape3{1024, 4, 1 << 16});
-  CHECK(pick(doubled, 3072, "max-occupancy", {}, "l4") == Shape3{768, 4, 1});
-  CHECK(pick(sum, 512, "max-occupancy", {.max_dynamic_smem = 8 + (5 * 4)}) == Shape3{128, 4, 1});
+  CHECK(pick(doubled_text, 1 << 28, "max-occupancy") == Shape3{1024, 4, 1 << 16});
+  CHECK(pick(doubled_text, 3072, "max-occupancy", {}, "l4") == Shape3{768, 4, 1});
+  CHECK(pick(sum_text, 512, "max-occupancy", {.max_dynamic_smem = 8 + (5 * 4)}) == Shape3{128, 4, 1});
 }
 
 TEST_CASE("preferred picks by the ratio, or else takes the largest block") {
-  CHECK(pick(doubled, 4096, "preferred") == Shape3{256, 4, 4});
-  CHECK(pick(doubled, 4096, "preferred:ratio=1") == Shape3{1024, 4, 1});
-  CHECK(std::get<0>(pick(scan, 4096, "preferred:ratio=0")) == 64);
-  CHECK(std::get<0>(pick(doubled, 4096, "preferred:ratio=1", {}, "a10")) == 768);
-  CHECK(std::get<0>(pick(doubled, 4096, "preferred", {.min_block = 130, .max_block = 250})) == 224);
+  CHECK(pick(doubled_text, 4096, "preferred") == Shape3{256, 4, 4});
+  CHECK(pick(doubled_text, 4096, "preferred:ratio=1") == Shape3{1024, 4, 1});
+  CHECK(std::get<0>(pick(scan_text, 4096, "preferred:ratio=0")) == 64);
+  CHECK(std::get<0>(pick(doubled_text, 4096, "preferred:ratio=1", {}, "a10")) == 768);
+  CHECK(std::get<0>(pick(doubled_text, 4096, "preferred", {.min_block = 130, .max_block = 250})) == 224);
 }
 
 TEST_CASE("fixed is taken as it is, or refused") {
-  CHECK(pick(sum, 10000, "fixed:block=96,items=8,grid=3") == Shape3{96, 8, 3});
-  CHECK(pick(sum, 10000, "fixed:block=96") == Shape3{96, 1, 105});
-  CHECK_ERROR(pick(sum, 10000, "fixed:block=100"), InvalidLaunch, "multiple of 32");
-  CHECK_ERROR(pick(sum, 10000, "fixed:block=96,grid=-1"), InvalidLaunch, "grid");
+  CHECK(pick(sum_text, 10000, "fixed:block=96,items=8,grid=3") == Shape3{96, 8, 3});
+  CHECK(pick(sum_text, 10000, "fixed:block=96") == Shape3{96, 1, 105});
+  CHECK_ERROR(pick(sum_text, 10000, "fixed:block=100"), InvalidLaunch, "multiple of 32");
+  CHECK_ERROR(pick(sum_text, 10000, "fixed:block=96,grid=-1"), InvalidLaunch, "grid");
 }
 
 TEST_CASE("every policy says why nothing fits") {
   for (const std::string &name : policy_names()) {
     CAPTURE(name);
-    CHECK_ERROR(pick(scan, 100, name.c_str(), {.max_block = 63}), InvalidLaunch, "fits no block size",
+    CHECK_ERROR(pick(scan_text, 100, name.c_str(), {.max_block = 63}), InvalidLaunch, "fits no block size",
                 "from 64");
-    CHECK_ERROR(pick(sum, 100, name.c_str(), {.max_dynamic_smem = 8}), InvalidLaunch,
+    CHECK_ERROR(pick(sum_text, 100, name.c_str(), {.max_dynamic_smem = 8}), InvalidLaunch,
                 "max_dynamic_smem is 8");
   }
 }
@@ -85,17 +85,17 @@ TEST_CASE("a misspelled policy is refused") {
 
 TEST_CASE("a kernel can have a policy of its own") {
   for (const char *key : {"1", "gridfold_map"}) {
-    const auto plans =
-        plans_of(centred, 640, {.policy = fixed_policy(32), .kernel_policies = {{key, fixed_policy(64, 2)}}});
+    const auto plans = plans_of(
+        centred_text, 640, {.policy = fixed_policy(32), .kernel_policies = {{key, fixed_policy(64, 2)}}});
     CHECK(shape_of(plans.at(0)) == Shape3{32, 1, 20});
     CHECK(shape_of(plans.at(1)) == Shape3{64, 2, 5});
   }
-  CHECK_ERROR(plans_of(centred, 1, {.kernel_policies = {{"2", accelerate_policy}}}), InvalidArgument, "'2'",
-              "gridfold_fold, gridfold_map");
-  CHECK_ERROR(plans_of(centred, 1,
+  CHECK_ERROR(plans_of(centred_text, 1, {.kernel_policies = {{"2", accelerate_policy}}}), InvalidArgument,
+              "'2'", "gridfold_fold, gridfold_map");
+  CHECK_ERROR(plans_of(centred_text, 1,
                        {.kernel_policies = {{"1", accelerate_policy}, {"gridfold_map", accelerate_policy}}}),
               InvalidArgument, "two policies");
-  CHECK_ERROR(plans_of(centred, 1, {.kernel_policies = {{"1", nullptr}}}), InvalidArgument, "empty");
+  CHECK_ERROR(plans_of(centred_text, 1, {.kernel_policies = {{"1", nullptr}}}), InvalidArgument, "empty");
 }
 
 TEST_CASE("a fingerprint follows what a kernel computes, and not its names") {
@@ -108,14 +108,14 @@ TEST_CASE("a fingerprint follows what a kernel computes, and not its names") {
     return found;
   };
   // Stored tuning files hold these.
-  CHECK(fingerprint(sum) == "66f819d6c7903111");
-  CHECK(fingerprint(scan) == "dece7552c4e9b3bd");
-  CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 2 * e)\noutput w") == fingerprint(doubled));
-  CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 3 * e)\noutput w") != fingerprint(doubled));
-  CHECK(fingerprint("input v: f64[m]\nw = map(v, e => 2 * e)\noutput w") != fingerprint(doubled));
+  CHECK(fingerprint(sum_text) == "66f819d6c7903111");
+  CHECK(fingerprint(scan_text) == "dece7552c4e9b3bd");
+  CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 2 * e)\noutput w") == fingerprint(doubled_text));
+  CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 3 * e)\noutput w") != fingerprint(doubled_text));
+  CHECK(fingerprint("input v: f64[m]\nw = map(v, e => 2 * e)\noutput w") != fingerprint(doubled_text));
   CHECK(fingerprint("input v: f32[m]\nw = fold1(v, (a, b) => a < b ? b : a)\noutput w") !=
         fingerprint("input v: f32[m]\nw = fold1(v, commutative((a, b) => a < b ? b : a))\noutput w"));
-  CHECK(fingerprint("input v: f32[m]\nw = scanr1(v, add)\noutput w") != fingerprint(scan));
+  CHECK(fingerprint("input v: f32[m]\nw = scanr1(v, add)\noutput w") != fingerprint(scan_text));
 }
 
 TARGET_TEST("every policy's launch gives the right result, and the same plan live as offline") {

@@ -50,6 +50,19 @@ TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add u
   CHECK(ptx_has(program_of([](Vector<float> xs) { return fold1(xs, plus); }), "shfl.sync.down"));
 }
 
+TEST_CASE("a square root has no branch, and is approximate only if asked") {
+  const auto roots = [](bool fast) {
+    return program_of([&](Vector<float> xs) {
+      if (fast)
+        allow_fast_math();
+      return map(xs, [](auto x) { return sqrt(x); });
+    });
+  };
+  CHECK(!ptx_has(roots(false), "sqrt.rn"));
+  CHECK(ptx_has(roots(false), "fma.rn"));
+  CHECK(!ptx_has(roots(true), "fma.rn"));
+}
+
 TEST_CASE("every skeleton compiles for every generation, with no static shared memory") {
   const Executable executable(parse(R"(
     input m: f32[r, c]

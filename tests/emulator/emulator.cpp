@@ -3,6 +3,8 @@
 #include "runtime/gpu.h"
 #include "runtime/kernel_cache.h"
 #include "support/access.h"
+#include "support/log.h"
+#include "support/memo.h"
 #include "tests/emulator/scheduler.h"
 
 #include <fmt/core.h>
@@ -337,6 +339,17 @@ void add_kernel_calls(runtime::Driver &table) {
   table.cuLaunchKernel = launch_kernel;
 }
 
+std::shared_ptr<const codegen::Binary> build_image(const codegen::CompileRequest &request,
+                                                   const Mutation &mutation) {
+  constexpr Resources assumed{.registers = 64, .barriers = 4};
+  const Resources resources =
+      environment("GRIDFOLD_ASSUME_RESOURCES").empty() ? runtime::cached_binary(request)->resources : assumed;
+  const std::string image =
+      fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
+                  resources.barriers, build_for_host(request, mutation));
+  return std::make_shared<const codegen::Binary>(codegen::Binary{image, true, resources});
+}
+
 } // namespace
 
 const runtime::Driver &driver() {
@@ -353,11 +366,9 @@ const runtime::Driver &driver() {
 
 Device open(const Mutation &mutation, const runtime::Driver &table) {
   const auto compile = [mutation](const codegen::CompileRequest &request) {
-    const Resources resources = runtime::cached_binary(request)->resources;
-    const std::string image =
-        fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
-                    resources.barriers, build_for_host(request, mutation));
-    return std::make_shared<const codegen::Binary>(codegen::Binary{image, true, resources});
+    // Some tests open thousands of devices for the same few kernels.
+    static Memo<std::pair<codegen::CompileRequest, Mutation>, const codegen::Binary> built(64);
+    return built.get({request, mutation}, [&] { return build_image(request, mutation); });
   };
   return detail::Access::wrap<Device>(
       std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(table, 0), compile));

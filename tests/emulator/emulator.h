@@ -13,7 +13,8 @@ namespace gridfold::emulator {
 
 const runtime::Driver &driver();
 
-/// A new device, with a context and a pool of its own. Its kernels go through NVRTC too, for their resources.
+/// A new device, with a context and a pool of its own. Its kernels go through NVRTC too, for their resources,
+/// unless `GRIDFOLD_ASSUME_RESOURCES` is set.
 Device open(const Mutation &mutation = {}, const runtime::Driver &table = driver());
 
 /// What events say that a launch took. It is made up, and only gives tests of timing something to find.

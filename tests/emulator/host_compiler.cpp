@@ -48,9 +48,10 @@ void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments)
     test::write_file(folder / name, text);
   const std::string source = folder / "kernel.cpp";
   const std::string built = folder / "kernel.so";
-  if (llvm::sys::ExecuteAndWait(GRIDFOLD_CXX,
-                                {GRIDFOLD_CXX, "-std=c++20", "-O0", "-w", "-shared", "-fPIC",
-                                 "-fvisibility=hidden", "-ffp-contract=off", source, "-o", built}) != 0)
+  // The process already has the C and C++ libraries, and linking them would take a tenth of the time.
+  if (llvm::sys::ExecuteAndWait(GRIDFOLD_CXX, {GRIDFOLD_CXX, "-std=c++20", "-O0", "-w", "-shared", "-fPIC",
+                                               "-nodefaultlibs", "-fvisibility=hidden", "-ffp-contract=off",
+                                               source, "-lgcc", "-o", built}) != 0)
     throw std::runtime_error("the host compiler refused this kernel:\n" + request.source);
   fs::rename(built, object);
   return object;

@@ -11,6 +11,8 @@ struct Mutation {
   std::string header;
   std::string from;
   std::string to;
+
+  auto operator<=>(const Mutation &) const = default;
 };
 
 /// Builds a kernel and the embedded skeletons into a shared object that exports `gridfold_entry`, and returns

@@ -3,6 +3,8 @@
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"
 
+#include <llvm/Support/thread.h>
+
 namespace gridfold::test {
 namespace {
 
@@ -62,20 +64,25 @@ TEST_CASE("folds and scans work on the last axis") {
 }
 
 TEST_CASE("nothing recurses on a program's depth") {
-  constexpr int depth = 300'000;
-  const auto chain = compile(
-      [](Vector<i32> xs, Scalar<i32> k) {
-        for (int i = 0; i < depth; ++i) {
-          xs = map(xs, [](auto x) { return x + 1; });
-          k = k + 1;
-        }
-        return std::tuple(xs, k);
-      },
-      on_interpreter);
-  CHECK(chain(Ints{5}, 6).get() == std::tuple(Ints{depth + 5}, depth + 6));
-  CHECK(chain.program().str().size() > depth);
-  analysis::KernelNames names;
-  CHECK(analysis::fuse(*detail::Access::impl(chain.program()), names).kernels.size() < depth / 100);
+  // The smallest frame takes 16 bytes, so any recursion would overflow this stack.
+  constexpr int depth = 20'000;
+  constexpr unsigned stack_bytes = 256 << 10;
+  const auto work = [&] {
+    const auto chain = compile(
+        [](Vector<i32> xs, Scalar<i32> k) {
+          for (int i = 0; i < depth; ++i) {
+            xs = map(xs, [](auto x) { return x + 1; });
+            k = k + 1;
+          }
+          return std::tuple(xs, k);
+        },
+        on_interpreter);
+    CHECK(chain(Ints{5}, 6).get() == std::tuple(Ints{depth + 5}, depth + 6));
+    CHECK(chain.program().str().size() > depth);
+    analysis::KernelNames names;
+    CHECK(analysis::fuse(*detail::Access::impl(chain.program()), names).kernels.size() < depth / 100);
+  };
+  llvm::thread({stack_bytes}, work).join();
 }
 
 } // namespace gridfold::test

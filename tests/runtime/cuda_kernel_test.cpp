@@ -9,7 +9,6 @@
 namespace gridfold::test {
 namespace {
 
-const DeviceProfile h100 = DeviceProfile::named("h100");
 const std::string source_path = GRIDFOLD_SOURCE_DIR "/tests/runtime/data/foreign.cu";
 const std::vector<std::string> kernel_names{"twice", "bounded", "barriers", "local", "tiles::heavy<40>"};
 

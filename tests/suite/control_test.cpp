@@ -74,7 +74,6 @@ TEST_CASE("a cond gives an array and its length in one branch") {
 }
 
 TEST_CASE("stand-in sizes stay within a device's limits") {
-  const DeviceProfile h100 = DeviceProfile::named("h100");
   const auto on_host = [](const std::string &text) { return Executable(parse(text), on_interpreter); };
   CHECK(on_host("input a: i64[n]\nk = maximum(a)\nh = fill([k, k], 0)\noutput h")
             .plan(h100, {1 << 25})

@@ -7,11 +7,11 @@
 namespace gridfold::test {
 namespace {
 
-constexpr std::array launches{Forced{32, 1}, Forced{96, 4, 3}, Forced{352, 16}, Forced{1024, 4, 2},
-                              Forced{64, 16, 1}};
+constexpr std::array fold_launches{Forced{32, 1}, Forced{96, 4, 3}, Forced{352, 16}, Forced{1024, 4, 2},
+                                   Forced{64, 16, 1}};
 
-void check_edges(const Target &target, const Program &program) {
-  for (const Forced launch : launches) {
+void check_fold_edges(const Target &target, const Program &program) {
+  for (const Forced launch : fold_launches) {
     const Executable executable(program, target.options(force(launch)));
     for (const i64 n : sizes_around_edges(i64{launch.block} * launch.items, launch.items)) {
       CAPTURE(launch.block, launch.items, launch.blocks, n);
@@ -23,26 +23,28 @@ void check_edges(const Target &target, const Program &program) {
 } // namespace
 
 TARGET_TEST("a commutative fold uses its seed once, at every edge") {
-  check_edges(target, program_of([](Vector<u32> xs) { return fold(xs, 1000, plus); }));
+  check_fold_edges(target, program_of([](Vector<u32> xs) { return fold(xs, 1000, plus); }));
 }
 
 TARGET_TEST("an ordered fold keeps its order, at every edge") {
-  check_edges(target,
-              program_of([](Vector<u32> xs) { return fold(map(xs, to_affine), Affine{3, 5}, compose); }));
+  check_fold_edges(
+      target, program_of([](Vector<u32> xs) { return fold(map(xs, to_affine), Affine{3, 5}, compose); }));
 }
 
 TARGET_TEST("a fold's operator sees only adjacent, real operands") {
-  check_edges(target, program_of([](Vector<u32> xs) {
-                return fold(unit_intervals(xs.size()), Interval{-5, 0}, join_adjacent);
-              }));
+  check_fold_edges(target, program_of([](Vector<u32> xs) {
+                     return fold(unit_intervals(xs.size()), Interval{-5, 0}, join_adjacent);
+                   }));
 }
 
 TARGET_TEST("a commutative fold's operator sees no padding") {
   // Each operand is positive, so a zero can only be padding.
-  check_edges(target, program_of([](Vector<u32> xs) {
-                const auto positive_sum = [](auto a, auto b) { return (a + b) / cast<u32>(a > 0 && b > 0); };
-                return fold(map(xs, [](auto x) { return x % 5 + 1; }), 1, commutative(positive_sum));
-              }));
+  check_fold_edges(target, program_of([](Vector<u32> xs) {
+                     const auto positive_sum = [](auto a, auto b) {
+                       return (a + b) / cast<u32>(a > 0 && b > 0);
+                     };
+                     return fold(map(xs, [](auto x) { return x % 5 + 1; }), 1, commutative(positive_sum));
+                   }));
 }
 
 TARGET_TEST("a fold is right at every block size") {

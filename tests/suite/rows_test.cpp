@@ -28,19 +28,18 @@ void check_layouts(const Target &target, const Program &program) {
     CHECK(layouts.count(layout) == 1);
 }
 
-const Affine seed{3, 5};
-
 } // namespace
 
 TARGET_TEST("folds and left scans of rows keep their order in every layout") {
   check_layouts(target, program_of([](Matrix<u32> m) {
                   const auto fs = map(m, to_affine);
-                  return std::tuple(scanl_total(fs, seed, compose), fold(fs, seed, compose));
+                  return std::tuple(scanl_total(fs, affine_seed, compose), fold(fs, affine_seed, compose));
                 }));
 }
 
 TARGET_TEST("right scans of rows keep their order in every layout") {
-  check_layouts(target, program_of([](Matrix<u32> m) { return scanr(map(m, to_affine), seed, compose); }));
+  check_layouts(target,
+                program_of([](Matrix<u32> m) { return scanr(map(m, to_affine), affine_seed, compose); }));
 }
 
 TARGET_TEST("commutative folds of rows are right in every layout") {

@@ -5,10 +5,10 @@
 namespace gridfold::test {
 namespace {
 
-constexpr std::array launches{Forced{64, 1}, Forced{96, 8, 2}, Forced{352, 8}, Forced{1024, 1, 1}};
+constexpr std::array scan_launches{Forced{64, 1}, Forced{96, 8, 2}, Forced{352, 8}, Forced{1024, 1, 1}};
 
-void check_edges(const Target &target, const Program &program) {
-  for (const Forced launch : launches) {
+void check_scan_edges(const Target &target, const Program &program) {
+  for (const Forced launch : scan_launches) {
     const Executable executable(program, target.options(force(launch)));
     for (const i64 n : sizes_around_edges(i64{launch.block - 32} * launch.items, launch.items)) {
       CAPTURE(launch.block, launch.items, launch.blocks, n);
@@ -17,42 +17,40 @@ void check_edges(const Target &target, const Program &program) {
   }
 }
 
-const Affine seed{3, 5};
-
 } // namespace
 
 TARGET_TEST("every seeded left scan keeps its order, at every edge") {
-  check_edges(target, program_of([](Vector<u32> xs) {
-                const auto fs = map(xs, to_affine);
-                return std::tuple(scanl(fs, seed, compose), postscanl(fs, seed, compose),
-                                  scanl_total(fs, seed, compose));
-              }));
+  check_scan_edges(target, program_of([](Vector<u32> xs) {
+                     const auto fs = map(xs, to_affine);
+                     return std::tuple(scanl(fs, affine_seed, compose), postscanl(fs, affine_seed, compose),
+                                       scanl_total(fs, affine_seed, compose));
+                   }));
 }
 
 TARGET_TEST("every seeded right scan keeps its order, at every edge") {
-  check_edges(target, program_of([](Vector<u32> xs) {
-                const auto fs = map(xs, to_affine);
-                return std::tuple(scanr(fs, seed, compose), postscanr(fs, seed, compose),
-                                  scanr_total(fs, seed, compose));
-              }));
+  check_scan_edges(target, program_of([](Vector<u32> xs) {
+                     const auto fs = map(xs, to_affine);
+                     return std::tuple(scanr(fs, affine_seed, compose), postscanr(fs, affine_seed, compose),
+                                       scanr_total(fs, affine_seed, compose));
+                   }));
 }
 
 TARGET_TEST("a scan's operator sees only adjacent, real operands") {
-  check_edges(target, program_of([](Vector<u32> xs) {
-                const auto units = unit_intervals(xs.size());
-                // Narrow results give wide packs, whose partial forms are the hard case.
-                const auto length = [](Expr<Interval> range) {
-                  return cast<i32>(range.get<1>() - range.get<0>());
-                };
-                return std::tuple(map(scanl1(units, join_adjacent), length),
-                                  map(scanr1(units, join_adjacent), length));
-              }));
+  check_scan_edges(target, program_of([](Vector<u32> xs) {
+                     const auto units = unit_intervals(xs.size());
+                     // Narrow results give wide packs, whose partial forms are the hard case.
+                     const auto length = [](Expr<Interval> range) {
+                       return cast<i32>(range.get<1>() - range.get<0>());
+                     };
+                     return std::tuple(map(scanl1(units, join_adjacent), length),
+                                       map(scanr1(units, join_adjacent), length));
+                   }));
 }
 
 TARGET_TEST("commutative scans are right at every edge") {
-  check_edges(target, program_of([](Vector<u32> xs) {
-                return std::tuple(prescanl(xs, 7, plus), prescanr(xs, 9, plus));
-              }));
+  check_scan_edges(target, program_of([](Vector<u32> xs) {
+                     return std::tuple(prescanl(xs, 7, plus), prescanr(xs, 9, plus));
+                   }));
 }
 
 TARGET_TEST("a scan is right at every block size") {
@@ -65,7 +63,8 @@ TARGET_TEST("a scan is right at every block size") {
 }
 
 TARGET_TEST("look-back crosses groups, and windows of groups") {
-  const Program program = program_of([](Vector<u32> xs) { return scanl(map(xs, to_affine), seed, compose); });
+  const Program program =
+      program_of([](Vector<u32> xs) { return scanl(map(xs, to_affine), affine_seed, compose); });
   for (const int lag : {0, 5, 70})
     for (const i64 tiles : {32, 33, 64, 65, 97, 1025, 1100}) {
       CAPTURE(lag, tiles);

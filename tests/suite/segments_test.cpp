@@ -50,14 +50,13 @@ void check_patterns(const Target &target, const Program &program, const std::vec
   }
 }
 
-const Affine seed{3, 5};
 using Offsets = Vector<i64>;
 
 } // namespace
 
 TARGET_TEST("segmented folds keep their order, however long the segments are") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
-                   return fold_seg(map(xs, to_affine), at, seed, compose);
+                   return fold_seg(map(xs, to_affine), at, affine_seed, compose);
                  }),
                  all_patterns());
   check_patterns(target, parse("input x: u32[n]\ninput at: i64[m]\ns = fold_seg(x, at, 7, add)\noutput s"),
@@ -67,9 +66,10 @@ TARGET_TEST("segmented folds keep their order, however long the segments are") {
 TARGET_TEST("segmented scans keep their order in both directions") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
                    const auto fs = map(xs, to_affine);
-                   return std::tuple(scanl_seg(fs, at, seed, compose), scanr_seg(fs, at, seed, compose),
-                                     scanl_total_seg(fs, at, seed, compose),
-                                     scanr_total_seg(fs, at, seed, compose));
+                   return std::tuple(scanl_seg(fs, at, affine_seed, compose),
+                                     scanr_seg(fs, at, affine_seed, compose),
+                                     scanl_total_seg(fs, at, affine_seed, compose),
+                                     scanr_total_seg(fs, at, affine_seed, compose));
                  }),
                  all_patterns());
 }

@@ -19,6 +19,7 @@ template <class F> Program program_of(const F &f) { return compile(f, on_interpr
 /// x -> a x + b. Composition is exact and does not commute. With odd slopes, no operand is ever forgotten.
 using Affine = std::tuple<u32, u32>;
 
+inline const Affine affine_seed{3, 5};
 inline constexpr auto to_affine = [](Expr<u32> x) { return tuple(x | 1, x >> 7); };
 inline constexpr auto compose = [](Expr<Affine> f, Expr<Affine> g) {
   const auto [a, b] = f;

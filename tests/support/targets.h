@@ -16,6 +16,8 @@ struct Target {
   }
 };
 
+inline const DeviceProfile h100 = DeviceProfile::named("h100");
+
 /// From `--rng-seed`.
 unsigned test_seed();
 

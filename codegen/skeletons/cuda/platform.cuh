@@ -152,7 +152,7 @@ GF_INLINE int leading_zeros(u64 word) { return __clzll(static_cast<i64>(word)); 
 
 #if !__USE_FAST_MATH__ // NVRTC always defines it.
 /// This hides the built-in one, and rounds alike: an estimate, then one Newton step. That one branches to a
-/// subroutine for rare operands, and a branch for each item takes a tenth of a scan's compile time.
+/// subroutine for rare operands, and a call for each item costs a scan 8 registers.
 GF_INLINE f32 sqrtf(f32 x) {
   // The residual of a smaller operand would underflow.
   const bool is_tiny = x < 0x1p-100F;

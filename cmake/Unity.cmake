@@ -1,0 +1,15 @@
+# Compiles the target's C++ files of each folder as one, which takes a third of the time: most of a file's goes to
+# templates that its neighbours use too. So a folder's files must not give two private things the same name.
+function(gridfold_unite_folders target)
+  if(NOT GRIDFOLD_UNITY_BUILD)
+    return()
+  endif()
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source)
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME group)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
