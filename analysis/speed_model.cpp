@@ -65,11 +65,11 @@ std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles
 const SpeedConstants &fitted_constants(Skeleton skeleton) {
   // clang-format off
   static constexpr SpeedConstants map{
-      3, 0.939, 0.00136, 0.000133, 1.93, 16.4, 2, 29.3, 0.99, 1.55e+05, 0.000368, 0.0002, 3.06, 0.0646, 0.138, 0.801, 0.4, 0.05};
+      3.33, 0.5, 0.00216, 8.89e-05, 1.39, 9.05, 2.01, 72.8, 1, 1.58e+05, 0.000243, 0.000201, 2.11, 0.0621, 0.121, 0.801, 0.401, 0.05};
   static constexpr SpeedConstants fold{
-      3.66, 0.445, 0.00109, 8.35e-05, 1.73, 6.45, 1.42, 229, 0.929, 2.24e+05, 0.00047, 0.000189, 1.94, 0.0115, 0.222, 1.02, 0.253, 0.0469};
+      3.66, 0.451, 0.00117, 8.04e-05, 1.7, 5.48, 1.31, 210, 0.939, 2.72e+05, 0.000508, 0.000243, 1.87, 0.0136, 0.209, 1.05, 0.253, 0.0461};
   static constexpr SpeedConstants scan{
-      3.69, 1.1, 0.000731, 6.18e-05, 5.22, 5.68, 1.58, 82.3, 1.31, 1.47e+05, 0.000216, 0.00021, 0.908, 0.0744, 0.55, 0.514, 0.648, 0.0576};
+      3.53, 1.19, 0.000809, 5.71e-05, 4.64, 5.14, 1.44, 80, 1.3, 1.18e+05, 0.000182, 0.000218, 0.915, 0.0784, 0.558, 0.542, 0.715, 0.0578};
   // clang-format on
   switch (skeleton) {
   case Skeleton::Map: return map;
@@ -112,8 +112,8 @@ Estimate estimate(const SpeedConstants &constants, const Workload &work, const L
   double norm = 0;
   for (const Estimate &bound : bounds)
     norm += std::pow(bound.microseconds, c.blend);
-  // A block that totals one tile and scans another also stands idle before and after the meeting between them.
-  const double drain = kernel.totals_ahead && grid > tiles ? 3 * c.drain : c.drain;
+  // A block that totals one tile before it scans another loads twice, and meets at barriers after each.
+  const double drain = c.drain * (kernel.totals_ahead && grid > tiles ? 3 : 1);
   const double steady = std::pow(norm, 1 / c.blend) * (sm_blocks > resident ? 1 + (drain / resident) : 1);
 
   // A last chunk that is not full goes row by row.

@@ -157,8 +157,7 @@ std::vector<Value> Builder::call(std::string_view operation, const std::vector<V
   if (!found)
     fail(ErrorKind::InvalidProgram,
          "call: there is no operation named '{}' among those that go by name; maps, and folds and scans "
-         "without "
-         "segments, have builder functions of their own",
+         "without segments, have builder functions of their own",
          operation);
   ir::Call use{*this, *state_, found->name, {}, {}, functions};
   if (!ir::deal_operands(*found, operands, use) ||
