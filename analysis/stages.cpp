@@ -113,10 +113,10 @@ private:
 
   /// Adds the steps that make `wanted` known.
   std::vector<Slot> produce(llvm::ArrayRef<Ref> wanted, Known &known, Steps &steps) {
-    const llvm::SaveAndRestore<int> deeper(depth_, depth_ + 1);
     if (depth_ > ir::max_waiting)
       fail(ErrorKind::Unsupported, "cond or while: on a GPU, at most {} of these can wait for one another",
            ir::max_waiting);
+    const llvm::SaveAndRestore<int> deeper(depth_, depth_ + 1);
     const std::vector<Ref> order = sure_closure(wanted, known);
     for (Ref array : order) {
       if (known.count(array) != 0)

@@ -132,7 +132,10 @@ private:
     with_host_type(type.primitive(), [&]<class T>(T) {
       const std::optional<T> converted = convert<T>(value);
       if (!converted)
-        mismatch("a value of " + type.str(), value);
+        mismatch(value.is_number() && !std::is_same_v<T, bool>
+                     ? fmt::format("a number that {} can hold", type.str())
+                     : "a value of " + type.str(),
+                 value);
       leaves_[next_leaf_++].append(reinterpret_cast<const char *>(&*converted), sizeof(T));
     });
   }

@@ -5,6 +5,8 @@
 
 #include <llvm/Support/thread.h>
 
+#include <future>
+
 namespace gridfold::test {
 namespace {
 
@@ -67,7 +69,7 @@ TEST_CASE("nothing recurses on a program's depth") {
   // The smallest frame takes 16 bytes, so any recursion would overflow this stack.
   constexpr int depth = 20'000;
   constexpr unsigned stack_bytes = 256 << 10;
-  const auto work = [&] {
+  std::packaged_task<void()> work([&] {
     const auto chain = compile(
         [](Vector<i32> xs, Scalar<i32> k) {
           for (int i = 0; i < depth; ++i) {
@@ -81,8 +83,18 @@ TEST_CASE("nothing recurses on a program's depth") {
     CHECK(chain.program().str().size() > depth);
     analysis::KernelNames names;
     CHECK(analysis::fuse(*detail::Access::impl(chain.program()), names).kernels.size() < depth / 100);
-  };
-  llvm::thread({stack_bytes}, work).join();
+  });
+  llvm::thread({stack_bytes}, [&] { work(); }).join();
+  work.get_future().get();
+}
+
+TEST_CASE("a chain of 300,000 maps is built and dropped") {
+  Builder builder;
+  Value xs = builder.input("xs", Primitive::I32, {builder.size("n")});
+  for (int i = 0; i < 300'000; ++i)
+    xs = builder.map({xs}, [&](std::span<const Value> x) { return builder.apply(Op::Neg, {x[0]}); });
+  builder.output("ys", xs);
+  CHECK(builder.finish().outputs().at(0).rank == 1);
 }
 
 } // namespace gridfold::test

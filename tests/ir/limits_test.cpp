@@ -38,9 +38,14 @@ TEST_CASE("loops and conditionals have limits on their depth") {
   };
   CHECK(Buffer<i64, 0>(interpreted(loops(16), {})[0]).to_vector()[0] == 1);
   CHECK_ERROR(loops(17), InvalidProgram, "at most 16 deep");
-  const Program conds = parse("input a0: i32[n]\ninput k: i64\n" +
-                              repeated("a{1} = cond(k > {0}, reverse(a{0}), a0)\n", 600) + "output a600");
-  CHECK_ERROR(Executable(conds, on_interpreter).emit(Stage::Fused, {}), Unsupported, "at most 500");
+  const auto fused_conds = [](int depth) {
+    const Program conds = parse("input a0: i32[n]\ninput k: i64\n" +
+                                repeated("a{1} = cond(k > {0}, reverse(a{0}), a0)\n", depth) +
+                                fmt::format("output a{}", depth));
+    return Executable(conds, on_interpreter).emit(Stage::Fused, {});
+  };
+  CHECK(fused_conds(500).find("# stage 500 of") != std::string::npos);
+  CHECK_ERROR(fused_conds(501), Unsupported, "at most 500");
 }
 
 TEST_CASE("loops that wait for one another have a limit") {
@@ -49,6 +54,8 @@ TEST_CASE("loops that wait for one another have a limit") {
                  fmt::format("output w{}", length));
   };
   CHECK(Buffer<i64, 0>(interpreted(chain(500), {})[0]).to_vector()[0] == 1);
+  CHECK(Executable(chain(500), on_interpreter).emit(Stage::Fused, {}).find("# stage 500 of") !=
+        std::string::npos);
   CHECK_ERROR(interpreted(chain(501), {}), Unsupported, "while", "at most 500");
   CHECK_ERROR(Executable(chain(501), on_interpreter).emit(Stage::Fused, {}), Unsupported, "while",
               "at most 500");

@@ -46,7 +46,7 @@ def test_minus_zero_keeps_its_sign(gridfold):
     [
         ("[[1, 2], [3]]", "expected a list of 2, like the first at [1], but found a list of 1"),
         ("[1, 2]", "rank 2 at [0], but found 1"),
-        ("[[1, 256]]", "expected a value of u8 at [0][1], but found 256"),
+        ("[[1, 256]]", "expected a number that u8 can hold at [0][1], but found 256"),
         ("[[1.5]]", "but found 1.5"),
         ("[[-1]]", "but found -1"),
         ("[[1,", "neither a file nor valid JSON"),
