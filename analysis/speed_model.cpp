@@ -33,6 +33,14 @@ double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items)
   return kernel.skeleton == Skeleton::Fold && !kernel.commutes ? own + ((rows + warp_steps) * step) : own;
 }
 
+/// Once memory is busy, a map slows by about 0.7% whenever a thread's bytes double. The charge is higher,
+/// since the blend lets the other bounds, which fall with more items, count a little too.
+double crowding(const KernelTraits &kernel, int items) {
+  constexpr double per_doubling = 0.015;
+  const double bytes = items * static_cast<double>(element_traffic(kernel));
+  return kernel.skeleton == Skeleton::Map ? 1 + (per_doubling * std::log2(std::max(bytes / 16, 1.0))) : 1;
+}
+
 /// The steps beyond the first that blocks take to share their totals.
 double further_steps(const Workload &work, const Launch &launch, double tiles, int resident) {
   if (work.kernel.skeleton == Skeleton::Fold)
@@ -65,7 +73,7 @@ std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles
 const SpeedConstants &fitted_constants(Skeleton skeleton) {
   // clang-format off
   static constexpr SpeedConstants map{
-      3.33, 0.5, 0.00216, 8.89e-05, 1.39, 9.05, 2.01, 72.8, 1, 1.58e+05, 0.000243, 0.000201, 2.11, 0.0621, 0.121, 0.801, 0.401, 0.05};
+      3.15, 0.684, 0.00177, 0.000101, 1.67, 7.8, 2, 70.3, 1.03, 1.46e+05, 0.000273, 0.0002, 2.33, 0.0408, 0.138, 0.801, 0.4, 0.05};
   static constexpr SpeedConstants fold{
       3.66, 0.451, 0.00117, 8.04e-05, 1.7, 5.48, 1.31, 210, 0.939, 2.72e+05, 0.000508, 0.000243, 1.87, 0.0136, 0.209, 1.05, 0.253, 0.0461};
   static constexpr SpeedConstants scan{
@@ -102,7 +110,9 @@ Estimate estimate(const SpeedConstants &constants, const Workload &work, const L
   const double peak =
       work.device.bandwidth > 0 ? static_cast<double>(work.device.bandwidth) / 1e6 : assumed_sm_share * sms;
   const std::array<Estimate, 4> bounds{
-      {{std::max(n * bytes / (peak * c.efficiency), sm_tiles * tile * bytes / c.sm_bandwidth), "memory"},
+      {{std::max(n * bytes * crowding(kernel, items) / (peak * c.efficiency),
+                 sm_tiles * tile * bytes / c.sm_bandwidth),
+        "memory"},
        {((sm_tiles * std::ceil(tile / (warp_size * items)) * instructions) +
          (sm_blocks * launch.block / warp_size * c.warp_work)) *
             c.issue,
