@@ -9,11 +9,31 @@ namespace gridfold {
 using detail::Access;
 
 namespace runtime {
+namespace {
+
+/// The driver takes 10 ms to set up stream-ordered memory, at the first allocation from any pool. That
+/// belongs to opening a device, and not to some program's first call. A pool of its own leaves nothing
+/// reserved.
+void start_allocator(const std::shared_ptr<const Context> &context) {
+  const Current current(*context);
+  const auto heap = std::make_shared<Heap>(context, make_pool(context));
+  try {
+    const Allocation first(heap, 1, heap->side_queue());
+  } catch (const Error &error) {
+    // A full device is still of use with the caller's allocator.
+    if (error.kind() != ErrorKind::OutOfMemory)
+      throw;
+  }
+}
+
+} // namespace
 
 Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile)
     : context(std::move(owner)), heap(std::make_shared<Heap>(context, make_pool(context))),
       default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)),
-      kernels(std::make_shared<decltype(kernels)::element_type>(1024)) {}
+      kernels(std::make_shared<decltype(kernels)::element_type>(1024)) {
+  start_allocator(context);
+}
 
 std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &request) const {
   return kernels->get(request, [&] {

@@ -250,6 +250,17 @@ TEST_CASE("a failing driver call gives a typed error, leaks nothing, and leaves 
   }
 }
 
+TEST_CASE("opening a device starts the driver's allocator, keeps nothing, and works if it is full") {
+  saboteur().aim("", 0);
+  const Device device = emulator::open({}, sabotaged_driver());
+  CHECK(saboteur().effects["cuMemAllocFromPoolAsync"] == 1);
+  CHECK(saboteur().effects["cuMemFreeAsync"] == 1);
+  CHECK(device.memory_usage().reserved == 0);
+  static runtime::Driver full = emulator::driver();
+  full.cuMemAllocFromPoolAsync = [](auto...) { return CUDA_ERROR_OUT_OF_MEMORY; };
+  CHECK(emulator::open({}, full).profile().architecture == 90);
+}
+
 TEST_CASE("an allocation that runs out of memory trims the pool and tries again") {
   const Device device = emulator::open({}, sabotaged_driver());
   saboteur().error = CUDA_ERROR_OUT_OF_MEMORY;

@@ -96,6 +96,12 @@ GPU_TEST("a captured scan is right on 100 replays with changing input") {
   CHECK(caller.target.device.memory_usage().used <= held - (n * sizeof(i32)));
 }
 
+GPU_TEST("opening a device does not spoil a capture") {
+  const Caller caller;
+  CUgraphExec replay = caller.capture([] { CHECK(Device::from_context().memory_usage().reserved == 0); });
+  CUDA(cuGraphExecDestroy, replay);
+}
+
 GPU_TEST("a replayed graph reports its faults") {
   const Caller caller;
   const Array xs = caller.allocate(3);
