@@ -43,6 +43,15 @@ std::int64_t entries_of(const Shape &shape) {
   return std::accumulate(shape.begin(), std::ranges::find(shape, 0), std::int64_t{1}, std::multiplies());
 }
 
+/// An empty array takes no memory, so nothing else bounds the text that spells its shape.
+void require_printable(const std::string &name, const Shape &shape) {
+  constexpr std::int64_t most_empty_lists = 1 << 24;
+  if (std::ranges::find(shape, 0) != shape.end() && entries_of(shape) > most_empty_lists)
+    refuse(
+        "output {0}: as JSON it is {1} empty lists, and at most {2} are printed; use --output {0}=FILE.npy",
+        name, entries_of(shape), most_empty_lists);
+}
+
 std::string report(const RunArguments &arguments, Backend backend, const std::vector<std::string> &names,
                    const std::vector<Array> &arrays, const std::vector<std::optional<std::string>> &paths) {
   constexpr std::int64_t most_shown = 1000;
@@ -106,6 +115,9 @@ void run(const RunArguments &arguments) {
   std::vector<Array> outputs;
   for (const Array &output : execution.outputs())
     outputs.push_back(output.to_host());
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    if (arguments.json && !paths[i])
+      require_printable(names[i], outputs[i].shape());
   // No file is replaced until all of them are written.
   for (std::size_t i = 0; i < files.size(); ++i)
     if (files[i])

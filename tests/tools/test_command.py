@@ -36,6 +36,15 @@ def test_a_long_result_is_cut_only_for_people(gridfold):
     assert b"[[], [], [], ..., [], [], []]" in gridfold("run", empty)[0]
 
 
+def test_a_vast_empty_result_needs_a_file(gridfold):
+    program = gridfold.write("p.gf", "y = generate([10000000000, 0], (i, j) => i)\nz = 1\noutput y\noutput z")
+    gridfold.fails(
+        "run", program, "--json", "--output", "z=z.npy", saying=["10000000000 empty", "--output y="]
+    )
+    assert not (gridfold.folder / "z.npy").exists()
+    assert gridfold.json("run", program, "--output", "y=y.npy")["files"] == {"y": "y.npy"}
+
+
 def test_minus_zero_keeps_its_sign(gridfold):
     program = gridfold.write("p.gf", "input xs: f32[n]\noutput xs")
     assert b"[-0.0, 0.0]" in gridfold("run", program, "--input", "xs=[-0, 0]")[0]
