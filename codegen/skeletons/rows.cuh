@@ -124,12 +124,7 @@ private:
     constexpr int lanes = Op::team == 0 ? warp_size : Op::team;
     const int lane = lane_index() % lanes;
     const int count = Op::team == 0 ? clamp_count(members - (op_.warp * warp_size), warp_size) : members;
-#pragma unroll step_unroll < Acc>
-    for (int distance = 1; distance < lanes; distance *= 2) {
-      const Acc earlier = shuffle_up(value, distance);
-      if (lane >= distance && lane < count)
-        value = op_.combine(earlier, value);
-    }
+    value = scan_runs(op_, value, Lanes<lanes>(), lane, 0, count);
     Running<Op> before = running;
     Acc total = value;
     if constexpr (Op::team == 0)

@@ -199,13 +199,7 @@ private:
     const u32 ends = ballot(has_end) & (~0U >> (warp_size - 1 - lane));
     const int last_end = warp_size - 1 - leading_zeros(ends);
     const int from = ends == 0 ? 0 : last_end + static_cast<int>(((holding >> last_end) & 1) ^ 1);
-    Acc value = own.value;
-#pragma unroll step_unroll < Acc>
-    for (int distance = 1; distance < warp_size; distance *= 2) {
-      const Acc earlier = shuffle_up(value, distance);
-      if (lane - distance >= from && lane < lanes)
-        value = op_.combine(earlier, value);
-    }
+    Acc value = scan_runs(op_, own.value, AllLanes(), lane, from, lanes);
     if (ends == 0 && tail_.any && lane < lanes)
       value = op_.combine(tail_.value, value);
     Running<Op> before{shuffle_up(value, 1), (((holding << 1) >> lane) & 1) != 0};

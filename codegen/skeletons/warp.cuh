@@ -62,16 +62,22 @@ template <class Op, class Acc, class Count> GF_INLINE Acc warp_fold(Op &op, Acc 
   return value;
 }
 
-/// The inclusive scan of the first `count` lanes' values.
-template <class Op, class Acc, class Count> GF_INLINE Acc warp_scan(Op &op, Acc value, Count count) {
-  const int lane = lane_index();
+/// The inclusive scans of runs of at most `longest` lanes. This thread is `lane`, its run starts at `first`,
+/// and the lanes from `end` on have no value.
+template <class Op, class Acc, class Count>
+GF_INLINE Acc scan_runs(Op &op, Acc value, Count longest, int lane, int first, int end) {
 #pragma unroll(lanes_unroll<Count, Acc>)
-  for (int distance = 1; distance < count; distance *= 2) {
+  for (int distance = 1; distance < longest; distance *= 2) {
     const Acc earlier = shuffle_up(value, distance);
-    if (lane >= distance && lane < count)
+    if (lane - distance >= first && lane < end)
       value = op.combine(earlier, value);
   }
   return value;
+}
+
+/// The inclusive scan of the first `count` lanes' values.
+template <class Op, class Acc, class Count> GF_INLINE Acc warp_scan(Op &op, Acc value, Count count) {
+  return scan_runs(op, value, count, lane_index(), 0, count);
 }
 
 } // namespace gridfold::device
