@@ -36,8 +36,8 @@ struct detail::BuilderState {
   Value wrap(Ref node) const { return {program.module, node}; }
 
   Value make(ir::Kind kind) const {
-    // The passes take a few kilobytes for each.
-    constexpr std::size_t max_nodes = 1 << 21;
+    // Equal nodes are shared, so they can be counted only as they are built. This many take about a second.
+    constexpr std::size_t max_nodes = 1 << 19;
     if (module().size() >= max_nodes)
       fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", max_nodes);
     return wrap(module().make(std::move(kind)));

@@ -117,11 +117,11 @@ void Elaborator::measure_freedom() {
     if (node.kind == Form::Tuple)
       for (const Syntax *part : node.parts)
         result = std::max(result, freedom(*part));
-    freedom_[&node] = result;
+    freedom_.push_back(result);
   }
 }
 
-Elaborator::Freedom Elaborator::freedom(const Syntax &node) const { return freedom_.lookup(&node); }
+Elaborator::Freedom Elaborator::freedom(const Syntax &node) const { return freedom_[node.index]; }
 
 /// What an operation's operands should be, before any of them is known.
 Elaborator::Hint Elaborator::operand_hint(const Syntax &node, const Hint &hint) const {

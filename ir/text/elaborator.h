@@ -6,7 +6,6 @@
 #include <gridfold/ir/builder.h>
 
 #include <llvm/ADT/ArrayRef.h>
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringMap.h>
 
@@ -75,7 +74,8 @@ private:
   /// Each name's meanings, innermost last.
   llvm::StringMap<std::vector<Values>> scope_;
   std::vector<std::string_view> locals_;
-  llvm::DenseMap<const Syntax *, Freedom> freedom_;
+  /// By `Syntax::index`.
+  std::vector<Freedom> freedom_;
   /// Inside an input's extents, a new name is a size.
   bool in_extents_ = false;
   /// Where each size first appears, until an input has it as a whole extent.

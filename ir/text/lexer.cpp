@@ -9,6 +9,9 @@
 namespace gridfold::ir {
 namespace {
 
+/// Eight for each node that a program may have, which is about what the printer writes.
+constexpr std::size_t max_tokens = 1 << 22;
+
 class Lexer {
 public:
   explicit Lexer(const Source &source) : source_(source), rest_(source.text()) {}
@@ -19,7 +22,7 @@ public:
     if (!open_.empty())
       source_.fail_at(open_.back(), fmt::format("this '{}' is never closed", open_.back()));
     // An error at the end belongs on the last line that has anything.
-    while (!tokens_.empty() && tokens_.back().kind == Token::Kind::Newline)
+    if (!tokens_.empty() && tokens_.back().kind == Token::Kind::Newline)
       tokens_.pop_back();
     tokens_.push_back({Token::Kind::End, tokens_.empty()
                                              ? source_.text().substr(0, 0)
@@ -37,6 +40,8 @@ private:
   }
 
   void take(Token::Kind kind, std::size_t length) {
+    if (tokens_.size() == max_tokens)
+      source_.fail_at(rest_, fmt::format("a program may have at most {} tokens", max_tokens));
     tokens_.push_back({kind, rest_.substr(0, length)});
     rest_.remove_prefix(length);
   }
@@ -49,10 +54,15 @@ private:
            last.text == ")" || last.text == "]";
   }
 
+  /// Whether a line break here would.
+  bool ends_statement() const {
+    return open_.empty() && !tokens_.empty() && tokens_.back().kind != Token::Kind::Newline;
+  }
+
   void step() {
     const char first = rest_[0];
     const bool is_break = first == '\n' || first == '\r';
-    if (first == ' ' || first == '\t' || (is_break && !open_.empty()))
+    if (first == ' ' || first == '\t' || (is_break && !ends_statement()))
       rest_.remove_prefix(1);
     else if (is_break)
       take(Token::Kind::Newline, 1);

@@ -13,7 +13,7 @@ struct Token {
   std::string_view text;
 };
 
-/// The last token is End. Inside brackets, a line break is only space.
+/// The last token is End. Inside brackets and on a blank line, a line break is only space.
 std::vector<Token> tokenize(const Source &source);
 
 } // namespace gridfold::ir

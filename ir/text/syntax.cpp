@@ -18,10 +18,12 @@ constexpr int max_nesting = 500;
 constexpr std::string_view format_version = "1";
 
 const OpInfo *operator_for(const Token &token, unsigned arity) {
+  if (token.kind != Token::Kind::Symbol)
+    return nullptr;
   const std::span<const OpInfo> ops = all_ops();
   const auto found =
-      llvm::find_if(ops, [&](const OpInfo &op) { return op.symbol == token.text && op.arity == arity; });
-  return token.kind == Token::Kind::Symbol && found != ops.end() ? &*found : nullptr;
+      llvm::find_if(ops, [&](const OpInfo &op) { return op.arity == arity && op.symbol == token.text; });
+  return found == ops.end() ? nullptr : &*found;
 }
 
 class Parser {
@@ -29,9 +31,11 @@ public:
   explicit Parser(const Source &source) : source_(source), tokens_(tokenize(source)) {}
 
   SyntaxTree program() {
-    for (bool first = true; skip_newlines(); first = false) {
+    for (bool first = true; peek().kind != Token::Kind::End; first = false) {
       statement(first);
-      if (peek().kind != Token::Kind::Newline && peek().kind != Token::Kind::End)
+      if (peek().kind == Token::Kind::Newline)
+        next();
+      else if (peek().kind != Token::Kind::End)
         expected("the end of the line");
     }
     tree_.end = peek().text;
@@ -70,13 +74,6 @@ private:
       expected(fmt::format("'{}'", text));
   }
 
-  /// Whether anything is left.
-  bool skip_newlines() {
-    while (peek().kind == Token::Kind::Newline)
-      ++position_;
-    return peek().kind != Token::Kind::End;
-  }
-
   [[noreturn]] void too_deep(std::string_view place) const {
     source_.fail_at(
         place, fmt::format("this nests more than {} deep; name some of its parts with let", max_nesting));
@@ -92,6 +89,7 @@ private:
     }
     if (node.height > max_height)
       too_deep(node.text);
+    node.index = static_cast<unsigned>(tree_.nodes.size());
     return &tree_.nodes.emplace_back(std::move(node));
   }
 

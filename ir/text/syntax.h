@@ -35,6 +35,8 @@ struct Syntax {
   bool negative = false;
   /// How deep a walk over it recurses.
   int height = 1;
+  /// Its place among the tree's nodes.
+  unsigned index = 0;
 };
 
 inline bool is_binary(const Syntax &node) {

@@ -23,12 +23,15 @@ TEST_CASE("a program's rank, text and nodes have limits") {
   CHECK_ERROR(parse("input x: u8[" + repeated("n{0}, ", 8) + "n]\noutput x"), InvalidProgram, "rank", "8");
   CHECK_ERROR(parse(std::string((64 << 20) + 1, ' '), "huge.gf"), InvalidProgram, "huge.gf",
               "at most 67108864");
+  CHECK_ERROR(parse("y = " + std::string(1 << 22, '+'), "long.gf"), InvalidProgram, "long.gf:1:4194307",
+              "at most 4194304 tokens");
+  CHECK(parse("y = 1" + std::string(1 << 23, '\n') + "output y").outputs().size() == 1);
   Builder builder;
   const auto grow = [&] {
     for (Value value = builder.input("k", Primitive::I32);;)
       value = builder.apply(Op::Neg, {value});
   };
-  CHECK_ERROR(grow(), InvalidProgram, "at most 2097152 nodes");
+  CHECK_ERROR(grow(), InvalidProgram, "at most 524288 nodes");
 }
 
 TEST_CASE("loops and conditionals have limits on their depth") {
