@@ -48,11 +48,11 @@ std::size_t KernelPlanner::dynamic_smem(int block, int items) const {
   return analysis::dynamic_smem(traits_, block, items);
 }
 
-Resources KernelPlanner::resources(int items) const { return variant(items).attributes().resources; }
+Resources KernelPlanner::resources(int items) const { return variant(items)->attributes().resources; }
 
 Occupancy KernelPlanner::occupancy(int block, int items) const {
   const std::size_t smem = dynamic_smem(block, items);
-  return variant(items).occupancy(block, smem);
+  return variant(items)->occupancy(block, smem);
 }
 
 BestBlock KernelPlanner::best_block(int items) const {
@@ -65,7 +65,7 @@ BestBlock KernelPlanner::best_block(int items) const {
                          analysis::dynamic_smem(traits_, block, items) <= constraints_.max_dynamic_smem;
     return allowed ? analysis::dynamic_smem(traits_, block, items) : device_.smem_per_sm + 1;
   };
-  return variant(items).best_block(smem, range.most);
+  return variant(items)->best_block(smem, range.most);
 }
 
 void KernelPlanner::check_items(int items) const {
@@ -83,12 +83,12 @@ void KernelPlanner::check_shape(int block, int items) const {
          warp_size, traits_.least_block, device_.max_threads_per_block, block);
 }
 
-const OccupancySource &KernelPlanner::variant(int items) const {
+const std::shared_ptr<const OccupancySource> &KernelPlanner::variant(int items) const {
   check_items(items);
   std::shared_ptr<const OccupancySource> &compiled = variants_[items];
   if (!compiled)
     compiled = compile_(items);
-  return *compiled;
+  return compiled;
 }
 
 KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {

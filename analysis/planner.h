@@ -23,6 +23,9 @@ public:
   /// the device.
   KernelPlan plan(std::int64_t n, const Policy &policy) const;
 
+  /// Compiles it the first time.
+  const std::shared_ptr<const OccupancySource> &variant(int items) const;
+
   const KernelTraits &traits() const override { return traits_; }
   std::int64_t tile(int block, int items) const override;
   std::int64_t grid(std::int64_t n, int block, int items) const override;
@@ -34,7 +37,6 @@ public:
 private:
   void check_items(int items) const;
   void check_shape(int block, int items) const;
-  const OccupancySource &variant(int items) const;
 
   const KernelTraits &traits_;
   CompileVariant compile_;

@@ -222,6 +222,7 @@ private:
 
   /// Waits for the stream, and moves a fault from the device to `fault_`.
   void finish_work() {
+    // This comes before the copy too, since it refuses a capture, which would record the address of `code`.
     stream_.queue->synchronize();
     if (!prepared_->can_fault())
       return;

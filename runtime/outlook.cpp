@@ -71,7 +71,8 @@ std::vector<Part> parts_of(Compilation &whole, const std::optional<ir::Sizes> &s
 
 Plan plan_part(const Part &part, const analysis::ShapeOf &shape_of, const DeviceProfile &device,
                const Resolve &resolve) {
-  return plan_schedule(*part.compilation->schedule(), shape_of, device, part.compilation->options(), resolve);
+  return plan_schedule(*part.compilation->schedule(), shape_of, device, part.compilation->options(), resolve)
+      .plan;
 }
 
 std::string list_schedule(const analysis::Schedule &schedule) {

@@ -1,7 +1,6 @@
 #include "runtime/planning.h"
 
 #include "analysis/device_profile.h"
-#include "analysis/lifetimes.h"
 #include "analysis/planner.h"
 #include "codegen/emitter.h"
 #include "runtime/kernel_cache.h"
@@ -14,7 +13,7 @@ namespace {
 
 void count_bytes(Plan &plan, const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of) {
   using Role = analysis::Argument::Role;
-  plan.peak_bytes = plan.temporary_bytes = analysis::Temporaries(schedule, shape_of).bytes;
+  plan.peak_bytes = plan.temporary_bytes;
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     for (const auto &[role, leaf] : schedule.kernels[i].arguments)
       if (role == Role::Read || role == Role::Write)
@@ -60,9 +59,11 @@ std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels,
   return policies;
 }
 
-Plan plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
-                   const DeviceProfile &device, const Options &options, const Resolve &resolve) {
+PlannedSchedule plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
+                              const DeviceProfile &device, const Options &options, const Resolve &resolve) {
   const std::vector<const Policy *> policies = policies_of(kernel_names(schedule), options);
+  analysis::Temporaries temporaries(schedule, shape_of);
+  std::vector<PlannedSchedule::Kernel> chosen(schedule.kernels.size());
   Plan plan{.device = device.name,
             .compiler = codegen::compiler_version(),
             .compiler_options = codegen::compiler_options(device.architecture, schedule.program.fast_math),
@@ -73,11 +74,14 @@ Plan plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &
     const auto compile = [&](int items) {
       return resolve(request_for(schedule, kernel, instance.traits, items, device));
     };
-    plan.kernels[i] = analysis::KernelPlanner(instance.traits, compile, device, options.constraints)
-                          .plan(instance.n, *policies[i]);
+    const analysis::KernelPlanner planner(instance.traits, compile, device, options.constraints);
+    const KernelPlan &planned = plan.kernels[i] = planner.plan(instance.n, *policies[i]);
+    chosen[i] = {planner.variant(planned.items_per_thread),
+                 planner.grid(planned.elements, planned.block, planned.items_per_thread)};
   });
+  plan.temporary_bytes = temporaries.bytes;
   count_bytes(plan, schedule, shape_of);
-  return plan;
+  return {std::move(plan), std::move(temporaries), std::move(chosen)};
 }
 
 Resolve resolve_offline(const DeviceProfile &device) {

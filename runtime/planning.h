@@ -1,6 +1,7 @@
 #pragma once
 
 #include "analysis/instance.h"
+#include "analysis/lifetimes.h"
 #include "analysis/occupancy.h"
 #include "codegen/nvrtc.h"
 
@@ -19,9 +20,22 @@ codegen::CompileRequest request_for(const analysis::Schedule &schedule, const an
 /// The policy of each of these kernels. Throws if one is given for a kernel that is not there.
 std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options);
 
+/// A plan, with what a run needs beside it.
+struct PlannedSchedule {
+  struct Kernel {
+    /// What `resolve` gave for the variant that the policy chose.
+    std::shared_ptr<const analysis::OccupancySource> variant;
+    std::int64_t tiles = 0;
+  };
+
+  Plan plan;
+  analysis::Temporaries temporaries;
+  std::vector<Kernel> kernels;
+};
+
 /// Plans and compiles the kernels in parallel. A profile and a live device differ only in `resolve`.
-Plan plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
-                   const DeviceProfile &device, const Options &options, const Resolve &resolve);
+PlannedSchedule plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
+                              const DeviceProfile &device, const Options &options, const Resolve &resolve);
 
 /// For a profile.
 Resolve resolve_offline(const DeviceProfile &device);

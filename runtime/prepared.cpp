@@ -1,7 +1,5 @@
 #include "runtime/prepared.h"
 
-#include "analysis/geometry.h"
-#include "analysis/lifetimes.h"
 #include "runtime/planning.h"
 #include "support/error.h"
 #include "support/log.h"
@@ -85,21 +83,17 @@ std::vector<OutputCopy> output_copies(const ir::Program &program, const Homes &h
 Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, const Gpu &gpu,
                    const Options &options)
     : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")) {
-  const DeviceProfile &device = gpu.context->profile();
   const ir::Shapes shapes(schedule->program, sizes);
-  const analysis::ShapeOf shape_of = analysis::shapes_from(shapes);
-  plan = plan_schedule(*schedule, shape_of, device, options,
-                       [&](const codegen::CompileRequest &request) { return gpu.load(request); });
+  PlannedSchedule whole =
+      plan_schedule(*schedule, analysis::shapes_from(shapes), gpu.context->profile(), options,
+                    [&](const codegen::CompileRequest &request) { return gpu.load(request); });
+  plan = std::move(whole.plan);
 
-  const analysis::Temporaries temporaries(*schedule, shape_of);
-  const Homes homes(schedule->program, shapes, temporaries);
-  workspace_bytes = can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0;
+  const Homes homes(schedule->program, shapes, whole.temporaries);
+  workspace_bytes = fault_bytes();
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
-    const analysis::Kernel &kernel = schedule->kernels[i];
     const KernelPlan &planned = plan.kernels[i];
-    const KernelTraits traits = analysis::instantiate(kernel, shape_of, device).traits;
-    const std::int64_t tiles =
-        analysis::tile_count(traits, planned.elements, planned.block, planned.items_per_thread);
+    const auto &[variant, tiles] = whole.kernels[i];
     const Word none{From::Constant, 0};
     std::vector<Word> arguments{{From::Constant, static_cast<std::uint64_t>(planned.elements)},
                                 {From::Constant, static_cast<std::uint64_t>(tiles)},
@@ -108,10 +102,9 @@ Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Si
                                     : none,
                                 can_fault() ? Word{From::Workspace, fault_word_offset} : none};
     static_assert(analysis::fixed_arguments == 4);
-    for (const Argument &argument : kernel.arguments)
+    for (const Argument &argument : schedule->kernels[i].arguments)
       arguments.push_back(homes.of(argument));
-    launches.push_back({gpu.load(request_for(*schedule, kernel, traits, planned.items_per_thread, device)),
-                        std::move(arguments)});
+    launches.push_back({std::static_pointer_cast<const LoadedKernel>(variant), std::move(arguments)});
   }
   copies = output_copies(schedule->program, homes);
   for (std::size_t i = 0; i < schedule->program.outputs.size(); ++i)
@@ -131,7 +124,7 @@ std::unique_ptr<Allocation> Prepared::take_workspace(const GpuStream &stream) {
       idle_.erase(found);
     }
   }
-  std::size_t dirty_bytes = can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0;
+  std::size_t dirty_bytes = fault_bytes();
   if (!workspace) {
     workspace = std::make_unique<Allocation>(stream.gpu->heap, workspace_bytes, stream.queue);
     dirty_bytes = workspace_bytes;

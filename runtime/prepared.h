@@ -71,6 +71,8 @@ public:
   void return_workspace(std::unique_ptr<Allocation> workspace);
 
 private:
+  std::size_t fault_bytes() const { return can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0; }
+
   std::mutex mutex_;
   std::vector<std::unique_ptr<Allocation>> idle_;
 };
