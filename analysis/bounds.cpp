@@ -34,9 +34,9 @@ std::vector<int> preferred_blocks(const DeviceProfile &device, int least, int mo
   return sizes;
 }
 
-void check_ratio(double ratio) {
+void check_ratio(std::string_view asker, double ratio) {
   if (std::isnan(ratio) || ratio < 0 || ratio > 1)
-    fail(ErrorKind::InvalidArgument, "launch: the ratio must be from 0 to 1, but is {}", ratio);
+    fail(ErrorKind::InvalidArgument, "{}: the ratio must be from 0 to 1, but is {}", asker, ratio);
 }
 
 int pick_preferred(std::span<const int> preferred, double ratio, int largest) {
@@ -108,7 +108,7 @@ KernelLaunch LaunchBounds::launch(std::int64_t n, const LaunchWishes &wishes) co
     fail(ErrorKind::InvalidArgument, "launch: the number of elements is negative: {}", n);
   if (wishes.max_blocks < 1)
     fail(ErrorKind::InvalidArgument, "launch: max_blocks must be at least 1, but is {}", wishes.max_blocks);
-  analysis::check_ratio(wishes.ratio);
+  analysis::check_ratio("launch", wishes.ratio);
   const int block =
       wishes.block ? *wishes.block : analysis::pick_preferred(preferred(), wishes.ratio, max_block());
   if (block < min_block())

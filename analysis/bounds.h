@@ -17,7 +17,7 @@ std::vector<int> preferred_blocks(const DeviceProfile &device, int least, int mo
 int pick_preferred(std::span<const int> preferred, double ratio, int largest);
 
 /// Throws unless it is from 0 to 1.
-void check_ratio(double ratio);
+void check_ratio(std::string_view asker, double ratio);
 
 /// Why a block's shared memory is too much for the caller's cap. Empty if it is not.
 std::string why_cap_fails(int block, std::size_t dynamic_smem, std::size_t cap);

@@ -61,6 +61,10 @@ DeviceProfile DeviceProfile::load(const std::string &path) {
   return parse_profile(read_whole_file(path), path);
 }
 
+DeviceProfile DeviceProfile::find(const std::string &name_or_path) {
+  return name_or_path.find_first_of("./") == std::string::npos ? named(name_or_path) : load(name_or_path);
+}
+
 bool is_same_model(const DeviceProfile &a, const DeviceProfile &b) {
   // A datasheet rounds what a driver reports.
   const auto is_near = [](auto x, auto y) { return std::max(x, y) - std::min(x, y) <= std::max(x, y) / 50; };

@@ -194,7 +194,8 @@ Residency OccupancyCalculator::residency(int block, std::size_t dynamic_smem) co
                       .smem_per_block = result.allocatedSharedMemPerBlock,
                       .limits = {},
                       .headroom = {},
-                      .next_step = {}};
+                      .next_step = {},
+                      .why_not = {}};
   const int active = residency.occupancy.active_blocks;
   residency.device_blocks = active * device_.sm_count;
   for (const LimitField &field : limit_fields)

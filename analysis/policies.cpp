@@ -65,7 +65,7 @@ Launch max_occupancy_policy(const KernelModel &kernel, const DeviceProfile &devi
 }
 
 Policy preferred_policy(double ratio) {
-  analysis::check_ratio(ratio);
+  analysis::check_ratio("policy preferred", ratio);
   return [ratio](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                  const LaunchConstraints &constraints) {
     const int items = one_access(kernel, device, constraints);

@@ -31,11 +31,6 @@ template <class T> const T &output_at(const std::vector<T> &outputs, std::size_t
   return outputs[index];
 }
 
-DeviceProfile profile_from(const std::string &name) {
-  return name.find_first_of("./") == std::string::npos ? DeviceProfile::named(name)
-                                                       : DeviceProfile::load(name);
-}
-
 std::string text_of(const Plan &plan, gf_format format) {
   switch (format) {
   case GF_FORMAT_TEXT: return (std::ostringstream() << plan).str();
@@ -95,7 +90,7 @@ gf_status gf_executable_plan(const gf_executable *executable, const char *profil
   return create_string(out, [&] {
     const Executable &self = require(executable, "executable").executable;
     const std::vector<std::int64_t> values = copy_of(sizes, count, "sizes");
-    return text_of(profile ? self.plan(profile_from(profile), values) : self.plan(values), format);
+    return text_of(profile ? self.plan(DeviceProfile::find(profile), values) : self.plan(values), format);
   });
 }
 

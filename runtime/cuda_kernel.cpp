@@ -122,6 +122,8 @@ Residency CudaKernel::residency(int block, std::size_t dynamic_smem) const {
     residency.occupancy = impl_->live->occupancy(block, dynamic_smem);
     residency.device_blocks = residency.occupancy.active_blocks * device().sm_count;
   }
+  if (residency.occupancy.active_blocks == 0)
+    residency.why_not = analysis::why_block_fails(*impl_->source(), device(), block, dynamic_smem);
   return residency;
 }
 

@@ -170,12 +170,7 @@ Target::Target(const std::string &argument) {
     ordinal = 0;
   if (ordinal)
     gpu = Device::open(*ordinal);
-  if (gpu)
-    profile = gpu->profile();
-  else if (argument.find_first_of("./") != std::string::npos)
-    profile = DeviceProfile::load(argument);
-  else
-    profile = DeviceProfile::named(argument.empty() ? "h100" : argument);
+  profile = gpu ? gpu->profile() : DeviceProfile::find(argument.empty() ? "h100" : argument);
 }
 
 void print(std::string_view text) {

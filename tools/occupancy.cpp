@@ -140,15 +140,10 @@ void occupancy(const OccupancyArguments &arguments) {
     print(arguments.json ? as_json(kernel.device(), answer) : as_text(kernel.device(), answer));
   if (fits)
     return;
-  try {
-    kernel.bounds({.min_block = studied,
-                   .max_block = block > 0 || arguments.block_limit == 0 ? studied : arguments.block_limit,
-                   .smem = smem});
-  } catch (const Error &error) {
-    const std::string_view message = error.what();
-    refuse("the launch cannot fit: {}", message.substr(message.find("a block of")));
-  }
-  refuse("the launch cannot fit");
+  if (!answer.residency.why_not.empty())
+    refuse("the launch cannot fit: {}", answer.residency.why_not);
+  refuse("the launch cannot fit: the kernel requires a block of {} threads, and --block-limit is {}", only,
+         arguments.block_limit);
 }
 
 } // namespace

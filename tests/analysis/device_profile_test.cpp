@@ -37,6 +37,14 @@ TEST_CASE("each built-in profile agrees with the toolkit's calculator, and round
   CHECK(DeviceProfile::named("RTX 4090").name == "rtx4090");
 }
 
+TEST_CASE("a dot or a slash tells a path from a name") {
+  const TemporaryFolder folder;
+  write_file(folder / "h100", to_json(DeviceProfile::named("t4")));
+  CHECK(DeviceProfile::find(folder / "h100").name == "t4");
+  CHECK(DeviceProfile::find("h100").name == "h100");
+  CHECK_ERROR(DeviceProfile::find("h100.json"), InvalidArgument, "h100.json", "No such file");
+}
+
 TEST_CASE("a bad profile names its file and the key") {
   CHECK(edited("\"tcc\": false", "\"tcc\": true, \"later\": 1").tcc);
   CHECK_ERROR(edited("132", "0"), InvalidArgument, "mine.json: sm_count must be a whole number from 1");

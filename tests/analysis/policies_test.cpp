@@ -79,7 +79,7 @@ TEST_CASE("a misspelled policy is refused") {
   CHECK_ERROR(parse_policy("fixed:block=64,size=2"), InvalidArgument, "items=", "'size=2'");
   CHECK_ERROR(parse_policy("fixed:block=64,block=32"), InvalidArgument, "twice");
   CHECK_ERROR(parse_policy("fixed:block=6x"), InvalidArgument, "whole number");
-  CHECK_ERROR(parse_policy("preferred:ratio=2"), InvalidArgument, "from 0 to 1");
+  CHECK_ERROR(parse_policy("preferred:ratio=2"), InvalidArgument, "policy preferred", "from 0 to 1");
   CHECK_ERROR(parse_policy("tuned:/no/such.json"), InvalidArgument, "/no/such.json");
 }
 

@@ -124,6 +124,8 @@ TEST_CASE("launch bounds cap the block") {
   const CudaKernel kernel = CudaKernel::from_file({source_path, "bounded"}, h100);
   CHECK(kernel.residency(192).occupancy.active_blocks == 10);
   CHECK(kernel.residency(193).occupancy == Occupancy{0, 0, {Limiter::BlockSize}});
+  CHECK(kernel.residency(192).why_not.empty());
+  CHECK(kernel.residency(193).why_not == "a block of 193 threads exceeds the kernel's launch bounds of 192");
   CHECK(kernel.best_block().block == 128);
   CHECK(kernel.best_block(SharedBytes{}, 1024).block == 128);
   CHECK_ERROR(kernel.bounds({.min_block = 256}), InvalidLaunch, "launch bounds of 192");

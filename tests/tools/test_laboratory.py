@@ -72,6 +72,9 @@ def test_a_required_block_size_is_the_only_answer(gridfold):
     ptx = gridfold.write("k.ptx", "\ufeff" + text)
     assert gridfold.json("occupancy", ptx, "--device=h100")["block"] == 96
     gridfold.fails("occupancy", ptx, "--device=h100", "--block=64", saying=["96"])
+    gridfold.fails(
+        "occupancy", ptx, "--device=h100", "--block-limit=64", saying=["96", "--block-limit is 64"]
+    )
 
 
 def test_tune_reads_a_folder_that_holds_its_own_output(gridfold):

@@ -17,6 +17,8 @@ struct GRIDFOLD_API DeviceProfile {
   static std::vector<std::string> names();
   /// Reads a file that holds what `to_json` writes.
   static DeviceProfile load(const std::string &path);
+  /// As the command line has it: a path if there is a dot or a slash, and otherwise a name.
+  static DeviceProfile find(const std::string &name_or_path);
 
   std::string name;
   /// Whether the figures were read from a device, and not from a datasheet.

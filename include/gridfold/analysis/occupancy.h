@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -95,6 +96,8 @@ struct Residency {
   Margin headroom;
   /// How much it must shed for an SM to hold one more. Empty if no saving would do that.
   std::optional<Margin> next_step;
+  /// Why no block fits, in a sentence. Empty if one does.
+  std::string why_not;
 
   bool operator==(const Residency &) const = default;
 };
