@@ -90,12 +90,15 @@ private:
     record.traits = instance_of(kernel).traits;
     record.elements = instance_of(kernel).n;
     record.code = digest({DiskCache::key_of(request(kernel, 1)), inputs_digest_}).substr(0, 16);
-    for (KernelSweep &earlier : sweep_.kernels) {
-      if (earlier.program != record.program || earlier.traits.name != record.traits.name ||
-          earlier.sizes != record.sizes)
-        continue;
-      if (earlier.timings.empty())
-        earlier = record;
+    const auto is_same = [&](const KernelSweep &other) {
+      return other.program == record.program && other.traits.name == record.traits.name &&
+             other.sizes == record.sizes;
+    };
+    // One that failed before any timing starts again.
+    std::erase_if(sweep_.kernels,
+                  [&](const KernelSweep &other) { return is_same(other) && other.timings.empty(); });
+    if (const auto found = llvm::find_if(sweep_.kernels, is_same); found != sweep_.kernels.end()) {
+      KernelSweep &earlier = *found;
       if (earlier.code != record.code)
         fail(ErrorKind::InvalidArgument,
              "sweep: it holds timings of {} in '{}' from other inputs or another program, gridfold or NVRTC; "

@@ -130,7 +130,9 @@ TEST_CASE("a sweep takes the caller's inputs and scalar sizes") {
   i64 k = 1000;
   options.inputs.emplace("k", Array::borrow_host(Primitive::I64, {}, {&k}));
   CHECK(measure(sweep, executable, {50}, options));
+  CHECK(sweep.kernels.size() == 1);
   CHECK(sweep.kernels.at(0).elements == 50);
+  CHECK(score(sweep, throughput_policy).cases.at(0).regret.has_value());
 }
 
 TEST_CASE("a sweep refuses what it cannot add to, and bad options") {
