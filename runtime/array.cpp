@@ -18,7 +18,9 @@ Array wrap(Storage storage) {
   return Access::wrap<Array>(std::make_shared<const Storage>(std::move(storage)));
 }
 
-void refuse_capture(const runtime::Queue &queue, std::string_view operation) {
+/// For what must happen now, and so cannot be part of a graph.
+void check_usable(const runtime::Queue &queue, std::string_view operation) {
+  queue.check_thread();
   if (queue.is_capturing())
     fail(ErrorKind::Unsupported, "{}: the stream is being captured in a graph; do this before the capture",
          operation);
@@ -66,7 +68,7 @@ QueueRef queue_for(const Storage &array, const std::optional<Stream> &stream, st
 Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream) {
   const Current current(*stream.gpu->context);
   std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
-  refuse_capture(*stream.queue, "allocate");
+  check_usable(*stream.queue, "allocate");
   auto allocation = std::make_shared<Allocation>(stream.gpu->heap, offsets.back(), stream.queue);
   offsets.pop_back();
   std::vector<void *> leaves;
@@ -186,7 +188,7 @@ Array Array::to_host(const std::optional<Stream> &stream) const {
     const runtime::QueueRef writer = source.allocation->last_writer();
     queue = writer->is_borrowed() ? source.gpu->heap->side_queue() : writer;
   }
-  refuse_capture(*queue, "to_host");
+  check_usable(*queue, "to_host");
   if (source.allocation)
     source.allocation->will_read(queue);
 

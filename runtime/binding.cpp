@@ -127,4 +127,17 @@ void check_arrays(const ir::Program &program, const Signature &signature, std::s
   check_overlaps(program, inputs, outputs);
 }
 
+void check_places(const ir::Program &program, const Gpu &gpu, std::span<const Array> inputs,
+                  std::span<const Array> outputs) {
+  for (std::size_t i = 0; i < inputs.size(); ++i)
+    if (const Storage &input = storage_of(inputs[i]); input.gpu && !input.is_on(gpu))
+      fail(ErrorKind::InvalidArgument,
+           "input {}: is on another device or in another context; move it with to_device",
+           input_name(program.inputs[i]));
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    if (!storage_of(outputs[i]).is_on(gpu))
+      fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
+           program.outputs[i].name);
+}
+
 } // namespace gridfold::runtime

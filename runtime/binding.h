@@ -46,4 +46,8 @@ struct Signature {
 void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs,
                   std::span<const Array> outputs);
 
+/// Checks that no input is on another GPU, and that each of the caller's outputs is on this one.
+void check_places(const ir::Program &program, const Gpu &gpu, std::span<const Array> inputs,
+                  std::span<const Array> outputs);
+
 } // namespace gridfold::runtime

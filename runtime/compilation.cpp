@@ -90,6 +90,7 @@ std::shared_ptr<Run> Compilation::bind(std::vector<Array> inputs, const std::vec
   if (stream && !Access::impl(*stream)->gpu->shares_context(*gpu_))
     fail(ErrorKind::InvalidArgument,
          "run: the stream belongs to another device or context than the program was compiled for");
+  check_places(*source_, *gpu_, inputs, outputs);
   GpuStream target{gpu_, stream ? Access::impl(*stream)->queue : gpu_->default_queue};
   if (is_staged_)
     return bind_staged(staged(), *shapes, inputs, outputs,

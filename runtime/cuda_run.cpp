@@ -103,9 +103,6 @@ private:
   void place_inputs(bool capturing) {
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       const Storage &storage = storage_of(inputs_[i]);
-      if (storage.gpu && !storage.is_on(*stream_.gpu))
-        fail(ErrorKind::InvalidArgument,
-             "input {}: is on another device or in another context; move it with to_device", input_name(i));
       const auto copies_it = [&](const OutputCopy &copy) {
         return copy.source.from == From::Input && copy.source.value == i;
       };
@@ -120,10 +117,6 @@ private:
   }
 
   void place_outputs(const Signature &signature, const GpuStream &setup) {
-    for (std::size_t i = 0; i < outputs_.size(); ++i)
-      if (!storage_of(outputs_[i]).is_on(*stream_.gpu))
-        fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
-             program().outputs[i].name);
     for (std::size_t i = outputs_.size(); i < program().outputs.size(); ++i)
       outputs_.push_back(allocate_array(program().outputs[i].array->type, signature.outputs[i], setup));
   }

@@ -29,31 +29,21 @@ public:
   Backend backend() const override { return Backend::Interpreter; }
 
   void launch() override {
-    if (std::exchange(reported_, false))
-      fault_ = nullptr;
     std::vector<ir::HostArray> inputs;
     inputs.reserve(inputs_.size());
     for (const Array &input : inputs_)
       inputs.push_back(storage_of(input.to_host(stream_)).host_view());
-    try {
+    fault_.guard([&] {
       const std::vector<ir::HostArray> results = ir::interpret(*program_, signature_->shapes, inputs);
       for (std::size_t i = 0; i < results.size(); ++i) {
         results_[i] = is_sized(i) ? trimmed(outputs_[i], results[i].shape)
                                   : Array::zeros(results[i].type, results[i].shape);
         copy_on_host(results[i].leaves, results_[i]);
       }
-    } catch (const Error &error) {
-      if (error.kind() != ErrorKind::Fault)
-        throw;
-      fault_ = std::current_exception();
-    }
+    });
   }
 
-  void wait() override {
-    reported_ = true;
-    if (fault_)
-      std::rethrow_exception(fault_);
-  }
+  void wait() override { fault_.report(); }
 
   const std::vector<Array> &outputs() override {
     wait();
@@ -72,8 +62,7 @@ private:
   std::vector<Array> outputs_;
   std::vector<Array> results_;
   std::optional<Stream> stream_;
-  std::exception_ptr fault_;
-  bool reported_ = false;
+  DeferredFault fault_;
 };
 
 } // namespace

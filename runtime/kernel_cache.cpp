@@ -16,7 +16,6 @@ namespace {
 struct ProcessCache {
   Memo<codegen::CompileRequest, const codegen::Binary> binaries{1024};
   std::atomic<std::uint64_t> compiled = 0;
-  std::atomic<std::uint64_t> loaded = 0;
   std::atomic<std::uint64_t> not_stored = 0;
 };
 
@@ -34,9 +33,9 @@ codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
   const bool was_cached = binary.has_value();
   if (!was_cached) {
     binary = codegen::compile(request);
+    ++process_cache().compiled;
     process_cache().not_stored += disk.store(key, *binary) ? 0 : 1;
   }
-  ++(was_cached ? process_cache().loaded : process_cache().compiled);
   log_line(Topic::Compile, [&] {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
     return fmt::format("{} for sm_{}: {} in {:.1f} ms, {} registers", request.name, request.architecture,
@@ -59,7 +58,6 @@ CacheInfo cache_info() {
   CacheInfo info{.folder = disk.folder(),
                  .max_bytes = disk.max_bytes(),
                  .compiled = process.compiled,
-                 .loaded = process.loaded,
                  .not_stored = process.not_stored};
   for (const runtime::DiskCache::File &file : disk.files()) {
     info.entries += file.is_entry ? 1 : 0;

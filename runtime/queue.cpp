@@ -33,7 +33,7 @@ Queue::~Queue() {
 void Queue::check_thread() const {
   if (handle_ == CU_STREAM_PER_THREAD && thread_ != std::this_thread::get_id())
     fail(ErrorKind::InvalidArgument,
-         "run: the stream is another thread's per-thread stream; borrow this thread's own");
+         "stream: it is another thread's per-thread stream; borrow this thread's own");
 }
 
 void Queue::note_work() const {
@@ -44,12 +44,20 @@ void Queue::note_work() const {
 void Queue::wait_for(const Queue &other) const {
   if (&other == this)
     return;
-  if (!other.is_borrowed())
+  check_thread();
+  if (!other.is_borrowed()) {
+    // Waiting for an event of a capture would pull this stream into the graph.
+    if (other.is_capturing())
+      fail(ErrorKind::Unsupported,
+           "stream: an array was last used on another stream, which is being captured in a graph; "
+           "use the array after the capture");
     driver().check(driver().cuEventRecord(other.progress_, other.handle_), "order two streams");
+  }
   driver().check(driver().cuStreamWaitEvent(handle_, other.progress_, 0), "order two streams");
 }
 
 void Queue::synchronize() const {
+  check_thread();
   // Asking the driver would spoil the caller's capture.
   if (is_capturing())
     fail(ErrorKind::Unsupported,

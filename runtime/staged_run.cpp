@@ -16,19 +16,9 @@ public:
       : staged_(std::move(staged)), stream_(std::move(stream)), given_(std::move(outputs)) {
     refuse_capture();
     const ir::Program &program = staged_->staging.program;
-    const Gpu &gpu = *detail::Access::impl(stream_)->gpu;
-    for (std::size_t i = 0; i < given_.size(); ++i)
-      if (!storage_of(given_[i]).is_on(gpu))
-        fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
-             program.outputs[i].name);
-    for (const Array &input : inputs) {
-      if (input.device() && !storage_of(input).is_on(gpu))
-        fail(ErrorKind::InvalidArgument,
-             "{}: is on another device or in another context; move it with to_device",
-             ir::operation_name(program.inputs[bound_.size()]));
+    for (const Array &input : inputs)
       bound_.push_back(input.shape().empty() && !input.device() ? copy_on_host(input)
                                                                 : input.to_device(stream_));
-    }
     for (std::size_t i = 0; i < program.sizes.size(); ++i)
       if (program.sizes[i]->as<ir::Size>())
         bound_.push_back(host_scalar(Primitive::I64, signature.sizes[i]));
@@ -38,28 +28,22 @@ public:
 
   void launch() override {
     refuse_capture();
-    if (std::exchange(reported_, false))
-      fault_ = nullptr;
     slots_.assign(bound_.begin(), bound_.end());
     slots_.resize(staged_->staging.slots);
-    try {
+    fault_.guard([&] {
       take(staged_->staging.steps);
       collect_outputs();
-    } catch (const Error &error) {
-      if (error.kind() != ErrorKind::Fault)
-        throw;
-      fault_ = std::current_exception();
-    }
+    });
     slots_.clear();
   }
 
   void wait() override {
     stream_.synchronize();
-    throw_fault();
+    fault_.report();
   }
 
   const std::vector<Array> &outputs() override {
-    throw_fault();
+    fault_.report();
     if (outputs_.empty())
       fail(ErrorKind::InvalidArgument, "outputs: this program makes them as it runs, so launch it first");
     return outputs_;
@@ -71,12 +55,6 @@ private:
     if (const Current current(queue.context()); queue.is_capturing())
       fail(ErrorKind::Unsupported, "capture: the host must read a value back for a cond, a while or an "
                                    "extent, which a graph cannot do");
-  }
-
-  void throw_fault() {
-    reported_ = true;
-    if (fault_)
-      std::rethrow_exception(fault_);
   }
 
   std::vector<Array> in(const std::vector<Slot> &slots) const {
@@ -143,8 +121,7 @@ private:
   std::vector<Array> given_;
   std::vector<std::optional<Array>> slots_;
   std::vector<Array> outputs_;
-  std::exception_ptr fault_;
-  bool reported_ = false;
+  DeferredFault fault_;
 };
 
 } // namespace

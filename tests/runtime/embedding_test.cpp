@@ -7,6 +7,7 @@
 #include <dlpack/dlpack.h>
 
 #include <cstdlib>
+#include <future>
 #include <latch>
 #include <map>
 #include <thread>
@@ -143,6 +144,40 @@ TARGET_TEST("DLPack tensors go out and come in with no copy") {
       check_same({back}, {host});
     }
   }
+}
+
+TARGET_TEST("a per-thread stream serves only the thread that borrowed it") {
+  const Stream stream = target.device.borrow_stream(CU_STREAM_PER_THREAD);
+  const Executable executable(spread(), target.options());
+  const Array xs = random_array(Primitive::I32, {1000});
+  Execution execution = executable.run({xs}, {}, stream);
+  const Array ys = execution.outputs()[0];
+  const std::vector<std::function<void()>> uses{[&] { executable.run({xs}, {}, stream); },
+                                                [&] { execution.launch(); },
+                                                [&] { execution.wait(); },
+                                                [&] { stream.synchronize(); },
+                                                [&] { ys.to_host(stream); },
+                                                [&] { xs.to_device(stream); }};
+  for (const std::function<void()> &use : uses)
+    CHECK_ERROR(std::async(std::launch::async, use).get(), InvalidArgument, "per-thread");
+  check_same({ys}, interpreted(spread(), {xs}));
+}
+
+TEST_CASE("no stream joins a capture by waiting for an array") {
+  static void *captured = nullptr;
+  static runtime::Driver table = emulator::driver();
+  table.cuStreamIsCapturing = [](CUstream stream, CUstreamCaptureStatus *status) {
+    *status = stream == captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+  };
+  const Target target{emulator::open({}, table), true};
+  const Executable executable(spread(), target.options());
+  const Stream writer = target.device.create_stream();
+  const Array xs = random_array(Primitive::I32, {100}).to_device(writer);
+  captured = writer.native();
+  CHECK_ERROR(executable.run({xs}), Unsupported, "another stream", "captured");
+  captured = nullptr;
+  check_same(executable.run({xs}).outputs(), interpreted(spread(), {xs}));
 }
 
 TEST_CASE("an imported tensor is deleted once, and a refused one not at all") {

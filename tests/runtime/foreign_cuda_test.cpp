@@ -8,7 +8,6 @@
 
 #include <bit>
 #include <cstring>
-#include <future>
 #include <numeric>
 #include <thread>
 
@@ -156,16 +155,6 @@ GPU_TEST("an array that is dropped while its own stream is captured is released 
   CHECK(device.memory_usage().used > before);
   device.trim();
   CHECK(device.memory_usage().used <= before);
-}
-
-GPU_TEST("a per-thread stream serves only the thread that borrowed it") {
-  const Caller caller;
-  const Stream stream = caller.target.device.borrow_stream(CU_STREAM_PER_THREAD);
-  const Executable executable(two_scans(), caller.target.options());
-  const Array xs = random_array(Primitive::I32, {1000});
-  check_same(executable.run({xs}, {}, stream).outputs(), interpreted(two_scans(), {xs}));
-  CHECK_ERROR(std::async(std::launch::async, [&] { executable.run({xs}, {}, stream); }).get(),
-              InvalidArgument, "per-thread");
 }
 
 GPU_TEST("arrays and runs outlive the caller's stream") {

@@ -14,9 +14,8 @@ struct CacheInfo {
   std::uint64_t entries = 0;
   std::uint64_t bytes = 0;
   std::uint64_t max_bytes = 0;
-  /// The kernels that this process has compiled with NVRTC, read from the cache, and failed to write to it.
+  /// The kernels that this process has compiled with NVRTC, and those that it failed to write to the cache.
   std::uint64_t compiled = 0;
-  std::uint64_t loaded = 0;
   std::uint64_t not_stored = 0;
 };
 

@@ -21,7 +21,7 @@ class Stream;
 
 /// The bytes in a device's memory pool.
 struct MemoryUsage {
-  /// Held by live arrays and runs.
+  /// Held by live arrays and runs, and by the scratch that executables keep between runs.
   std::size_t used = 0;
   /// Taken from the driver, including what is kept for reuse.
   std::size_t reserved = 0;
@@ -49,7 +49,8 @@ public:
   /// with the result. Each call makes a new pool and loads its own kernels, so keep the result.
   static Device from_context(void *context = nullptr);
 
-  /// The same context, with all that gridfold allocates coming from `allocator`.
+  /// The same context, with all that gridfold allocates coming from `allocator`. It is called for as long as
+  /// anything that was made with the result lives, executables included.
   Device with_allocator(Allocator allocator) const;
 
   const DeviceProfile &profile() const;
@@ -59,7 +60,7 @@ public:
   Stream create_stream() const;
   /// The caller's `CUstream` or `cudaStream_t`. It must exist during each call that runs on it, but arrays
   /// and runs may be dropped after it is gone. Keep the result: scratch memory is reused for each `Stream`
-  /// object.
+  /// object. A per-thread stream serves only the thread that borrowed it.
   Stream borrow_stream(void *stream) const;
 
   MemoryUsage memory_usage() const;
