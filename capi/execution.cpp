@@ -114,7 +114,7 @@ gf_status gf_bind(const gf_executable *executable, gf_array *const *inputs, size
   });
 }
 
-gf_status gf_run(gf_execution *execution) {
+gf_status gf_launch(gf_execution *execution) {
   return guarded([&] { require(execution, "execution").execution.launch(); });
 }
 

@@ -50,7 +50,7 @@ int main(void) {
   gf_execution *execution;
   check(gf_array_borrow("i32", &n, 1, leaves, 1, NULL, &input));
   check(gf_bind(executable, &input, 1, NULL, 0, NULL, &execution));
-  check(gf_run(execution));
+  check(gf_launch(execution));
   check(gf_wait(execution));
   check(gf_execution_output(execution, 0, &output));
   check(gf_array_to_host(output, NULL, &on_host));

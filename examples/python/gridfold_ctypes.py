@@ -131,7 +131,7 @@ class Program:
                 c_size_t(len(arrays)),
             ]
         execution = self._library.create("execution", "gf_bind", self._executable, *arguments, self._stream)
-        self._library.call("gf_run", execution)
+        self._library.call("gf_launch", execution)
         return Run(self._library, execution, self._output_count, self._device)
 
     def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:

@@ -2,7 +2,8 @@
  *
  * A function that can fail returns a status, and leaves its message for gf_last_error. It writes its results
  * only on success. Each handle that comes out is the caller's, to destroy in any order; destroying NULL does
- * nothing. Any thread may use any handle, but only one at a time a builder or an execution. */
+ * nothing. Any thread may use any handle, but only one at a time a builder, an execution, or options that are
+ * being set. */
 #ifndef GRIDFOLD_C_API_H
 #define GRIDFOLD_C_API_H
 
@@ -149,6 +150,7 @@ GRIDFOLD_API gf_status gf_device_count(int *count);
 GRIDFOLD_API gf_status gf_device_open(int ordinal, gf_device **out);
 /* A CUcontext, or for NULL the current one. It must outlive all that is made with the result. */
 GRIDFOLD_API gf_status gf_device_from_context(void *context, gf_device **out);
+/* `user` must outlive all that is made with the result. An executable keeps scratch between runs. */
 GRIDFOLD_API gf_status gf_device_with_allocator(const gf_device *device, gf_allocate allocate,
                                                 gf_release release, void *user, gf_device **out);
 GRIDFOLD_API gf_status gf_device_trim(const gf_device *device);
@@ -182,6 +184,7 @@ GRIDFOLD_API gf_status gf_array_from_dlpack(struct DLManagedTensor *tensor, cons
 GRIDFOLD_API gf_status gf_array_to_dlpack(const gf_array *array, size_t leaf, const gf_stream *consumer,
                                           struct DLManagedTensor **out);
 GRIDFOLD_API gf_status gf_array_to_host(const gf_array *array, const gf_stream *stream, gf_array **out);
+/* To `stream`'s device. `device` is read only if `stream` is NULL, and gives its default stream. */
 GRIDFOLD_API gf_status gf_array_to_device(const gf_array *array, const gf_device *device,
                                           const gf_stream *stream, gf_array **out);
 GRIDFOLD_API gf_status gf_array_describe(const gf_array *array, gf_array_view *out);
@@ -254,8 +257,8 @@ GRIDFOLD_API gf_status gf_bind(const gf_executable *executable, gf_array *const 
                                gf_execution **out);
 /* Enqueues the program, any number of times. Unless the program is staged, this neither allocates nor waits.
  */
-GRIDFOLD_API gf_status gf_run(gf_execution *execution);
-/* Waits for the stream. GF_FAULT reports a fault from any run or replay since the last wait. */
+GRIDFOLD_API gf_status gf_launch(gf_execution *execution);
+/* Waits for the stream. GF_FAULT reports a fault from any launch or replay since the last wait. */
 GRIDFOLD_API gf_status gf_wait(gf_execution *execution);
 /* If the program can fault or counts a length, this waits first. */
 GRIDFOLD_API gf_status gf_execution_output(gf_execution *execution, size_t index, gf_array **out);

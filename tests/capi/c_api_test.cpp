@@ -186,7 +186,7 @@ TEST_CASE("the C API parses, plans, binds and runs") {
     Owned<gf_execution, gf_execution_destroy> execution;
     OK(gf_array_borrow("(i32, u8)", &n, 1, leaves.data(), 2, nullptr, &input.handle));
     OK(gf_bind(executable, &input.handle, 1, nullptr, 0, nullptr, &execution.handle));
-    OK(gf_run(execution));
+    OK(gf_launch(execution));
     REQUIRE(gf_wait(execution) == (middle == 0 ? GF_FAULT : GF_OK));
     if (middle == 0)
       continue;

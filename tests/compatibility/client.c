@@ -61,7 +61,7 @@ static gf_status run(const gf_executable *executable, int32_t divisor, int32_t *
     OK(gf_array_borrow("i32", &n, 1, &leaf, 1, NULL, &inputs[i]));
   }
   OK(gf_bind(executable, inputs, 2, NULL, 0, NULL, &execution));
-  OK(gf_run(execution));
+  OK(gf_launch(execution));
   const gf_status status = gf_wait(execution);
   if (status == GF_OK) {
     gf_array_view view;
@@ -79,7 +79,53 @@ static gf_status run(const gf_executable *executable, int32_t divisor, int32_t *
   return status;
 }
 
+static void *no_memory(size_t bytes, void *stream, void *user) {
+  (void)bytes, (void)stream, (void)user;
+  return NULL;
+}
+
+static void never_called(void *memory, size_t bytes, void *stream, void *user) {
+  (void)memory, (void)bytes, (void)stream, (void)user;
+  EXPECT(0);
+}
+
+static void use_a_gpu(void) {
+  int32_t value = 7;
+  void *leaf = &value;
+  gf_device *device, *starved;
+  gf_stream *stream;
+  gf_array *scalar, *there, *back;
+  gf_array_view view;
+  OK(gf_device_open(0, &device));
+  OK(gf_stream_create(device, &stream));
+  OK(gf_array_borrow("i32", NULL, 0, &leaf, 1, NULL, &scalar));
+  OK(gf_device_with_allocator(device, no_memory, never_called, NULL, &starved));
+  EXPECT(gf_array_to_device(scalar, starved, NULL, &there) == GF_OUT_OF_MEMORY);
+  OK(gf_array_to_device(scalar, NULL, stream, &there));
+  OK(gf_array_describe(there, &view));
+  EXPECT(view.on_device);
+  OK(gf_array_to_host(there, stream, &back));
+  OK(gf_array_describe(back, &view));
+  EXPECT(*(const int32_t *)view.leaves[0] == 7);
+  gf_array_destroy(back);
+  gf_array_destroy(there);
+  gf_array_destroy(scalar);
+  OK(gf_device_trim(device));
+  gf_stream_destroy(stream);
+  gf_device_destroy(starved);
+  gf_device_destroy(device);
+}
+
 int main(void) {
+  int gpus;
+  gf_device *current;
+  EXPECT(strchr(gf_version(), '.') != NULL);
+  OK(gf_device_count(&gpus));
+  /* This thread has no context. */
+  EXPECT(gf_device_from_context(NULL, &current) != GF_OK);
+  if (gpus > 0)
+    use_a_gpu();
+
   gf_program *built = build(), *program;
   char *text;
   OK(gf_program_print(built, &text));
@@ -91,6 +137,8 @@ int main(void) {
   size_t count;
   OK(gf_program_inputs(program, &ports, &count));
   EXPECT(count == 2 && strcmp(ports[1].name, "ys") == 0 && ports[1].rank == 1);
+  OK(gf_program_sizes(program, &ports, &count));
+  EXPECT(count == 1 && strcmp(ports[0].name, "n") == 0);
 
   gf_options *options;
   gf_executable *executable;
@@ -99,6 +147,11 @@ int main(void) {
   OK(gf_options_set_policy(options, NULL, "accelerate"));
   OK(gf_options_set_policy_function(options, "0", one_warp_more, NULL));
   OK(gf_compile(program, options, &executable));
+  gf_backend backend;
+  int can_capture;
+  OK(gf_executable_backend(executable, &backend));
+  OK(gf_executable_can_capture(executable, &can_capture));
+  EXPECT(backend == (gpus > 0 ? GF_BACKEND_CUDA : GF_BACKEND_INTERPRETER) && can_capture == (gpus > 0));
   const int64_t n = 1000;
   OK(gf_executable_plan(executable, "profile-1.json", &n, 1, GF_FORMAT_JSON, &text));
   EXPECT(strstr(text, "\"items_per_thread\"") != NULL);
