@@ -206,6 +206,9 @@ Residency OccupancyCalculator::residency(int block, std::size_t dynamic_smem) co
 
   const int registers = attributes_.resources.registers;
   const std::size_t smem = attributes_.resources.static_smem + std::min(dynamic_smem, ~std::size_t{0} / 2);
+  // The calculator was asked about less than this.
+  if (smem > device_.smem_per_sm)
+    residency.smem_per_block = 0;
   if (active > 0)
     residency.headroom = {most_registers(question, block, active) - registers,
                           excess(most_smem(question, block, active), smem)};

@@ -82,6 +82,15 @@ void find_file(std::string &file, std::initializer_list<std::vector<std::string>
     throw UsageError("a .gf program is required");
 }
 
+void reclaim_files(std::vector<std::string> &files, std::vector<std::string> &sizes) {
+  std::erase_if(sizes, [&](const std::string &text) {
+    const bool is_file = text.ends_with(".gf") || text.ends_with(".json");
+    if (is_file)
+      files.push_back(text);
+    return is_file;
+  });
+}
+
 std::vector<std::string> names_of(const std::vector<Port> &ports) {
   std::vector<std::string> names(ports.size());
   std::ranges::transform(ports, names.begin(), &Port::name);

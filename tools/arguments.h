@@ -19,6 +19,9 @@ std::vector<std::optional<std::string>> assign(std::string_view role, const std:
 /// gives it back, and throws if there is none.
 void find_file(std::string &file, std::initializer_list<std::vector<std::string> *> assignments);
 
+/// The same for a command that takes several files, which are told from sizes by their endings.
+void reclaim_files(std::vector<std::string> &files, std::vector<std::string> &sizes);
+
 std::vector<std::string> names_of(const std::vector<Port> &ports);
 
 /// A value for each of the program's sizes. A number may be written as 1000000, 1e6 or 2^20.

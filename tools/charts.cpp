@@ -90,8 +90,7 @@ private:
 
 /// The class that colours a time, by its ratio to the best.
 std::string heat_of(double ratio) {
-  constexpr std::array edges{1.03, 1.12, 1.3, 2.0};
-  return fmt::format("heat{}", std::ranges::lower_bound(edges, ratio) - edges.begin());
+  return fmt::format("heat{}", std::ranges::lower_bound(heat_edges, ratio) - heat_edges.begin());
 }
 
 constexpr double cell_height = 34;

@@ -3,7 +3,12 @@
 
 #include "tools/study.h"
 
+#include <array>
+
 namespace gridfold::tool {
+
+/// The slowest time of each colour in a heat map, over the best. One more colour takes the rest.
+constexpr std::array heat_edges{1.03, 1.12, 1.3, 2.0};
 
 /// The letter that stands for a pick in charts and tables.
 std::string pick_label(std::size_t index);

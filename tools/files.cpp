@@ -70,18 +70,30 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)), target_(path_
   target_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path_, error), error);
   if (error)
     refuse("cannot write {}: {}", path_, error.message());
-  temporary_ = target_.parent_path() / fmt::format(".gridfold-{:x}.tmp", std::random_device()());
-  descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+  // This is only a trial. The work before the first write may be long, and a signal then must leave nothing
+  // behind.
+  ensure_open();
+  discard();
+}
+
+AtomicFile::~AtomicFile() { discard(); }
+
+void AtomicFile::ensure_open() {
+  if (descriptor_ >= 0)
+    return;
+  std::string name = target_.parent_path() / fmt::format(".gridfold-{:x}.tmp", std::random_device()());
+  descriptor_ = open(name.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   check(descriptor_ >= 0);
-  if (exists)
+  temporary_ = std::move(name);
+  if (struct stat old{}; stat(target_.c_str(), &old) == 0)
     fchmod(descriptor_, old.st_mode & 0777);
 }
 
-AtomicFile::~AtomicFile() {
+void AtomicFile::discard() {
   if (descriptor_ >= 0)
-    close(descriptor_);
+    close(std::exchange(descriptor_, -1));
   if (!temporary_.empty())
-    unlink(temporary_.c_str());
+    unlink(std::exchange(temporary_, {}).c_str());
 }
 
 void AtomicFile::check(bool succeeded) const {
@@ -90,6 +102,7 @@ void AtomicFile::check(bool succeeded) const {
 }
 
 void AtomicFile::write(std::string_view bytes) {
+  ensure_open();
   while (!bytes.empty()) {
     const ssize_t written = ::write(descriptor_, bytes.data(), bytes.size());
     check(written >= 0 || errno == EINTR);
@@ -98,6 +111,7 @@ void AtomicFile::write(std::string_view bytes) {
 }
 
 void AtomicFile::commit() {
+  ensure_open();
   check(temporary_.empty() || fsync(descriptor_) == 0);
   check(close(std::exchange(descriptor_, -1)) == 0);
   check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);

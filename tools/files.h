@@ -36,11 +36,14 @@ public:
   void commit();
 
 private:
+  void ensure_open();
+  void discard();
   void check(bool succeeded) const;
 
   std::string path_;
   std::filesystem::path target_;
-  /// Empty for a pipe or a device, which cannot be replaced and so is written directly.
+  /// Empty until the first write, and for a pipe or a device, which cannot be replaced and so is written
+  /// directly.
   std::string temporary_;
   int descriptor_ = -1;
 };

@@ -79,7 +79,8 @@ void fill(const CacheArguments &arguments) {
     refuse("cannot write to the cache in {}; GRIDFOLD_LOG=compile shows why", info.folder);
 }
 
-void cache(const CacheArguments &arguments) {
+void cache(CacheArguments &arguments) {
+  reclaim_files(arguments.files, arguments.sizes);
   const bool fills = arguments.action == "fill";
   if (fills == arguments.files.empty() ||
       (!fills && !(arguments.device.empty() && arguments.sizes.empty() && arguments.policies.empty())))

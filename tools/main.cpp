@@ -23,7 +23,8 @@ int dispatch(int argc, char **argv) {
   // CLI11 would read a number with a leading zero as octal.
   for (CLI::App *command : app.get_subcommands(nullptr))
     for (CLI::Option *option : command->get_options())
-      if (option->get_type_name().find("INT") != std::string::npos)
+      if (const std::string type = option->get_type_name();
+          type.find("INT") != std::string::npos || type == "N")
         option->transform([](const std::string &number) {
           return number.find_first_not_of("0123456789") != std::string::npos || number.empty()
                      ? number

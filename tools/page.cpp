@@ -55,11 +55,14 @@ std::string time_figure(const Study &study) {
     return "<p>There are no timings of this kernel, size and device. For a heat map, run <code>gridfold "
            "sweep</code>, and give its file to <code>--sweep</code>.</p>";
   const Timing *best = study.measured->best();
+  std::string legend;
+  for (std::size_t i = 0; i <= heat_edges.size(); ++i)
+    legend +=
+        key(fmt::format("heat{}", i), i < heat_edges.size() ? fmt::format("to {}", heat_edges[i]) : "slower");
   return fmt::format(
-      "<figure><figcaption>Time over the best, at each shape's fastest grid{}{}{}{}{}</figcaption>{}</figure>"
+      "<figure><figcaption>Time over the best, at each shape's fastest grid{}</figcaption>{}</figure>"
       "<p>{} launches were timed{}.{}</p>",
-      key("heat0", "to 1.03"), key("heat1", "to 1.12"), key("heat2", "to 1.3"), key("heat3", "to 2"),
-      key("heat4", "slower"), heat_map(study), study.measured->timings.size(),
+      legend, heat_map(study), study.measured->timings.size(),
       study.measured->complete ? "" : ", and the sweep is not complete",
       best ? fmt::format(" The best is block {} × {} items, grid {}, at {} µs.", best->block,
                          best->items_per_thread, best->grid, best->microseconds)

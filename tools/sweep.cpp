@@ -164,7 +164,7 @@ std::string report(const KernelSweep &kernel, bool json) {
     picks.push_back(row(policy, launch));
   if (json)
     return fmt::format(
-        R"({{"program": {}, "name": {}, "elements": {}, "launches": {}, "wrong": {}, "complete": {},
+        R"({{"program": {}, "kernel": {}, "elements": {}, "launches": {}, "wrong": {}, "complete": {},
   "best": {},
   "picks": [{}]}})",
         json_string(kernel.program), json_string(kernel.traits.name), kernel.elements, kernel.timings.size(),
@@ -174,20 +174,10 @@ std::string report(const KernelSweep &kernel, bool json) {
                      kernel.complete ? "" : ", not complete", best, fmt::join(picks, ""));
 }
 
-/// `--size` takes any number of values, and so also the files that follow it.
-void reclaim_files(SweepArguments &arguments) {
-  std::erase_if(arguments.sizes, [&](const std::string &text) {
-    const bool is_file = text.ends_with(".gf") || text.ends_with(".json");
-    if (is_file)
-      arguments.files.push_back(text);
-    return is_file;
-  });
+void sweep(SweepArguments &arguments, const CLI::App &command) {
+  reclaim_files(arguments.files, arguments.sizes);
   if (arguments.files.empty())
     throw UsageError("a .gf program or a saved sweep is required");
-}
-
-void sweep(SweepArguments &arguments, const CLI::App &command) {
-  reclaim_files(arguments);
   const bool is_saved =
       std::ranges::any_of(arguments.files, [](const std::string &file) { return file.ends_with(".json"); });
   if (is_saved && (arguments.files.size() > 1 ||

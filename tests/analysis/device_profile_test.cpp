@@ -31,6 +31,7 @@ TEST_CASE("each built-in profile agrees with the toolkit's calculator, and round
     CHECK(kernel.residency(32).occupancy.active_blocks == device.max_blocks_per_sm);
     CHECK(kernel.residency(32, device.smem_per_block_optin).device_blocks == device.sm_count);
     CHECK(kernel.residency(32, device.smem_per_block_optin + 1).device_blocks == 0);
+    CHECK(kernel.residency(32, 2 * device.smem_per_sm).smem_per_block == 0);
     for (const std::string &other : DeviceProfile::names())
       CHECK(is_same_model(device, DeviceProfile::named(other)) == (name == other));
   }

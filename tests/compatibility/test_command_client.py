@@ -100,7 +100,7 @@ def test_occupancy(gridfold):
 
 def test_sweep_score_and_tune(gridfold):
     kernel = gridfold.json("sweep", SWEEP, "--html", "page.html")["kernels"][0]
-    assert has_keys(kernel, "program name elements launches wrong complete picks")
+    assert has_keys(kernel, "program kernel elements launches wrong complete picks")
     assert has_keys(kernel["best"], f"{LAUNCH} microseconds")
     assert gridfold.json("tune", SWEEP, "--output", "tuning.json")["added"] == 3
     (score,) = gridfold.json("score", SWEEP, "--policy", "tuned:tuning.json", "--cases")["policies"]

@@ -22,6 +22,10 @@ def test_a_filled_cache_serves_every_size(gridfold):
         assert compilations(gridfold, "run", "drawdown.gf", "--input", "prices=[2, 1]") == 0
 
 
+def test_the_programs_may_follow_the_sizes(gridfold):
+    assert gridfold.json("cache", "fill", "--device", "h100", "--size", "n=9", "drawdown.gf")["compiled"] == 1
+
+
 def test_eight_processes_fill_one_cold_entry(gridfold):
     program = gridfold.write("p.gf", "input xs: f32[n]\ny = fold1(xs, add)\noutput y")
     processes = [gridfold.start("plan", program, "--size", "n=9") for _ in range(8)]

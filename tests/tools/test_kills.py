@@ -43,6 +43,17 @@ def test_a_file_that_is_being_replaced(gridfold, command):
     gridfold(*command, "kept")
 
 
+def test_a_run_that_is_interrupted_leaves_no_file(gridfold):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_CPU, (2, 2))
+
+    program = gridfold.write("endless.gf", "y = loop(1, i => i > 0, i => i)\noutput y")
+    process = gridfold.start("run", program, "--backend=interpreter", "--output", "y=y.npy", preexec_fn=limit)
+    process.communicate()
+    assert process.returncode == -signal.SIGKILL
+    assert {file.name for file in gridfold.folder.iterdir()} == {"drawdown.gf", program}
+
+
 def test_a_sweep_that_is_being_added_to(gridfold):
     if not gridfold.json("devices")["devices"]:
         pytest.skip("this machine has no GPU")

@@ -65,6 +65,10 @@ def test_occupancy_explains_itself(gridfold):
 
 def test_a_leading_zero_is_not_octal(gridfold):
     assert gridfold.json("occupancy", "--device=h100", "--registers=32", "--block=0128")["block"] == 128
+    assert (
+        gridfold("run", "drawdown.gf", "--device=0099", status=1)[1]
+        == gridfold("run", "drawdown.gf", "--device=99", status=1)[1]
+    )
 
 
 def test_a_required_block_size_is_the_only_answer(gridfold):

@@ -87,7 +87,8 @@ struct Residency {
   Occupancy occupancy;
   /// The blocks that the whole device holds at once.
   int device_blocks = 0;
-  /// As allocated, so rounded up. The shared memory is static, dynamic and the driver's own.
+  /// As allocated, so rounded up. The shared memory is static, dynamic and the driver's own; it is 0 if a
+  /// block asks for more than an SM has.
   int registers_per_block = 0;
   std::size_t smem_per_block = 0;
   /// Each resource that the kernel uses at all.
