@@ -2,6 +2,9 @@
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
 
+#include <mutex>
+#include <set>
+
 namespace gridfold::test {
 namespace {
 
@@ -108,14 +111,38 @@ TEST_CASE("a fingerprint follows what a kernel computes, and not its names") {
     return found;
   };
   // Stored tuning files hold these.
-  CHECK(fingerprint(sum_text) == "66f819d6c7903111");
-  CHECK(fingerprint(scan_text) == "dece7552c4e9b3bd");
+  CHECK(fingerprint(sum_text) == "d5bee02a034e0373");
+  CHECK(fingerprint(scan_text) == "e48b5095fc1acaea");
   CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 2 * e)\noutput w") == fingerprint(doubled_text));
   CHECK(fingerprint("input v: f32[m]\nw = map(v, e => 3 * e)\noutput w") != fingerprint(doubled_text));
   CHECK(fingerprint("input v: f64[m]\nw = map(v, e => 2 * e)\noutput w") != fingerprint(doubled_text));
   CHECK(fingerprint("input v: f32[m]\nw = fold1(v, (a, b) => a < b ? b : a)\noutput w") !=
         fingerprint("input v: f32[m]\nw = fold1(v, commutative((a, b) => a < b ? b : a))\noutput w"));
   CHECK(fingerprint("input v: f32[m]\nw = scanr1(v, add)\noutput w") != fingerprint(scan_text));
+  CHECK(fingerprint("input v: f32[m]\nw = map(v, e => e * e)\noutput w") !=
+        fingerprint("input u: f32[m]\ninput v: f32[m]\nw = map(u, v, mul)\noutput w"));
+}
+
+TEST_CASE("the rest of a program does not change a kernel's fingerprint") {
+  const auto fingerprints = [](const std::string &outputs) {
+    const std::string text = "input a: f32\ninput xs: f32[n]\ninput ys: f32[n]\ninput us: f32[n]\n"
+                             "zs = map(xs, ys, (x, y) => a * x + y)\nqs = map(us, u => a * u)\noutput " +
+                             outputs;
+    std::mutex mutex;
+    std::set<std::string> found;
+    const Policy note = [&](const KernelModel &kernel, auto &&...) {
+      const std::scoped_lock lock(mutex);
+      found.insert(kernel.traits().fingerprint);
+      return Launch{64, 1, 1, ""};
+    };
+    plans_of(text.c_str(), 1, {.policy = note});
+    return found;
+  };
+  std::set<std::string> apart = fingerprints("zs");
+  apart.merge(fingerprints("qs"));
+  CHECK(apart.size() == 2);
+  CHECK(fingerprints("zs, qs") == apart);
+  CHECK(fingerprints("qs, zs") == apart);
 }
 
 TARGET_TEST("every policy's launch gives the right result, and the same plan live as offline") {
