@@ -24,13 +24,15 @@ std::optional<Skeleton> skeleton_named(std::string_view name) {
   return std::nullopt;
 }
 
+std::size_t accumulator_alignment(std::span<const Primitive> leaves) {
+  return std::ranges::any_of(leaves, [](Primitive leaf) { return size_of(leaf) == 8; }) ? 8 : 4;
+}
+
 std::size_t accumulator_bytes(std::span<const Primitive> leaves) {
   std::size_t bytes = 0;
-  std::size_t alignment = 4;
-  for (const Primitive leaf : leaves) {
+  for (const Primitive leaf : leaves)
     bytes += size_of(leaf);
-    alignment = std::max(alignment, size_of(leaf));
-  }
+  const std::size_t alignment = accumulator_alignment(leaves);
   return (bytes + alignment - 1) / alignment * alignment;
 }
 

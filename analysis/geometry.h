@@ -8,6 +8,8 @@ namespace gridfold::analysis {
 
 std::optional<Skeleton> skeleton_named(std::string_view name);
 
+/// Shuffles move whole words, so it is at least 4.
+std::size_t accumulator_alignment(std::span<const Primitive> leaves);
 /// The size of a struct of these leaves, from widest to narrowest, so that only its end is padded.
 std::size_t accumulator_bytes(std::span<const Primitive> leaves);
 

@@ -62,8 +62,7 @@ void lay_out_segments(Instance &instance, const Kernel &kernel, std::int64_t seg
     return;
   }
   // The flag that marks a segment's start follows the value, and is padded as the value's alignment wants.
-  const bool is_wide = llvm::any_of(kernel.accumulator, [](Primitive leaf) { return size_of(leaf) == 8; });
-  traits.accumulator_bytes += is_wide ? 8 : 4;
+  traits.accumulator_bytes += accumulator_alignment(kernel.accumulator);
   traits.skeleton = Skeleton::Scan;
   traits.mark_bytes = layout::scan_mark_bytes;
 }

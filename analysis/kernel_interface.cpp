@@ -84,7 +84,6 @@ void measure(Kernel &kernel) {
   traits.accumulator_bytes = accumulator_bytes(kernel.accumulator);
   traits.reduction_bytes = accumulator_bytes(kernel.reduction.accumulator);
   traits.locks = kernel.updated && kernel.atomics.empty();
-  traits.least_block = least_block(traits.skeleton);
   traits.element_cost =
       cost_of((traits.skeleton == Skeleton::Map ? kernel.each.code : kernel.element).roots());
   if (traits.skeleton != Skeleton::Map)

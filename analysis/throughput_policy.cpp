@@ -43,7 +43,7 @@ public:
         range_(allowed_blocks(kernel.traits(), device, constraints)) {}
 
   Launch choose() const {
-    // Fewer items save registers and nothing else, so what fails for another reason fails before compiling.
+    // What cannot run even with one item fails before anything is compiled.
     if (!is_allowed(range_.least))
       refuse_kernel(kernel_, work_.device, constraints_);
     const int wanted = choose_items();
@@ -65,7 +65,7 @@ public:
         best.time.microseconds, best.time.bound, queried,
         best.launch.block == queried ? " too"
                                      : fmt::format(", modelled at {:.1f} us", at_query.time.microseconds),
-        items < wanted ? fmt::format("; {} items would take too many registers", wanted) : "",
+        items < wanted ? fmt::format("; {} items would spill, or fit no block", wanted) : "",
         explain_grid(best.launch));
     return best.launch;
   }

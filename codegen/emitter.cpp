@@ -65,7 +65,7 @@ public:
   }
 
   std::string declare() const {
-    const std::size_t alignment = !order_.empty() && size_of(leaves_[order_[0]]) == 8 ? 8 : 4;
+    const std::size_t alignment = analysis::accumulator_alignment(leaves_);
     const auto field = [&](std::size_t leaf) {
       return fmt::format("    {} leaf{};\n", ir::name_of(leaves_[leaf]), leaf);
     };

@@ -27,7 +27,10 @@ int main(int argc, char **argv) try {
     std::int64_t grid = kernel.grid(n, block, items);
     if (traits.skeleton == gf::Skeleton::Fold)
       grid = std::min<std::int64_t>(grid, 4 * kernel.occupancy(block, items).active_blocks * device.sm_count);
-    return gf::Launch{block, grid, items, "256 threads, and as many items as still fill the device"};
+    return gf::Launch{.block = block,
+                      .grid = grid,
+                      .items_per_thread = items,
+                      .reason = "256 threads, and as many items as still fill the device"};
   };
 
   const gf::Sweep sweep = gf::Sweep::load(argv[1]);
