@@ -3,6 +3,8 @@
 #include "analysis/cost.h"
 #include "ir/scope.h"
 
+#include <llvm/ADT/MapVector.h>
+
 #include <map>
 
 namespace gridfold::analysis {
@@ -99,20 +101,19 @@ public:
 
     Refs largest = operation.arrays;
     largest.append(indexed);
-    for (Ref source : largest)
-      if (reaches_[source].size > max_kernel_size / 2)
-        inlined_.erase(source);
+    const Copies copies = copies_in(array, largest);
+    shed_code(copies);
     llvm::erase_if(largest, [&](Ref source) { return !inlined_.contains(source); });
     llvm::sort(largest,
                [&](Ref a, Ref b) { return std::pair(bytes_of(a), a->id) < std::pair(bytes_of(b), b->id); });
-    Reach reach = gather(operation, indexed);
+    Reach reach = gather(operation, indexed, copies);
     for (; reach.footprint.bytes() > Footprint::limit && !largest.empty(); largest.pop_back()) {
       Footprint stored;
       stored.add(largest.back(), true);
       if (stored.bytes() >= bytes_of(largest.back()))
         continue;
       inlined_.erase(largest.back());
-      reach = gather(operation, indexed);
+      reach = gather(operation, indexed, copies);
     }
     if (inlined_.contains(array))
       reaches_[array] = std::move(reach);
@@ -130,7 +131,33 @@ private:
 
   std::size_t bytes_of(Ref array) const { return reaches_.find(array)->second.footprint.bytes(); }
 
-  Reach gather(const ir::Operation &operation, llvm::ArrayRef<Ref> indexed) const {
+  /// How many times an operation's code would hold each of its sources'.
+  using Copies = llvm::MapVector<Ref, std::size_t>;
+
+  static Copies copies_in(Ref array, llvm::ArrayRef<Ref> sources) {
+    Copies copies;
+    for (const Refs &reads : {ir::operation_of(array).arrays, index_sites(array)})
+      for (Ref source : reads)
+        ++copies[source];
+    for (Ref source : sources)
+      copies.insert({source, 1});
+    return copies;
+  }
+
+  /// Keeps the smallest sources, for as long as they fit together.
+  void shed_code(const Copies &copies) {
+    std::vector<std::pair<std::size_t, Ref>> sizes;
+    for (const auto &[source, count] : copies)
+      if (inlined_.contains(source))
+        sizes.emplace_back(count * reaches_[source].size, source);
+    llvm::stable_sort(sizes, llvm::less_first());
+    std::size_t total = 0;
+    for (const auto &[size, source] : sizes)
+      if (total += size; total > max_kernel_size || reaches_[source].size > max_kernel_size / 2)
+        inlined_.erase(source);
+  }
+
+  Reach gather(const ir::Operation &operation, llvm::ArrayRef<Ref> indexed, const Copies &copies) const {
     Reach reach;
     reach.has_loop = ir::has_loop(operation.body);
     reach.size = code_size(operation);
@@ -143,12 +170,14 @@ private:
       reach.footprint.add(behind.footprint);
       reach.depth = std::max(reach.depth, behind.depth + (is_streamed ? 0 : 1));
       reach.has_loop |= behind.has_loop;
-      reach.size += behind.size;
     };
     for (Ref source : operation.arrays)
       add(source, true);
     for (Ref source : indexed)
       add(source, false);
+    for (const auto &[source, count] : copies)
+      if (inlined_.contains(source))
+        reach.size += count * reaches_.find(source)->second.size;
     return reach;
   }
 

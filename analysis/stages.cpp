@@ -17,6 +17,10 @@ using ir::Ref;
 using ir::Refs;
 using Steps = std::vector<HostStep>;
 
+/// What only some sides of a cond need is staged on each of them, so a chain of nested conds can double the
+/// stages at each link.
+constexpr std::size_t max_stages = 1 << 14;
+
 /// Whether a stage can take an extent from its sizes.
 bool is_settled(Ref extent, const Known &known) {
   return known.count(extent) != 0 || llvm::all_of(ir::indexed_arrays(extent), [&](Ref array) {
@@ -151,6 +155,11 @@ private:
     std::erase_if(computed, [&](Ref array) { return known.count(array) != 0; });
     if (computed.empty())
       return;
+    if (staging_.stages.size() == max_stages)
+      fail(ErrorKind::Unsupported,
+           "cond or while: on a GPU, a program may have at most {} stages. What nested conds share is staged "
+           "again on each side, unless it is an output",
+           max_stages);
     const llvm::DenseSet<Ref> inside(computed.begin(), computed.end());
     llvm::DenseSet<Ref> repeated;
     Refs outputs;
