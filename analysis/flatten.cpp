@@ -45,7 +45,7 @@ Refs Flattener::split(llvm::ArrayRef<Ref> shape, Ref offset) {
   Refs indices(shape.size());
   for (std::size_t axis = shape.size(); axis-- > 1;) {
     Ref length = extent(shape[axis]);
-    Ref outer = apply(Op::Div, {offset, length});
+    Ref outer = apply(Op::Quot, {offset, length});
     indices[axis] = apply(Op::Sub, {offset, apply(Op::Mul, {outer, length})});
     offset = outer;
   }

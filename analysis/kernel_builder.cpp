@@ -133,7 +133,7 @@ private:
   void describe_segments(Ref leader, Ref length, Ref segment) {
     Ref each_row = code_.apply(Op::Sub, {code_.extent(kernel_.offsets->shape[0]), code_.int64(1)});
     kernel_.segments = {{code_.apply(Op::Mul, {kernel_.segments.results[0], each_row})}};
-    Ref row = kernel_.domain->rank() == 1 ? code_.int64(0) : code_.apply(Op::Div, {segment, each_row});
+    Ref row = kernel_.domain->rank() == 1 ? code_.int64(0) : code_.apply(Op::Quot, {segment, each_row});
     const auto before_row = [&](Ref step) {
       return kernel_.domain->rank() == 1 ? row : code_.apply(Op::Mul, {row, step});
     };

@@ -21,8 +21,8 @@ struct Verb {
   bool is_associative;
 };
 
-constexpr Verb verbs[] = {{"+", gf::Op::Add, true},  {"-", gf::Op::Sub, false}, {"×", gf::Op::Mul, true},
-                          {"÷", gf::Op::Div, false}, {"*", gf::Op::Pow, false}, {"⌈", gf::Op::Max, true},
+constexpr Verb verbs[] = {{"+", gf::Op::Add, true},   {"-", gf::Op::Sub, false}, {"×", gf::Op::Mul, true},
+                          {"÷", gf::Op::Quot, false}, {"*", gf::Op::Pow, false}, {"⌈", gf::Op::Max, true},
                           {"⌊", gf::Op::Min, true}};
 
 constexpr auto f64 = gf::Primitive::F64;

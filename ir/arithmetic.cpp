@@ -31,7 +31,7 @@ bool compare_integers(Op op, Primitive type, Bits a, Bits b) {
 }
 
 std::uint64_t divide(Op op, Primitive type, Bits a, Bits b) {
-  const bool wants_quotient = op == Op::Div || op == Op::FloorDiv;
+  const bool wants_quotient = op == Op::Quot || op == Op::FloorDiv;
   if (b == 0)
     return 0;
   if (!is_signed(type))
@@ -56,7 +56,7 @@ std::uint64_t compute_integer(Op op, Primitive type, Bits a, Bits b) {
   case Op::Add: return a + b;
   case Op::Sub: return a - b;
   case Op::Mul: return a * b;
-  case Op::Div:
+  case Op::Quot:
   case Op::Rem:
   case Op::FloorDiv:
   case Op::Mod: return divide(op, type, a, b);
@@ -95,7 +95,7 @@ template <class F> F compute_float(Op op, F a, F b, F c) {
   case Op::Add: return a + b;
   case Op::Sub: return a - b;
   case Op::Mul: return a * b;
-  case Op::Div: return a / b;
+  case Op::Quot: return a / b;
   case Op::Rem: return std::fmod(a, b);
   case Op::Neg: return -a;
   case Op::Abs: return std::abs(a);

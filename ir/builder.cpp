@@ -1,5 +1,6 @@
 #include "ir/builder_state.h"
 
+#include "ir/named_operations.h"
 #include "ir/op_table.h"
 #include "ir/verifier.h"
 #include "support/access.h"
@@ -26,6 +27,12 @@ Value Builder::size(const std::string &name) {
 
 Value Builder::input(const std::string &name, const Type &type, const std::vector<Value> &extents) {
   Value input = state_->make(ir::Input{name, type, state_->scalars("input", extents)});
+  for (Ref source : ir::indexed_arrays(input.node_->shape))
+    if (!ir::is_integer_input(source))
+      fail(ErrorKind::InvalidProgram,
+           "input {}: an extent reads the data of {}; an input's may use only constants, sizes and integer "
+           "scalar inputs",
+           name, ir::operation_name(source));
   if (!state_->claim("input", name, input.node_))
     fail(ErrorKind::InvalidProgram, "input {}: that name is taken", name);
   state_->program.inputs.push_back(input.node_);
@@ -107,9 +114,7 @@ Value Builder::index(const Value &array, const std::vector<Value> &indices) {
 
 Value Builder::extent(const Value &array, int axis) {
   Ref node = state_->node("extent", array);
-  if (axis < 0 || axis >= array.rank())
-    fail(ErrorKind::InvalidProgram, "extent: an array of rank {} has no axis {}", array.rank(), axis);
-  return state_->wrap(node->shape[static_cast<std::size_t>(axis)]);
+  return state_->wrap(node->shape[ir::checked_axis("extent", axis, array.rank())]);
 }
 
 Value Builder::generate(const std::vector<Value> &extents, const Function &f) {

@@ -36,10 +36,8 @@ struct detail::BuilderState {
   Value wrap(Ref node) const { return {program.module, node}; }
 
   Value make(ir::Kind kind) const {
-    // Equal nodes are shared, so they can be counted only as they are built. This many take about a second.
-    constexpr std::size_t max_nodes = 1 << 19;
-    if (module().size() >= max_nodes)
-      fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", max_nodes);
+    if (module().size() >= ir::max_nodes)
+      fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", ir::max_nodes);
     return wrap(module().make(std::move(kind)));
   }
 
@@ -153,7 +151,7 @@ struct detail::BuilderState {
     if (name.empty() || llvm::isDigit(name[0]) || !is_word)
       fail(ErrorKind::InvalidProgram,
            "{} '{}': a name is ASCII letters, digits and underscores, and starts with no digit", role, name);
-    if (ir::is_reserved(name))
+    if (ir::is_reserved(name) || name == ir::wildcard)
       fail(ErrorKind::InvalidProgram, "{} '{}': that is a reserved word", role, name);
     const auto [entry, added] = names.try_emplace(name, ref);
     if (entry->second != ref)

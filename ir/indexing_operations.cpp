@@ -17,17 +17,11 @@ using Indices = std::span<const Value>;
 /// A window of more elements than this would take minutes to compile.
 constexpr std::int64_t max_window = 1024;
 
-std::size_t checked_axis(const Call &call, std::int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank)
-    call.refuse(fmt::format("an array of rank {} has no axis {}", rank, axis));
-  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
-}
-
 /// The optional axis at `position`.
 std::size_t axis_of(const Call &call, std::size_t position, int rank, int otherwise = -1) {
   return checked_axis(
-      call, position < call.operands.size() ? call.constant(call.operands[position], "the axis") : otherwise,
-      rank);
+      call.name,
+      position < call.operands.size() ? call.constant(call.operands[position], "the axis") : otherwise, rank);
 }
 
 /// An array of this shape, whose elements are those of `array` at the indices as `move` changes them.
@@ -99,7 +93,7 @@ Values transpose(const Call &call) {
   std::iota(each.begin(), each.end(), 0);
   std::vector<std::size_t> order;
   for (const Value &axis : call.list)
-    order.push_back(checked_axis(call, call.constant(axis, "an axis"), array.rank()));
+    order.push_back(checked_axis(call.name, call.constant(axis, "an axis"), array.rank()));
   if (order.empty()) {
     order = each;
     std::swap(order.back(), order[order.size() - 2]);

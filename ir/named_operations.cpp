@@ -145,6 +145,12 @@ std::int64_t Call::constant(const Value &value, std::string_view role) const {
   return as_int64(number->type, number->bits);
 }
 
+std::size_t checked_axis(std::string_view operation, std::int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank)
+    fail(ErrorKind::InvalidProgram, "{}: an array of rank {} has no axis {}", operation, rank, axis);
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
+
 void Call::refuse(std::string_view complaint) const {
   fail(ErrorKind::InvalidProgram, "{}: {}", name, complaint);
 }

@@ -2,6 +2,8 @@
 // name.
 #pragma once
 
+#include "ir/node.h"
+
 #include <gridfold/ir/builder.h>
 
 #include <llvm/ADT/ArrayRef.h>
@@ -27,7 +29,7 @@ struct Call {
   }
   Values shape_of(const Value &array) const;
   /// An operand that must have a rank from `least` to `most`.
-  const Value &array(std::size_t position, int least = 1, int most = 8) const;
+  const Value &array(std::size_t position, int least = 1, int most = max_rank) const;
   /// A whole number that must be written out.
   std::int64_t constant(const Value &value, std::string_view role) const;
   [[noreturn]] void refuse(std::string_view complaint) const;
@@ -55,6 +57,9 @@ const NamedOperation *find_operation(std::string_view name);
 llvm::ArrayRef<NamedOperation> core_operations();
 llvm::ArrayRef<NamedOperation> indexing_operations();
 llvm::ArrayRef<NamedOperation> derived_operations();
+
+/// An axis counts from 0, or back from -1.
+std::size_t checked_axis(std::string_view operation, std::int64_t axis, int rank);
 
 /// A scalar operation as a function.
 Function function_of(Builder &builder, Op op);

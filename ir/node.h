@@ -22,6 +22,8 @@ using Ref = const Node *;
 using Refs = llvm::SmallVector<Ref, 3>;
 
 constexpr std::size_t max_rank = 8;
+/// In a program as it is built. The passes take a few kilobytes for each.
+constexpr std::size_t max_nodes = 1 << 20;
 /// How deep loops of one kind may nest.
 constexpr unsigned max_loop_depth = 16;
 

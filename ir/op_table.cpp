@@ -22,7 +22,7 @@ constexpr auto table = std::to_array<OpInfo>({
     {Op::Add, "add", 2, Domain::Numeric, Commutative, "+", 10},
     {Op::Sub, "sub", 2, Domain::Numeric, 0, "-", 10},
     {Op::Mul, "mul", 2, Domain::Numeric, Commutative, "*", 11},
-    {Op::Div, "quot", 2, Domain::Numeric, Divides, "/", 11},
+    {Op::Quot, "quot", 2, Domain::Numeric, Divides, "/", 11},
     {Op::Rem, "rem", 2, Domain::Numeric, Divides, "%", 11},
     {Op::FloorDiv, "div", 2, Domain::Integer, Divides},
     {Op::Mod, "mod", 2, Domain::Integer, Divides},

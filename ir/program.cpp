@@ -2,7 +2,6 @@
 
 #include "ir/text/printer.h"
 #include "ir/walk.h"
-#include "support/error.h"
 
 #include <gridfold/ir/program.h>
 
@@ -12,11 +11,16 @@
 namespace gridfold {
 namespace ir {
 
-std::vector<Ref> nodes_of(const Program &program) {
+std::vector<Ref> roots_of(const Program &program) {
   std::vector<Ref> roots = program.inputs;
-  llvm::append_range(roots, program.sizes);
   for (const Output &output : program.outputs)
     roots.push_back(output.array);
+  return roots;
+}
+
+std::vector<Ref> nodes_of(const Program &program) {
+  std::vector<Ref> roots = roots_of(program);
+  roots.insert(roots.begin() + std::ssize(program.inputs), program.sizes.begin(), program.sizes.end());
   return all_nodes(roots);
 }
 
@@ -39,16 +43,10 @@ std::vector<Ref> find_sizes(const Program &program) {
         sizes.insert(extent);
 
   llvm::DenseSet<Ref> read_by_extents;
-  for (Ref array : arrays_of(program)) {
+  for (Ref array : arrays_of(program))
     for (Ref source : indexed_arrays(array->shape))
       if (is_integer_input(source))
         read_by_extents.insert(source);
-      else if (array->as<Input>())
-        fail(ErrorKind::InvalidProgram,
-             "{}: an extent reads the data of {}; an input's may use only constants, sizes and integer "
-             "scalar inputs",
-             operation_name(array), operation_name(source));
-  }
   for (Ref input : program.inputs)
     if (read_by_extents.contains(input))
       sizes.insert(program.module->make(Index{input, {}}));

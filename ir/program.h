@@ -23,6 +23,9 @@ struct Program {
   bool fast_math = false;
 };
 
+/// The inputs, then the outputs.
+std::vector<Ref> roots_of(const Program &program);
+
 /// Every node of the program, operands first, and the inputs before all that is computed.
 std::vector<Ref> nodes_of(const Program &program);
 

@@ -22,10 +22,7 @@ void check_offsets(Ref array, const Shape &elements, std::int64_t offsets) {
 }
 
 std::vector<Ref> surely_computed(const Program &program) {
-  Refs roots(program.inputs.begin(), program.inputs.end());
-  for (const Output &output : program.outputs)
-    roots.push_back(output.array);
-  return postorder(roots, surely_read_by);
+  return postorder(roots_of(program), surely_read_by);
 }
 
 } // namespace

@@ -27,9 +27,7 @@ public:
            apply.operands.size());
     llvm::ArrayRef<Ref> values = apply.operands;
     if (apply.op == Op::Select) {
-      if (values[0]->type != Primitive::Bool)
-        fail(ErrorKind::InvalidProgram, "select: the condition must be bool, but is {}",
-             values[0]->type.str());
+      check_condition("select", values[0]);
       values = values.drop_front();
     }
     const Type &type = values[0]->type;

@@ -22,8 +22,9 @@ std::bitset<topic_names.size()> read_topics() {
   llvm::SmallVector<llvm::StringRef> words;
   llvm::StringRef(setting).split(words, ',', -1, false);
   std::bitset<topic_names.size()> topics;
-  for (const llvm::StringRef word : words) {
-    const auto *known = llvm::find(topic_names, word.trim().str());
+  for (llvm::StringRef word : words) {
+    word = word.trim();
+    const auto *known = llvm::find(topic_names, word.str());
     if (known != topic_names.end())
       topics.set(known - topic_names.begin());
     else if (word == "1" || word == "all")

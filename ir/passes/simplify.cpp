@@ -61,7 +61,7 @@ Ref simplify_binary(Op op, Ref a, Ref b) {
   case Op::Sub:
   case Op::Shl:
   case Op::Shr: return is_constant(b, 0) ? a : nullptr;
-  case Op::Div:
+  case Op::Quot:
   case Op::FloorDiv: return is_constant(b, 1) ? a : nullptr;
   case Op::BitAnd:
   case Op::Min:

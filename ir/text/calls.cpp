@@ -7,8 +7,6 @@
 #include "support/error.h"
 #include "support/text.h"
 
-#include <llvm/ADT/StringSet.h>
-
 namespace gridfold::ir {
 namespace {
 
@@ -80,7 +78,7 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
   if (const std::optional<Primitive> to =
           primitive_named(node.text.substr(bitwise ? bitcast_prefix.size() : 0)))
     return {cast(node, *to, bitwise)};
-  if ((node.text == "inf" || node.text == "nan") && node.parts.empty())
+  if (is_special_float(node.text) && node.parts.empty())
     return {special_float(node.text, hint)};
   for (const auto &[name, handler] : handlers)
     if (name == node.text)
@@ -88,7 +86,7 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
   if (node.text == "loop")
     return {loop(node, hint)};
   if (node.text == "cond")
-    return cond(node, hint);
+    return {cond(node, hint)};
   if (const NamedOperation *operation = find_operation(node.text))
     return named_operation(node, *operation);
   if (find(node.text))
@@ -141,12 +139,14 @@ Value Elaborator::fold(const Syntax &node, bool seeded) {
 Function Elaborator::function(const Syntax &node, const Hint &result) {
   if (is_declared_commutative(node)) {
     source_.at(node.text, [&] { require_arguments(node, 1, "(a, b) => ..."); });
-    return function(*node.parts[0], result);
+    return [this, &node, f = function(*node.parts[0], result)](std::span<const Value> arguments) {
+      if (arguments.size() != 2)
+        source_.fail_at(node.text, "commutative: only an operator of two values can commute");
+      return f(arguments);
+    };
   }
   if (const OpInfo *op = node.kind == Form::Name && !find(node.text) ? op_named(node.text) : nullptr)
-    return [this, op](std::span<const Value> arguments) {
-      return builder_.apply(op->op, {arguments.begin(), arguments.end()});
-    };
+    return function_of(builder_, op->op);
   if (node.kind == Form::Name && op_named(node.text))
     source_.fail_at(
         node.text,
@@ -159,25 +159,24 @@ Function Elaborator::function(const Syntax &node, const Hint &result) {
                                 node.text));
   require_lambda(source_, node);
   return [this, &node, result](std::span<const Value> arguments) {
-    return only_value(*node.parts.back(), apply_lambda(node, arguments, result));
+    return only_value(*node.parts.back(), apply_lambda(node, arguments, result, &Elaborator::values));
   };
 }
 
 Elaborator::Values Elaborator::apply_lambda(const Syntax &node, std::span<const Value> arguments,
-                                            const Hint &result) {
+                                            const Hint &result, Reader read_body) {
   const std::size_t count = node.parts.size() - 1;
   if (arguments.size() != count)
     source_.fail_at(node.text,
                     fmt::format("this function has {}, but is given {}", count_of(count, "parameter"),
                                 count_of(arguments.size(), "value")));
   const std::size_t outer = locals_.size();
-  for (std::size_t i = 0; i < count; ++i)
-    bind(*node.parts[i], {arguments[i]}, false);
-  llvm::StringSet<> names;
-  for (const std::string_view name : std::span(locals_).subspan(outer))
-    if (name != "_" && !names.insert(name).second)
-      source_.fail_at(name, fmt::format("two parameters are named {}", name));
-  Values body = values(*node.parts.back(), result);
+  std::vector<Values> given;
+  given.reserve(count);
+  for (const Value &argument : arguments)
+    given.push_back({argument});
+  bind_locals(llvm::ArrayRef<const Syntax *>(node.parts).drop_back(), given);
+  Values body = (this->*read_body)(*node.parts.back(), result);
   unbind(outer);
   return body;
 }
@@ -218,47 +217,35 @@ Value Elaborator::loop(const Syntax &node, const Hint &hint) {
                        function(*node.parts[2], initial.type()));
 }
 
+Elaborator::Values Elaborator::state_values(const Syntax &node, const Hint &hint) {
+  if (node.kind == Form::Let)
+    return let(node, hint, &Elaborator::state_values);
+  if (node.kind != Form::List)
+    return values(node, hint);
+  const std::vector<Value> items = each_value(node.parts, hint);
+  return {items.begin(), items.end()};
+}
+
 Elaborator::Values Elaborator::while_loop(const Syntax &node) {
   require_arguments(node, 3, "[a, b], (a, b) => condition, (a, b) => [next_a, next_b]");
-  const Values initial = values(*node.parts[0], std::nullopt);
+  const Values initial = state_values(*node.parts[0], std::nullopt);
   const Syntax &step = *node.parts[2];
   require_lambda(source_, step);
-  const std::vector<Value> results =
-      builder_.while_loop({initial.begin(), initial.end()}, function(*node.parts[1], std::nullopt),
-                          [&](std::span<const Value> state) {
-                            const Values next = apply_lambda(
-                                step, state, state.size() == 1 ? Hint(state[0].type()) : std::nullopt);
-                            return std::vector<Value>(next.begin(), next.end());
-                          });
+  const std::vector<Value> results = builder_.while_loop(
+      {initial.begin(), initial.end()}, function(*node.parts[1], std::nullopt),
+      [&](std::span<const Value> state) {
+        const Values next = apply_lambda(
+            step, state, state.size() == 1 ? Hint(state[0].type()) : std::nullopt, &Elaborator::state_values);
+        return std::vector<Value>(next.begin(), next.end());
+      });
   return {results.begin(), results.end()};
 }
 
-Elaborator::Values Elaborator::cond(const Syntax &node, const Hint &hint) {
+Value Elaborator::cond(const Syntax &node, const Hint &hint) {
   require_arguments(node, 3, "condition, a, b");
   const Value condition = value(*node.parts[0]);
-  const Syntax &taken = *node.parts[1];
-  const Syntax &otherwise = *node.parts[2];
-  std::array<Values, 2> sides;
-  const auto add_alike = [&](const Syntax *a, const Syntax *b) {
-    const std::vector<Value> pair = alike_values({a, b}, hint);
-    sides[0].push_back(pair[0]);
-    sides[1].push_back(pair[1]);
-  };
-  if (taken.kind == Form::List && otherwise.kind == Form::List && !taken.parts.empty() &&
-      taken.parts.size() == otherwise.parts.size())
-    for (const auto &[a, b] : llvm::zip(taken.parts, otherwise.parts))
-      add_alike(a, b);
-  else if (freedom(taken) != Freedom::None || freedom(otherwise) != Freedom::None)
-    add_alike(&taken, &otherwise);
-  else
-    sides = {values(taken, hint), values(otherwise, hint)};
-  if (sides[0].size() != sides[1].size())
-    fail(ErrorKind::InvalidProgram, "cond: one side has {}, and the other {}",
-         count_of(sides[0].size(), "value"), sides[1].size());
-  Values results;
-  for (const auto &[a, b] : llvm::zip(sides[0], sides[1]))
-    results.push_back(builder_.cond(condition, a, b));
-  return results;
+  const std::vector<Value> sides = alike_values({node.parts[1], node.parts[2]}, hint);
+  return builder_.cond(condition, sides[0], sides[1]);
 }
 
 } // namespace gridfold::ir

@@ -2,10 +2,12 @@
 
 #include "ir/primitive.h"
 #include "ir/text/literal.h"
+#include "ir/text/reserved.h"
 #include "support/error.h"
 #include "support/text.h"
 
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringSet.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <limits>
@@ -14,8 +16,6 @@ namespace gridfold::ir {
 namespace {
 
 using Form = Syntax::Kind;
-
-bool is_special_float(std::string_view name) { return name == "inf" || name == "nan"; }
 
 bool is_application(const Syntax &node) { return node.op && node.parts.size() == node.op->arity; }
 
@@ -74,7 +74,9 @@ const Elaborator::Values *Elaborator::find(std::string_view name) const {
 
 void Elaborator::bind(const Syntax &pattern, const Values &values, bool is_global) {
   if (pattern.kind == Form::Name) {
-    if (is_global && pattern.text != "_" && find(pattern.text))
+    if (pattern.text == wildcard)
+      return;
+    if (is_global && find(pattern.text))
       source_.fail_at(pattern.text, fmt::format("{} is already defined", pattern.text));
     scope_[pattern.text].push_back(values);
     if (!is_global)
@@ -90,6 +92,16 @@ void Elaborator::bind(const Syntax &pattern, const Values &values, bool is_globa
   for (std::size_t i = 0; i < count; ++i)
     bind(*pattern.parts[i], {values.size() > 1 ? values[i] : builder_.field(values[0], static_cast<int>(i))},
          is_global);
+}
+
+void Elaborator::bind_locals(llvm::ArrayRef<const Syntax *> patterns, llvm::ArrayRef<Values> values) {
+  const std::size_t outer = locals_.size();
+  for (const auto &[pattern, value] : llvm::zip(patterns, values))
+    bind(*pattern, value, false);
+  llvm::StringSet<> names;
+  for (const std::string_view name : std::span(locals_).subspan(outer))
+    if (!names.insert(name).second)
+      source_.fail_at(name, fmt::format("two values here are named {}", name));
 }
 
 void Elaborator::unbind(std::size_t count) {
@@ -174,13 +186,10 @@ Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &
     return {builder_.index(
         array, each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_front(), Primitive::I64))};
   }
-  case Form::Let: return let(node, hint);
-  case Form::List: {
-    if (node.parts.empty())
-      fail(ErrorKind::InvalidProgram, "an empty list is only for extents");
-    const std::vector<Value> items = each_value(node.parts, hint);
-    return {items.begin(), items.end()};
-  }
+  case Form::Let: return let(node, hint, &Elaborator::values);
+  case Form::List:
+    fail(ErrorKind::InvalidProgram,
+         "there are no array literals; brackets are for extents, axes, radii and the values of a while");
   case Form::Lambda:
     fail(ErrorKind::InvalidProgram, "a function can only be an argument of an array operation or a loop");
   }
@@ -192,6 +201,8 @@ Elaborator::Values Elaborator::name(const Syntax &node, const Hint &hint) {
     return *bound;
   if (node.text == "true" || node.text == "false")
     return {builder_.boolean(node.text == "true")};
+  if (node.text == wildcard)
+    fail(ErrorKind::InvalidProgram, "_ drops a value, and cannot be read; use a name");
   if (in_extents_) {
     unbound_sizes_.push_back(node.text);
     bind(node, {builder_.size(std::string(node.text))}, true);
@@ -289,11 +300,11 @@ Value Elaborator::field(const Syntax &node) {
   return whole.size() > 1 ? whole[number] : builder_.field(whole[0], number);
 }
 
-Elaborator::Values Elaborator::let(const Syntax &node, const Hint &hint) {
+Elaborator::Values Elaborator::let(const Syntax &node, const Hint &hint, Reader read_body) {
   const std::size_t outer = locals_.size();
   for (std::size_t i = 0; i + 1 < node.parts.size(); i += 2)
-    bind(*node.parts[i], values(*node.parts[i + 1], std::nullopt), false);
-  Values body = values(*node.parts.back(), hint);
+    bind_locals(node.parts[i], values(*node.parts[i + 1], std::nullopt));
+  Values body = (this->*read_body)(*node.parts.back(), hint);
   unbind(outer);
   return body;
 }

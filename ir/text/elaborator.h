@@ -22,8 +22,11 @@ private:
   /// The type that the surroundings expect. Only literals heed it.
   using Hint = std::optional<Type>;
 
-  /// What a name can stand for: one value, or the several of a list or of an operation such as `partition`.
+  /// What a name can stand for: one value, or the several of an operation such as `partition`.
   using Values = llvm::SmallVector<Value, 1>;
+
+  /// `values` or `state_values`.
+  using Reader = Values (Elaborator::*)(const Syntax &, const Hint &);
 
   /// How far an expression's type is up to its surroundings.
   enum class Freedom : std::uint8_t { None, AnyFloat, AnyNumber };
@@ -33,6 +36,8 @@ private:
   void declare_input(const Statement &statement);
   const Values *find(std::string_view name) const;
   void bind(const Syntax &pattern, const Values &values, bool is_global);
+  /// No name may appear twice among the patterns.
+  void bind_locals(llvm::ArrayRef<const Syntax *> patterns, llvm::ArrayRef<Values> values);
   void unbind(std::size_t count);
   void measure_freedom();
   Freedom freedom(const Syntax &node) const;
@@ -50,7 +55,7 @@ private:
   Value apply_chain(const Syntax &node, Hint hint);
   Value tuple(const Syntax &node, const Hint &hint);
   Value field(const Syntax &node);
-  Values let(const Syntax &node, const Hint &hint);
+  Values let(const Syntax &node, const Hint &hint, Reader read_body);
 
   // Built-in functions and array operations, in calls.cpp.
   Values call(const Syntax &node, const Hint &hint);
@@ -62,9 +67,12 @@ private:
   template <class Method> Values scan(const Syntax &node, Method method);
   Values named_operation(const Syntax &node, const NamedOperation &operation);
   Value loop(const Syntax &node, const Hint &hint);
+  /// What a `while` starts from or steps to, which alone may be a list.
+  Values state_values(const Syntax &node, const Hint &hint);
   Values while_loop(const Syntax &node);
-  Values cond(const Syntax &node, const Hint &hint);
-  Values apply_lambda(const Syntax &node, std::span<const Value> arguments, const Hint &result);
+  Value cond(const Syntax &node, const Hint &hint);
+  Values apply_lambda(const Syntax &node, std::span<const Value> arguments, const Hint &result,
+                      Reader read_body);
   /// `result` is the type that the function should return.
   Function function(const Syntax &node, const Hint &result);
 

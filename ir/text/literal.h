@@ -16,4 +16,6 @@ Value cast_literal(Builder &builder, const Syntax &number, Primitive to);
 /// A number that is the operand of a bitcast takes the width of the target.
 Value bitcast_literal(Builder &builder, const Syntax &number, Primitive to);
 
+inline bool is_special_float(std::string_view name) { return name == "inf" || name == "nan"; }
+
 } // namespace gridfold::ir

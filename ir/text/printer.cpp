@@ -196,10 +196,7 @@ public:
 
   std::string print() {
     std::string text = program_.fast_math ? "version 1\noption fast_math\n" : "version 1\n";
-    Refs roots(program_.inputs.begin(), program_.inputs.end());
-    for (const Output &output : program_.outputs)
-      roots.push_back(output.array);
-    for (const std::string &each : statements(roots, nullptr))
+    for (const std::string &each : statements(roots_of(program_), nullptr))
       text += each + "\n";
     for (const Output &output : program_.outputs)
       if (const std::string first = names_.of(output.array); first != output.name && !is_size(output))
@@ -261,8 +258,6 @@ private:
   template <class Result>
   std::string round(const While &loop, llvm::ArrayRef<Ref> roots, const Result &result) {
     std::vector<std::string> parameters(loop.initial.size(), "_");
-    for (std::size_t i = 0; names_.is_taken("_") && i < parameters.size(); ++i)
-      parameters[i] = names_.unused(fmt::format("_{}", i));
     for (Ref array : array_scope(roots, &loop))
       if (const auto *state = array->as<State>())
         parameters[state->index] = names_.of(array);

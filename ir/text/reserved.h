@@ -8,7 +8,10 @@ namespace gridfold::ir {
 
 inline bool is_word_character(char c) { return llvm::isAlnum(c) || c == '_'; }
 
-/// The words that cannot be names. There can never be more, since a stored program may use any other.
+/// A pattern that names nothing.
+constexpr std::string_view wildcard = "_";
+
+/// The other words that cannot be names. There can never be more, since a stored program may use any other.
 constexpr bool is_reserved(std::string_view word) {
   return word == "input" || word == "output" || word == "let" || word == "in" || word == "true" ||
          word == "false";

@@ -1,5 +1,6 @@
 #include "ir/text/syntax.h"
 
+#include "ir/node.h"
 #include "ir/primitive.h"
 #include "ir/text/lexer.h"
 #include "ir/text/reserved.h"
@@ -89,6 +90,9 @@ private:
     }
     if (node.height > max_height)
       too_deep(node.text);
+    // The builder would find this out too, but only after seconds of work.
+    if ((node.kind == Form::Operator || node.kind == Form::Call) && ++operations_ > max_nodes)
+      source_.fail_at(node.text, fmt::format("a program may have at most {} operators and calls", max_nodes));
     node.index = static_cast<unsigned>(tree_.nodes.size());
     return &tree_.nodes.emplace_back(std::move(node));
   }
@@ -300,6 +304,7 @@ private:
   std::vector<Token> tokens_;
   std::size_t position_ = 0;
   int depth_ = 0;
+  std::size_t operations_ = 0;
   SyntaxTree tree_;
 };
 

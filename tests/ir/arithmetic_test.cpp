@@ -31,18 +31,18 @@ TEST_CASE("integers wrap") {
   CHECK(on_integers(Op::Add, I8, 127, 1) == -128);
   CHECK(on_integers(Op::Mul, U16, 65535, 65535) == 1);
   CHECK(on_integers(Op::Abs, I32, INT32_MIN) == INT32_MIN);
-  CHECK(on_integers(Op::Div, I64, INT64_MIN, -1) == INT64_MIN);
+  CHECK(on_integers(Op::Quot, I64, INT64_MIN, -1) == INT64_MIN);
   CHECK(on_integers(Op::Rem, I64, INT64_MIN, -1) == 0);
 }
 
 TEST_CASE("/ and % truncate, and div and mod floor") {
-  CHECK(on_integers(Op::Div, I32, -7, 2) == -3);
+  CHECK(on_integers(Op::Quot, I32, -7, 2) == -3);
   CHECK(on_integers(Op::Rem, I32, -7, 2) == -1);
   CHECK(on_integers(Op::FloorDiv, I32, -7, 2) == -4);
   CHECK(on_integers(Op::Mod, I32, -7, 2) == 1);
   CHECK(on_integers(Op::Mod, I32, 7, -2) == -1);
   CHECK(on_integers(Op::FloorDiv, I32, -8, 2) == -4);
-  CHECK(on_integers(Op::Div, U8, 250, 2) == 125);
+  CHECK(on_integers(Op::Quot, U8, 250, 2) == 125);
 }
 
 TEST_CASE("bit operations count in the type's own width") {

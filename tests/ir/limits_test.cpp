@@ -23,15 +23,16 @@ TEST_CASE("a program's rank, text and nodes have limits") {
   CHECK_ERROR(parse("input x: u8[" + repeated("n{0}, ", 8) + "n]\noutput x"), InvalidProgram, "rank", "8");
   CHECK_ERROR(parse(std::string((64 << 20) + 1, ' '), "huge.gf"), InvalidProgram, "huge.gf",
               "at most 67108864");
-  CHECK_ERROR(parse("y = " + std::string(1 << 22, '+'), "long.gf"), InvalidProgram, "long.gf:1:4194307",
-              "at most 4194304 tokens");
-  CHECK(parse("y = 1" + std::string(1 << 23, '\n') + "output y").outputs().size() == 1);
+  CHECK_ERROR(parse("y = " + std::string(1 << 23, '+'), "long.gf"), InvalidProgram, "long.gf:1:8388611",
+              "at most 8388608 tokens");
+  CHECK_ERROR(parse("y = 1" + repeated("+1", (1 << 20) + 1)), InvalidProgram, "at most 1048576 operators");
+  CHECK(parse("y = 1" + std::string(1 << 24, '\n') + "output y").outputs().size() == 1);
   Builder builder;
   const auto grow = [&] {
     for (Value value = builder.input("k", Primitive::I32);;)
       value = builder.apply(Op::Neg, {value});
   };
-  CHECK_ERROR(grow(), InvalidProgram, "at most 524288 nodes");
+  CHECK_ERROR(grow(), InvalidProgram, "at most 1048576 nodes");
 }
 
 TEST_CASE("loops and conditionals have limits on their depth") {
@@ -64,6 +65,19 @@ TEST_CASE("loops that wait for one another have a limit") {
               "at most 500");
 }
 
+TEST_CASE("stages have a limit, which outputs keep nested conds within") {
+  const auto fused = [](const std::string &outputs) {
+    const Program conds = parse("input a0: i32[n]\ninput k: i64\n" +
+                                repeated("a{1} = cond(k > {0}, cond(k % 2 == {0}, reverse(a{0}), a0), cond(k "
+                                         "% 3 == {0}, scanl1(a{0}, add), a0))\n",
+                                         30) +
+                                "output " + outputs);
+    return Executable(conds, on_interpreter).emit(Stage::Fused, {});
+  };
+  CHECK_ERROR(fused("a30"), Unsupported, "at most 16384 stages");
+  CHECK(fused(repeated("a{1}, ", 29) + "a30").find("# stage 100 of") != std::string::npos);
+}
+
 TEST_CASE("what follows a closing bracket counts as nesting") {
   for (const std::string_view suffix : {"[]", ".0"})
     CHECK_ERROR(parse("input x: i32\ny = " + std::string(250, '(') + "x" +
@@ -85,6 +99,26 @@ TEST_CASE("a long chain of maps makes several kernels, and one huge function is 
       parse("input a: i32[n]\nb = map(a, x => x" + repeated(" * x + {1}", 30'000) + ")\noutput b"),
       on_interpreter);
   CHECK_ERROR(huge.plan(DeviceProfile::named("h100"), {9}), Unsupported, "at most 65536", "several maps");
+}
+
+TEST_CASE("fusion counts all the code that it gathers into one kernel") {
+  const auto kernels = [](const std::string &text) {
+    const std::string code = Executable(parse(text), on_interpreter).emit(Stage::Fused, {});
+    return std::stoi(code.substr(code.rfind("\n# ", code.find(" kernel")) + 3));
+  };
+  std::string fan = "input a: i32[n]\n";
+  for (int i = 0; i < 20; ++i)
+    fan += fmt::format("b{0} = map(a, x => (x ^ {0}){1})\n", i, repeated(" * x + {1}", 100));
+  CHECK(kernels(fan + "c = map(" + repeated("b{0}, ", 20) + "(" + repeated("x{0}, ", 20) + ") => " +
+                repeated("x{0} + ", 20) + "1)\noutput c") > 4);
+  const auto stencil = [&](int radius) {
+    const int window = (2 * radius) + 1;
+    return kernels(fmt::format(
+        "input a: i32[n]\nb = stencil_clamp(map(a, x => (x * x + 1) * x), [{}], ({}) => {}1)\noutput b",
+        radius, repeated("x{0}, ", window), repeated("x{0} + ", window)));
+  };
+  CHECK(stencil(1) == 1);
+  CHECK(stencil(200) == 2);
 }
 
 TARGET_TEST("a chain that fusion splits gives the same results") {

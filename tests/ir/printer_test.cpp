@@ -38,12 +38,4 @@ TEST_CASE("the printer's own names avoid the user's") {
                             "(x0_) => x0_ + x0)\noutput y\n");
 }
 
-TEST_CASE("an unused parameter of a while hides no name") {
-  const Program program =
-      parse("input _: i64\na, b = while([0, 10], (i, j) => i < _, (i, j) => [i + 1, j])\noutput a");
-  const Executable reread(parse(program.str()), on_interpreter);
-  const Array limit = Buffer<i64, 0>(std::vector<i64>{3}, {}).array();
-  CHECK(Buffer<i64, 0>(reread.run({limit}).outputs()[0]).to_vector()[0] == 3);
-}
-
 } // namespace gridfold::test

@@ -1,7 +1,7 @@
 input k: i32
 input offsets: i64[m + 1]
 input weights: f16[m]
-grid = generate([i64(k), extent(weights, 0)], (i, j) => f16(i * (offsets[j + 1] - offsets[j])) * weights[j])
+grid = generate([i64(k), extent(weights, -1)], (i, j) => f16(i * (offsets[j + 1] - offsets[j])) * weights[j])
 output grid, m
 
 # kernels 2

@@ -49,6 +49,16 @@ TEST_CASE("typed code counts, partitions and names each boundary") {
         std::tuple(Indices{1, 1, 0, 2}, i64{3}, Ints{3, 3, 1}, Ints{0}, Ints{0, 3, 0, 3}, Ints{1, 3, 0, 3}));
 }
 
+TEST_CASE("two literals take their common type, whichever comes first") {
+  const auto run = compile(
+      [](Scalar<bool> c) {
+        return std::tuple(select(c, 0, i64{1} << 40), select(c, 1.0F, 0.1), cond(c, 2.5, 1), cond(c, 1, 2.5));
+      },
+      on_interpreter);
+  const std::tuple<i64, double, double, double> wanted{i64{1} << 40, 0.1, 1, 2.5};
+  CHECK(run(false).get() == wanted);
+}
+
 TEST_CASE("each typed segmented scan is the one that it names") {
   const auto run = compile(
       [](Vector<i32> xs, Vector<long long> at) {

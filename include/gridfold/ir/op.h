@@ -7,7 +7,7 @@ namespace gridfold {
 /// The scalar operations, as docs/semantics.md defines them. New ones are added at the end.
 enum class Op : std::uint8_t {
   // clang-format off
-  Add, Sub, Mul, Div, Rem, FloorDiv, Mod, Neg, Abs, Min, Max,
+  Add, Sub, Mul, Quot, Rem, FloorDiv, Mod, Neg, Abs, Min, Max,
   BitAnd, BitOr, BitXor, BitNot, Shl, Shr, Popcount, Clz, Ctz,
   Eq, Ne, Lt, Le, Gt, Ge,
   Not, And, Or, Select,

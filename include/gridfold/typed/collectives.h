@@ -139,12 +139,8 @@ template <class Use, class... A> auto with_last_first(const Use &use, const A &.
 
 struct GenerateWith {
   template <class F, class... N> auto operator()(const F &f, const N &...extents) const {
-    static_assert((fits<std::int64_t, N>() && ...),
-                  "gridfold: an extent is a std::int64_t; convert it with gf::cast");
     return elementwise<sizeof...(N), std::conditional_t<true, std::int64_t, N>...>(
-        f, [&](const Function &body) {
-          return Trace::builder().generate({value_as<std::int64_t>(extents)...}, body);
-        });
+        f, [&](const Function &body) { return Trace::builder().generate({index_value(extents)...}, body); });
   }
 };
 

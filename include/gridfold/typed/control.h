@@ -2,6 +2,7 @@
 #pragma once
 
 #include <gridfold/typed/collectives.h>
+#include <gridfold/typed/functions.h>
 
 namespace gridfold {
 namespace detail {
@@ -63,7 +64,9 @@ auto while_loop(const A &initial, const C &condition, const F &step) {
 
 /// One of two arrays, or of two scalars. Unlike with `select`, the other's array operations do not run.
 template <class A, class B> auto cond(const Expr<bool> &condition, const A &taken, const B &otherwise) {
-  using R = detail::Traced<std::conditional_t<detail::is_traced<A>, A, B>>;
+  using R = std::conditional_t<
+      detail::is_tensor<A>, A,
+      std::conditional_t<detail::is_tensor<B>, B, Expr<typename detail::Either<A, B>::type>>>;
   return R(detail::Trace::builder().cond(condition.value(), detail::traced_as<R>(taken),
                                          detail::traced_as<R>(otherwise)));
 }

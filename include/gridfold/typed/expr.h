@@ -98,7 +98,7 @@ public:
     requires(detail::fits<T, A>())
   Expr(const A &a) : value_(detail::value_as<T>(a)) {}
 
-  /// Wraps a value from the builder, which must have this type.
+  // These two are private to gridfold's headers, and check nothing.
   explicit Expr(Value value) : value_(std::move(value)) {}
   const Value &value() const { return value_; }
 
@@ -125,7 +125,7 @@ public:
   static constexpr int rank = Rank;
   using Element = T;
 
-  /// Wraps a value from the builder, which must have this type and rank.
+  // These two are private to gridfold's headers, and check nothing.
   explicit Tensor(Value value) : value_(std::move(value)) {}
   const Value &value() const { return value_; }
 

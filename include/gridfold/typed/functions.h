@@ -19,6 +19,9 @@ template <class A, class B> struct Either {
   using First = typename Common<A, B>::type;
   using type = std::conditional_t<fits<First, A>() && fits<First, B>(), First, NaturalType<B>>;
 };
+template <class A, class B>
+  requires(is_number<A> && is_number<B> && !is_half<A> && !is_half<B>)
+struct Either<A, B> : std::common_type<A, B> {};
 template <class... A, class... B>
   requires(sizeof...(A) == sizeof...(B))
 struct Either<std::tuple<A...>, std::tuple<B...>> {
@@ -172,7 +175,7 @@ inline constexpr detail::Maths<Op::Erfc> erfc;
 GRIDFOLD_ASSIGNING(+, Add, Numbers)
 GRIDFOLD_ASSIGNING(-, Sub, Numbers)
 GRIDFOLD_ASSIGNING(*, Mul, Numbers)
-GRIDFOLD_ASSIGNING(/, Div, Numbers)
+GRIDFOLD_ASSIGNING(/, Quot, Numbers)
 GRIDFOLD_ASSIGNING(%, Rem, Numbers)
 GRIDFOLD_ASSIGNING(&, BitAnd, IntegersOrBools)
 GRIDFOLD_ASSIGNING(|, BitOr, IntegersOrBools)

@@ -101,11 +101,14 @@ auto stencil(const Tensor<T, Rank> &array, const B &boundary, const F &f) {
   using R = detail::NaturalType<std::invoke_result_t<const F &, Window<T, Radii...>>>;
   std::vector<Value> operands{array.value(), detail::index_value(Radii)...};
   std::string_view name = "stencil_constant";
-  if constexpr (std::is_same_v<B, Boundary>)
+  if constexpr (std::is_same_v<B, Boundary>) {
     name =
         std::array{"stencil_clamp", "stencil_mirror", "stencil_wrap"}.at(static_cast<std::size_t>(boundary));
-  else
-    operands.push_back(detail::seed_as<T>(boundary));
+  } else {
+    static_assert(detail::fits<T, B>(),
+                  "gridfold: a stencil's boundary is a gf::Boundary, or a value of the array's element type");
+    operands.push_back(detail::value_as<T>(boundary));
+  }
   return detail::call<Tensor<R, Rank>>(name, operands, {[&](std::span<const Value> elements) {
                                          return detail::value_as<R>(f(Window<T, Radii...>(elements)));
                                        }});
