@@ -215,7 +215,8 @@ private:
 
   /// Waits for the stream, and moves a fault from the device to `fault_`.
   void finish_work() {
-    // This comes before the copy too, since it refuses a capture, which would record the address of `code`.
+    // Waiting before the copy too refuses a capture, and keeps a kernel's failure from being blamed on the
+    // copy.
     stream_.queue->synchronize();
     if (!prepared_->can_fault())
       return;
@@ -233,6 +234,7 @@ private:
     if (!results_.empty() && !is_captured_)
       return;
     const Current current(*stream_.gpu->context);
+    stream_.queue->check_can_wait();
     const std::vector<CountedOutput> &counted = prepared_->counted_outputs;
     std::vector<std::int64_t> counts(counted.size());
     for (std::size_t i = 0; i < counted.size(); ++i)

@@ -49,19 +49,23 @@ void Queue::wait_for(const Queue &other) const {
     // Waiting for an event of a capture would pull this stream into the graph.
     if (other.is_capturing())
       fail(ErrorKind::Unsupported,
-           "stream: an array was last used on another stream, which is being captured in a graph; "
+           "stream: an array is in use on another stream, which is being captured in a graph; "
            "use the array after the capture");
     driver().check(driver().cuEventRecord(other.progress_, other.handle_), "order two streams");
   }
   driver().check(driver().cuStreamWaitEvent(handle_, other.progress_, 0), "order two streams");
 }
 
-void Queue::synchronize() const {
+void Queue::check_can_wait() const {
   check_thread();
   // Asking the driver would spoil the caller's capture.
   if (is_capturing())
     fail(ErrorKind::Unsupported,
          "wait: the stream is being captured in a graph, so the host cannot wait for it or copy through it");
+}
+
+void Queue::synchronize() const {
+  check_can_wait();
   driver().check(driver().cuStreamSynchronize(handle_), "wait for the stream");
 }
 

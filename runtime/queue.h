@@ -33,6 +33,9 @@ public:
   void note_work() const;
   /// Makes later work here wait for the work on `other`. The host does not wait.
   void wait_for(const Queue &other) const;
+  /// Throws as `synchronize` would. Call this before a copy to the host, whose address a capture would
+  /// record.
+  void check_can_wait() const;
   void synchronize() const;
 
   bool is_capturing() const;

@@ -20,6 +20,26 @@ Program spread() {
       "input xs: i32[n]\ntotal = fold(xs, 0, add)\nys = scanl1(map(xs, x => x * total), add)\noutput ys");
 }
 
+/// The stream that `pretending_target` says is being captured.
+void *&captured_stream() {
+  static void *stream = nullptr;
+  return stream;
+}
+
+/// The emulator, with just enough of a capture to see what is refused.
+Target pretending_target() {
+  static runtime::Driver table = emulator::driver();
+  table.cuStreamIsCapturing = [](CUstream stream, CUstreamCaptureStatus *status) {
+    *status = stream == captured_stream() ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
+    return CUDA_SUCCESS;
+  };
+  table.cuMemcpyDtoHAsync = [](void *to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    CHECK((!captured_stream() || stream != captured_stream()));
+    return emulator::driver().cuMemcpyDtoHAsync(to, from, bytes, stream);
+  };
+  return {emulator::open({}, table), true};
+}
+
 } // namespace
 
 TEST_CASE("a warm run on the caller's buffers only launches") {
@@ -164,20 +184,28 @@ TARGET_TEST("a per-thread stream serves only the thread that borrowed it") {
 }
 
 TEST_CASE("no stream joins a capture by waiting for an array") {
-  static void *captured = nullptr;
-  static runtime::Driver table = emulator::driver();
-  table.cuStreamIsCapturing = [](CUstream stream, CUstreamCaptureStatus *status) {
-    *status = stream == captured ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
-  };
-  const Target target{emulator::open({}, table), true};
+  const Target target = pretending_target();
   const Executable executable(spread(), target.options());
   const Stream writer = target.device.create_stream();
   const Array xs = random_array(Primitive::I32, {100}).to_device(writer);
-  captured = writer.native();
+  captured_stream() = writer.native();
   CHECK_ERROR(executable.run({xs}), Unsupported, "another stream", "captured");
-  captured = nullptr;
+  captured_stream() = nullptr;
   check_same(executable.run({xs}).outputs(), interpreted(spread(), {xs}));
+}
+
+TEST_CASE("a capture records no copy of a length or a fault to the host") {
+  const Target target = pretending_target();
+  const Stream stream = target.device.create_stream();
+  for (const std::string operation : {"filter(xs, x => x > 0)", "map(xs, x => 1 / (x | 1))"}) {
+    const Executable executable(parse("input xs: i32[n]\nys = " + operation + "\noutput ys"),
+                                target.options());
+    Execution execution = executable.run({random_array(Primitive::I32, {100})}, {}, stream);
+    captured_stream() = stream.native();
+    CHECK_ERROR(execution.outputs(), Unsupported, "being captured");
+    captured_stream() = nullptr;
+    CHECK(execution.outputs().size() == 1);
+  }
 }
 
 TEST_CASE("an imported tensor is deleted once, and a refused one not at all") {
