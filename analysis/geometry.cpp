@@ -3,6 +3,8 @@
 #include "analysis/layout.h"
 #include "support/error.h"
 
+#include <algorithm>
+
 std::string_view gridfold::name_of(Skeleton skeleton) {
   switch (skeleton) {
   case Skeleton::Map: return "map";

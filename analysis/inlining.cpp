@@ -150,7 +150,9 @@ private:
     for (const auto &[source, count] : copies)
       if (inlined_.contains(source))
         sizes.emplace_back(count * reaches_[source].size, source);
-    llvm::stable_sort(sizes, llvm::less_first());
+    llvm::sort(sizes, [](const auto &a, const auto &b) {
+      return std::pair(a.first, a.second->id) < std::pair(b.first, b.second->id);
+    });
     std::size_t total = 0;
     for (const auto &[size, source] : sizes)
       if (total += size; total > max_kernel_size || reaches_[source].size > max_kernel_size / 2)

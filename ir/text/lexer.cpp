@@ -9,7 +9,7 @@
 namespace gridfold::ir {
 namespace {
 
-/// Eight for each node that a program may have, which is about what the printer writes.
+/// Eight for each node that a program may have.
 constexpr std::size_t max_tokens = 1 << 23;
 
 class Lexer {

@@ -90,7 +90,8 @@ private:
     }
     if (node.height > max_height)
       too_deep(node.text);
-    // The builder would find this out too, but only after seconds of work.
+    // Nodes can be counted only as they are built, which takes seconds. This is quick, though it counts
+    // repeats too.
     if ((node.kind == Form::Operator || node.kind == Form::Call) && ++operations_ > max_nodes)
       source_.fail_at(node.text, fmt::format("a program may have at most {} operators and calls", max_nodes));
     node.index = static_cast<unsigned>(tree_.nodes.size());
