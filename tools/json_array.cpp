@@ -60,9 +60,9 @@ template <class T> std::optional<T> convert(const Json &value) {
                           std::trunc(value.get<double>()) == value.get<double>();
     return value.is_number_integer() || is_whole ? fitted(value.get<std::int64_t>()) : std::nullopt;
   } else {
-    if (value.is_string())
-      if (const std::optional<double> special = special_float(value.get<std::string>()))
-        return static_cast<T>(*special);
+    if (const std::optional<double> special =
+            value.is_string() ? special_float(value.get<std::string>()) : std::nullopt)
+      return static_cast<T>(*special);
     if (!value.is_number())
       return std::nullopt;
     // The reader makes "-0" a signed integer, and "0" an unsigned one.

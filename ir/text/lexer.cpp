@@ -1,5 +1,6 @@
 #include "ir/text/lexer.h"
 
+#include "ir/node.h"
 #include "ir/text/reserved.h"
 
 #include <fmt/core.h>
@@ -9,8 +10,7 @@
 namespace gridfold::ir {
 namespace {
 
-/// Eight for each node that a program may have.
-constexpr std::size_t max_tokens = 1 << 23;
+constexpr std::size_t max_tokens = 8 * max_nodes;
 
 class Lexer {
 public:
