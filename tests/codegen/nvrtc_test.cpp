@@ -1,5 +1,6 @@
 #include "analysis/fusion.h"
 #include "codegen/emitter.h"
+#include "codegen/headers.h"
 #include "codegen/nvrtc.h"
 #include "support/access.h"
 #include "tests/support/catch.h"
@@ -61,6 +62,17 @@ TEST_CASE("a square root has no branch, and is approximate only if asked") {
   CHECK(!ptx_has(roots(false), "sqrt.rn"));
   CHECK(ptx_has(roots(false), "fma.rn"));
   CHECK(!ptx_has(roots(true), "fma.rn"));
+}
+
+TEST_CASE("no asm operand is both read and written, which NVRTC miscompiles") {
+  int with_asm = 0;
+  for (const auto &[name, contents] : codegen::embedded_headers()) {
+    const std::string_view text = contents;
+    CAPTURE(name);
+    CHECK(text.find("\"+") == std::string_view::npos);
+    with_asm += text.find("asm(") == std::string_view::npos ? 0 : 1;
+  }
+  CHECK(with_asm > 0);
 }
 
 TEST_CASE("every skeleton compiles for every generation, with no static shared memory") {

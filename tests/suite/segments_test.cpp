@@ -74,6 +74,16 @@ TARGET_TEST("segmented scans keep their order in both directions") {
                  all_patterns());
 }
 
+TARGET_TEST("an f32 extremum keeps both operands after an f64 one has branched") {
+  const Program program = parse(R"(input xs: (f64, f32, f32)[n]
+    at = generate([(n + 31) / 32 + 1], i => min(i * 32, n))
+    most = postscanr_seg(xs, at, (0.1, f32(1), f32(-0.0)), (a, b) => (max(a.0, b.0), b.1, max(a.2, b.2)))
+    least = postscanr_seg(xs, at, (0.1, f32(1), f32(-0.0)), (a, b) => (min(a.0, b.0), b.1, min(a.2, b.2)))
+    output most, least)");
+  check_against_interpreter(Executable(program, target.options(force({64, 2}))),
+                            {random_array(program.inputs()[0].type, {1000})});
+}
+
 TARGET_TEST("a segmented operator sees only adjacent operands of one segment") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
                    const auto units = unit_intervals(xs.size());

@@ -1,4 +1,7 @@
 // All that the skeletons ask of the hardware. The emulator has its own version of this one file.
+//
+// No `asm` operand may be both read and written. When NVRTC 13.0 duplicates such a statement, it can lose the
+// input, and the instruction then reads a register that was never set.
 #pragma once
 
 #include "types.cuh"
@@ -137,12 +140,14 @@ GF_INLINE void prefetch_line(const void *address) { asm volatile("prefetch.globa
 
 /// The same word, of which the optimiser then knows nothing.
 GF_INLINE u32 opaque(u32 word) {
-  asm("" : "+r"(word));
-  return word;
+  u32 copy;
+  asm("mov.b32 %0, %1;" : "=r"(copy) : "r"(word));
+  return copy;
 }
 GF_INLINE u64 opaque(u64 word) {
-  asm("" : "+l"(word));
-  return word;
+  u64 copy;
+  asm("mov.b64 %0, %1;" : "=l"(copy) : "l"(word));
+  return copy;
 }
 
 GF_INLINE int count_ones(u32 word) { return __popc(word); }
@@ -180,12 +185,14 @@ GF_INLINE f16 round_to_f16(f32 value) {
 #if __CUDA_ARCH__ >= 800
 #define GF_HAS_NAN_EXTREMA
 GF_INLINE f32 nan_min(f32 a, f32 b) {
-  asm("min.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
+  f32 least;
+  asm("min.NaN.f32 %0, %1, %2;" : "=f"(least) : "f"(a), "f"(b));
+  return least;
 }
 GF_INLINE f32 nan_max(f32 a, f32 b) {
-  asm("max.NaN.f32 %0, %0, %1;" : "+f"(a) : "f"(b));
-  return a;
+  f32 greatest;
+  asm("max.NaN.f32 %0, %1, %2;" : "=f"(greatest) : "f"(a), "f"(b));
+  return greatest;
 }
 #endif
 
