@@ -280,7 +280,8 @@ def test_an_interrupted_sweep_resumes_on_a_gpu(gridfold, how):
         "page.html",
     )
     saved = gridfold.folder / "two.sweep.json"
-    process = gridfold.start(*command)
+    # A shell's background job starts with SIGINT ignored, and the command would leave it so.
+    process = gridfold.start(*command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL))
     while not saved.exists() and process.poll() is None:
         time.sleep(0.002)
     process.send_signal(how)
