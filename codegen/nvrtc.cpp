@@ -139,8 +139,14 @@ std::string compiler_version() { return fmt::format("NVRTC {}.{}", version().fir
 
 std::vector<std::string> compiler_options(int architecture, bool fast_math) {
   const Target target = target_for(architecture);
-  return {fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20",
-          "-default-device", fast_math ? "-use_fast_math" : "-fmad=false"};
+  std::vector<std::string> options{
+      fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20",
+      "-default-device"};
+  if (fast_math)
+    options.emplace_back("-use_fast_math");
+  // Under fast math too: a product that one kernel contracts and another does not would have two values.
+  options.emplace_back("-fmad=false");
+  return options;
 }
 
 Resources parse_resources(std::string_view log, std::string_view name) {

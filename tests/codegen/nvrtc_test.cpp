@@ -43,11 +43,13 @@ TEST_CASE("resources come from the entry point's part of the log") {
   CHECK_ERROR(codegen::parse_resources(log, "other"), Compile, "other", "registers");
 }
 
-TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add unasked") {
+TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add") {
   CHECK(ptx_has(saxpy(false), "ld.global.nc.v4"));
   CHECK(ptx_has(saxpy(false), "st.global.v4"));
   CHECK(!ptx_has(saxpy(false), "fma."));
-  CHECK(ptx_has(saxpy(true), "fma."));
+  CHECK(!ptx_has(saxpy(true), "fma."));
+  // The assembler may still contract a product that names no rounding.
+  CHECK(ptx_has(saxpy(true), "mul.rn.ftz.f32"));
   CHECK(ptx_has(program_of([](Vector<float> xs) { return fold1(xs, plus); }), "shfl.sync.down"));
 }
 
