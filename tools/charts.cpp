@@ -19,6 +19,9 @@ std::string text_at(double x, double y, std::string_view style, std::string_view
   return fmt::format(R"(<text x="{:.1f}" y="{:.1f}" class="{}">{}</text>)", x, y, style, text);
 }
 
+/// From one marker's centre to the next, which leaves a gap between them.
+constexpr double marker_pitch = 15;
+
 std::string marker(double x, double y, std::size_t pick) {
   return fmt::format(R"(<g class="pick"><circle cx="{:.1f}" cy="{:.1f}" r="7"/>{}</g>)", x, y,
                      text_at(x, y, "middle", pick_label(pick)));
@@ -35,57 +38,73 @@ public:
   template <class Tick>
   BarChart(const Study &study, double ceiling, const Tick &tick)
       : most_threads_(study.device.max_threads_per_block), ceiling_(ceiling) {
+    // There is room for the tallest stack of markers, even on a bar that reaches the ceiling.
+    for (const Study::Pick &pick : study.picks)
+      top_ = std::max(top_,
+                      5 + (marker_pitch * static_cast<double>(std::ranges::count(
+                                              study.picks, pick.launch.block,
+                                              [](const Study::Pick &each) { return each.launch.block; }))));
     for (int step = 0; step <= 4; ++step) {
       const double value = ceiling * step / 4;
       body_ += fmt::format(R"(<path class="rule" d="M{} {:.1f}H{}"/>)", left, y(value), width);
       body_ += text_at(left - 6, y(value), "end", tick(value));
     }
     for (int block = most_threads_ / 8; block <= most_threads_; block += most_threads_ / 8)
-      body_ += text_at(x(block), bottom + 12, "middle", std::to_string(block));
-    body_ += text_at((left + width) / 2, bottom + 28, "middle", "threads in a block");
+      body_ += text_at(x(block), y(0) + 12, "middle", std::to_string(block));
+    body_ += text_at((left + width) / 2, y(0) + 28, "middle", "threads in a block");
   }
 
   /// A bar has a stripe for each style.
   void add_bar(int block, double value, const std::vector<std::string_view> &styles, std::string_view tip) {
-    const double whole = 0.85 * (x(32) - x(0));
-    const double stripe = whole / static_cast<double>(styles.size());
+    const double stripe = bar_width() / static_cast<double>(styles.size());
     // A block that does not fit keeps a stub, to show its limiter.
-    const double tall = std::max(bottom - y(value), 1.5);
-    double edge = x(block) - (whole / 2);
+    const double tall = std::max(y(0) - y(value), 1.5);
+    double edge = x(block) - (bar_width() / 2);
     body_ += fmt::format("<g><title>block {}: {}</title>", block, tip);
     for (const std::string_view style : styles)
       body_ += fmt::format(R"(<rect class="{}" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
-                           style, std::exchange(edge, edge + stripe), bottom - tall, stripe, tall);
+                           style, std::exchange(edge, edge + stripe), y(0) - tall, stripe, tall);
     body_ += "</g>";
   }
 
-  /// Picks of one place stand in a row.
-  void add_pick(std::size_t index, int block, double value) {
-    double across = x(block);
-    const double up = y(value) - 9;
-    const double step = 2 * block > most_threads_ ? -15 : 15;
-    while (std::ranges::any_of(
-        marks_, [&](const auto &mark) { return std::hypot(mark.first - across, mark.second - up) < 10; }))
-      across += step;
-    marks_.emplace_back(across, up);
-    body_ += marker(across, up, index);
+  /// A pick's marker stands on a bar of its own height, in its block's column. The chart's bars are for the
+  /// first pick's items per thread, so a pick with other items gets an outline. Markers that meet are
+  /// stacked.
+  template <class Value> void add_picks(const Study &study, const Value &value_of) {
+    std::string markers;
+    std::vector<std::pair<int, double>> taken;
+    for (std::size_t i = 0; i < study.picks.size(); ++i) {
+      const Launch &launch = study.picks[i].launch;
+      const double top = y(value_of(study.picks[i]));
+      if (launch.items_per_thread != study.picks.front().launch.items_per_thread)
+        body_ += fmt::format(R"(<rect class="own" x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{:.1f}"/>)",
+                             x(launch.block) - (bar_width() / 2), top, bar_width(), y(0) - top);
+      double up = top - 8;
+      std::ranges::sort(taken, std::greater());
+      for (const auto &[block, other] : taken)
+        if (block == launch.block && std::abs(other - up) < marker_pitch)
+          up = other - marker_pitch;
+      taken.emplace_back(launch.block, up);
+      markers += marker(x(launch.block), up, i);
+    }
+    body_ += markers;
   }
 
-  std::string finish(std::string_view label) const { return svg(width, bottom + 38, label, body_); }
+  std::string finish(std::string_view label) const { return svg(width, y(0) + 38, label, body_); }
 
 private:
   static constexpr double width = 540;
   static constexpr double left = 56;
-  static constexpr double top = 20;
-  static constexpr double bottom = 160;
+  static constexpr double tallest = 140;
 
   double x(int block) const { return left + ((width - left - 16) * block / most_threads_); }
-  double y(double value) const { return bottom - ((bottom - top) * value / ceiling_); }
+  double y(double value) const { return top_ + (tallest * (1 - (value / ceiling_))); }
+  double bar_width() const { return 0.85 * (x(32) - x(0)); }
 
   int most_threads_;
   double ceiling_;
+  double top_ = 0;
   std::string body_;
-  std::vector<std::pair<double, double>> marks_;
 };
 
 /// The class that colours a time, by its ratio to the best.
@@ -93,10 +112,33 @@ std::string heat_of(double ratio) {
   return fmt::format("heat{}", std::ranges::lower_bound(heat_edges, ratio) - heat_edges.begin());
 }
 
+/// With one line of markers under its label.
 constexpr double cell_height = 34;
 
+std::vector<std::size_t> picks_at(const Study &study, int block, int items) {
+  std::vector<std::size_t> found;
+  for (std::size_t i = 0; i < study.picks.size(); ++i)
+    if (study.picks[i].launch.block == block && study.picks[i].launch.items_per_thread == items)
+      found.push_back(i);
+  return found;
+}
+
+std::size_t markers_in_line(double cell_width) {
+  return std::max<std::size_t>(static_cast<std::size_t>((cell_width - 1) / marker_pitch), 1);
+}
+
+/// A row grows until each of its cells holds its own markers.
+double row_height(const Study &study, int items, double cell_width) {
+  std::size_t most = 1;
+  for (const Study::Pick &pick : study.picks)
+    most = std::max(most, picks_at(study, pick.launch.block, items).size());
+  const std::size_t more_lines = (most - 1) / markers_in_line(cell_width);
+  return cell_height + (marker_pitch * static_cast<double>(more_lines));
+}
+
 /// One block size and number of items, at its fastest grid.
-std::string heat_cell(const Study &study, int block, int items, double x, double y, double width) {
+std::string heat_cell(const Study &study, int block, int items, double x, double y, double width,
+                      double height) {
   const Timing *best = study.measured->best();
   const Timing *shown = nullptr;
   bool has_wrong = false;
@@ -118,13 +160,19 @@ std::string heat_cell(const Study &study, int block, int items, double x, double
     style = heat_of(ratio);
     label = is_best ? "★ best" : fmt::format("{:.{}f}", ratio, ratio < 10 ? 2 : 0);
   }
+  const double middle = x + ((width - 1) / 2);
   std::string cell = fmt::format(
       R"(<g class="cell {}"><title>{}</title><rect x="{:.1f}" y="{:.1f}" width="{:.1f}" height="{}"/>{}</g>)",
-      style, tip, x, y, width - 1, cell_height - 1, text_at(x + (width / 2), y + 10, "middle", label));
-  double across = x + 9;
-  for (std::size_t i = 0; i < study.picks.size(); ++i)
-    if (study.picks[i].launch.block == block && study.picks[i].launch.items_per_thread == items)
-      cell += marker(std::exchange(across, across + 14), y + 24, i);
+      style, tip, x, y, width - 1, height - 1, text_at(middle, y + 10, "middle", label));
+  const std::vector<std::size_t> picks = picks_at(study, block, items);
+  const std::size_t in_line = markers_in_line(width);
+  double down = y + 24;
+  for (std::size_t first = 0; first < picks.size(); first += in_line, down += marker_pitch) {
+    const std::size_t count = std::min(in_line, picks.size() - first);
+    double across = middle - (marker_pitch * static_cast<double>(count - 1) / 2);
+    for (std::size_t i = first; i < first + count; ++i, across += marker_pitch)
+      cell += marker(across, down, picks[i]);
+  }
   return cell;
 }
 
@@ -150,8 +198,7 @@ std::string occupancy_chart(const Study &study) {
                   fmt::format("{:.0f}%, {} on an SM, limited by {}", 100 * occupancy.fraction,
                               occupancy.active_blocks, spell_limiters(occupancy)));
   }
-  for (std::size_t i = 0; i < study.picks.size(); ++i)
-    chart.add_pick(i, study.picks[i].launch.block, study.picks[i].occupancy.fraction);
+  chart.add_picks(study, [](const Study::Pick &pick) { return pick.occupancy.fraction; });
   return chart.finish("Occupancy against block size");
 }
 
@@ -159,6 +206,8 @@ std::string smem_chart(const Study &study) {
   std::size_t most = 16;
   for (const Study::Point &point : study.curve)
     most = std::max(most, point.smem);
+  for (const Study::Pick &pick : study.picks)
+    most = std::max(most, pick.smem);
   const std::size_t step = std::bit_floor(most) / 2;
   const std::size_t top = (most + step - 1) / step * step;
   BarChart chart(study, static_cast<double>(top), [](double bytes) {
@@ -169,10 +218,7 @@ std::string smem_chart(const Study &study) {
         block, static_cast<double>(smem),
         {std::ranges::count(occupancy.limiters, Limiter::SharedMemory) > 0 ? "shared_memory" : "plain"},
         fmt::format("{} B", smem));
-  for (std::size_t i = 0; i < study.picks.size(); ++i)
-    for (const Study::Point &point : study.curve)
-      if (point.block == study.picks[i].launch.block)
-        chart.add_pick(i, point.block, static_cast<double>(point.smem));
+  chart.add_picks(study, [](const Study::Pick &pick) { return static_cast<double>(pick.smem); });
   return chart.finish("Shared memory against block size");
 }
 
@@ -193,12 +239,13 @@ std::string heat_map(const Study &study) {
   std::string body;
   double y = 0;
   for (const int items : rows) {
-    body += text_at(left - 6, y + (cell_height / 2), "end",
-                    fmt::format("{} item{}", items, items == 1 ? "" : "s"));
+    const double height = row_height(study, items, cell_width);
+    body +=
+        text_at(left - 6, y + (height / 2), "end", fmt::format("{} item{}", items, items == 1 ? "" : "s"));
     double x = left;
     for (const int block : blocks)
-      body += heat_cell(study, block, items, std::exchange(x, x + cell_width), y, cell_width);
-    y += cell_height;
+      body += heat_cell(study, block, items, std::exchange(x, x + cell_width), y, cell_width, height);
+    y += height;
   }
   double x = left + (cell_width / 2);
   for (const int block : blocks)

@@ -18,7 +18,7 @@ p { margin: 2px 0; color: #505b6b } nav a { margin-right: 10px; white-space: now
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 0 20px }
 figure { margin: 10px 0 0 } figcaption { font-weight: 600 } figcaption span { font-weight: 400; color: #505b6b; margin-left: 10px; white-space: nowrap }
 i { display: inline-block; width: 10px; height: 10px; margin-right: 4px; background: var(--c) }
-svg { width: 100%; display: block } rect { fill: var(--c) } .rule { stroke: #e3e7ed }
+svg { width: 100%; display: block } rect { fill: var(--c) } .rule { stroke: #e3e7ed } .own { fill: none; stroke: #1d2430; stroke-dasharray: 2 2 }
 text { font-size: 11px; fill: var(--ink, #505b6b); dominant-baseline: central } .middle { text-anchor: middle } .end { text-anchor: end }
 .pick { --ink: #1d2430; font-weight: 700; pointer-events: none } circle { fill: #fff; stroke: #1d2430 } .pick text { font-size: 10px }
 .warps { --c: #0072b2 } .registers { --c: #e69f00 } .shared_memory { --c: #009e73 } .blocks { --c: #cc79a7 } .barriers { --c: #d55e00 } .plain { --c: #aab3c0 }
@@ -82,7 +82,7 @@ std::string time_of(const Study &study, const Launch &launch) {
 std::string picks_table(const Study &study) {
   std::string rows;
   for (std::size_t i = 0; i < study.picks.size(); ++i) {
-    const auto &[policy, launch, occupancy] = study.picks[i];
+    const auto &[policy, launch, occupancy, smem] = study.picks[i];
     rows += fmt::format(R"(<tr><th>{}</th><td style="min-width: 8em">{}</td><td class="figure">{} × {}</td>)"
                         R"(<td class="figure">{}</td><td class="figure" title="limited by {}">{:.0f}%</td>)"
                         R"(<td class="figure">{}</td><td>{}</td></tr>)",
@@ -107,7 +107,7 @@ std::string section(const Study &study, std::size_t number) {
   for (const Limiter limiter : limiters)
     legend += key(name_of(limiter), name_of(limiter));
   return fmt::format(
-      R"({}<p>{}, on {}. The bars are for {} items per thread, which take {} registers. A pick with other items stands at its own occupancy.</p>
+      R"({}<p>{}, on {}. The bars are for {} items per thread, which take {} registers. A pick with other items stands on an outline of its own.</p>
 <div class="pair"><figure><figcaption>Occupancy, by its limiter{}</figcaption>{}</figure>
 <figure><figcaption>Shared memory for a block</figcaption>{}</figure></div>
 {}

@@ -8,7 +8,9 @@ namespace {
 constexpr int warp_size = 32;
 
 void add_pick(Study &study, const KernelModel &kernel, const std::string &policy, const Launch &launch) {
-  study.picks.push_back({policy, launch, kernel.occupancy(launch.block, launch.items_per_thread)});
+  const int items = launch.items_per_thread;
+  study.picks.push_back({policy, launch, kernel.occupancy(launch.block, items),
+                         kernel.resources(items).static_smem + kernel.dynamic_smem(launch.block, items)});
 }
 
 /// Adds the built-in policies' picks to any that it has, and then the curve.

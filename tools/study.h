@@ -11,6 +11,7 @@ struct Study {
     std::string policy;
     Launch launch;
     Occupancy occupancy;
+    std::size_t smem;
   };
 
   struct Point {
