@@ -72,6 +72,8 @@ public:
     for (Ref size : program.sizes)
       if (size->as<ir::Size>())
         known[size] = staging_.slots++;
+    for (const ir::DerivedSize &derived : program.derived_sizes)
+      known[derived.size] = staging_.slots++;
     Refs outputs;
     for (const ir::Output &output : program.outputs)
       outputs.push_back(output.array);

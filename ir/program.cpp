@@ -20,7 +20,10 @@ std::vector<Ref> roots_of(const Program &program) {
 
 std::vector<Ref> nodes_of(const Program &program) {
   std::vector<Ref> roots = roots_of(program);
-  roots.insert(roots.begin() + std::ssize(program.inputs), program.sizes.begin(), program.sizes.end());
+  std::vector<Ref> sizes = program.sizes;
+  for (const DerivedSize &derived : program.derived_sizes)
+    sizes.insert(sizes.end(), {derived.value, derived.size});
+  roots.insert(roots.begin() + std::ssize(program.inputs), sizes.begin(), sizes.end());
   return all_nodes(roots);
 }
 
@@ -42,11 +45,14 @@ std::vector<Ref> find_sizes(const Program &program) {
       if (extent->as<Size>())
         sizes.insert(extent);
 
-  llvm::DenseSet<Ref> read_by_extents;
+  // Extents share their parts, so all are walked at once.
+  Refs extents;
   for (Ref array : arrays_of(program))
-    for (Ref source : indexed_arrays(array->shape))
-      if (is_integer_input(source))
-        read_by_extents.insert(source);
+    extents.append(array->shape);
+  llvm::DenseSet<Ref> read_by_extents;
+  for (Ref source : indexed_arrays(extents))
+    if (is_integer_input(source))
+      read_by_extents.insert(source);
   for (Ref input : program.inputs)
     if (read_by_extents.contains(input))
       sizes.insert(program.module->make(Index{input, {}}));
@@ -78,6 +84,8 @@ Program rewrite(const Program &program, Rule rule) {
     input = image(input);
   for (Ref &size : result.sizes)
     size = image(size);
+  for (DerivedSize &derived : result.derived_sizes)
+    derived = {image(derived.size), image(derived.value)};
   for (Output &output : result.outputs)
     output.array = image(output.array);
   return result;

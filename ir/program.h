@@ -13,6 +13,13 @@ struct Output {
   Ref array;
 };
 
+/// A Size that no input binds. The host works it out from the sizes before it.
+struct DerivedSize {
+  Ref size;
+  /// It reads only sizes, has no loop and cannot fault.
+  Ref value;
+};
+
 struct Program {
   std::shared_ptr<Module> module;
   std::vector<Ref> inputs;
@@ -21,6 +28,8 @@ struct Program {
   /// inputs.
   std::vector<Ref> sizes;
   bool fast_math = false;
+  /// Only `derive_sizes` makes these.
+  std::vector<DerivedSize> derived_sizes = {};
 };
 
 /// The inputs, then the outputs.
@@ -47,7 +56,7 @@ const std::string &size_name(Ref size);
 /// Makes the node that stands for `kind`, whose operands have been rewritten already.
 using Rule = llvm::function_ref<Ref(Module &, Kind)>;
 
-/// Rebuilds the program bottom-up in a fresh module. Only nodes that it reaches are carried over.
+/// Rebuilds the program bottom-up in a fresh module. The rule gets each of `nodes_of`, in that order.
 Program rewrite(const Program &program, Rule rule);
 
 /// A rewrite that changes nothing.

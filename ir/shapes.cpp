@@ -81,6 +81,12 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
     environment_.sizes[program.sizes[i]] = bits;
     extents_[program.sizes[i]] = sizes[i];
   }
+  for (const auto &[size, value] : program.derived_sizes) {
+    Bits bits = 0;
+    Evaluator(value, {}, environment_)({}, bits);
+    environment_.sizes[size] = bits;
+    extents_[size] = static_cast<std::int64_t>(bits);
+  }
   const std::vector<Ref> sure = surely_computed(program);
   // A loop in an extent that only a cond's side or a while's step needs might never end.
   const auto must_wait = [&](Ref extent) {

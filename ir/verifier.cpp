@@ -28,7 +28,9 @@ void verify_operand_kinds(Ref node) {
 
 void verify_parameters(Ref array) {
   const Operation operation = operation_of(array);
-  for (Ref node : scalar_nodes(operation.body)) {
+  // What many functions share is closed, and holds no parameter.
+  for (Ref node :
+       postorder(operation.body, [](Ref each) { return each->is_open ? each->operands : Refs(); })) {
     const auto *parameter = node->as<Parameter>();
     if (parameter && (parameter->index >= operation.parameters.size() ||
                       parameter->type != operation.parameters[parameter->index]))
@@ -70,6 +72,8 @@ void verify(const Program &program) {
 
   llvm::DenseSet<Ref> declared(program.inputs.begin(), program.inputs.end());
   declared.insert(program.sizes.begin(), program.sizes.end());
+  for (const DerivedSize &derived : program.derived_sizes)
+    declared.insert(derived.size);
   for (Ref node : nodes_of(program)) {
     verify_operand_kinds(node);
     verify_loop(node);

@@ -1,6 +1,7 @@
 #include "runtime/compilation.h"
 
 #include "analysis/fusion.h"
+#include "ir/passes/passes.h"
 #include "runtime/cuda_run.h"
 #include "runtime/interpreter_run.h"
 #include "runtime/planning.h"
@@ -27,7 +28,9 @@ std::shared_ptr<Gpu> choose_gpu(const Options &options) {
 } // namespace
 
 Compilation::Compilation(Program program, Options options, std::shared_ptr<const analysis::Schedule> schedule)
-    : program_(std::move(program)), options_(std::move(options)), source_(Access::impl(program_)),
+    : program_(std::move(program)), options_(std::move(options)),
+      source_(schedule ? Access::impl(program_)
+                       : std::make_shared<const ir::Program>(ir::shorten_chains(*Access::impl(program_)))),
       read_sizes_(*source_), gpu_(choose_gpu(options_)),
       is_staged_(!schedule && analysis::needs_stages(*source_)), schedule_(std::move(schedule)) {
   if (!options_.policy)

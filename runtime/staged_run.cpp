@@ -22,6 +22,11 @@ public:
     for (std::size_t i = 0; i < program.sizes.size(); ++i)
       if (program.sizes[i]->as<ir::Size>())
         bound_.push_back(host_scalar(Primitive::I64, signature.sizes[i]));
+    // The staging has a copy of the program, with nodes of its own.
+    if (!program.derived_sizes.empty())
+      for (const ir::Shapes shapes(program, signature.sizes);
+           const ir::DerivedSize &derived : program.derived_sizes)
+        bound_.push_back(host_scalar(Primitive::I64, shapes.of_extent(derived.size)));
   }
 
   Backend backend() const override { return Backend::Cuda; }

@@ -19,6 +19,17 @@ Program remove_dead_code(const Program &program);
 /// All of the above, with the verifier after each.
 Program optimize(const Program &program);
 
+/// Joins the pieces of a long chain of concatenations in a shallow tree, so that each element is copied a few
+/// times, and not once for each link.
+Program balance_concatenations(const Program &program);
+
+/// Turns each long expression over sizes into a derived size. In a chain of operations that each add to an
+/// extent, every later walk and every kernel would otherwise go through the whole sum for each array.
+Program derive_sizes(const Program &program);
+
+/// The last two. They drop no shape check, so every back end starts from this, the interpreter too.
+Program shorten_chains(const Program &program);
+
 /// The rules of the first two passes for one node, whose operands have been through them.
 Ref simplified(Module &module, Kind kind);
 Kind canonical(Kind kind);

@@ -32,4 +32,6 @@ Program optimize(const Program &program) {
   return current;
 }
 
+Program shorten_chains(const Program &program) { return derive_sizes(balance_concatenations(program)); }
+
 } // namespace gridfold::ir

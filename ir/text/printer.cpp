@@ -26,6 +26,8 @@ public:
   explicit Names(const Program &program) {
     for (Ref size : program.sizes)
       taken_.insert(size_name(size));
+    for (const DerivedSize &derived : program.derived_sizes)
+      taken_.insert(size_name(derived.size));
     for (Ref input : program.inputs)
       give(input, input->as<Input>()->name);
     for (const Output &output : program.outputs)
@@ -196,7 +198,13 @@ public:
 
   std::string print() {
     std::string text = program_.fast_math ? "version 1\noption fast_math\n" : "version 1\n";
-    for (const std::string &each : statements(roots_of(program_), nullptr))
+    std::vector<std::string> lines = statements(roots_of(program_), nullptr);
+    std::vector<std::string> sizes;
+    sizes.reserve(program_.derived_sizes.size());
+    for (const auto &[size, value] : program_.derived_sizes)
+      sizes.push_back(fmt::format("{} = {}", size_name(size), expression(value)));
+    lines.insert(lines.begin() + std::ssize(program_.inputs), sizes.begin(), sizes.end());
+    for (const std::string &each : lines)
       text += each + "\n";
     for (const Output &output : program_.outputs)
       if (const std::string first = names_.of(output.array); first != output.name && !is_size(output))
