@@ -219,8 +219,8 @@ private:
     }
     const std::vector<Slot> slots = new_slots(results.size());
     for (const bool holds : {true, false}) {
-      const llvm::SaveAndRestore<std::string> when(
-          when_, within(holds ? "if a cond holds" : "if a cond does not hold"));
+      const llvm::SaveAndRestore<Occasion> when(
+          when_, within(holds ? "if a cond holds" : "if a cond does not hold", &Occasion::conditional));
       Known inner = known;
       Steps &side = holds ? step.first : step.second;
       std::vector<Slot> from = produce(sides[holds ? 0 : 1], inner, side);
@@ -265,7 +265,8 @@ private:
                     .condition = produce(as_array(loop.condition), tested, steps)[0]};
       Known entered = known;
       {
-        const llvm::SaveAndRestore<std::string> when(when_, within("before the first round of a while"));
+        const llvm::SaveAndRestore<Occasion> when(
+            when_, within("before the first round of a while", &Occasion::conditional));
         produce(hoisted, entered, step.first);
       }
       add_rounds(loop, entered, state, step.first);
@@ -277,7 +278,8 @@ private:
   }
 
   void add_rounds(const ir::While &loop, const Known &known, const std::vector<Slot> &state, Steps &steps) {
-    const llvm::SaveAndRestore<std::string> when(when_, within("in each round of a while"));
+    const llvm::SaveAndRestore<Occasion> when(when_,
+                                              within("in each round of a while", &Occasion::per_round));
     Known inner = known_within(loop, known, state);
     HostStep step{.kind = HostStep::Kind::Repeat};
     step.condition = produce(as_array(loop.condition), inner, step.first)[0];
@@ -286,15 +288,18 @@ private:
     steps.push_back(std::move(step));
   }
 
-  std::string within(std::string_view place) const {
-    return when_.empty() ? std::string(place) : fmt::format("{}, {}", when_, place);
+  Occasion within(std::string_view place, bool Occasion::*mark) const {
+    Occasion inner = when_;
+    inner.words += fmt::format("{}{}", inner.words.empty() ? "" : ", ", place);
+    inner.*mark = true;
+    return inner;
   }
 
   Staging staging_;
   std::vector<Ref> arrays_;
   llvm::DenseSet<Ref> cheap_;
   llvm::DenseMap<Ref, Refs> readers_;
-  std::string when_;
+  Occasion when_;
   int depth_ = 0;
 };
 

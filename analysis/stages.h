@@ -6,8 +6,17 @@
 
 namespace gridfold::analysis {
 
-/// A place for an array between stages. The first hold the inputs, and the next the values of the sizes.
+/// A place for an array between stages. The first hold the inputs, and the next the values of the sizes,
+/// given and then derived.
 using Slot = std::size_t;
+
+/// When a stage runs.
+struct Occasion {
+  /// As in "in each round of a while". Empty if it runs once.
+  std::string words = {};
+  bool per_round = false;
+  bool conditional = false;
+};
 
 struct ProgramStage {
   ir::Program program;
@@ -15,8 +24,7 @@ struct ProgramStage {
   std::vector<Slot> outputs;
   /// For each of its sizes, the scalar of the whole program that gives it.
   ir::Refs sizes;
-  /// As in "in each round of a while". Empty if it runs once.
-  std::string when;
+  Occasion when;
 };
 
 struct HostStep {

@@ -1,6 +1,7 @@
 #include <gridfold/runtime/executable.h>
 
 #include "runtime/outlook.h"
+#include "runtime/precompile.h"
 #include "support/access.h"
 #include "support/error.h"
 
@@ -30,7 +31,9 @@ Plan Executable::plan(const DeviceProfile &device, const std::vector<std::int64_
   return runtime::plan_program(*impl_, sizes, device, runtime::resolve_offline(device));
 }
 
-void Executable::precompile(const DeviceProfile &device) const { runtime::precompile(*impl_, device); }
+void Executable::precompile(const DeviceProfile &device) const {
+  runtime::precompile(*impl_, device, runtime::resolve_offline(device));
+}
 
 std::string Executable::emit(Stage stage, const DeviceProfile &device,
                              const std::vector<std::int64_t> &sizes) const {

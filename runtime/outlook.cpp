@@ -1,46 +1,100 @@
 #include "runtime/outlook.h"
 
+#include "analysis/probes.h"
 #include "ir/text/printer.h"
 #include "ir/walk.h"
-#include "runtime/kernel_cache.h"
 #include "support/text.h"
 
 #include <fmt/core.h>
+#include <llvm/ADT/DenseSet.h>
 #include <llvm/ADT/SetVector.h>
 #include <llvm/ADT/StringExtras.h>
-
-#include <map>
 
 namespace gridfold::runtime {
 namespace {
 
+/// A guess that makes an array larger than any device's memory is no use.
+constexpr double most_guessed_elements = 0x1p36;
+
 /// The program itself, or one of its stages.
 struct Part {
   Compilation *compilation;
-  std::string when = {};
+  analysis::Occasion when = {};
   /// If sizes were given.
   std::optional<ir::Shapes> shapes = std::nullopt;
+  /// The arrays whose shapes rest on a guess.
+  llvm::DenseSet<ir::Ref> guessed = llvm::DenseSet<ir::Ref>();
+
+  bool is_too_large(ir::Ref array) const {
+    return analysis::span_of(analysis::shapes_from(shapes.value())(array)) >
+           static_cast<double>(ir::max_elements);
+  }
+
+  /// A stage with an array beyond the limit would fail if it were reached, and it need not be. Its kernels
+  /// are planned for a smaller one, so that each keeps its place.
+  analysis::ShapeOf shape_of() const {
+    return [this](ir::Ref array) {
+      Shape shape = analysis::shapes_from(shapes.value())(array);
+      if (is_too_large(array))
+        while (analysis::span_of(shape) > most_guessed_elements)
+          *std::ranges::max_element(shape) /= 2;
+      return shape;
+    };
+  }
 };
 
-/// Of any array in a part that has sizes.
-double most_elements(const Part &part) {
-  double most = 0;
-  for (ir::Ref array : ir::arrays_of(part.compilation->schedule()->program)) {
-    double count = 1;
-    for (const std::int64_t extent : part.shapes.value().of(array))
-      count *= static_cast<double>(extent);
-    most = std::max(most, count);
+/// The arrays with an extent that reads one of `sizes`, or that counts within such an array.
+llvm::DenseSet<ir::Ref> arrays_sized_by(const ir::Program &program, const llvm::DenseSet<ir::Ref> &sizes) {
+  llvm::DenseSet<ir::Ref> arrays;
+  for (ir::Ref array : ir::arrays_of(program)) {
+    if (llvm::any_of(ir::scalar_nodes(array->shape), [&](ir::Ref node) {
+          const auto *index = node->as<ir::Index>();
+          const auto *count = index ? index->array->as<ir::Count>() : nullptr;
+          return sizes.contains(node) || (count && arrays.contains(count->flags));
+        }))
+      arrays.insert(array);
   }
-  return most;
+  return arrays;
+}
+
+/// A size that only a run can tell is taken to be its capacity if it is counted, and otherwise `largest`.
+/// Such guesses are then cut down until they are of use.
+void size_stage(Part &part, const analysis::ProgramStage &stage, const ir::Shapes &known,
+                std::int64_t largest) {
+  const std::shared_ptr<const analysis::Schedule> schedule = part.compilation->schedule();
+  const ir::Program &program = schedule->program;
+  ir::Sizes values;
+  llvm::DenseSet<ir::Ref> open;
+  for (const auto &[own, size] : llvm::zip(program.sizes, stage.sizes)) {
+    values.push_back(known.of_extent(size));
+    if (size->type != Primitive::I64 || (values.back() != ir::unknown_extent && ir::is_fixed(size)))
+      continue;
+    open.insert(own);
+    if (values.back() == ir::unknown_extent)
+      values.back() = largest;
+  }
+  part.guessed = arrays_sized_by(program, open);
+  for (std::int64_t cap = ir::max_elements; cap > 0; cap /= 2) {
+    const ir::Sizes tried = values;
+    for (const auto &[own, value] : llvm::zip(program.sizes, values))
+      if (open.contains(own))
+        value = std::min(value, cap);
+    if (part.shapes && values == tried)
+      continue;
+    const ir::Shapes &shapes = part.shapes.emplace(program, values);
+    if (llvm::all_of(part.guessed, [&](ir::Ref array) {
+          return analysis::span_of(shapes.of(array)) <= most_guessed_elements;
+        }))
+      break;
+  }
 }
 
 std::vector<Part> parts_of(Compilation &whole, const std::optional<ir::Sizes> &sizes) {
-  if (sizes)
-    whole.signature(*sizes); // Checks the program as written.
+  const std::shared_ptr<const Signature> checked = sizes ? whole.signature(*sizes) : nullptr;
   const std::shared_ptr<const Staged> staged = whole.staged();
   if (!staged)
     return {
-        {&whole, "", sizes ? std::optional(ir::Shapes(whole.schedule()->program, *sizes)) : std::nullopt}};
+        {&whole, {}, sizes ? std::optional(ir::Shapes(whole.schedule()->program, *sizes)) : std::nullopt}};
   std::vector<Part> parts;
   for (const auto &[stage, compilation] : llvm::zip(staged->staging.stages, staged->stages))
     parts.push_back({compilation.get(), stage.when});
@@ -48,24 +102,15 @@ std::vector<Part> parts_of(Compilation &whole, const std::optional<ir::Sizes> &s
     return parts;
 
   const ir::Shapes known(staged->staging.program, *sizes);
-  const std::int64_t largest = sizes->empty() ? 1 : std::ranges::max(*sizes);
-  for (const auto &[stage, part] : llvm::zip(staged->staging.stages, parts)) {
-    // A guess that makes an array larger than any device's memory is no use.
-    for (std::int64_t guess = largest; !part.shapes || (guess > 0 && most_elements(part) > 0x1p36);
-         guess /= 2) {
-      ir::Sizes values;
-      for (ir::Ref size : stage.sizes) {
-        const std::int64_t value = known.of_extent(size);
-        values.push_back(value == ir::unknown_extent && size->type == Primitive::I64 ? guess : value);
-      }
-      part.shapes.emplace(part.compilation->schedule()->program, values);
-    }
-    if (!llvm::all_of(stage.sizes, ir::is_fixed))
-      part.when += part.when.empty() ? "at a guessed size" : ", at a guessed size";
-  }
-  // Such a stage would fail if it were reached, and it need not be.
-  std::erase_if(
-      parts, [](const Part &part) { return !part.when.empty() && most_elements(part) > ir::max_elements; });
+  // A program may have no sizes, and still have inputs.
+  std::int64_t largest = 1;
+  for (const Shape &shape : checked->inputs)
+    for (const std::int64_t extent : shape)
+      largest = std::max(largest, extent);
+  for (const std::int64_t size : *sizes)
+    largest = std::max(largest, size);
+  for (const auto &[stage, part] : llvm::zip(staged->staging.stages, parts))
+    size_stage(part, stage, known, largest);
   return parts;
 }
 
@@ -73,6 +118,27 @@ Plan plan_part(const Part &part, const analysis::ShapeOf &shape_of, const Device
                const Resolve &resolve) {
   return plan_schedule(*part.compilation->schedule(), shape_of, device, part.compilation->options(), resolve)
       .plan;
+}
+
+/// Says when a part's kernel runs, and which of its figures are guesses.
+void mark_kernel(KernelPlan &planned, const analysis::Kernel &kernel, const Part &part) {
+  bool is_too_large = false;
+  const auto mark_guess = [&](ir::Ref array, Accuracy &accuracy) {
+    const bool is_shrunk = array && part.is_too_large(array);
+    is_too_large |= is_shrunk;
+    if (is_shrunk || (array && part.guessed.contains(array)))
+      accuracy = Accuracy::Guess;
+  };
+  mark_guess(kernel.domain, planned.elements_accuracy);
+  mark_guess(kernel.offsets, planned.elements_accuracy);
+  for (const analysis::Argument &argument : kernel.arguments)
+    mark_guess(argument.leaf.array, planned.bytes_accuracy);
+  planned.per_round = part.when.per_round;
+  planned.conditional = part.when.conditional;
+  planned.when = part.when.words;
+  if (std::max(planned.elements_accuracy, planned.bytes_accuracy) == Accuracy::Guess)
+    planned.when += fmt::format("{}at a guessed size{}", planned.when.empty() ? "" : ", ",
+                                is_too_large ? ", since its own is too large to run" : "");
 }
 
 std::string list_schedule(const analysis::Schedule &schedule) {
@@ -107,10 +173,20 @@ Plan plan_program(Compilation &compilation, const ir::Sizes &sizes, const Device
              -1,
              {}};
   for (const Part &part : parts_of(compilation, sizes)) {
-    Plan plan = plan_part(part, analysis::shapes_from(*part.shapes), device, resolve);
-    for (KernelPlan &kernel : plan.kernels)
-      whole.kernels.emplace_back(std::move(kernel)).when = part.when;
+    Plan plan = plan_part(part, part.shape_of(), device, resolve);
+    for (const auto &[planned, kernel] : llvm::zip(plan.kernels, part.compilation->schedule()->kernels)) {
+      mark_kernel(planned, kernel, part);
+      // A guessed layout takes other scratch, even where the same bytes move.
+      whole.bytes_accuracy =
+          std::max(whole.bytes_accuracy,
+                   planned.elements_accuracy == Accuracy::Guess ? Accuracy::Guess : planned.bytes_accuracy);
+      whole.kernels.push_back(std::move(planned));
+    }
     whole.bytes_moved += plan.bytes_moved;
+    if (part.when.per_round)
+      whole.bytes_per_round += plan.bytes_moved;
+    else if (part.when.conditional)
+      whole.bytes_conditional += plan.bytes_moved;
     whole.temporary_bytes = std::max(whole.temporary_bytes, plan.temporary_bytes);
     // A stage's outputs are kept to the end of the run, but its temporaries are not.
     whole.peak_bytes += plan.peak_bytes - plan.temporary_bytes;
@@ -126,8 +202,8 @@ std::string list_fused(Compilation &compilation) {
   // Each stage is a program of its own. They follow the whole as comments, so that this too can be parsed.
   std::string text = ir::print(compilation.source());
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    text += fmt::format("\n# stage {} of {}{}{}\n", i + 1, parts.size(), parts[i].when.empty() ? "" : ", ",
-                        parts[i].when);
+    text += fmt::format("\n# stage {} of {}{}{}\n", i + 1, parts.size(),
+                        parts[i].when.words.empty() ? "" : ", ", parts[i].when.words);
     const std::string stage = list_schedule(*parts[i].compilation->schedule());
     for (const llvm::StringRef line : llvm::split(stage, '\n'))
       if (!line.empty())
@@ -142,7 +218,7 @@ std::string list_kernels(Compilation &compilation, const std::optional<ir::Sizes
   for (const Part &part : parts_of(compilation, sizes)) {
     const analysis::Schedule &schedule = *part.compilation->schedule();
     const analysis::ShapeOf shape_of =
-        sizes ? analysis::shapes_from(*part.shapes) : analysis::uniform_shapes(1 << 28, schedule.kernels);
+        sizes ? part.shape_of() : analysis::uniform_shapes(1 << 28, schedule.kernels);
     const Plan plan = plan_part(part, shape_of, device, resolve_offline(device));
     for (const auto &[kernel, planned] : llvm::zip(schedule.kernels, plan.kernels))
       module.source += (module.source.empty() ? "" : "\n") +
@@ -151,28 +227,6 @@ std::string list_kernels(Compilation &compilation, const std::optional<ir::Sizes
                            .source;
   }
   return stage == Stage::Cuda ? module.source : codegen::compile_module(module, stage == Stage::Cubin);
-}
-
-void precompile(Compilation &compilation, const DeviceProfile &device) {
-  for (const Part &part : parts_of(compilation, std::nullopt)) {
-    const analysis::Schedule &schedule = *part.compilation->schedule();
-    // A policy picks its variant by size, so this offers it every order of magnitude, round and ragged. Sizes
-    // in between may get any variant in between.
-    std::map<std::pair<std::size_t, std::string>, int> least_items;
-    for (int step = 0; step < 2 * 33; ++step) {
-      const analysis::ShapeOf shape_of = analysis::uniform_shapes(
-          (std::int64_t{step % 2 == 0 ? 1 : 3} << (step / 2)) - (step % 2), schedule.kernels);
-      const Plan plan = plan_part(part, shape_of, device, resolve_offline(device));
-      for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
-        const int picked = plan.kernels[i].items_per_thread;
-        int &least = least_items.try_emplace({i, plan.kernels[i].layout}, picked).first->second;
-        least = std::min(least, picked);
-        const KernelTraits traits = analysis::instantiate(schedule.kernels[i], shape_of, device).traits;
-        for (int items = least; items < picked; items *= 2)
-          cached_binary(request_for(schedule, schedule.kernels[i], traits, items, device));
-      }
-    }
-  }
 }
 
 } // namespace gridfold::runtime

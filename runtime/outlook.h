@@ -19,7 +19,4 @@ std::string list_fused(Compilation &compilation);
 std::string list_kernels(Compilation &compilation, const std::optional<ir::Sizes> &sizes,
                          const DeviceProfile &device, Stage stage);
 
-/// Compiles the variants that sizes of every magnitude get.
-void precompile(Compilation &compilation, const DeviceProfile &device);
-
 } // namespace gridfold::runtime

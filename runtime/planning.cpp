@@ -11,15 +11,24 @@
 namespace gridfold::runtime {
 namespace {
 
+Accuracy accuracy_of(ir::Ref array) {
+  return llvm::all_of(array->shape, ir::is_fixed) ? Accuracy::Exact : Accuracy::UpperBound;
+}
+
 void count_bytes(Plan &plan, const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of) {
   using Role = analysis::Argument::Role;
   plan.peak_bytes = plan.temporary_bytes;
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+    KernelPlan &kernel = plan.kernels[i];
+    kernel.elements_accuracy = accuracy_of(schedule.kernels[i].domain);
     for (const auto &[role, leaf] : schedule.kernels[i].arguments)
-      if (role == Role::Read || role == Role::Write)
-        plan.kernels[i].bytes_moved += analysis::bytes_of(leaf, shape_of);
-    plan.bytes_moved += plan.kernels[i].bytes_moved;
-    plan.peak_bytes += plan.kernels[i].scratch_bytes;
+      if (role == Role::Read || role == Role::Write) {
+        kernel.bytes_moved += analysis::bytes_of(leaf, shape_of);
+        kernel.bytes_accuracy = std::max(kernel.bytes_accuracy, accuracy_of(leaf.array));
+      }
+    plan.bytes_moved += kernel.bytes_moved;
+    plan.bytes_accuracy = std::max(plan.bytes_accuracy, kernel.bytes_accuracy);
+    plan.peak_bytes += kernel.scratch_bytes;
   }
   for (const ir::Output &output : schedule.program.outputs)
     for (unsigned leaf = 0; leaf < output.array->type.leaves().size(); ++leaf)

@@ -70,10 +70,11 @@ void fill(const CacheArguments &arguments) {
   set_policies(options, arguments.policies);
   for (const std::string &file : arguments.files) {
     const Executable executable(parse_file(file), options);
-    if (arguments.sizes.empty())
+    // Where a plan must guess, the data decides which variant runs.
+    if (arguments.sizes.empty() ||
+        executable.plan(profile, read_sizes(executable.program(), arguments.sizes)).bytes_accuracy ==
+            Accuracy::Guess)
       executable.precompile(profile);
-    else
-      executable.plan(profile, read_sizes(executable.program(), arguments.sizes));
   }
   if (const CacheInfo info = cache_info(); info.not_stored > 0)
     refuse("cannot write to the cache in {}; GRIDFOLD_LOG=compile shows why", info.folder);

@@ -1,5 +1,7 @@
 """The disk cache, across processes."""
 
+import json
+
 PLAN = ("plan", "drawdown.gf", "--device", "h100", "--size", "n=2^28")
 
 
@@ -20,6 +22,26 @@ def test_a_filled_cache_serves_every_size(gridfold):
         assert compilations(gridfold, *PLAN[:-1], f"n={n}") == 0
     if any(gpu["architecture"] == 90 for gpu in gridfold.json("devices")["devices"]):
         assert compilations(gridfold, "run", "drawdown.gf", "--input", "prices=[2, 1]") == 0
+
+
+def test_a_filled_cache_serves_every_layout(gridfold):
+    text = "input a: f64[r, c]\ns = sum(a)\noutput s"
+    program = gridfold.write("rows.gf", text)
+    options = ("--device", "h100", "--policy", "accelerate")
+    gridfold("cache", "fill", program, *options)
+    layouts = set()
+    for sizes in ("r=9,c=1", "r=10000,c=24", "r=3,c=3000", "r=2,c=5000000"):
+        out, log = gridfold("plan", program, *options, "--size", sizes, "--json", GRIDFOLD_LOG="compile")
+        assert "compiled by NVRTC" not in log
+        layouts.add(json.loads(out)["kernels"][0]["layout"])
+    assert len(layouts) >= 3
+
+
+def test_filling_for_one_size_covers_what_the_data_decides(gridfold):
+    program = gridfold.write("p.gf", "input k: i64[n]\ny = iota(sum(k))\noutput y")
+    assert gridfold.json("cache", "fill", program, "--device", "h100", "--size", "n=9")["compiled"] > 2
+    log = gridfold("plan", program, "--device", "h100", "--size", "n=2^28", GRIDFOLD_LOG="compile")[1]
+    assert "gridfold_iota for sm_90: read from the disk cache" in log
 
 
 def test_the_programs_may_follow_the_sizes(gridfold):

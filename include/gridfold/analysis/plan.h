@@ -7,9 +7,23 @@
 #include <cstdint>
 #include <iosfwd>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace gridfold {
+
+/// How far a figure in a plan can be trusted, from most to least.
+enum class Accuracy {
+  Exact,
+  /// It takes a counted length, such as a filter's, at its capacity. The launch is still the one that runs.
+  UpperBound,
+  /// It rests on a size that only a run can tell. The run plans again, and may pick another layout and
+  /// launch.
+  Guess,
+};
+
+/// As in "exact", "upper_bound" or "guess".
+GRIDFOLD_API std::string_view name_of(Accuracy accuracy);
 
 /// One kernel's launch, and why.
 struct KernelPlan {
@@ -32,12 +46,18 @@ struct KernelPlan {
   Resources resources;
   Occupancy occupancy;
   std::string reason;
+  Accuracy elements_accuracy = Accuracy::Exact;
+  Accuracy bytes_accuracy = Accuracy::Exact;
+  /// Whether it runs in each round of a while.
+  bool per_round = false;
+  /// Whether it runs only on one side of a cond, or only before a while that has a round.
+  bool conditional = false;
 
   bool operator==(const KernelPlan &) const = default;
 };
 
-/// A program's launches for given sizes, in order. A profile and a live device give the same kernels when
-/// the compiler, its options and the carve-out are the same.
+/// Every kernel that a program can launch at given sizes, in order. A profile and a live device give the same
+/// kernels when the compiler, its options and the carve-out are the same.
 struct Plan {
   std::string device;
   std::string compiler;
@@ -45,13 +65,24 @@ struct Plan {
   /// The preferred share of shared memory in the L1 cache, in percent; -1 leaves it to the driver.
   int carve_out = -1;
   std::vector<KernelPlan> kernels;
-  /// The sum over the kernels.
+  /// The sum over the kernels: one round of each while, and both sides of each cond.
   std::size_t bytes_moved = 0;
   /// The room for intermediate arrays, which is reused as they die.
   std::size_t temporary_bytes = 0;
   /// All the device memory that a run takes beside its inputs: temporaries, scratch and outputs.
   std::size_t peak_bytes = 0;
+  /// The part of `bytes_moved` that is per round, and the part of the rest that is conditional.
+  std::size_t bytes_per_round = 0;
+  std::size_t bytes_conditional = 0;
+  /// That of the least accurate kernel. If it is a guess, so are the temporaries and the peak.
+  Accuracy bytes_accuracy = Accuracy::Exact;
 };
+
+/// As in "at most 1000 elements, in each round of a while".
+GRIDFOLD_API std::string describe_work(const KernelPlan &kernel);
+
+/// The totals and what they count, in lines of text.
+GRIDFOLD_API std::vector<std::string> describe_totals(const Plan &plan);
 
 GRIDFOLD_API std::ostream &operator<<(std::ostream &stream, const Plan &plan);
 
