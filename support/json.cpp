@@ -91,8 +91,11 @@ double JsonValue::positive() const {
 }
 
 std::int64_t JsonValue::whole(std::int64_t least, std::int64_t most) const {
+  // Spreadsheets and scripts write 1.0 or 3.35e12. From 2^53 on, a double may have lost digits.
+  const bool is_whole_float = value_->is_number_float() && std::abs(value_->get<double>()) < 0x1p53 &&
+                              std::trunc(value_->get<double>()) == value_->get<double>();
   const bool fits = value_->is_number_unsigned() ? std::in_range<std::int64_t>(value_->get<std::uint64_t>())
-                                                 : value_->is_number_integer();
+                                                 : value_->is_number_integer() || is_whole_float;
   if (!fits || value_->get<std::int64_t>() < least || value_->get<std::int64_t>() > most)
     refuse(fmt::format("must be a whole number from {} to {}", least, most));
   return value_->get<std::int64_t>();

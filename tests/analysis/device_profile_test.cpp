@@ -46,6 +46,13 @@ TEST_CASE("a dot or a slash tells a path from a name") {
   CHECK_ERROR(DeviceProfile::find("h100.json"), InvalidArgument, "h100.json", "No such file");
 }
 
+TEST_CASE("a whole number may be written as a float") {
+  CHECK(edited("132", "132.0").sm_count == 132);
+  CHECK(edited("132", "1.32e2").sm_count == 132);
+  CHECK(edited("\"version\": 1", "\"version\": 1.0").sm_count == 132);
+  CHECK_ERROR(edited("132", "1e300"), InvalidArgument, "sm_count must be a whole number");
+}
+
 TEST_CASE("a bad profile names its file and the key") {
   CHECK(edited("\"tcc\": false", "\"tcc\": true, \"later\": 1").tcc);
   CHECK_ERROR(edited("132", "0"), InvalidArgument, "mine.json: sm_count must be a whole number from 1");
