@@ -4,11 +4,12 @@
 #include "support/error.h"
 #include "support/file.h"
 
-#include <llvm/ADT/ScopeExit.h>
-#include <llvm/ADT/SmallString.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/Program.h>
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <filesystem>
 #include <fstream>
 
 namespace gridfold::codegen {
@@ -35,29 +36,41 @@ std::string target_for(const std::string &ptx, int architecture) {
   return ptx.find(fmt::format(".target {}a", plain)) == std::string::npos ? plain : plain + "a";
 }
 
+/// It is in no folder, so a process that is killed leaves nothing behind.
+class UnnamedFile {
+public:
+  UnnamedFile() : descriptor_(memfd_create("gridfold", MFD_CLOEXEC)) {
+    if (descriptor_ < 0)
+      fail(ErrorKind::Compile, "assemble: cannot make a file for ptxas: {}",
+           std::generic_category().message(errno));
+  }
+  UnnamedFile(const UnnamedFile &) = delete;
+  UnnamedFile &operator=(const UnnamedFile &) = delete;
+  ~UnnamedFile() { close(descriptor_); }
+
+  std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
+
+private:
+  int descriptor_;
+};
+
 } // namespace
 
 std::string assemble_ptx(const std::string &ptx, const std::string &file_name, int architecture) {
   const std::string ptxas = find_ptxas(file_name);
-  llvm::SmallString<128> made;
-  if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("gridfold", made))
-    fail(ErrorKind::Compile, "assemble {}: cannot make a temporary folder: {}", file_name, error.message());
-  const std::string folder(made);
-  const auto remove = llvm::make_scope_exit([&] {
-    std::error_code ignored;
-    std::filesystem::remove_all(folder, ignored);
-  });
-  const std::string input = folder + "/in.ptx";
-  const std::string output = folder + "/out.cubin";
-  const std::string log = folder + "/log";
-  if (!(std::ofstream(input) << ptx.c_str() << std::flush))
-    fail(ErrorKind::Compile, "assemble {}: cannot write {}", file_name, input);
+  const UnnamedFile source;
+  const UnnamedFile cubin;
+  const UnnamedFile log;
+  if (!(std::ofstream(source.path()) << ptx.c_str() << std::flush))
+    fail(ErrorKind::Compile, "assemble {}: cannot write {}", file_name, source.path());
 
-  const llvm::StringRef to_log = log;
-  if (llvm::sys::ExecuteAndWait(ptxas, {ptxas, "-arch", target_for(ptx, architecture), input, "-o", output},
-                                {}, {llvm::StringRef(), to_log, to_log}) == 0)
-    return read_whole_file(output);
-  std::string report = read_whole_file(log);
+  // They are ptxas's standard streams.
+  const std::string input = "/proc/self/fd/0";
+  if (llvm::sys::ExecuteAndWait(
+          ptxas, {ptxas, "-arch", target_for(ptx, architecture), input, "-o", "/proc/self/fd/1"}, {},
+          {llvm::StringRef(source.path()), llvm::StringRef(cubin.path()), llvm::StringRef(log.path())}) == 0)
+    return read_whole_file(cubin.path());
+  std::string report = read_whole_file(log.path());
   for (std::size_t at = report.find(input); at != std::string::npos;
        at = report.find(input, at + file_name.size()))
     report.replace(at, input.size(), file_name);

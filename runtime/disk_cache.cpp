@@ -4,15 +4,14 @@
 #include "support/digest.h"
 #include "support/error.h"
 #include "support/log.h"
+#include "support/staged_file.h"
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 #include <llvm/Support/raw_ostream.h>
 
 #include <cstring>
-#include <random>
 
 namespace gridfold::runtime {
 namespace {
@@ -46,14 +45,15 @@ fs::path default_folder() {
   return home.empty() ? home : home / ".cache" / "gridfold";
 }
 
-bool write_whole(int descriptor, llvm::ArrayRef<std::string_view> parts) {
-  llvm::raw_fd_ostream stream(descriptor, true);
+void write_whole(int descriptor, llvm::ArrayRef<std::string_view> parts) {
+  llvm::raw_fd_ostream stream(descriptor, false);
   for (const std::string_view part : parts)
     stream << part;
-  stream.close();
-  const bool failed = stream.has_error();
+  stream.flush();
+  const std::error_code error = stream.error();
   stream.clear_error(); // Or its destructor would end the process.
-  return !failed;
+  if (error)
+    throw std::system_error(error);
 }
 
 } // namespace
@@ -115,22 +115,14 @@ bool DiskCache::store(const std::string &key, const codegen::Binary &binary) con
       std::string(reinterpret_cast<const char *>(&preamble), sizeof preamble) + binary.image;
   const fs::path path = folder_ / (key + std::string(entry_suffix));
 
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  const std::string temporary = fmt::format("{}.{:x}.tmp", path.native(), std::random_device()());
-  int descriptor = -1;
-  error = llvm::sys::fs::openFileForWrite(temporary, descriptor, llvm::sys::fs::CD_CreateNew);
-  if (!error) {
-    if (write_whole(descriptor, {digest({key, payload}), payload}))
-      fs::rename(temporary, path, error);
-    else
-      error = std::make_error_code(std::errc::io_error);
-    if (std::error_code ignored; error)
-      fs::remove(temporary, ignored);
-  }
-  if (error) {
+  try {
+    fs::create_directories(folder_);
+    StagedFile file(path, path.filename().native());
+    write_whole(file.descriptor(), {digest({key, payload}), payload});
+    file.publish();
+  } catch (const std::system_error &error) {
     log_line(Topic::Compile, [&] {
-      return fmt::format("cannot write to the cache in {}: {}", folder_.native(), error.message());
+      return fmt::format("cannot write to the cache in {}: {}", folder_.native(), error.code().message());
     });
     return false;
   }

@@ -1,7 +1,7 @@
 find_package(CLI11 REQUIRED)
 
 # The file readers, which the tests link too.
-add_library(gridfold_tool_files OBJECT files.cpp json_array.cpp npy.cpp npy_header.cpp)
+add_library(gridfold_tool_files OBJECT files.cpp input_file.cpp interrupts.cpp json_array.cpp npy.cpp npy_header.cpp)
 target_include_directories(gridfold_tool_files PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE gridfold_warnings)
 gridfold_unite_folders(gridfold_tool_files)

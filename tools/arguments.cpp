@@ -1,6 +1,7 @@
 #include "tools/arguments.h"
 
 #include "tools/common.h"
+#include "tools/input_file.h"
 #include "tools/json_array.h"
 #include "tools/npy.h"
 #include "tools/npy_header.h"
@@ -29,6 +30,16 @@ bool is_path(const std::string &value) {
   const bool is_literal =
       is_number || value == "true" || value == "false" || value == "inf" || value == "-inf" || value == "nan";
   return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
+}
+
+constexpr std::string_view tuned_prefix = "tuned:";
+
+/// The kernel, which may be empty, and the policy.
+std::pair<std::string, std::string> split_policy(const std::string &argument) {
+  const std::size_t equals = argument.find('=');
+  if (equals == 0 || equals >= argument.find(':'))
+    return {"", argument};
+  return {argument.substr(0, equals), argument.substr(equals + 1)};
 }
 
 /// Empty unless it is a number as sizes are written.
@@ -138,7 +149,8 @@ Array read_input(const Port &port, const std::string &value) {
   try {
     if (!is_path(value))
       return read_json_array(value, port.type, port.rank);
-    const std::string bytes = read_file(value, npy_magic);
+    InputFile file(value);
+    const std::string bytes = file.start().starts_with(npy_magic) ? file.take() : std::string(file.start());
     where = value + ": ";
     Array array = read_npy(bytes);
     if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
@@ -154,7 +166,7 @@ Policy read_policy(const std::string &argument) {
   try {
     return parse_policy(argument);
   } catch (const Error &error) {
-    if (argument.starts_with("tuned:"))
+    if (argument.starts_with(tuned_prefix))
       throw;
     throw UsageError(error.what());
   }
@@ -163,13 +175,11 @@ Policy read_policy(const std::string &argument) {
 void set_policies(Options &options, const std::vector<std::string> &arguments) {
   std::set<std::string> seen;
   for (const std::string &argument : arguments) {
-    const std::size_t equals = argument.find('=');
-    const std::string kernel = equals < argument.find(':') ? argument.substr(0, equals) : "";
+    const auto [kernel, policy] = split_policy(argument);
     if (!seen.insert(kernel).second)
       throw UsageError(
           fmt::format("--policy is given twice for {}", kernel.empty() ? "the program" : "kernel " + kernel));
-    (kernel.empty() ? options.policy : options.kernel_policies[kernel]) =
-        read_policy(kernel.empty() ? argument : argument.substr(equals + 1));
+    (kernel.empty() ? options.policy : options.kernel_policies[kernel]) = read_policy(policy);
   }
 }
 
@@ -180,6 +190,19 @@ Target::Target(const std::string &argument) {
   if (ordinal)
     gpu = Device::open(*ordinal);
   profile = gpu ? gpu->profile() : DeviceProfile::find(argument.empty() ? "h100" : argument);
+}
+
+std::vector<std::string> Sources::paths() const {
+  std::vector<std::string> all = files;
+  if (device.find_first_of("./") != std::string::npos)
+    all.push_back(device);
+  for (const std::string &argument : policies)
+    if (const std::string policy = split_policy(argument).second; policy.starts_with(tuned_prefix))
+      all.push_back(policy.substr(tuned_prefix.size()));
+  for (const std::string &argument : inputs)
+    if (const std::string value = argument.substr(argument.find('=') + 1); is_path(value))
+      all.push_back(value);
+  return all;
 }
 
 void print(std::string_view text) {

@@ -49,6 +49,17 @@ struct Target {
   DeviceProfile profile;
 };
 
+/// The arguments that may name a file for a command to read.
+struct Sources {
+  std::vector<std::string> files = {};
+  std::string device = {};
+  std::vector<std::string> policies = {};
+  /// As NAME=VALUE.
+  std::vector<std::string> inputs = {};
+
+  std::vector<std::string> paths() const;
+};
+
 /// Writes to standard output, and fails if that does.
 void print(std::string_view text);
 

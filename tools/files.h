@@ -1,54 +1,68 @@
+// Writing files, so that nothing is lost.
 #pragma once
 
+#include "support/staged_file.h"
+#include "tools/interrupts.h"
+
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gridfold::tool {
 
-/// Reads to the end, so a pipe works too. Of a file that does not begin with `start`, which may be huge or
-/// endless, it reads only a first piece.
-std::string read_file(const std::string &path, std::string_view start = "");
+/// Where a path leads, with its links followed, even to a file that is not there yet.
+struct Destination {
+  explicit Destination(const std::string &name);
 
-/// Whether it is a plain file with something in it.
+  std::filesystem::path path;
+  /// One of this process's own, for a path such as /dev/stdout or /dev/fd/3.
+  std::optional<int> descriptor;
+  /// A descriptor, a pipe or a device: it is written to, and never replaced.
+  bool is_stream = false;
+};
+
+/// Whether writing there would replace a file with something in it.
 bool has_content(const std::string &path);
 
 /// A page must not replace any of the JSON files, which may hold hours of measuring.
 void check_page(const std::string &path);
 
-/// It is bad usage to write over a file that the same command needs. An empty `output` is none.
-void check_distinct(const std::string &output, const std::vector<std::string> &others);
+/// It is bad usage to write to a file that the same command reads, or to write two things to one, under any
+/// of its names. An empty path is none.
+void check_outputs(const std::vector<std::string> &outputs, const std::vector<std::string> &inputs);
 
-/// A file that appears whole or not at all. What was at its path stays until `commit`.
-class AtomicFile {
+/// A file appears whole or not at all, and what was at its path stays until `commit`. A stream gets each
+/// write at once.
+class OutputFile {
 public:
-  /// Fails now if the file cannot be written, before any work is spent on it.
-  explicit AtomicFile(std::string path);
-  AtomicFile(const AtomicFile &) = delete;
-  AtomicFile &operator=(const AtomicFile &) = delete;
-  ~AtomicFile();
+  /// Fails now if it cannot be written, before any work is spent on it.
+  explicit OutputFile(std::string path);
+  OutputFile(const OutputFile &) = delete;
+  OutputFile &operator=(const OutputFile &) = delete;
+  ~OutputFile();
 
-  /// The path with its links followed.
-  const std::filesystem::path &target() const { return target_; }
+  bool is_stream() const { return destination_.is_stream; }
 
   void write(std::string_view bytes);
+  /// If this was standard output, what the command prints afterwards goes to standard error.
   void commit();
 
 private:
-  void ensure_open();
-  void discard();
-  void check(bool succeeded) const;
+  void check_writable() const;
+  int open_once();
+  template <class Action> void attempt(const Action &action) const;
 
   std::string path_;
-  std::filesystem::path target_;
-  /// Empty until the first write, and for a pipe or a device, which cannot be replaced and so is written
-  /// directly.
-  std::string temporary_;
-  int descriptor_ = -1;
+  Destination destination_;
+  /// It outlives the staged file, whose temporary name must be gone before a signal acts.
+  std::optional<DeferredInterrupts> interrupts_;
+  std::optional<StagedFile> staged_;
+  int stream_ = -1;
 };
 
-/// Writes one through an AtomicFile.
+/// Writes one through an OutputFile.
 void write_file(const std::string &path, std::string_view bytes);
 
 } // namespace gridfold::tool

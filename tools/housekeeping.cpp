@@ -24,6 +24,7 @@ struct DevicesArguments {
 };
 
 void export_profile(const DevicesArguments &arguments) {
+  check_outputs({arguments.output}, Sources{.device = *arguments.exported}.paths());
   const std::string text = to_json(Target(*arguments.exported).profile) + "\n";
   if (!arguments.output.empty())
     write_file(arguments.output, text);

@@ -40,8 +40,9 @@ const std::map<std::string, Stage> &stages() {
 Program read_program(InspectArguments &arguments) {
   find_file(arguments.file, {&arguments.sizes});
   check_page(arguments.page);
-  for (const std::string &output : {arguments.page, arguments.output})
-    check_distinct(output, {arguments.file});
+  Sources sources{.files = arguments.sweeps, .device = arguments.device, .policies = arguments.policies};
+  sources.files.push_back(arguments.file);
+  check_outputs({arguments.page, arguments.output}, sources.paths());
   return parse_file(arguments.file);
 }
 

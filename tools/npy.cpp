@@ -77,7 +77,7 @@ Array read_npy(std::string_view file) {
   return array;
 }
 
-void write_npy(const Array &host, AtomicFile &file) {
+void write_npy(const Array &host, OutputFile &file) {
   file.write(make_npy_header(host.type(), host.shape()));
   const std::span<const Primitive> leaves = host.type().leaves();
   const auto count = static_cast<std::size_t>(host.size());

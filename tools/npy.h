@@ -10,6 +10,6 @@ namespace gridfold::tool {
 Array read_npy(std::string_view file);
 
 /// A tuple becomes a structured type with fields f0, f1 and so on.
-void write_npy(const Array &host, AtomicFile &file);
+void write_npy(const Array &host, OutputFile &file);
 
 } // namespace gridfold::tool

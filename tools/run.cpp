@@ -9,7 +9,7 @@
 
 #include <algorithm>
 #include <numeric>
-#include <set>
+#include <utility>
 
 namespace gridfold::tool {
 namespace {
@@ -24,18 +24,33 @@ struct RunArguments {
   bool json = false;
 };
 
-using Files = std::vector<std::unique_ptr<AtomicFile>>;
-
 /// Null for each output that is printed.
-Files open_outputs(const std::vector<std::optional<std::string>> &paths) {
+using Files = std::vector<std::unique_ptr<OutputFile>>;
+
+Files open_outputs(const RunArguments &arguments, const std::vector<std::optional<std::string>> &paths) {
+  std::vector<std::string> named(paths.size());
+  std::ranges::transform(paths, named.begin(), [](const auto &path) { return path.value_or(""); });
+  check_outputs(
+      named,
+      Sources{.files = {arguments.file}, .policies = arguments.policies, .inputs = arguments.inputs}.paths());
   Files files;
-  std::set<std::filesystem::path> targets;
-  for (const std::optional<std::string> &path : paths) {
-    files.push_back(path ? std::make_unique<AtomicFile>(*path) : nullptr);
-    if (path && !targets.insert(files.back()->target()).second && *path != "/dev/null")
-      throw UsageError(fmt::format("two outputs would both be written to {}", *path));
-  }
+  for (const std::optional<std::string> &path : paths)
+    files.push_back(path ? std::make_unique<OutputFile>(*path) : nullptr);
   return files;
+}
+
+/// No file is replaced until all are written. A stream ends at once, since its reader may want that before it
+/// opens the next.
+void write_outputs(const std::vector<Array> &outputs, Files files) {
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    if (files[i])
+      write_npy(outputs[i], *files[i]);
+    if (files[i] && files[i]->is_stream())
+      std::exchange(files[i], nullptr)->commit();
+  }
+  for (const std::unique_ptr<OutputFile> &file : files)
+    if (file)
+      file->commit();
 }
 
 /// The elements, or for an empty array the empty lists that stand for it.
@@ -98,17 +113,15 @@ void run(const RunArguments &arguments) {
   const std::vector<std::string> names = names_of(program.outputs());
   const auto values = assign("input", names_of(ports), arguments.inputs);
   const auto paths = assign("output", names, arguments.outputs);
-  for (const std::optional<std::string> &path : paths)
-    check_distinct(path.value_or(""), {arguments.file});
+  Files files = open_outputs(arguments, paths);
   const Executable executable(program, options_for(arguments));
   std::vector<Array> inputs;
   inputs.reserve(ports.size());
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (!values[i])
-      refuse("input {0}: is missing; give it with --input {0}=FILE.npy or --input {0}=JSON", ports[i].name);
+      refuse("input {0}: is missing; give it with --input {0}=FILE or --input {0}=JSON", ports[i].name);
     inputs.push_back(read_input(ports[i], *values[i]));
   }
-  const Files files = open_outputs(paths);
 
   Execution execution = executable.run(inputs);
   execution.wait();
@@ -118,13 +131,7 @@ void run(const RunArguments &arguments) {
   for (std::size_t i = 0; i < outputs.size(); ++i)
     if (arguments.json && !paths[i])
       require_printable(names[i], outputs[i].shape());
-  // No file is replaced until all of them are written.
-  for (std::size_t i = 0; i < files.size(); ++i)
-    if (files[i])
-      write_npy(outputs[i], *files[i]);
-  for (const std::unique_ptr<AtomicFile> &file : files)
-    if (file)
-      file->commit();
+  write_outputs(outputs, std::move(files));
   print(report(arguments, execution.backend(), names, outputs, paths));
 }
 
@@ -134,7 +141,9 @@ void add_run(CLI::App &app) {
   const auto arguments = std::make_shared<RunArguments>();
   CLI::App &command = *app.add_subcommand("run", "Run a program");
   command.add_option("file", arguments->file, "A .gf program");
-  command.add_option("--input", arguments->inputs, "An input, from a .npy file or as JSON")
+  command
+      .add_option("--input", arguments->inputs,
+                  "An input: JSON, or a .npy, .npz, .json or .csv file, as in x=table.csv:price")
       ->type_name("NAME=VALUE");
   command.add_option("--output", arguments->outputs, "Write an output to a file, in place of printing it")
       ->type_name("NAME=FILE.npy");
@@ -145,6 +154,7 @@ void add_run(CLI::App &app) {
   add_policy_option(command, arguments->policies);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
+                 "  gridfold run drawdown.gf --input prices=quotes.csv:close\n"
                  "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");
   command.callback([arguments] {
     find_file(arguments->file, {&arguments->inputs, &arguments->outputs});

@@ -3,6 +3,7 @@
 #include "tools/commands.h"
 #include "tools/common.h"
 #include "tools/files.h"
+#include "tools/input_file.h"
 
 #include <gridfold/analysis/tuning.h>
 
@@ -20,15 +21,16 @@ struct ReplayArguments {
 };
 
 /// A folder stands for the sweeps in it.
-std::vector<Sweep> load_sweeps(const std::vector<std::string> &paths) {
-  std::vector<Sweep> sweeps;
+std::vector<std::string> find_sweeps(const std::vector<std::string> &paths) {
+  std::vector<std::string> found;
   for (const std::string &path : paths) {
     if (path.ends_with(".gf"))
       refuse("{0}: is a program, and this takes sweeps; make one with `gridfold sweep {0}`", path);
     std::set<fs::path> files{path};
     // `tune` may have left its own file among them.
     const auto is_other = [](const fs::path &file) {
-      return file.extension() != ".json" || read_file(file).find(R"("gridfold-sweep")") == std::string::npos;
+      return file.extension() != ".json" ||
+             InputFile(file).take().find(R"("gridfold-sweep")") == std::string::npos;
     };
     if (std::error_code ignored; fs::is_directory(path, ignored)) {
       files = {fs::directory_iterator(path), {}};
@@ -36,9 +38,14 @@ std::vector<Sweep> load_sweeps(const std::vector<std::string> &paths) {
     }
     if (files.empty())
       refuse("{}: holds no sweep", path);
-    for (const fs::path &file : files)
-      sweeps.push_back(Sweep::load(file));
+    found.insert(found.end(), files.begin(), files.end());
   }
+  return found;
+}
+
+std::vector<Sweep> load_sweeps(const std::vector<std::string> &files) {
+  std::vector<Sweep> sweeps(files.size());
+  std::ranges::transform(files, sweeps.begin(), Sweep::load);
   return sweeps;
 }
 
@@ -99,7 +106,7 @@ void score_policies(const ReplayArguments &arguments) {
   std::vector<Policy> policies(names.size());
   std::ranges::transform(names, policies.begin(), read_policy);
   const std::vector<Sweep> sweeps =
-      load_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps()} : arguments.files);
+      load_sweeps(find_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps()} : arguments.files));
   const std::size_t width = std::max<std::size_t>(std::ranges::max(names, {}, &std::string::size).size(), 6);
   std::vector<std::string> reports;
   bool has_gaps = false;
@@ -124,9 +131,11 @@ void score_policies(const ReplayArguments &arguments) {
 void tune(const ReplayArguments &arguments) {
   // Earlier winners stay. A file that is no tuning is refused, and so never replaced.
   Tuning tuning = has_content(arguments.output) ? Tuning::load(arguments.output) : Tuning();
+  const std::vector<std::string> files = find_sweeps(arguments.files);
+  check_outputs({arguments.output}, files);
   std::size_t kernels = 0;
   std::size_t added = 0;
-  for (const Sweep &sweep : load_sweeps(arguments.files)) {
+  for (const Sweep &sweep : load_sweeps(files)) {
     kernels += sweep.kernels.size();
     added += tuning.add(sweep);
   }

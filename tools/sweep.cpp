@@ -52,7 +52,8 @@ public:
                  is_terminal_ && done < total ? "" : "\n");
     }
     if (is_due) {
-      save();
+      if (!is_stream_)
+        save();
       saved_ = now;
     }
     return caught_signal == 0;
@@ -61,6 +62,12 @@ public:
   void save() const {
     if (!sweep_.kernels.empty())
       write_file(path_, to_json(sweep_) + "\n");
+  }
+
+  /// A stream cannot be rewritten, so it gets the sweep only once.
+  void finish() const {
+    if (is_stream_)
+      save();
   }
 
   /// Ends as the signal would have, so that a calling script stops too.
@@ -80,6 +87,7 @@ private:
 
   const Sweep &sweep_;
   const std::string &path_;
+  bool is_stream_ = Destination(path_).is_stream;
   bool is_terminal_ = isatty(STDERR_FILENO) != 0;
   std::chrono::steady_clock::time_point saved_ = std::chrono::steady_clock::now();
 };
@@ -113,7 +121,7 @@ Sweep measure_all(const SweepArguments &arguments) {
   Sweep sweep = has_content(arguments.output) ? Sweep::load(arguments.output) : Sweep();
   for (const std::string &path : {arguments.output, arguments.page})
     if (!path.empty())
-      const AtomicFile can_be_written(path);
+      const OutputFile can_be_written(path);
   if (Device::count() == 0)
     refuse("sweep: this machine has no GPU to time; `gridfold score` replays saved sweeps without one");
 
@@ -131,6 +139,7 @@ Sweep measure_all(const SweepArguments &arguments) {
     monitor.save();
     throw;
   }
+  monitor.finish();
   if (sweep.kernels.empty())
     refuse("sweep: there is no kernel to time");
   return sweep;
@@ -188,8 +197,9 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
     arguments.output =
         is_saved ? arguments.files[0] : fs::path(arguments.files[0]).stem().native() + ".sweep.json";
   check_page(arguments.page);
-  check_distinct(arguments.page, arguments.files);
-  check_distinct(arguments.page, {arguments.output});
+  check_outputs(
+      {is_saved ? "" : arguments.output, arguments.page},
+      Sources{.files = arguments.files, .policies = arguments.policies, .inputs = arguments.inputs}.paths());
 
   const Sweep swept = is_saved ? Sweep::load(arguments.output) : measure_all(arguments);
   if (!arguments.page.empty())
@@ -229,9 +239,7 @@ void add_sweep(CLI::App &app) {
   command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24")
       ->type_name("NAME=N,...")
       ->delimiter(',');
-  command
-      .add_option("--input", arguments->inputs,
-                  "An input, from a .npy file or as JSON; the others are random")
+  command.add_option("--input", arguments->inputs, "An input, as `run` takes it; the others are random")
       ->type_name("NAME=VALUE")
       ->allow_extra_args(false);
   add_gpu_option(command, arguments->device);

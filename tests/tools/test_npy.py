@@ -116,13 +116,3 @@ def test_a_failed_run_leaves_old_files_alone(gridfold):
     gridfold.fails(*run, "k=1", "--output", "b=./p.gf", saying=["would replace"], status=2)
     assert old.read_text() == "precious"
     assert sorted(os.listdir(gridfold.folder)) == before
-
-
-def test_an_output_may_replace_its_input_through_a_link(gridfold):
-    real = gridfold.folder / "real.npy"
-    np.save(real, np.float32([4, 3]))
-    real.chmod(0o600)
-    (gridfold.folder / "link.npy").symlink_to(real)
-    gridfold("run", "drawdown.gf", "--input", "prices=link.npy", "--output", "worst=link.npy")
-    assert np.load(real) == 0.25
-    assert real.stat().st_mode & 0o777 == 0o600
