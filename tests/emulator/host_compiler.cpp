@@ -1,12 +1,13 @@
 #include "tests/emulator/host_compiler.h"
 
 #include "codegen/headers.h"
+#include "runtime/kernel_cache.h"
+#include "support/digest.h"
+#include "support/log.h"
 #include "tests/support/files.h"
 
 #include <fmt/core.h>
-#include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/Program.h>
-#include <llvm/Support/SHA256.h>
 
 #include <map>
 #include <stdexcept>
@@ -16,6 +17,12 @@ namespace gridfold::emulator {
 namespace fs = std::filesystem;
 
 std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation) {
+  // The host compiler takes some code that NVRTC does not. Two of the sixteen digits make one kernel in
+  // eight.
+  if (const std::string seed = environment("GRIDFOLD_NVRTC_SAMPLE");
+      !seed.empty() && digest({seed, request.source}).front() < '2')
+    runtime::cached_binary(request);
+
   std::map<std::string, std::string> files;
   for (const EmbeddedFile &header : codegen::embedded_headers())
     files[header.name] = header.text;
@@ -39,7 +46,7 @@ void gridfold_entry(gridfold::emulator::Machine *machine, const void *arguments)
   for (const auto &[name, text] : files)
     all += text;
   const fs::path cache = fs::path(GRIDFOLD_BINARY_DIR) / "emulator-cache";
-  const fs::path object = cache / (llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(all))) + ".so");
+  const fs::path object = cache / (digest({all}) + ".so");
   if (fs::exists(object))
     return object;
 

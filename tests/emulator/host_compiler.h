@@ -16,7 +16,8 @@ struct Mutation {
 };
 
 /// Builds a kernel and the embedded skeletons into a shared object that exports `gridfold_entry`, and returns
-/// its path. Objects are kept in the build folder by content.
+/// its path. Objects are kept in the build folder by content. If `GRIDFOLD_NVRTC_SAMPLE` holds a seed, NVRTC
+/// must also accept the kernels that the seed picks.
 std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation);
 
 } // namespace gridfold::emulator

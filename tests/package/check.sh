@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
 # Usage: check.sh archive|git BUILD_FOLDER CUDA_ROOT
-# Builds and runs a consumer outside the checkout: from the unpacked and moved archive, or from the last commit.
+# Builds and runs a consumer that sees nothing of the checkout: from the unpacked and moved archive, or from the last commit.
 set -euxo pipefail
 way=$1 build=$2 cuda_root=$3
 root=$(cd "$(dirname "$0")/../.." && pwd)
-work=$(mktemp -d)
+if [[ $way == git ]]; then
+  # ccache knows a file again only at the same path.
+  work=$build/package-git
+  rm -rf "$work"
+  mkdir "$work"
+else
+  work=$(mktemp -d)
+fi
 trap 'rm -rf "$work"' EXIT
 cd "$work"
 cp "$root"/tests/package/consumer/CMakeLists.txt "$root"/examples/{c_api.c,drawdown.cpp,drawdown.gf} .
