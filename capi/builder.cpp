@@ -1,4 +1,8 @@
 #include "capi/handles.h"
+#include "capi/value_view.h"
+#include "ir/builder_state.h"
+
+#include <map>
 
 using namespace gridfold;
 using namespace gridfold::capi;
@@ -6,10 +10,16 @@ using namespace gridfold::capi;
 struct gf_builder {
   Builder builder;
   std::vector<Value> values = {};
+  llvm::DenseMap<ir::Ref, gf_value> known = llvm::DenseMap<ir::Ref, gf_value>();
+  std::map<gf_value, ValueView> views = {};
 
+  /// Equal expressions get one number, so that callers can compare extents.
   gf_value add(const Value &value) {
-    values.push_back(value);
-    return static_cast<gf_value>(values.size() - 1);
+    const auto [entry, is_new] =
+        known.try_emplace(detail::BuilderState::identity(value), static_cast<gf_value>(values.size()));
+    if (is_new)
+      values.push_back(value);
+    return entry->second;
   }
 
   /// A copy, since building a function's body adds values.
@@ -82,6 +92,15 @@ void gf_builder_destroy(gf_builder *builder) { delete builder; }
 
 gf_status gf_builder_finish(const gf_builder *builder, gf_program **out) {
   return create(out, [&] { return require(builder, "builder").builder.finish(); });
+}
+
+gf_status gf_value_describe(gf_builder *builder, gf_value value, gf_value_view *out) {
+  return guarded([&] {
+    gf_value_view &result = require(out, "out");
+    gf_builder &b = require(builder, "builder");
+    const auto number = [&](const Value &extent) { return b.add(extent); };
+    result = b.views.try_emplace(value, b.builder, b.at(value), number).first->second.view();
+  });
 }
 
 gf_status gf_build_size(gf_builder *builder, const char *name, gf_value *out) {

@@ -26,6 +26,12 @@ static gf_program *running_maximum(void) {
   check(gf_build_size(builder, "n", &n));
   check(gf_build_input(builder, "xs", "i32", &n, 1, &xs));
   check(gf_build_scan(builder, GF_SCANL1, xs, GF_NO_VALUE, larger, NULL, &peaks, NULL));
+
+  gf_value_view view;
+  check(gf_value_describe(builder, peaks, &view));
+  if (view.leaves[0] == GF_I32 && view.rank == 1 && view.extents[0] == n)
+    printf("peaks: %s[n]\n", view.type);
+
   check(gf_build_output(builder, "peaks", peaks));
   check(gf_builder_finish(builder, &program));
   gf_builder_destroy(builder);

@@ -35,6 +35,9 @@ struct detail::BuilderState {
   ir::Module &module() const { return *program.module; }
   Value wrap(Ref node) const { return {program.module, node}; }
 
+  /// Equal expressions of one builder have the same.
+  static Ref identity(const Value &value) { return value.node_; }
+
   Value make(ir::Kind kind) const {
     if (module().size() >= ir::max_nodes)
       fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", ir::max_nodes);

@@ -54,6 +54,40 @@ GRIDFOLD_API void gf_string_destroy(char *text);
 typedef int32_t gf_value;
 #define GF_NO_VALUE (-1)
 
+/* Later releases may add primitives. */
+typedef enum gf_primitive {
+  GF_BOOL = 0,
+  GF_I8 = 1,
+  GF_I16 = 2,
+  GF_I32 = 3,
+  GF_I64 = 4,
+  GF_U8 = 5,
+  GF_U16 = 6,
+  GF_U32 = 7,
+  GF_U64 = 8,
+  GF_F16 = 9,
+  GF_BF16 = 10,
+  GF_F32 = 11,
+  GF_F64 = 12
+} gf_primitive;
+
+/* A value's type and shape. Its pointers live as long as the builder. */
+typedef struct gf_value_view {
+  /* For an array, the type of its elements, as the functions here take it. */
+  const char *type;
+  /* The primitives in that type, left to right. */
+  const gf_primitive *leaves;
+  size_t leaf_count;
+  /* 0 unless the type is a tuple. */
+  size_t field_count;
+  /* 0 for a scalar. */
+  size_t rank;
+  /* An "i64" scalar for each axis. Two extents that are the same gf_value are equal; others may still be. */
+  const gf_value *extents;
+  /* For each axis, its extent if that is a constant, and otherwise -1. */
+  const int64_t *shape;
+} gf_value_view;
+
 /* Builds a function's body from its parameters. It is called once, before the call that takes it returns. */
 typedef gf_status (*gf_function)(gf_builder *builder, const gf_value *parameters, size_t count, void *user,
                                  gf_value *result);
@@ -74,6 +108,8 @@ typedef enum gf_scan {
 GRIDFOLD_API gf_status gf_builder_create(gf_builder **out);
 GRIDFOLD_API void gf_builder_destroy(gf_builder *builder);
 GRIDFOLD_API gf_status gf_builder_finish(const gf_builder *builder, gf_program **out);
+/* Of any value, a function's parameters included. */
+GRIDFOLD_API gf_status gf_value_describe(gf_builder *builder, gf_value value, gf_value_view *out);
 
 GRIDFOLD_API gf_status gf_build_size(gf_builder *builder, const char *name, gf_value *out);
 GRIDFOLD_API gf_status gf_build_input(gf_builder *builder, const char *name, const char *type,

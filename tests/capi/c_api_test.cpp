@@ -137,6 +137,56 @@ output y
 )");
 }
 
+TEST_CASE_METHOD(WithInput, "the C builder reports a value's type and shape") {
+  const auto describe = [&](gf_value value) {
+    gf_value_view view{};
+    OK(gf_value_describe(b, value, &view));
+    return view;
+  };
+  std::array<gf_value, 2> extents{n, GF_NO_VALUE};
+  gf_value table = GF_NO_VALUE;
+  OK(gf_build_integer(b, "i64", 3, &extents[1]));
+  OK(gf_build_input(b, "table", "(bool, (bf16, u16))", extents.data(), 2, &table));
+  const gf_value_view first = describe(table);
+
+  const gf_value_view size = describe(n);
+  CHECK((size.rank == 0 && size.field_count == 0 && size.leaf_count == 1 && size.leaves[0] == GF_I64));
+
+  gf_value firsts = GF_NO_VALUE;
+  const gf_function last_field = [](gf_builder *builder, const gf_value *x, size_t, void *,
+                                    gf_value *result) {
+    gf_value_view view{};
+    OK(gf_value_describe(builder, x[0], &view));
+    CHECK(view.rank == 0);
+    return gf_build_field(builder, x[0], static_cast<int>(view.field_count) - 1, result);
+  };
+  OK(gf_build_map(b, &table, 1, last_field, nullptr, &firsts));
+  CHECK(std::string(describe(firsts).type) == "(bf16, u16)");
+  CHECK(describe(firsts).extents[0] == n);
+
+  // A scan with a seed is one longer, and a filter's length is known only to the run.
+  const gf_function keep_all = [](gf_builder *builder, const gf_value *, size_t, void *, gf_value *result) {
+    return gf_build_integer(builder, "bool", 1, result);
+  };
+  gf_value three = GF_NO_VALUE;
+  gf_value four = GF_NO_VALUE;
+  gf_value kept = GF_NO_VALUE;
+  OK(gf_build_call(b, "iota", &extents[1], 1, nullptr, 0, nullptr, &three, 1));
+  OK(gf_build_scan(b, GF_SCANL, three, n, apply_named, add.data(), &four, nullptr));
+  OK(gf_build_call(b, "filter", &three, 1, &keep_all, 1, nullptr, &kept, 1));
+  CHECK(describe(four).shape[0] == 4);
+  CHECK(describe(kept).shape[0] == -1);
+  CHECK(std::string(describe(describe(kept).extents[0]).type) == "i64");
+
+  CHECK(std::string(first.type) == "(bool, (bf16, u16))");
+  CHECK(std::vector(first.leaves, first.leaves + first.leaf_count) == std::vector{GF_BOOL, GF_BF16, GF_U16});
+  CHECK(std::vector(first.shape, first.shape + first.rank) == std::vector<int64_t>{-1, 3});
+  CHECK((first.field_count == 2 && first.extents[0] == n && first.extents[1] == extents[1]));
+  gf_value_view untouched{};
+  CHECK(gf_value_describe(b, GF_NO_VALUE, &untouched) == GF_INVALID_ARGUMENT);
+  CHECK(gf_value_describe(b, n, nullptr) == GF_INVALID_ARGUMENT);
+}
+
 TEST_CASE_METHOD(WithInput, "failures are statuses, with a message for the thread that failed") {
   gf_value out = 123;
   std::string bad = "sqrt";
