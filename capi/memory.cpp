@@ -4,6 +4,14 @@
 using namespace gridfold;
 using namespace gridfold::capi;
 
+namespace {
+
+std::optional<Device> optional_device(const gf_device *device) {
+  return device ? std::optional(device->device) : std::nullopt;
+}
+
+} // namespace
+
 gf_status gf_device_count(int *count) {
   return guarded([&] { require(count, "count") = Device::count(); });
 }
@@ -61,9 +69,21 @@ gf_status gf_array_borrow(const char *type, const int64_t *shape, size_t rank, v
   });
 }
 
+gf_status gf_array_from_dlpack_versioned(DLManagedTensorVersioned *tensor, const gf_device *device,
+                                         gf_array **out) {
+  return create(out, [&] { return from_dlpack_versioned(tensor, optional_device(device)); });
+}
+
+gf_status gf_array_to_dlpack_versioned(const gf_array *array, size_t leaf, const gf_stream *consumer,
+                                       DLManagedTensorVersioned **out) {
+  return guarded([&] {
+    DLManagedTensorVersioned *&result = require(out, "out");
+    result = to_dlpack_versioned(require(array, "array").array, leaf, optional_stream(consumer));
+  });
+}
+
 gf_status gf_array_from_dlpack(DLManagedTensor *tensor, const gf_device *device, gf_array **out) {
-  return create(out,
-                [&] { return from_dlpack(tensor, device ? std::optional(device->device) : std::nullopt); });
+  return create(out, [&] { return from_dlpack(tensor, optional_device(device)); });
 }
 
 gf_status gf_array_to_dlpack(const gf_array *array, size_t leaf, const gf_stream *consumer,

@@ -1,5 +1,6 @@
 #include "runtime/storage.h"
 
+#include "runtime/loans.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -42,12 +43,17 @@ void check_device_pointer(const runtime::Context &context, void *pointer, Primit
   if (runtime::to_address(pointer) % size_of(type) != 0)
     fail(ErrorKind::InvalidArgument, "borrow: the address {} is not a multiple of {}, as {} needs on a GPU",
          pointer, size_of(type), ir::name_of(type));
-  int ordinal = -1;
-  const CUresult known = context.driver().cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                                                                runtime::to_address(pointer));
-  if (known != CUDA_ERROR_INVALID_VALUE)
-    context.driver().check(known, "borrow");
-  if (ordinal != context.ordinal())
+  const auto attribute = [&](CUpointer_attribute which, int unknown) {
+    int value = unknown;
+    const CUresult known =
+        context.driver().cuPointerGetAttribute(&value, which, runtime::to_address(pointer));
+    if (known != CUDA_ERROR_INVALID_VALUE)
+      context.driver().check(known, "borrow");
+    return value;
+  };
+  // Managed memory serves every device, whichever it was allocated against.
+  if (attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, -1) != context.ordinal() &&
+      attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, 0) == 0)
     fail(ErrorKind::InvalidArgument, "borrow: the address {} is not memory of device {}", pointer,
          context.ordinal());
 }
@@ -90,6 +96,12 @@ Array trimmed(const Array &array, const Shape &shape) {
   return wrap(std::move(storage));
 }
 
+Array read_only(const Array &array) {
+  Storage storage = storage_of(array);
+  storage.is_read_only = true;
+  return wrap(std::move(storage));
+}
+
 Array host_scalar(Primitive type, std::uint64_t bits) {
   Array scalar = Array::zeros(type, {});
   storage_of(scalar).host_view().set(0, 0, bits);
@@ -117,22 +129,30 @@ void copy_on_device(const Array &from, const Array &to, const GpuStream &stream)
     source.allocation->will_read(stream.queue);
   if (target.allocation)
     target.allocation->will_write(stream.queue);
-  for (std::size_t leaf = 0; target.count > 0 && leaf < target.leaves.size(); ++leaf)
-    queue.driver().check(queue.driver().cuMemcpyDtoDAsync(to_address(target.leaves[leaf]),
-                                                          to_address(source.leaves[leaf]),
-                                                          target.leaf_bytes(leaf), queue.handle()),
-                         "copy an output");
-  queue.note_work();
+  Loans loans(stream.queue);
+  loans.add(source.owner);
+  loans.add(target.owner);
+  loans.enqueue([&] {
+    for (std::size_t leaf = 0; target.count > 0 && leaf < target.leaves.size(); ++leaf)
+      queue.driver().check(queue.driver().cuMemcpyDtoDAsync(to_address(target.leaves[leaf]),
+                                                            to_address(source.leaves[leaf]),
+                                                            target.leaf_bytes(leaf), queue.handle()),
+                           "copy an output");
+  });
 }
 
 Array upload(const Storage &host, const GpuStream &stream) {
   const Current current(*stream.gpu->context);
   const Queue &queue = *stream.queue;
   Array array = allocate_array(host.type, host.shape, stream);
-  for (std::size_t leaf = 0; host.count > 0 && leaf < host.leaves.size(); ++leaf)
-    queue.driver().check(queue.driver().cuMemcpyHtoDAsync(to_address(array.data(leaf)), host.leaves[leaf],
-                                                          host.leaf_bytes(leaf), queue.handle()),
-                         "copy to the device");
+  Loans loans(stream.queue);
+  loans.add(host.owner);
+  loans.enqueue([&] {
+    for (std::size_t leaf = 0; host.count > 0 && leaf < host.leaves.size(); ++leaf)
+      queue.driver().check(queue.driver().cuMemcpyHtoDAsync(to_address(array.data(leaf)), host.leaves[leaf],
+                                                            host.leaf_bytes(leaf), queue.handle()),
+                           "copy to the device");
+  });
   // A copy from pinned memory would otherwise still be reading it.
   queue.synchronize();
   return array;
@@ -188,7 +208,8 @@ Array Array::to_host(const std::optional<Stream> &stream) const {
     const runtime::QueueRef writer = source.allocation->last_writer();
     queue = writer->is_borrowed() ? source.gpu->heap->side_queue() : writer;
   }
-  check_usable(*queue, "to_host");
+  const runtime::Queue &copier = stream ? *queue : queue->stand_in();
+  check_usable(copier, "to_host");
   if (source.allocation)
     source.allocation->will_read(queue);
 
@@ -196,9 +217,10 @@ Array Array::to_host(const std::optional<Stream> &stream) const {
   const runtime::Driver &driver = queue->driver();
   for (std::size_t leaf = 0; source.count > 0 && leaf < source.leaves.size(); ++leaf)
     driver.check(driver.cuMemcpyDtoHAsync(host.data(leaf), runtime::to_address(source.leaves[leaf]),
-                                          source.leaf_bytes(leaf), queue->handle()),
+                                          source.leaf_bytes(leaf), copier.handle()),
                  "copy to the host");
-  queue->synchronize();
+  copier.synchronize();
+  source.gpu->heap->collect();
   return host;
 }
 

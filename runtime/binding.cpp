@@ -122,6 +122,8 @@ void check_arrays(const ir::Program &program, const Signature &signature, std::s
     if (llvm::is_contained(signature.outputs[i], ir::unknown_extent))
       fail(ErrorKind::InvalidArgument,
            "output {}: only a run can tell its shape, so gridfold must allocate the outputs", output.name);
+    if (storage_of(outputs[i]).is_read_only)
+      fail(ErrorKind::InvalidArgument, "output {}: its memory is read-only", output.name);
     check("output", output.name, output.array->type, signature.outputs[i], outputs[i]);
   }
   check_overlaps(program, inputs, outputs);

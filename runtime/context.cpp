@@ -1,5 +1,6 @@
 #include "runtime/context.h"
 
+#include "runtime/backlog.h"
 #include "support/error.h"
 
 #include <array>
@@ -43,16 +44,17 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
 
 } // namespace
 
-Context::Context(const Driver &driver, int ordinal) : driver_(driver), is_retained_(true) {
+Context::Context(const Driver &driver, int ordinal) : ContextRef(driver, nullptr), is_retained_(true) {
   if (const int count = driver.count_devices(); ordinal < 0 || ordinal >= count)
     fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument,
          "open device {}: the driver sees {} GPUs", ordinal, count);
   driver.check(driver.cuDeviceGet(&device_, ordinal), "open the device");
   profile_ = read_profile(driver, device_);
   driver.check(driver.cuDevicePrimaryCtxRetain(&handle_, device_), "open the device's context");
+  backlog_ = Backlog::of(*this);
 }
 
-Context::Context(const Driver &driver, CUcontext borrowed) : driver_(driver), handle_(borrowed) {
+Context::Context(const Driver &driver, CUcontext borrowed) : ContextRef(driver, borrowed) {
   if (driver.count_devices() > 0 && !handle_)
     driver.check(driver.cuCtxGetCurrent(&handle_), "borrow a context");
   if (!handle_)
@@ -60,14 +62,16 @@ Context::Context(const Driver &driver, CUcontext borrowed) : driver_(driver), ha
   const Current current(*this);
   driver.check(driver.cuCtxGetDevice(&device_), "borrow a context");
   profile_ = read_profile(driver, device_);
+  backlog_ = Backlog::of(*this);
 }
 
 Context::~Context() {
+  backlog_.reset();
   if (is_retained_)
     driver_.cuDevicePrimaryCtxRelease(device_);
 }
 
-void Context::clean_up(const std::function<void(const Driver &)> &action) const noexcept {
+void ContextRef::clean_up(const std::function<void(const Driver &)> &action) const noexcept {
   for (int attempt = 0; attempt < 2; ++attempt) {
     try {
       const Current current(*this);
@@ -78,7 +82,7 @@ void Context::clean_up(const std::function<void(const Driver &)> &action) const 
   }
 }
 
-Current::Current(const Context &context) : driver_(context.driver()) {
+Current::Current(const ContextRef &context) : driver_(context.driver()) {
   CUcontext current = nullptr;
   driver_.check(driver_.cuCtxGetCurrent(&current), "enter the context");
   pushed_ = current != context.handle();

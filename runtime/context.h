@@ -9,8 +9,28 @@
 
 namespace gridfold::runtime {
 
+class Backlog;
+
+/// Names a CUDA context, and does not keep it alive.
+class ContextRef {
+public:
+  ContextRef(const Driver &driver, CUcontext handle) : driver_(driver), handle_(handle) {}
+
+  const Driver &driver() const { return driver_; }
+  CUcontext handle() const { return handle_; }
+
+  /// Runs clean-up code in this context, and once more if it throws, so it must not throw once it has
+  /// released anything. A second failure is dropped: at exit the driver may have gone already, and it has
+  /// then released everything itself.
+  void clean_up(const std::function<void(const Driver &)> &action) const noexcept;
+
+protected:
+  const Driver &driver_;
+  CUcontext handle_;
+};
+
 /// A CUDA context, and what is known of its device. All that lives in it holds a reference to it.
-class Context {
+class Context : public ContextRef {
 public:
   /// Retains the device's primary context. The driver must outlive this.
   Context(const Driver &driver, int ordinal);
@@ -20,30 +40,23 @@ public:
   Context &operator=(const Context &) = delete;
   ~Context();
 
-  const Driver &driver() const { return driver_; }
   int ordinal() const { return device_; }
-  CUcontext handle() const { return handle_; }
   const DeviceProfile &profile() const { return profile_; }
-
-  /// Runs clean-up code in this context, and once more if it throws, so it must not throw once it has
-  /// released anything. A second failure is dropped: at exit the driver may have gone already, and it has
-  /// then released everything itself.
-  void clean_up(const std::function<void(const Driver &)> &action) const noexcept;
+  Backlog &backlog() const { return *backlog_; }
 
 private:
-  const Driver &driver_;
   bool is_retained_ = false;
   /// A device's handle is its ordinal.
   CUdevice device_ = 0;
-  CUcontext handle_ = nullptr;
   DeviceProfile profile_;
+  std::shared_ptr<Backlog> backlog_;
 };
 
 /// Makes a context current for a scope, and leaves the thread as it was. Within the scope, calls on other
 /// streams do not disturb a graph capture that is under way, on this thread or on another.
 class Current {
 public:
-  explicit Current(const Context &context);
+  explicit Current(const ContextRef &context);
   Current(const Current &) = delete;
   Current &operator=(const Current &) = delete;
   ~Current();

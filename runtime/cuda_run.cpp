@@ -1,5 +1,6 @@
 #include "runtime/cuda_run.h"
 
+#include "runtime/loans.h"
 #include "runtime/storage.h"
 #include "support/error.h"
 #include "support/log.h"
@@ -14,7 +15,7 @@ public:
   CudaRun(std::shared_ptr<Prepared> prepared, const Signature &signature, std::vector<Array> inputs,
           std::vector<Array> outputs, GpuStream stream, Milestone milestone)
       : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)),
-        outputs_(std::move(outputs)), milestone_(std::move(milestone)) {
+        outputs_(std::move(outputs)), milestone_(std::move(milestone)), loans_(stream_.queue) {
     const Current current(*stream_.gpu->context);
     stream_.queue->check_thread();
     stream_.gpu->heap->collect();
@@ -24,6 +25,9 @@ public:
     const GpuStream setup{stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
     place_inputs(capturing);
     place_outputs(signature, setup);
+    for (const Array &array : llvm::concat<Array>(inputs_, outputs_))
+      if (const Storage &storage = storage_of(array); storage.gpu)
+        loans_.add(storage.owner);
     if (prepared_->plan.temporary_bytes > 0)
       temporaries_ =
           std::make_unique<Allocation>(setup.gpu->heap, prepared_->plan.temporary_bytes, setup.queue);
@@ -59,17 +63,10 @@ public:
     has_run_ = true;
     results_.clear();
     fault_.clear();
-    const bool notes_work = !capturing && queue.is_borrowed() && owns_memory();
-    try {
-      enqueue(prepared_->checks_each_launch && !capturing);
-    } catch (const Error &) {
-      // The kernels before the failure are still running.
-      if (notes_work)
-        queue.context().clean_up([&](const Driver &) { queue.note_work(); });
-      throw;
-    }
-    if (notes_work)
-      queue.note_work();
+    if (capturing)
+      enqueue(false);
+    else
+      loans_.enqueue([this] { enqueue(prepared_->checks_each_launch); });
   }
 
   void wait() override {
@@ -78,6 +75,7 @@ public:
     if (is_captured_)
       fault_.clear();
     finish_work();
+    stream_.gpu->heap->collect();
     in_flight_ = is_captured_;
     throw_fault();
   }
@@ -157,19 +155,14 @@ private:
         allocation->will_write(stream_.queue);
   }
 
-  /// A graph freezes addresses, so it must keep this run alive. The driver lets go on a thread that may not
-  /// call it.
+  /// A graph freezes addresses, so it must keep this run alive.
   void join_graph() {
     if (ir::has_scalar_sizes(program()))
       fail(ErrorKind::Unsupported,
            "capture: an extent depends on the value of input {}, which a graph would freeze",
            ir::size_name(program().sizes.back()));
     is_captured_ = true;
-    stream_.queue->attach_to_graph(new std::shared_ptr<CudaRun>(shared_from_this()), [](void *held) {
-      const std::unique_ptr<std::shared_ptr<CudaRun>> run(static_cast<std::shared_ptr<CudaRun> *>(held));
-      Heap &heap = *(*run)->stream_.gpu->heap;
-      heap.drop_later(std::move(*run));
-    });
+    stream_.gpu->heap->lend_to_graph(*stream_.queue, shared_from_this());
   }
 
   void enqueue(bool check_each) {
@@ -257,6 +250,7 @@ private:
   std::vector<Array> inputs_;
   std::vector<Array> outputs_;
   Milestone milestone_;
+  Loans loans_;
   /// The outputs at their counted lengths.
   std::vector<Array> results_;
   std::unique_ptr<Allocation> temporaries_;

@@ -1,9 +1,9 @@
 #include <gridfold/runtime/dlpack.h>
 
+#include "runtime/dlpack.h"
+#include "runtime/loans.h"
 #include "runtime/storage.h"
 #include "support/error.h"
-
-#include <dlpack/dlpack.h>
 
 namespace gridfold {
 namespace {
@@ -52,8 +52,8 @@ Shape checked_shape(const DLTensor &tensor) {
 }
 
 /// Takes its tensor only once nothing can fail.
-struct Import {
-  DLManagedTensor *tensor = nullptr;
+template <class Managed> struct Import {
+  Managed *tensor = nullptr;
 
   ~Import() {
     if (tensor && tensor->deleter)
@@ -61,30 +61,9 @@ struct Import {
   }
 };
 
-struct Export {
-  Array array;
-  Shape shape;
-  Shape strides;
-  std::shared_ptr<const runtime::Queue> consumer = nullptr;
-  DLManagedTensor tensor = {};
-
-  static void release(DLManagedTensor *tensor) {
-    const std::unique_ptr<Export> self(static_cast<Export *>(tensor->manager_ctx));
-    // What the consumer has enqueued must finish before the memory is reused.
-    if (self->consumer)
-      self->consumer->context().clean_up([&](const runtime::Driver &) {
-        if (!self->consumer->is_capturing())
-          self->consumer->note_work();
-      });
-  }
-};
-
-} // namespace
-
-Array from_dlpack(DLManagedTensor *tensor, const std::optional<Device> &device) {
-  if (!tensor)
-    fail(ErrorKind::InvalidArgument, "from_dlpack: the tensor is null");
-  const DLTensor &view = tensor->dl_tensor;
+template <class Managed>
+Array import_tensor(Managed &tensor, const std::optional<Device> &device, bool is_read_only) {
+  const DLTensor &view = tensor.dl_tensor;
   const Primitive type = primitive_of(view.dtype);
   const Shape shape = checked_shape(view);
   void *data = view.data ? static_cast<char *>(view.data) + view.byte_offset : nullptr;
@@ -95,33 +74,143 @@ Array from_dlpack(DLManagedTensor *tensor, const std::optional<Device> &device) 
          "from_dlpack: the tensor is on DLPack's device type {}, which is neither a CPU nor CUDA",
          static_cast<int>(where));
 
-  const auto owner = std::make_shared<Import>();
-  Array array = on_host ? Array::borrow_host(type, shape, {data}, owner)
-                        : Array::borrow_device(type, shape, {data},
-                                               device ? *device : Device::open(view.device.device_id), owner);
-  owner->tensor = tensor;
+  const auto owner = std::make_shared<Import<Managed>>();
+  Array array =
+      on_host
+          ? Array::borrow_host(type, shape, {data}, owner)
+          : Array::borrow_device(
+                type, shape, {data},
+                device ? *device : Device::open(runtime::ordinal_of(view, runtime::system_driver())), owner);
+  if (is_read_only)
+    array = runtime::read_only(array);
+  owner->tensor = &tensor;
   return array;
 }
 
-DLManagedTensor *to_dlpack(const Array &array, std::size_t leaf, const std::optional<Stream> &consumer) {
-  void *data = array.data(leaf);
-  const runtime::Storage &storage = runtime::storage_of(array);
-  auto shared = std::make_unique<Export>(Export{array, storage.shape, row_major_strides(storage.shape)});
-  if (storage.allocation) {
+/// An array that a consumer is using.
+class SharedArray {
+public:
+  SharedArray(Array array, const std::optional<Stream> &consumer)
+      : array_(std::move(array)), shape_(array_.shape()), strides_(row_major_strides(shape_)) {
+    const runtime::Storage &storage = runtime::storage_of(array_);
+    // Nothing of ours ends the life of memory that has no owner.
+    if (!storage.gpu || (!storage.allocation && storage.owner.use_count() == 0))
+      return;
     const runtime::Current current(*storage.gpu->context);
-    shared->consumer = runtime::queue_for(storage, consumer, "to_dlpack");
-    storage.allocation->will_read(shared->consumer);
+    consumer_ = runtime::queue_for(storage, consumer, "to_dlpack");
+    consumer_->check_thread();
+    loans_.emplace(consumer_).add(storage.owner);
+    const bool is_captured = lend_to_capture();
+    if (!storage.allocation)
+      return;
+    if (!is_captured) {
+      storage.allocation->will_read(consumer_);
+      return;
+    }
+    // A capture cannot wait for work outside it, so the host does.
+    if (const runtime::QueueRef writer = storage.allocation->last_writer();
+        writer->handle() != consumer_->handle())
+      writer->mark()->synchronize();
   }
-  DLTensor &view = shared->tensor.dl_tensor;
-  view.data = data;
-  view.device = storage.gpu ? DLDevice{kDLCUDA, storage.gpu->context->ordinal()} : DLDevice{kDLCPU, 0};
-  view.ndim = static_cast<int>(shared->shape.size());
-  view.dtype = data_type_of(storage.type.leaves()[leaf]);
-  view.shape = shared->shape.data();
-  view.strides = shared->strides.data();
-  shared->tensor.manager_ctx = shared.get();
-  shared->tensor.deleter = Export::release;
-  return &shared.release()->tensor;
+
+  SharedArray(const SharedArray &) = delete;
+  SharedArray &operator=(const SharedArray &) = delete;
+
+  /// What the consumer has enqueued or captured must finish before the memory is reused.
+  ~SharedArray() {
+    if (consumer_)
+      consumer_->context().clean_up([this](const runtime::Driver &) {
+        consumer_->check_thread();
+        if (!lend_to_capture())
+          loans_->note_work();
+      });
+  }
+
+  DLTensor view(std::size_t leaf) {
+    const runtime::Storage &storage = runtime::storage_of(array_);
+    DLTensor view{};
+    view.data = array_.data(leaf);
+    view.device = storage.gpu ? DLDevice{kDLCUDA, storage.gpu->context->ordinal()} : DLDevice{kDLCPU, 0};
+    view.ndim = static_cast<int>(shape_.size());
+    view.dtype = data_type_of(storage.type.leaves()[leaf]);
+    view.shape = shape_.data();
+    view.strides = strides_.data();
+    return view;
+  }
+
+private:
+  /// If the consumer's stream is being captured, has the graph keep the array, and returns true.
+  bool lend_to_capture() const {
+    if (!consumer_->stand_in().is_capturing())
+      return false;
+    runtime::storage_of(array_).gpu->heap->lend_to_graph(*consumer_, std::make_shared<Array>(array_));
+    return true;
+  }
+
+  Array array_;
+  Shape shape_;
+  Shape strides_;
+  runtime::QueueRef consumer_;
+  std::optional<runtime::Loans> loans_;
+};
+
+template <class Managed>
+Managed *export_tensor(const Array &array, std::size_t leaf, const std::optional<Stream> &consumer) {
+  struct Export {
+    Export(const Array &whole, const std::optional<Stream> &stream) : shared(whole, stream) {}
+    SharedArray shared;
+    Managed tensor = {};
+  };
+  auto made = std::make_unique<Export>(array, consumer);
+  made->tensor.dl_tensor = made->shared.view(leaf);
+  made->tensor.manager_ctx = made.get();
+  made->tensor.deleter = [](Managed *tensor) { delete static_cast<Export *>(tensor->manager_ctx); };
+  return &made.release()->tensor;
+}
+
+} // namespace
+
+int runtime::ordinal_of(const DLTensor &tensor, const Driver *driver) {
+  // DLPack gives all managed memory the number 0, so only the driver knows where it came from.
+  int ordinal = 0;
+  const bool is_known =
+      tensor.device.device_type == kDLCUDAManaged && driver && driver->count_devices() > 0 &&
+      driver->cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, to_address(tensor.data)) ==
+          CUDA_SUCCESS;
+  return is_known && ordinal >= 0 ? ordinal : tensor.device.device_id;
+}
+
+Array from_dlpack(DLManagedTensor *tensor, const std::optional<Device> &device) {
+  if (!tensor)
+    fail(ErrorKind::InvalidArgument, "from_dlpack: the tensor is null");
+  return import_tensor(*tensor, device, false);
+}
+
+Array from_dlpack_versioned(DLManagedTensorVersioned *tensor, const std::optional<Device> &device) {
+  using runtime::VersionedTensor;
+  if (!tensor)
+    fail(ErrorKind::InvalidArgument, "from_dlpack: the tensor is null");
+  VersionedTensor &versioned = *VersionedTensor::from(tensor);
+  if (versioned.major_version != VersionedTensor::known_major)
+    fail(ErrorKind::Unsupported,
+         "from_dlpack: the tensor is of DLPack {}.{}, and gridfold reads {}.x; ask its producer for that "
+         "version",
+         versioned.major_version, versioned.minor_version, VersionedTensor::known_major);
+  return import_tensor(versioned, device, (versioned.flags & VersionedTensor::read_only) != 0);
+}
+
+DLManagedTensor *to_dlpack(const Array &array, std::size_t leaf, const std::optional<Stream> &consumer) {
+  if (runtime::storage_of(array).is_read_only)
+    fail(ErrorKind::Unsupported,
+         "to_dlpack: the array is read-only, which only a versioned tensor can say; use to_dlpack_versioned");
+  return export_tensor<DLManagedTensor>(array, leaf, consumer);
+}
+
+DLManagedTensorVersioned *to_dlpack_versioned(const Array &array, std::size_t leaf,
+                                              const std::optional<Stream> &consumer) {
+  auto *const tensor = export_tensor<runtime::VersionedTensor>(array, leaf, consumer);
+  tensor->flags = runtime::storage_of(array).is_read_only ? runtime::VersionedTensor::read_only : 0;
+  return tensor->handle();
 }
 
 } // namespace gridfold

@@ -8,16 +8,19 @@
 #include <string_view>
 
 // cuda.h renames some of these to versioned symbols, and the members and the lookups follow it.
+// Nothing that waits for a whole context, or uses the legacy stream unasked, belongs here: it would fail
+// the caller's graph captures.
 // clang-format off
 #define GRIDFOLD_DRIVER_FUNCTIONS(X) \
   X(cuInit) X(cuDriverGetVersion) X(cuGetErrorName) X(cuGetErrorString) \
   X(cuDeviceGetCount) X(cuDeviceGet) X(cuDeviceGetName) X(cuDeviceGetAttribute) \
   X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease) \
-  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxSynchronize) X(cuCtxGetDevice) \
+  X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice) \
   X(cuThreadExchangeStreamCaptureMode) X(cuStreamIsCapturing) X(cuStreamGetCaptureInfo) X(cuStreamGetCtx) \
   X(cuUserObjectCreate) X(cuUserObjectRelease) X(cuGraphRetainUserObject) X(cuPointerGetAttribute) \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime) \
+  X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc) X(cuMemFree) \
   X(cuMemGetInfo) X(cuMemPoolCreate) X(cuMemPoolDestroy) X(cuMemPoolTrimTo) \
   X(cuMemPoolSetAttribute) X(cuMemPoolGetAttribute) X(cuMemAllocFromPoolAsync) X(cuMemFreeAsync) \
   X(cuMemcpyHtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyDtoDAsync) X(cuMemsetD8Async) \

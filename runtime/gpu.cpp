@@ -1,5 +1,6 @@
 #include "runtime/gpu.h"
 
+#include "runtime/backlog.h"
 #include "runtime/kernel_cache.h"
 #include "support/access.h"
 #include "support/error.h"
@@ -106,6 +107,7 @@ MemoryUsage Device::memory_usage() const {
 
 void Device::trim() const {
   const runtime::Current current(*impl_->context);
+  impl_->context->backlog().wait();
   impl_->heap->collect();
   impl_->heap->source().trim();
 }
@@ -115,6 +117,7 @@ Device Stream::device() const { return Access::wrap<Device>(impl_->gpu); }
 void Stream::synchronize() const {
   const runtime::Current current(impl_->queue->context());
   impl_->queue->synchronize();
+  impl_->gpu->heap->collect();
 }
 
 void *Stream::native() const { return impl_->queue->handle(); }

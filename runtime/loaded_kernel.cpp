@@ -1,6 +1,7 @@
 #include "runtime/loaded_kernel.h"
 
 #include "analysis/layout.h"
+#include "runtime/backlog.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -18,11 +19,11 @@ std::size_t smem_trampoline(int block) noexcept { return (*active_smem_function(
 } // namespace
 
 void LoadedKernel::Unload::operator()(CUmodule module) const {
-  context->clean_up([module](const Driver &driver) {
-    // A dropped run may still be executing it.
-    driver.cuCtxSynchronize();
-    driver.cuModuleUnload(module);
-  });
+  const auto unload = [home = ContextRef(*context)](CUmodule idle) {
+    home.clean_up([idle](const Driver &driver) { driver.cuModuleUnload(idle); });
+  };
+  // A dropped run may still be executing it.
+  context->backlog().hold_until_idle(std::shared_ptr<CUmod_st>(module, unload));
 }
 
 LoadedKernel::LoadedKernel(std::shared_ptr<const Context> context, const codegen::Binary &binary,

@@ -1,5 +1,7 @@
 #include "runtime/memory.h"
 
+#include "runtime/backlog.h"
+
 #include <llvm/ADT/STLExtras.h>
 
 namespace gridfold::runtime {
@@ -18,28 +20,35 @@ Heap::Heap(const std::shared_ptr<const Context> &context, std::unique_ptr<Memory
 
 void Heap::release(Region region) noexcept {
   side_queue_->context().clean_up([&](const Driver &) {
-    const auto is_blocked = [](const QueueRef &queue) {
-      return !queue->is_borrowed() && queue->is_capturing();
-    };
+    const auto is_blocked = [](const QueueRef &queue) { return !queue->can_mark(); };
     if (is_blocked(region.writer) || llvm::any_of(region.readers, is_blocked)) {
       const std::scoped_lock lock(mutex_);
       postponed_.push_back(std::move(region));
       has_garbage_ = true;
       return;
     }
-    const Queue &home = region.writer->is_borrowed() ? *side_queue_ : *region.writer;
+    const Queue &home = region.writer->is_borrowed() ? *side_queue_ : region.writer->stand_in();
     wait_for_users(home, region);
     source_->release(region.address, region.bytes, home);
   });
 }
 
-void Heap::drop_later(std::shared_ptr<void> object) {
-  const std::scoped_lock lock(mutex_);
-  dropped_.push_back(std::move(object));
-  has_garbage_ = true;
+void Heap::lend_to_graph(const Queue &queue, std::shared_ptr<void> object) {
+  struct Lent {
+    Heap &heap;
+    std::shared_ptr<void> object;
+  };
+  // The driver lets go on a thread that may not call it.
+  queue.attach_to_graph(new Lent{*this, std::move(object)}, [](void *pointer) {
+    const std::unique_ptr<Lent> lent(static_cast<Lent *>(pointer));
+    const std::scoped_lock lock(lent->heap.mutex_);
+    lent->heap.dropped_.push_back(std::move(lent->object));
+    lent->heap.has_garbage_ = true;
+  });
 }
 
 void Heap::collect() {
+  side_queue_->context().backlog().collect();
   if (!has_garbage_)
     return;
   std::vector<Region> postponed;

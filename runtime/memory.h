@@ -11,8 +11,6 @@
 
 namespace gridfold::runtime {
 
-using QueueRef = std::shared_ptr<const Queue>;
-
 /// Device memory, and the streams that may still be working on it.
 struct Region {
   CUdeviceptr address;
@@ -32,8 +30,11 @@ public:
 
   /// Releases memory behind all work on it. If one of its streams is being captured, `collect` does so later.
   void release(Region region) noexcept;
-  /// Keeps an object until the next `collect`. It is for callbacks, which must not call the driver.
-  void drop_later(std::shared_ptr<void> object);
+  /// Has the graph that `queue` is capturing keep an object, which must keep this heap alive. The first
+  /// `collect` after the graph has gone drops it.
+  void lend_to_graph(const Queue &queue, std::shared_ptr<void> object);
+  /// Releases all that was put off and is now due, here and in the backlog. The context must be current, and
+  /// no lock may be held.
   void collect();
 
 private:

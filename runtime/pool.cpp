@@ -1,5 +1,7 @@
 #include "runtime/pool.h"
 
+#include "runtime/backlog.h"
+#include "runtime/block_cache.h"
 #include "support/error.h"
 
 #include <atomic>
@@ -7,12 +9,17 @@
 namespace gridfold::runtime {
 namespace {
 
+/// Free and total bytes.
+std::pair<std::size_t, std::size_t> device_memory(const Driver &driver) {
+  std::pair<std::size_t, std::size_t> bytes;
+  driver.check(driver.cuMemGetInfo(&bytes.first, &bytes.second), "read the device's memory");
+  return bytes;
+}
+
 class Pool final : public MemorySource {
 public:
-  explicit Pool(std::shared_ptr<const Context> context)
+  Pool(std::shared_ptr<const Context> context, cuuint64_t threshold)
       : context_(std::move(context)), driver_(context_->driver()) {
-    const Current current(*context_);
-    cuuint64_t threshold = device_memory().second / 8;
     CUmemPoolProps properties{};
     properties.allocType = CU_MEM_ALLOCATION_TYPE_PINNED;
     properties.location.type = CU_MEM_LOCATION_TYPE_DEVICE;
@@ -33,18 +40,9 @@ public:
   }
 
   CUdeviceptr allocate(std::size_t bytes, const Queue &queue) override {
-    CUdeviceptr address = 0;
-    for (int attempt = 0; attempt < 2; ++attempt) {
-      const CUresult result = driver_.cuMemAllocFromPoolAsync(&address, bytes, pool_, queue.handle());
-      if (result != CUDA_ERROR_OUT_OF_MEMORY) {
-        driver_.check(result, "allocate");
-        return address;
-      }
-      trim();
-    }
-    const auto [free, total] = device_memory();
-    fail(ErrorKind::OutOfMemory, "allocate: asked for {} bytes, and the device has {} free of {}", bytes,
-         free, total);
+    return allocate_or_trim(driver_, bytes, [&](CUdeviceptr *address) {
+      return driver_.cuMemAllocFromPoolAsync(address, bytes, pool_, queue.handle());
+    });
   }
 
   void release(CUdeviceptr address, std::size_t, const Queue &queue) noexcept override {
@@ -61,18 +59,11 @@ public:
   }
 
   void trim() override {
-    driver_.check(driver_.cuCtxSynchronize(), "trim the pool");
+    context_->backlog().wait();
     driver_.check(driver_.cuMemPoolTrimTo(pool_, 0), "trim the pool");
   }
 
 private:
-  /// Free and total bytes.
-  std::pair<std::size_t, std::size_t> device_memory() const {
-    std::pair<std::size_t, std::size_t> bytes;
-    driver_.check(driver_.cuMemGetInfo(&bytes.first, &bytes.second), "read the device's memory");
-    return bytes;
-  }
-
   std::shared_ptr<const Context> context_;
   const Driver &driver_;
   CUmemoryPool pool_ = nullptr;
@@ -116,8 +107,33 @@ private:
 
 } // namespace
 
+CUdeviceptr MemorySource::allocate_or_trim(const Driver &driver, std::size_t bytes,
+                                           llvm::function_ref<CUresult(CUdeviceptr *)> attempt) {
+  CUdeviceptr address = 0;
+  for (int tries = 0; tries < 2; ++tries) {
+    const CUresult result = attempt(&address);
+    if (result != CUDA_ERROR_OUT_OF_MEMORY) {
+      driver.check(result, "allocate");
+      return address;
+    }
+    trim();
+  }
+  const auto [free, total] = device_memory(driver);
+  fail(ErrorKind::OutOfMemory, "allocate: asked for {} bytes, and the device has {} free of {}", bytes, free,
+       total);
+}
+
 std::unique_ptr<MemorySource> make_pool(std::shared_ptr<const Context> context) {
-  return std::make_unique<Pool>(std::move(context));
+  const Current current(*context);
+  const Driver &driver = context->driver();
+  int has_pools = 0;
+  driver.check(
+      driver.cuDeviceGetAttribute(&has_pools, CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, context->ordinal()),
+      "read the device's limits");
+  const std::size_t kept_bytes = device_memory(driver).second / 8;
+  if (has_pools == 0)
+    return make_block_cache(std::move(context), kept_bytes);
+  return std::make_unique<Pool>(std::move(context), kept_bytes);
 }
 
 std::unique_ptr<MemorySource> wrap_allocator(Allocator allocator) {

@@ -4,6 +4,8 @@
 
 #include <gridfold/runtime/device.h>
 
+#include <llvm/ADT/STLFunctionalExtras.h>
+
 namespace gridfold::runtime {
 
 /// Where device memory comes from. The context must be current.
@@ -15,11 +17,17 @@ public:
   /// The memory is free once the work that is on `queue` now has finished.
   virtual void release(CUdeviceptr address, std::size_t bytes, const Queue &queue) noexcept = 0;
   virtual MemoryUsage usage() const = 0;
+  /// Waits for the releases that are under way, and gives unused memory back to the driver.
   virtual void trim() = 0;
+
+protected:
+  /// When memory runs out, this trims and tries once more.
+  CUdeviceptr allocate_or_trim(const Driver &driver, std::size_t bytes,
+                               llvm::function_ref<CUresult(CUdeviceptr *)> attempt);
 };
 
-/// A private, stream-ordered pool. It keeps up to an eighth of the device's memory for reuse. When memory
-/// runs out, it trims itself and tries once more.
+/// A private, stream-ordered pool: the driver's, if the device has them. It keeps up to an eighth of the
+/// device's memory for reuse.
 std::unique_ptr<MemorySource> make_pool(std::shared_ptr<const Context> context);
 
 std::unique_ptr<MemorySource> wrap_allocator(Allocator allocator);

@@ -1,5 +1,6 @@
 #include "runtime/queue.h"
 
+#include "runtime/backlog.h"
 #include "support/error.h"
 
 namespace gridfold::runtime {
@@ -13,21 +14,26 @@ Queue::Queue(std::shared_ptr<const Context> context, Kind kind, CUstream borrowe
     if (owner != context_->handle())
       fail(ErrorKind::InvalidArgument, "borrow a stream: it belongs to another device or context");
   }
-  driver().check(driver().cuEventCreate(&progress_, CU_EVENT_DISABLE_TIMING), "create a stream");
-  const CUresult created =
-      kind == Kind::Own ? driver().cuStreamCreate(&handle_, CU_STREAM_NON_BLOCKING) : CUDA_SUCCESS;
-  if (created != CUDA_SUCCESS) {
-    driver().cuEventDestroy(progress_);
-    driver().raise(created, "create a stream");
+  if (kind == Kind::Default) {
+    follower_ = std::make_unique<Queue>(context_, Kind::Follower);
+    return;
   }
+  progress_ = std::make_shared<Fence>(*context_);
+  if (kind != Kind::Borrowed)
+    driver().check(
+        driver().cuStreamCreate(&handle_, kind == Kind::Own ? CU_STREAM_NON_BLOCKING : CU_STREAM_DEFAULT),
+        "create a stream");
+  context_->backlog().add(*this);
 }
 
 Queue::~Queue() {
-  context_->clean_up([this](const Driver &driver) {
-    driver.cuEventDestroy(progress_);
-    if (kind_ == Kind::Own)
-      driver.cuStreamDestroy(handle_);
-  });
+  if (follower_)
+    return;
+  Backlog &backlog = context_->backlog();
+  context_->clean_up([&](const Driver &) { backlog.hold(mark(), nullptr); });
+  backlog.remove(*this);
+  if (!is_borrowed())
+    context_->clean_up([this](const Driver &driver) { driver.cuStreamDestroy(handle_); });
 }
 
 void Queue::check_thread() const {
@@ -36,24 +42,40 @@ void Queue::check_thread() const {
          "stream: it is another thread's per-thread stream; borrow this thread's own");
 }
 
+const Queue &Queue::stand_in() const {
+  if (!follower_)
+    return *this;
+  // Asking leaves the capture sound.
+  CUstreamCaptureStatus status{};
+  const CUresult result = driver().cuStreamIsCapturing(handle_, &status);
+  if (result == CUDA_ERROR_STREAM_CAPTURE_IMPLICIT)
+    return *follower_;
+  driver().check(result, "ask about graph capture");
+  return *this;
+}
+
 void Queue::note_work() const {
   if (is_borrowed())
-    driver().check(driver().cuEventRecord(progress_, handle_), "order work on a stream");
+    progress_->record(handle_);
+}
+
+const FenceRef &Queue::mark() const {
+  if (follower_)
+    return follower_->mark();
+  if (!can_mark())
+    fail(ErrorKind::Unsupported,
+         "stream: an array is in use on another stream, which is being captured in a graph; "
+         "use the array after the capture");
+  if (!is_borrowed())
+    progress_->record(handle_);
+  return progress_;
 }
 
 void Queue::wait_for(const Queue &other) const {
   if (&other == this)
     return;
   check_thread();
-  if (!other.is_borrowed()) {
-    // Waiting for an event of a capture would pull this stream into the graph.
-    if (other.is_capturing())
-      fail(ErrorKind::Unsupported,
-           "stream: an array is in use on another stream, which is being captured in a graph; "
-           "use the array after the capture");
-    driver().check(driver().cuEventRecord(other.progress_, other.handle_), "order two streams");
-  }
-  driver().check(driver().cuStreamWaitEvent(handle_, other.progress_, 0), "order two streams");
+  other.mark()->hold_back(stand_in().handle_);
 }
 
 void Queue::check_can_wait() const {
@@ -71,7 +93,10 @@ void Queue::synchronize() const {
 
 bool Queue::is_capturing() const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-  if (kind_ != Kind::Default)
+  if (&stand_in() != this)
+    fail(ErrorKind::Unsupported, "stream: the default stream cannot be used while a blocking stream is being "
+                                 "captured in a graph; name another stream");
+  if (!follower_)
     driver().check(driver().cuStreamIsCapturing(handle_, &status), "ask about graph capture");
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }

@@ -20,6 +20,8 @@ struct Storage {
   std::shared_ptr<Gpu> gpu;
   /// Null unless the memory is from our own pool.
   std::shared_ptr<Allocation> allocation;
+  /// Its lender forbids writes.
+  bool is_read_only = false;
 
   std::size_t leaf_bytes(std::size_t leaf) const {
     return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]);
@@ -37,6 +39,9 @@ Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stre
 
 /// The first elements of an array's memory, as an array of a shape that holds no more.
 Array trimmed(const Array &array, const Shape &shape);
+
+/// The same memory, as an array that cannot be an output.
+Array read_only(const Array &array);
 
 Array host_scalar(Primitive type, std::uint64_t bits);
 Array copy_on_host(const Array &host);

@@ -40,6 +40,7 @@ typedef struct gf_options gf_options;
 typedef struct gf_executable gf_executable;
 typedef struct gf_execution gf_execution;
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 /* As in "0.1.0". */
 GRIDFOLD_API const char *gf_version(void);
@@ -213,10 +214,17 @@ typedef struct gf_array_view {
 GRIDFOLD_API gf_status gf_array_borrow(const char *type, const int64_t *shape, size_t rank,
                                        void *const *leaves, size_t leaf_count, const gf_device *device,
                                        gf_array **out);
-/* On success the array owns the tensor. A NULL `device` means the primary context of the tensor's. */
+/* On success the array owns the tensor, and calls its deleter once no handle and no work of gridfold's uses
+ * it. A read-only tensor cannot be an output. A NULL `device` means the primary context of the tensor's. */
+GRIDFOLD_API gf_status gf_array_from_dlpack_versioned(struct DLManagedTensorVersioned *tensor,
+                                                      const gf_device *device, gf_array **out);
+/* The data is ready for work on `consumer`, which must exist until the tensor's deleter is called. */
+GRIDFOLD_API gf_status gf_array_to_dlpack_versioned(const gf_array *array, size_t leaf,
+                                                    const gf_stream *consumer,
+                                                    struct DLManagedTensorVersioned **out);
+/* The same for unversioned tensors. These have no flags, so a read-only array cannot become one. */
 GRIDFOLD_API gf_status gf_array_from_dlpack(struct DLManagedTensor *tensor, const gf_device *device,
                                             gf_array **out);
-/* The data is ready for work on `consumer`, which must exist until the tensor's deleter is called. */
 GRIDFOLD_API gf_status gf_array_to_dlpack(const gf_array *array, size_t leaf, const gf_stream *consumer,
                                           struct DLManagedTensor **out);
 GRIDFOLD_API gf_status gf_array_to_host(const gf_array *array, const gf_stream *stream, gf_array **out);

@@ -6,6 +6,7 @@
 #include "support/log.h"
 #include "support/memo.h"
 #include "tests/emulator/scheduler.h"
+#include "tests/emulator/streams.h"
 
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>
@@ -56,6 +57,8 @@ struct State {
   std::mutex mutex;
   std::map<CUdeviceptr, Block> memory;
   std::size_t used = 0;
+  /// For plain allocations.
+  CUmemPoolHandle_st no_pool;
   std::uint64_t seed = 1;
   double microseconds = 0;
   std::string last_failure;
@@ -135,6 +138,7 @@ CUresult get_attribute(int *out, CUdevice_attribute attribute, CUdevice) {
       {CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH, bus_bits},
       {CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE, profile.bandwidth / (250 * bus_bits)},
       {CU_DEVICE_ATTRIBUTE_TCC_DRIVER, 0},
+      {CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED, 1},
   };
   return answer(out, static_cast<int>(values.at(attribute)));
 }
@@ -165,7 +169,6 @@ void add_device_calls(runtime::Driver &table) {
     return CUDA_SUCCESS;
   };
   table.cuCtxPopCurrent = [](CUcontext *) { return in_context([] { --context_stack().depth; }); };
-  table.cuCtxSynchronize = succeed_in_context;
   table.cuCtxGetDevice = [](CUdevice *device) { return answer(device, 0); };
 }
 
@@ -183,11 +186,6 @@ void add_stream_calls(runtime::Driver &table) {
     return answer(milliseconds, static_cast<float>((stop->microseconds - start->microseconds) / 1000));
   };
   table.cuStreamGetCtx = [](CUstream, CUcontext *context) { return answer(context, context_stack().top()); };
-  // Graphs are tested only on a GPU.
-  table.cuThreadExchangeStreamCaptureMode = succeed;
-  table.cuStreamIsCapturing = [](CUstream, CUstreamCaptureStatus *status) {
-    return answer(status, CU_STREAM_CAPTURE_STATUS_NONE);
-  };
 }
 
 CUresult allocate(CUdeviceptr *address, std::size_t bytes, CUmemoryPool pool, CUstream) {
@@ -236,11 +234,16 @@ void add_memory_calls(runtime::Driver &table) {
   table.cuMemPoolGetAttribute = [](CUmemoryPool pool, CUmemPool_attribute, void *bytes) {
     return in_context([&] { *static_cast<cuuint64_t *>(bytes) = pool->used; });
   };
-  table.cuPointerGetAttribute = [](void *ordinal, CUpointer_attribute, CUdeviceptr address) {
-    return transfer({address}, 1, [&] { *static_cast<int *>(ordinal) = 0; });
+  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute, CUdeviceptr address) {
+    // It is on device 0, and is not managed.
+    return transfer({address}, 1, [&] { *static_cast<int *>(out) = 0; });
   };
   table.cuMemAllocFromPoolAsync = allocate;
   table.cuMemFreeAsync = release;
+  table.cuMemAlloc = [](CUdeviceptr *address, std::size_t bytes) {
+    return allocate(address, bytes, &state().no_pool, nullptr);
+  };
+  table.cuMemFree = [](CUdeviceptr address) { return release(address, nullptr); };
   table.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void *from, std::size_t bytes, CUstream) {
     return transfer({to}, bytes, [&] { std::memcpy(to_pointer(to), from, bytes); });
   };
@@ -359,6 +362,7 @@ const runtime::Driver &driver() {
     add_stream_calls(filled);
     add_memory_calls(filled);
     add_kernel_calls(filled);
+    add_stream_rules(filled);
     return filled;
   }();
   return table;

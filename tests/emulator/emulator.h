@@ -1,5 +1,5 @@
 // A CUDA driver that runs on the CPU, so that the real runtime and the real kernels are tested with no GPU.
-// It looks like an H100. Work runs at once, whatever its stream.
+// It looks like an H100. Work runs at once, under the rules in streams.h.
 #pragma once
 
 #include "runtime/driver.h"

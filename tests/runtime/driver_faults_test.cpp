@@ -2,6 +2,7 @@
 #include "runtime/gpu.h"
 #include "support/access.h"
 #include "tests/emulator/emulator.h"
+#include "tests/emulator/streams.h"
 #include "tests/support/arrays.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
@@ -22,6 +23,7 @@ const std::map<std::string, std::string> releases{{"cuDevicePrimaryCtxRetain", "
                                                   {"cuEventCreate", "cuEventDestroy"},
                                                   {"cuMemPoolCreate", "cuMemPoolDestroy"},
                                                   {"cuMemAllocFromPoolAsync", "cuMemFreeAsync"},
+                                                  {"cuMemAlloc", "cuMemFree"},
                                                   {"cuModuleLoadData", "cuModuleUnload"},
                                                   {"cuUserObjectCreate", "cuUserObjectRelease"}};
 
@@ -30,13 +32,9 @@ bool is_release(const std::string &name) {
 }
 
 /// Clean-up makes these calls too, and has nobody to tell. The last changes nothing if it fails.
-const std::set<std::string> may_go_unreported{"cuCtxGetCurrent",
-                                              "cuCtxPushCurrent",
-                                              "cuCtxSynchronize",
-                                              "cuEventRecord",
-                                              "cuStreamWaitEvent",
-                                              "cuStreamIsCapturing",
-                                              "cuThreadExchangeStreamCaptureMode"};
+const std::set<std::string> may_go_unreported{
+    "cuCtxGetCurrent", "cuCtxPushCurrent",  "cuEventQuery",        "cuEventSynchronize",
+    "cuEventRecord",   "cuStreamWaitEvent", "cuStreamIsCapturing", "cuThreadExchangeStreamCaptureMode"};
 
 constexpr int every_call_up_to = 40;
 
@@ -49,10 +47,7 @@ struct Saboteur {
   std::map<std::string, int> calls;
   std::map<std::string, int> effects;
 
-  /// Just enough of a graph capture: it holds one user object.
-  bool is_capturing = false;
-  bool is_held = false;
-  std::function<void()> drop_object;
+  bool has_pools = true;
 
   void aim(std::string function, int call) {
     victim = std::move(function);
@@ -80,28 +75,14 @@ Saboteur &saboteur() {
   return instance;
 }
 
-const runtime::Driver &capturing_driver() {
+const runtime::Driver &small_driver() {
   static const runtime::Driver table = [] {
     runtime::Driver driver = emulator::driver();
-    driver.cuStreamIsCapturing = [](CUstream, CUstreamCaptureStatus *status) {
-      *status = saboteur().is_capturing ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-      return CUDA_SUCCESS;
-    };
-    driver.cuStreamGetCaptureInfo = [](auto...) { return CUDA_SUCCESS; };
-    driver.cuUserObjectCreate = [](CUuserObject *, void *object, CUhostFn release, auto...) {
-      saboteur().drop_object = [=] { release(object); };
-      return CUDA_SUCCESS;
-    };
-    driver.cuGraphRetainUserObject = [](auto...) {
-      saboteur().is_held = true;
-      return CUDA_SUCCESS;
-    };
-    driver.cuUserObjectRelease = [](auto...) {
-      if (!saboteur().is_held)
-        saboteur().drop_object();
-      return CUDA_SUCCESS;
-    };
     driver.cuDeviceGetAttribute = [](int *out, CUdevice_attribute attribute, CUdevice device) {
+      if (attribute == CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED) {
+        *out = saboteur().has_pools ? 1 : 0;
+        return CUDA_SUCCESS;
+      }
       // A sweep displaces the L2 cache.
       *out = 16;
       return attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
@@ -118,7 +99,7 @@ const runtime::Driver &sabotaged_driver() {
     runtime::Driver driver;
 #define GRIDFOLD_SABOTAGE(name)                                                                              \
   driver.name = [](auto... arguments) {                                                                      \
-    return saboteur().call(#name, [&] { return capturing_driver().name(arguments...); });                    \
+    return saboteur().call(#name, [&] { return small_driver().name(arguments...); });                        \
   };
     GRIDFOLD_DRIVER_FUNCTIONS(GRIDFOLD_SABOTAGE)
 #undef GRIDFOLD_SABOTAGE
@@ -143,6 +124,7 @@ public:
     query_kernels();
     step([&] { device_->trim(); });
     step([&] { device_->memory_usage(); });
+    use_no_pools();
     return errors_;
   }
 
@@ -185,14 +167,19 @@ private:
   void capture() {
     std::optional<Execution> execution;
     step([&] { execution = compiled("ys = map(xs, x => x + 1)\noutput ys").bind({*xs_}, {}, borrowed_); });
-    saboteur().is_capturing = true;
-    step([&] {
-      if (std::exchange(saboteur().is_held, false))
-        saboteur().drop_object();
-      execution->launch();
-    });
-    saboteur().is_capturing = saboteur().is_held = false;
-    saboteur().drop_object();
+    auto *const stream = static_cast<CUstream>(own_->native());
+    emulator::begin_capture(stream);
+    step([&] { execution->launch(); });
+    emulator::end_capture(stream);
+  }
+
+  void use_no_pools() {
+    std::optional<Device> device;
+    saboteur().has_pools = false;
+    step([&] { device = emulator::open({}, sabotaged_driver()); });
+    saboteur().has_pools = true;
+    for (int use = 0; use < 2; ++use)
+      step([&] { check_same({host_.to_device(device->default_stream())}, {host_}); });
   }
 
   void query_kernels() {
@@ -224,6 +211,9 @@ private:
 int errors_when_failing(const std::string &function, int occurrence) {
   saboteur().aim(function, occurrence);
   const int errors = Tour().run();
+  // A failed exchange leaves the thread's mode relaxed, which would blind later tests.
+  CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+  emulator::driver().cuThreadExchangeStreamCaptureMode(&mode);
   for (const auto &[take, give] : releases) {
     CAPTURE(take);
     CHECK(saboteur().effects[take] == saboteur().effects[give]);

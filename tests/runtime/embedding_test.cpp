@@ -1,10 +1,6 @@
 // Living in someone else's process: their memory, their allocator, their settings.
-#include "tests/emulator/emulator.h"
-#include "tests/support/arrays.h"
+#include "tests/runtime/caller.h"
 #include "tests/support/programs.h"
-#include "tests/support/targets.h"
-
-#include <dlpack/dlpack.h>
 
 #include <cstdlib>
 #include <future>
@@ -13,34 +9,6 @@
 #include <thread>
 
 namespace gridfold::test {
-namespace {
-
-Program spread() {
-  return parse(
-      "input xs: i32[n]\ntotal = fold(xs, 0, add)\nys = scanl1(map(xs, x => x * total), add)\noutput ys");
-}
-
-/// The stream that `pretending_target` says is being captured.
-void *&captured_stream() {
-  static void *stream = nullptr;
-  return stream;
-}
-
-/// The emulator, with just enough of a capture to see what is refused.
-Target pretending_target() {
-  static runtime::Driver table = emulator::driver();
-  table.cuStreamIsCapturing = [](CUstream stream, CUstreamCaptureStatus *status) {
-    *status = stream == captured_stream() ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;
-    return CUDA_SUCCESS;
-  };
-  table.cuMemcpyDtoHAsync = [](void *to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
-    CHECK((!captured_stream() || stream != captured_stream()));
-    return emulator::driver().cuMemcpyDtoHAsync(to, from, bytes, stream);
-  };
-  return {emulator::open({}, table), true};
-}
-
-} // namespace
 
 TEST_CASE("a warm run on the caller's buffers only launches") {
   static std::vector<std::string> calls;
@@ -50,7 +18,7 @@ TEST_CASE("a warm run on the caller's buffers only launches") {
     calls.emplace_back(#name);                                                                               \
     return emulator::driver().name(arguments...);                                                            \
   }
-  GRIDFOLD_WATCH(cuCtxSynchronize);
+  GRIDFOLD_WATCH(cuEventSynchronize);
   GRIDFOLD_WATCH(cuStreamSynchronize);
   GRIDFOLD_WATCH(cuMemcpyHtoDAsync);
   GRIDFOLD_WATCH(cuMemcpyDtoHAsync);
@@ -95,7 +63,7 @@ TARGET_TEST("all memory can come from the caller's allocator") {
                                       live.erase(memory);
                                     }});
   {
-    const Executable executable(spread(), {.device = device});
+    const Executable executable(scaled_sums(), {.device = device});
     check_against_interpreter(executable, {random_array(Primitive::I32, {5000})});
     exhausted = true;
     CHECK_ERROR(executable.run({random_array(Primitive::I32, {5000})}), OutOfMemory, "the caller's allocator",
@@ -147,28 +115,14 @@ TEST_CASE("a program's kernels are planned and compiled side by side") {
       both.arrive_and_wait();
     return throughput_policy(arguments...);
   };
-  CHECK(Executable(spread(), {.backend = Backend::Interpreter, .policy = meet})
+  CHECK(Executable(scaled_sums(), {.backend = Backend::Interpreter, .policy = meet})
             .plan(DeviceProfile::named("h100"), {10})
             .kernels.size() == 2);
 }
 
-TARGET_TEST("DLPack tensors go out and come in with no copy") {
-  for (const Primitive type : all_primitives) {
-    const Array host = random_array(type, {3, 5});
-    for (const Array &array : {host, host.to_device(target.device.default_stream())}) {
-      DLManagedTensor *tensor = to_dlpack(array);
-      CHECK(tensor->dl_tensor.device.device_type == (array.device() ? kDLCUDA : kDLCPU));
-      CHECK(tensor->dl_tensor.strides[0] == 5);
-      const Array back = from_dlpack(tensor, target.device);
-      CHECK(back.data() == array.data());
-      check_same({back}, {host});
-    }
-  }
-}
-
 TARGET_TEST("a per-thread stream serves only the thread that borrowed it") {
   const Stream stream = target.device.borrow_stream(CU_STREAM_PER_THREAD);
-  const Executable executable(spread(), target.options());
+  const Executable executable(scaled_sums(), target.options());
   const Array xs = random_array(Primitive::I32, {1000});
   Execution execution = executable.run({xs}, {}, stream);
   const Array ys = execution.outputs()[0];
@@ -180,51 +134,7 @@ TARGET_TEST("a per-thread stream serves only the thread that borrowed it") {
                                                 [&] { xs.to_device(stream); }};
   for (const std::function<void()> &use : uses)
     CHECK_ERROR(std::async(std::launch::async, use).get(), InvalidArgument, "per-thread");
-  check_same({ys}, interpreted(spread(), {xs}));
-}
-
-TEST_CASE("no stream joins a capture by waiting for an array") {
-  const Target target = pretending_target();
-  const Executable executable(spread(), target.options());
-  const Stream writer = target.device.create_stream();
-  const Array xs = random_array(Primitive::I32, {100}).to_device(writer);
-  captured_stream() = writer.native();
-  CHECK_ERROR(executable.run({xs}), Unsupported, "another stream", "captured");
-  captured_stream() = nullptr;
-  check_same(executable.run({xs}).outputs(), interpreted(spread(), {xs}));
-}
-
-TEST_CASE("a capture records no copy of a length or a fault to the host") {
-  const Target target = pretending_target();
-  const Stream stream = target.device.create_stream();
-  for (const std::string operation : {"filter(xs, x => x > 0)", "map(xs, x => 1 / (x | 1))"}) {
-    const Executable executable(parse("input xs: i32[n]\nys = " + operation + "\noutput ys"),
-                                target.options());
-    Execution execution = executable.run({random_array(Primitive::I32, {100})}, {}, stream);
-    captured_stream() = stream.native();
-    CHECK_ERROR(execution.outputs(), Unsupported, "being captured");
-    captured_stream() = nullptr;
-    CHECK(execution.outputs().size() == 1);
-  }
-}
-
-TEST_CASE("an imported tensor is deleted once, and a refused one not at all") {
-  int deleted = 0;
-  std::vector<float> values{1, 2, 3, 4, 5};
-  Shape shape{1, 2, 2};
-  Shape strides{99, 1, 2};
-  DLManagedTensor tensor{
-      {values.data(), {kDLCPU, 0}, 3, {kDLFloat, 32, 1}, shape.data(), strides.data(), sizeof(float)},
-      &deleted,
-      [](DLManagedTensor *self) { ++*static_cast<int *>(self->manager_ctx); }};
-  CHECK_ERROR(from_dlpack(&tensor), Unsupported, "strides [99, 1, 2]", "contiguous");
-  std::swap(strides[1], strides[2]);
-  tensor.dl_tensor.dtype.lanes = 4;
-  CHECK_ERROR(from_dlpack(&tensor), Unsupported, "4 lanes");
-  CHECK(deleted == 0);
-  tensor.dl_tensor.dtype.lanes = 1;
-  CHECK(Buffer<float, 3>(from_dlpack(&tensor)).to_vector() == std::vector<float>{2, 3, 4, 5});
-  CHECK(deleted == 1);
+  check_same({ys}, interpreted(scaled_sums(), {xs}));
 }
 
 } // namespace gridfold::test

@@ -1,21 +1,10 @@
 // gridfold beside a caller that uses the driver itself: its streams, its graphs and its contexts.
-#include "tests/support/arrays.h"
+#include "tests/runtime/caller.h"
 #include "tests/support/programs.h"
-#include "tests/support/targets.h"
-
-#include <cuda.h>
-#include <dlfcn.h>
 
 #include <bit>
 #include <cstring>
 #include <numeric>
-#include <thread>
-
-#define GRIDFOLD_QUOTE(name) #name
-/// Calls the real driver, and requires success.
-#define CUDA(name, ...)                                                                                      \
-  REQUIRE(reinterpret_cast<decltype(&(name))>(                                                               \
-              dlsym(dlopen("libcuda.so.1", RTLD_NOW), GRIDFOLD_QUOTE(name)))(__VA_ARGS__) == CUDA_SUCCESS)
 
 namespace gridfold::test {
 namespace {
@@ -87,12 +76,8 @@ GPU_TEST("a captured scan is right on 100 replays with changing input") {
   }
   const std::size_t held = caller.target.device.memory_usage().used;
   CUDA(cuGraphExecDestroy, replay);
-  // The driver lets go of a graph's objects on a thread of its own.
-  for (int attempt = 0; attempt < 500 && caller.target.device.memory_usage().used == held; ++attempt) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    caller.target.device.trim();
-  }
-  CHECK(caller.target.device.memory_usage().used <= held - (n * sizeof(i32)));
+  const Device &device = caller.target.device;
+  CHECK(holds_after_trims(device, [&] { return device.memory_usage().used <= held - (n * sizeof(i32)); }));
 }
 
 GPU_TEST("opening a device does not spoil a capture") {

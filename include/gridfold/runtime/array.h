@@ -26,7 +26,7 @@ public:
   static Array allocate(const Type &type, const Shape &shape, const Stream &stream);
 
   /// The caller's memory, one pointer for each leaf. It must outlive its uses; `owner` is held until the last
-  /// handle goes.
+  /// handle has gone and gridfold's work on it has finished.
   static Array borrow_host(const Type &type, const Shape &shape, std::vector<void *> leaves,
                            std::shared_ptr<void> owner = nullptr);
   /// Device pointers need only their element's alignment. The caller orders work on this memory across

@@ -40,7 +40,7 @@ public:
   static CudaKernel from_function(void *function, const Device &device);
 
   const DeviceProfile &device() const;
-  /// The `CUfunction`, to launch; null on a profile.
+  /// The `CUfunction`, to launch; null on a profile. Keep this object until your launches have finished.
   void *native() const;
 
   KernelAttributes attributes() const;

@@ -64,7 +64,7 @@ public:
   Stream borrow_stream(void *stream) const;
 
   MemoryUsage memory_usage() const;
-  /// Waits for the device, and gives the pool's unused memory back to the driver.
+  /// Waits for gridfold's work on the device, and gives the pool's unused memory back to the driver.
   void trim() const;
 
 private:

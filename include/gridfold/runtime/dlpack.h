@@ -5,16 +5,26 @@
 #include <gridfold/runtime/array.h>
 
 struct DLManagedTensor;
+struct DLManagedTensorVersioned;
 
 namespace gridfold {
 
 /// Borrows a compact, row-major tensor on the CPU or on a GPU. On success the array owns the tensor, and
-/// calls its deleter in the end; on failure the caller still does. `device` defaults to the tensor's device's
-/// primary context.
-GRIDFOLD_API Array from_dlpack(DLManagedTensor *tensor, const std::optional<Device> &device = std::nullopt);
+/// calls its deleter once its last handle has gone and no work of gridfold's uses it. On failure, as for a
+/// major version other than 1, the caller still owns it. A read-only tensor cannot be an output. `device`
+/// defaults to the primary context of the tensor's device.
+GRIDFOLD_API Array from_dlpack_versioned(DLManagedTensorVersioned *tensor,
+                                         const std::optional<Device> &device = std::nullopt);
 
 /// Shares one leaf of an array, which stays alive until the tensor's deleter is called. The data is ready for
-/// work on `consumer`, or on the default stream; that stream must exist until then.
+/// work on `consumer`, or on the default stream; that stream must exist until then. The tensor is writeable,
+/// unless the array came from a read-only one.
+GRIDFOLD_API DLManagedTensorVersioned *
+to_dlpack_versioned(const Array &array, std::size_t leaf = 0,
+                    const std::optional<Stream> &consumer = std::nullopt);
+
+// The same for unversioned tensors. These have no flags, so a read-only array cannot become one.
+GRIDFOLD_API Array from_dlpack(DLManagedTensor *tensor, const std::optional<Device> &device = std::nullopt);
 GRIDFOLD_API DLManagedTensor *to_dlpack(const Array &array, std::size_t leaf = 0,
                                         const std::optional<Stream> &consumer = std::nullopt);
 

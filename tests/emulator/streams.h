@@ -1,0 +1,34 @@
+// CUDA's rules for streams, events and graph capture, laid over the emulated driver.
+//
+// Outside a capture work still runs at once, but it counts as unfinished until the host has waited for it.
+#pragma once
+
+#include "runtime/driver.h"
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace gridfold::emulator {
+
+/// Wraps the calls that the rules bear on, and fills in those that only they need. Call it once.
+void add_stream_rules(runtime::Driver &table);
+
+struct Graph {
+  /// The first rule that was broken during the capture. CUDA would give no graph then.
+  std::string failure;
+  std::vector<std::function<CUresult()>> nodes;
+  std::vector<std::shared_ptr<void>> user_objects;
+};
+
+// What only the caller does.
+
+/// In the global mode, which is the strictest.
+void begin_capture(CUstream stream);
+std::unique_ptr<Graph> end_capture(CUstream stream);
+CUresult launch_graph(const Graph &graph, CUstream stream);
+/// Whether the host has waited for all the work on a stream.
+bool is_idle(CUstream stream);
+
+} // namespace gridfold::emulator
