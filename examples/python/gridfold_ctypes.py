@@ -4,28 +4,76 @@ It takes anything that has `__dlpack__`, such as PyTorch tensors and NumPy array
 """
 
 import ctypes
+import sys
+import threading
 import weakref
 from collections.abc import Sequence
 from ctypes import byref, c_char_p, c_size_t, c_void_p, py_object
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 BACKEND_CUDA = 1
 BACKEND_INTERPRETER = 2
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
+DLPACK_CUDA_MANAGED = 13
+DLPACK_VERSION = (1, 0)
 
-# A capsule keeps a pointer to its name, so these must never be freed.
-CAPSULE = b"dltensor"
-USED_CAPSULE = b"used_dltensor"
 new_capsule = ctypes.PYFUNCTYPE(py_object, c_void_p, c_char_p, c_void_p)(("PyCapsule_New", ctypes.pythonapi))
 capsule_pointer = ctypes.PYFUNCTYPE(c_void_p, py_object, c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+is_capsule = ctypes.PYFUNCTYPE(ctypes.c_int, py_object, c_char_p)(("PyCapsule_IsValid", ctypes.pythonapi))
 rename_capsule = ctypes.PYFUNCTYPE(ctypes.c_int, py_object, c_char_p)(("PyCapsule_SetName", ctypes.pythonapi))
 
 
+@dataclass(frozen=True)
+class Flavour:
+    """One of DLPack's two kinds of tensor. A capsule points to its name, so these must never be freed."""
+
+    name: bytes
+    used_name: bytes
+    suffix: str
+    deleter_offset: int
+
+    def delete(self, tensor: int) -> None:
+        ctypes.CFUNCTYPE(None, c_void_p).from_address(tensor + self.deleter_offset)(tensor)
+
+
+VERSIONED = Flavour(b"dltensor_versioned", b"used_dltensor_versioned", "_versioned", 16)
+UNVERSIONED = Flavour(b"dltensor", b"used_dltensor", "", 56)
+
+
+class Capsules:
+    """Makes capsules. Each time, it deletes the tensors of earlier ones that were dropped unused.
+
+    A destructor cannot do that: a consumer that refuses a capsule drops it while raising, and a ctypes
+    callback would lose that exception.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._offered: list[tuple[object, Flavour]] = []
+
+    def make(self, tensor: c_void_p, flavour: Flavour) -> object:
+        with self._lock:
+            made = new_capsule(tensor, flavour.name, None)
+            earlier, self._offered = self._offered, [(made, flavour)]
+            for offer in earlier:
+                # The tuple has one reference, and the call another.
+                if sys.getrefcount(offer[0]) > 2:
+                    self._offered.append(offer)
+                elif is_capsule(offer[0], offer[1].name):
+                    offer[1].delete(capsule_pointer(offer[0], offer[1].name))
+            return made
+
+
+CAPSULES = Capsules()
+
+
 class Tensor(Protocol):
-    def __dlpack__(self, *, stream: int | None = None) -> object: ...
+    def __dlpack__(self, *arguments: Any, **options: Any) -> object: ...
+
+    def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
 class GridfoldError(RuntimeError):
@@ -57,25 +105,55 @@ class Library:
 
     def borrow(self, tensor: Tensor, stream: int | None) -> Handle:
         """An array that shares the tensor's memory. `stream` is as DLPack numbers it."""
-        capsule = tensor.__dlpack__(stream=stream)
-        pointer = c_void_p(capsule_pointer(capsule, CAPSULE))
-        array = self.create("array", "gf_array_from_dlpack", pointer, None)
-        rename_capsule(capsule, USED_CAPSULE)
+        if tensor.__dlpack_device__()[0] not in (DLPACK_CUDA, DLPACK_CUDA_MANAGED):
+            stream = None
+        try:
+            capsule = tensor.__dlpack__(stream=stream, max_version=DLPACK_VERSION)
+        except TypeError:  # The producer is older than DLPack 1.
+            capsule = tensor.__dlpack__(stream=stream)
+        flavour = VERSIONED if is_capsule(capsule, VERSIONED.name) else UNVERSIONED
+        pointer = c_void_p(capsule_pointer(capsule, flavour.name))
+        array = self.create("array", f"gf_array_from_dlpack{flavour.suffix}", pointer, None)
+        rename_capsule(capsule, flavour.used_name)
         return array
 
 
 @dataclass(frozen=True)
+class Stream:
+    handle: Handle
+    number: int
+    """As DLPack numbers it."""
+
+
+@dataclass(frozen=True)
 class Output:
-    """A finished array of gridfold's, for any `from_dlpack` to take."""
+    """A finished array of gridfold's, for any `from_dlpack` to take.
+
+    Its memory is reused behind the consumer's work on the program's stream, which must then outlive the
+    consumer's tensor, or else on the default stream. Keep the tensor until work on any other has finished.
+    """
 
     library: Library
     array: Handle
     device: tuple[int, int]
+    stream: Stream | None = None
 
-    def __dlpack__(self, **_: object) -> object:
+    def __dlpack__(
+        self,
+        *,
+        stream: int | None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> object:
+        if copy or dl_device not in (None, self.device):
+            raise BufferError("an output is shared where it is; copy or move the tensor that you get")
+        flavour = VERSIONED if max_version and max_version[0] >= DLPACK_VERSION[0] else UNVERSIONED
+        consumer = self.stream.handle if self.stream and self.stream.number == stream else None
         tensor = c_void_p()
-        self.library.call("gf_array_to_dlpack", self.array, c_size_t(0), None, byref(tensor))
-        return new_capsule(tensor, CAPSULE, None)
+        function = f"gf_array_to_dlpack{flavour.suffix}"
+        self.library.call(function, self.array, c_size_t(0), consumer, byref(tensor))
+        return CAPSULES.make(tensor, flavour)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return self.device
@@ -87,6 +165,7 @@ class Run:
     execution: Handle
     output_count: int
     device: tuple[int, int]
+    stream: Stream | None = None
 
     def wait(self) -> None:
         self.library.call("gf_wait", self.execution)
@@ -97,7 +176,7 @@ class Run:
             self.library.create("array", "gf_execution_output", self.execution, c_size_t(i))
             for i in range(self.output_count)
         )
-        return [Output(self.library, array, self.device) for array in arrays]
+        return [Output(self.library, array, self.device, self.stream) for array in arrays]
 
 
 class Program:
@@ -105,16 +184,16 @@ class Program:
 
     def __init__(self, library: Library, text: str, gpu: int | None = None, stream: int = 0) -> None:
         self._library = library
-        self._stream: Handle | None = None
-        # DLPack calls CUDA's default stream 1.
-        self._dlpack_stream = None if gpu is None else stream or 1
+        self._stream: Stream | None = None
         self._device = (DLPACK_CPU, 0) if gpu is None else (DLPACK_CUDA, gpu)
         options = library.create("options", "gf_options_create")
         library.call("gf_options_set_backend", options, BACKEND_INTERPRETER if gpu is None else BACKEND_CUDA)
         if gpu is not None:
             device = library.create("device", "gf_device_open", gpu)
             library.call("gf_options_set_device", options, device)
-            self._stream = library.create("stream", "gf_stream_borrow", device, c_void_p(stream))
+            borrowed = library.create("stream", "gf_stream_borrow", device, c_void_p(stream))
+            # DLPack calls CUDA's default stream 1.
+            self._stream = Stream(borrowed, stream or 1)
         source = text.encode()
         program = library.create("program", "gf_program_parse", source, c_size_t(len(source)), None)
         self._executable = library.create("executable", "gf_compile", program, options)
@@ -130,13 +209,13 @@ class Program:
                 (c_void_p * len(arrays))(*(a._as_parameter_ for a in arrays)),
                 c_size_t(len(arrays)),
             ]
-        execution = self._library.create("execution", "gf_bind", self._executable, *arguments, self._stream)
+        stream = self._stream.handle if self._stream else None
+        execution = self._library.create("execution", "gf_bind", self._executable, *arguments, stream)
         self._library.call("gf_launch", execution)
-        return Run(self._library, execution, self._output_count, self._device)
+        return Run(self._library, execution, self._output_count, self._device, self._stream)
 
     def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
         """Writes into `outputs`, and waits so that a fault is raised here."""
-        groups = (
-            [self._library.borrow(t, self._dlpack_stream) for t in group] for group in (inputs, outputs)
-        )
+        stream = self._stream.number if self._stream else None
+        groups = ([self._library.borrow(t, stream) for t in group] for group in (inputs, outputs))
         self.start(*groups).wait()
