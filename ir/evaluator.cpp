@@ -8,6 +8,7 @@
 
 #include <array>
 #include <numeric>
+#include <utility>
 
 namespace gridfold::ir {
 
@@ -17,10 +18,30 @@ Evaluator::Evaluator(llvm::ArrayRef<Ref> roots, llvm::ArrayRef<Type> parameters,
     parameter_starts_.push_back(static_cast<unsigned>(cells_.size()));
     cells_.resize(cells_.size() + parameter.leaves().size());
   }
+  const std::size_t parameter_cells = cells_.size();
   Known slots;
   steps_ = plan_scope(roots, nullptr, slots, environment);
   for (Ref root : roots)
     results_.append(slots[root]);
+  run_invariant_steps(parameter_cells);
+}
+
+/// What no parameter bears on is worked out once, here. A fault is only data, so that raises none. A loop may
+/// not end, so it waits for a call.
+void Evaluator::run_invariant_steps(std::size_t parameter_cells) {
+  std::vector<bool> varies(cells_.size());
+  std::fill_n(varies.begin(), parameter_cells, true);
+  for (const LoopSteps &loop : loops_)
+    for (const unsigned slot : loop.carried)
+      varies[slot] = true;
+  std::vector<Step> invariant;
+  for (Step &step : std::exchange(steps_, {})) {
+    const bool is_loop = step.node->as<Loop>() != nullptr;
+    if (!is_loop)
+      varies[step.result] = llvm::any_of(step.operands, [&](unsigned slot) -> bool { return varies[slot]; });
+    (is_loop || varies[step.result] ? steps_ : invariant).push_back(std::move(step));
+  }
+  run(invariant);
 }
 
 unsigned Evaluator::add_cell(Bits bits) {

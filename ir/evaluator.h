@@ -26,6 +26,9 @@ public:
   /// those.
   Fault operator()(llvm::ArrayRef<Bits> arguments, llvm::MutableArrayRef<Bits> results);
 
+  /// The steps that each call takes, with a loop as one.
+  std::size_t steps_per_call() const { return steps_.size(); }
+
 private:
   using Slots = llvm::SmallVector<unsigned, 3>;
 
@@ -64,6 +67,7 @@ private:
   Slots add_loop(Ref node, llvm::ArrayRef<Guard> guards, Known &slots, const Environment &environment,
                  std::vector<Step> &steps);
   Slots add_steps(Ref node, const Known &slots, const Environment &environment, std::vector<Step> &steps);
+  void run_invariant_steps(std::size_t parameter_cells);
   void run(const std::vector<Step> &steps);
   void run_loop(const Step &step);
   Cell apply(Op op, const Step &step) const;

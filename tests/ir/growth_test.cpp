@@ -98,6 +98,21 @@ TEST_CASE("a long sum of sizes is worked out once") {
   check_same(interpreted(listed, inputs), interpreted(chain, inputs));
 }
 
+TEST_CASE("the interpreter works out a long sum of counts once for an array, not for each element") {
+  const auto steps_for_each_element = [](int links) {
+    const Program chain = chain_program(vector_opening, "concatenate({0}, filter(a0, x => x != {1}))", links);
+    ir::Ref last = detail::Access::impl(chain)->outputs[0].array;
+    const ir::Operation operation = ir::operation_of(last);
+    ir::Environment environment;
+    for (ir::Ref size : detail::Access::impl(chain)->sizes)
+      environment.sizes[size] = 1;
+    for (ir::Ref array : ir::indexed_arrays(operation.body))
+      environment.arrays.try_emplace(array, ir::HostArray::allocate(array->type, Shape(array->rank(), 1)));
+    return ir::Evaluator(operation.body, operation.parameters, environment).steps_per_call();
+  };
+  CHECK(steps_for_each_element(100) == steps_for_each_element(1));
+}
+
 TEST_CASE("a chain of concatenations takes a kernel for every sixteen pieces") {
   const std::string listing =
       Executable(chain_program(vector_opening, "concatenate({0}, fill([n], {1}))", 255), on_interpreter)
