@@ -97,7 +97,9 @@ std::string picks_table(const Study &study) {
 }
 
 std::string section(const Study &study, std::size_t number) {
-  const std::string opening = fmt::format(R"(<section id="k{}"><h2>{}</h2>)", number, heading(study));
+  const std::string opening =
+      fmt::format(R"(<section id="k{}"><h2>{}</h2>{})", number, heading(study),
+                  study.work.empty() ? "" : fmt::format("<p><b>Over {}</b></p>", escape(study.work)));
   if (study.curve.empty())
     return opening + "<p>No launch of this kernel fits the device.</p></section>\n";
   std::set<Limiter> limiters;
@@ -120,7 +122,11 @@ std::string section(const Study &study, std::size_t number) {
 
 } // namespace
 
-std::string render_page(std::string_view title, const std::vector<Study> &studies) {
+std::string render_page(std::string_view title, const Report &report) {
+  const std::vector<Study> &studies = report.studies;
+  std::string totals;
+  for (const std::string &line : report.totals)
+    totals += fmt::format("<p>{}</p>", escape(line));
   std::string links;
   std::string sections = studies.empty() ? "<p>There are no kernels.</p>" : "";
   for (std::size_t i = 0; i < studies.size(); ++i) {
@@ -132,14 +138,14 @@ std::string render_page(std::string_view title, const std::vector<Study> &studie
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Launches of {0}</title><style>{1}</style></head>
-<body><h1>Launches of {0}</h1>{2}
+<body><h1>Launches of {0}</h1>{4}{2}
 {3}</body></html>
 )",
                      escape(title), style,
                      studies.size() > 2
                          ? fmt::format("<details><summary>Contents</summary><nav>{}</nav></details>", links)
                          : "",
-                     sections);
+                     sections, totals);
 }
 
 } // namespace gridfold::tool

@@ -5,6 +5,6 @@
 namespace gridfold::tool {
 
 /// One HTML page, with no script and nothing to fetch.
-std::string render_page(std::string_view title, const std::vector<Study> &studies);
+std::string render_page(std::string_view title, const Report &report);
 
 } // namespace gridfold::tool

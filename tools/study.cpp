@@ -43,8 +43,8 @@ const KernelSweep *find_measured(const Study &study, const std::vector<Sweep> &s
 
 } // namespace
 
-std::vector<Study> study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
-                              const std::vector<Sweep> &sweeps) {
+Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
+                  const std::vector<Sweep> &sweeps) {
   std::vector<Study> studies(plan.kernels.size());
   replan(
       [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n, const LaunchConstraints &) {
@@ -53,13 +53,14 @@ std::vector<Study> study_plan(const Plan &plan, const std::function<void(const P
         add_pick(study, kernel, "as planned",
                  {planned->block, planned->grid, planned->items_per_thread, planned->reason});
         fill(study, kernel, device, n);
+        study.work = describe_work(*planned);
         study.measured = find_measured(study, sweeps);
         return study.picks.front().launch;
       });
-  return studies;
+  return {describe_totals(plan), std::move(studies)};
 }
 
-std::vector<Study> study_sweep(const Sweep &sweep) {
+Report study_sweep(const Sweep &sweep) {
   std::vector<Study> studies;
   score(sweep, [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                    const LaunchConstraints &) {
@@ -76,7 +77,7 @@ std::vector<Study> study_sweep(const Sweep &sweep) {
         add_pick(study, kernel, policy + ", when swept", launch);
     return study.picks.front().launch;
   });
-  return studies;
+  return {{}, std::move(studies)};
 }
 
 } // namespace gridfold::tool

@@ -25,6 +25,8 @@ struct Study {
   DeviceProfile device;
   KernelTraits traits;
   std::int64_t elements = 0;
+  /// In a plan: what it runs over, when, and whether that is a guess.
+  std::string work;
   std::vector<Pick> picks;
   /// The resources and each block size, at the first pick's items per thread.
   Resources resources;
@@ -33,10 +35,16 @@ struct Study {
   const KernelSweep *measured = nullptr;
 };
 
-/// `replan` plans the same program and sizes with another policy.
-std::vector<Study> study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
-                              const std::vector<Sweep> &sweeps);
+struct Report {
+  /// A plan's. A sweep has none.
+  std::vector<std::string> totals;
+  std::vector<Study> studies;
+};
 
-std::vector<Study> study_sweep(const Sweep &sweep);
+/// `replan` plans the same program and sizes with another policy.
+Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &replan,
+                  const std::vector<Sweep> &sweeps);
+
+Report study_sweep(const Sweep &sweep);
 
 } // namespace gridfold::tool
