@@ -2,8 +2,8 @@
 
 STAGED = """input xs: i64[n]
 grown = while([xs], v => v[0] < 9, v => [map(v, x => x + 1)])
-ys = cond(n > 2, iota(grown[0]), iota(1))
-output ys
+ys = cond(grown[1] > 2, iota(grown[0]), iota(1))
+output ys, grown
 """
 
 
@@ -16,7 +16,8 @@ def test_text_json_and_the_page_mark_the_same_kernels(gridfold):
         assert "1000 elements, in each round of a while" in shown
         assert "1000 elements, if a cond holds, at a guessed size" in shown
         assert f"moves a guessed {answer['bytes_moved']} B" in shown
-        assert f"{answer['bytes_per_round']} B per round, {answer['bytes_conditional']} B conditionally" in shown
+        assert f"{answer['bytes_per_round']} B per round" in shown
+        assert f"{answer['bytes_conditional']} B conditionally" in shown
         assert all(kernel["name"] in shown for kernel in answer["kernels"])
     rounds = [kernel["bytes_moved"] for kernel in answer["kernels"] if kernel["per_round"]]
     assert sum(rounds) == answer["bytes_per_round"] >= 16_000
