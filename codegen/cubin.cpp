@@ -16,9 +16,10 @@
 namespace gridfold::codegen {
 namespace {
 
-/// The tags of the records in `.nv.info` sections.
+/// The tags of the records in `.nv.info` sections, and one from `.nv.compat`.
 enum class Tag : std::uint8_t {
   MaxThreads = 0x05,
+  ArchitectureSpecific = 0x09,
   RequiredThreads = 0x10,
   StackBytes = 0x12,
   Registers = 0x2f,
@@ -71,7 +72,7 @@ public:
       // With recursion, the compiler cannot tell how deep the stack gets.
       if (const std::uint32_t stack = figures[{Tag::StackBytes, index}]; stack != ~std::uint32_t{0})
         attributes.resources.local_bytes = stack;
-      found.push_back({name, attributes});
+      found.push_back({name, attributes, is_architecture_specific()});
     }
     return found;
   }
@@ -121,6 +122,17 @@ private:
     for (const std::uint32_t extent : read<std::array<std::uint32_t, 3>>(extents, 0))
       threads = std::min<std::uint64_t>(threads * extent, std::numeric_limits<int>::max());
     return static_cast<int>(threads);
+  }
+
+  /// CUDA 12 marks this in the header's flags, and CUDA 13 in a record.
+  bool is_architecture_specific() const {
+    const unsigned flag = header_.e_ident[EI_ABIVERSION] >= newer_abi ? 0x8 : 0x800;
+    bool is_specific = (header_.e_flags & flag) != 0;
+    for_each_record(".nv.compat", [&](Tag tag, std::string_view value) {
+      if (tag == Tag::ArchitectureSpecific)
+        is_specific = read<std::uint8_t>(value, 0) != 0;
+    });
+    return is_specific;
   }
 
   KernelAttributes attributes_of(const std::string &name) const {

@@ -12,6 +12,8 @@ struct CubinKernel {
   std::string symbol;
   /// `max_threads` is its launch bounds, or 0 for none. What the driver sets is left at its default.
   KernelAttributes attributes;
+  /// Built for a target such as sm_100a, which no other architecture runs.
+  bool is_architecture_specific = false;
 };
 
 bool is_cubin(std::string_view bytes);

@@ -77,11 +77,12 @@ ForeignKernel build_foreign(const std::string &path, const std::string &name,
     symbol = is_instance ? module.symbol : name;
   }
   CubinKernel kernel = choose(read_cubin(bytes, path), symbol, path);
-  // Machine code runs on later GPUs of the same major version.
-  if (const int built = kernel.attributes.binary_version;
-      built / 10 != architecture / 10 || built > architecture)
-    fail(ErrorKind::InvalidArgument, "{}: is for sm_{}, and does not run on sm_{}", path, built,
-         architecture);
+  // Machine code runs on later GPUs of the same major version, unless it is specific to its own.
+  const int built = kernel.attributes.binary_version;
+  if (kernel.is_architecture_specific ? built != architecture
+                                      : built / 10 != architecture / 10 || built > architecture)
+    fail(ErrorKind::InvalidArgument, "{}: is for sm_{}{}, and does not run on sm_{}", path, built,
+         kernel.is_architecture_specific ? "a" : "", architecture);
   return {std::move(bytes), std::move(kernel)};
 }
 
