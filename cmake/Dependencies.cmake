@@ -15,28 +15,7 @@ if(LLVM_VERSION_MAJOR LESS 14)
   message(FATAL_ERROR "gridfold needs LLVM 14 or later, and found ${LLVM_PACKAGE_VERSION}")
 endif()
 
-# The library needs only headers and NVRTC, which NVIDIA's wheels have too. FindCUDAToolkit would insist on nvcc.
-set(GRIDFOLD_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or the folder of NVIDIA's unpacked wheels")
-if(GRIDFOLD_CUDA_ROOT)
-  set(cuda_search PATHS ${GRIDFOLD_CUDA_ROOT} NO_DEFAULT_PATH)
-else()
-  find_program(GRIDFOLD_NVCC nvcc)
-  set(cuda_hints ${CUDAToolkit_ROOT} $ENV{CUDA_HOME} $ENV{CUDA_PATH})
-  if(GRIDFOLD_NVCC)
-    file(REAL_PATH ${GRIDFOLD_NVCC} nvcc_path)
-    cmake_path(GET nvcc_path PARENT_PATH nvcc_folder)
-    list(APPEND cuda_hints ${nvcc_folder}/..)
-  endif()
-  set(cuda_search HINTS ${cuda_hints} PATHS /usr/local/cuda ${PROJECT_SOURCE_DIR}/.deps/cuda/nvidia/cu13)
-endif()
-find_path(GRIDFOLD_CUDA_INCLUDE_DIR cuda_occupancy.h ${cuda_search} PATH_SUFFIXES include)
-find_library(GRIDFOLD_NVRTC_LIBRARY NAMES nvrtc libnvrtc.so.13 libnvrtc.so.12 NAMES_PER_DIR
-  ${cuda_search} PATH_SUFFIXES lib64 lib)
-if(NOT GRIDFOLD_CUDA_INCLUDE_DIR OR NOT GRIDFOLD_NVRTC_LIBRARY)
-  message(FATAL_ERROR "gridfold needs CUDA's headers and NVRTC. Run ./dev build, which fetches them, "
-    "or set GRIDFOLD_CUDA_ROOT to a CUDA toolkit.")
-endif()
-message(STATUS "NVRTC: ${GRIDFOLD_NVRTC_LIBRARY}")
+include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
 
 # Every target of this project links this.
 add_library(gridfold_warnings INTERFACE)

@@ -3,15 +3,14 @@ include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
 # Wheels live in the checkout, which an installed library must not depend on.
-cmake_path(GET GRIDFOLD_NVRTC_LIBRARY PARENT_PATH nvrtc_folder)
-cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${nvrtc_folder} NORMALIZE nvrtc_is_local)
+cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${GRIDFOLD_NVRTC_DIR} NORMALIZE nvrtc_is_local)
 option(GRIDFOLD_INSTALL_NVRTC "Install a private copy of NVRTC beside the library" ${nvrtc_is_local})
 if(GRIDFOLD_INSTALL_NVRTC)
-  file(GLOB nvrtc_files ${nvrtc_folder}/libnvrtc.so.* ${nvrtc_folder}/libnvrtc-builtins.so.*)
+  file(GLOB nvrtc_files ${GRIDFOLD_NVRTC_DIR}/libnvrtc.so.* ${GRIDFOLD_NVRTC_DIR}/libnvrtc-builtins.so.*)
   install(FILES ${nvrtc_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/gridfold)
   set_target_properties(gridfold PROPERTIES INSTALL_RPATH "$ORIGIN/gridfold")
 else()
-  set_target_properties(gridfold PROPERTIES INSTALL_RPATH ${nvrtc_folder})
+  set_target_properties(gridfold PROPERTIES INSTALL_RPATH ${GRIDFOLD_NVRTC_DIR})
 endif()
 
 install(TARGETS gridfold EXPORT gridfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
@@ -21,8 +20,10 @@ if(TARGET gridfold_command)
   install(TARGETS gridfold_command EXPORT gridfold)
 endif()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/ TYPE INCLUDE)
-install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC)
+# What generated kernels include.
+install(FILES ${device_headers} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/gridfold/device)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/CHANGELOG.md TYPE DOC)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples TYPE DOC PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/sweeps DESTINATION ${CMAKE_INSTALL_DATADIR}/gridfold)
 
 # The public headers need no other package, so the exported targets are the whole configuration.

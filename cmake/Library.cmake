@@ -13,7 +13,8 @@ function(gridfold_embed name function header)
 endfunction()
 set(embedded "")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS codegen/skeletons/*.cuh)
-gridfold_embed(skeletons codegen::embedded_headers codegen/headers.h ${device_headers} ${PROJECT_SOURCE_DIR}/analysis/layout.h)
+list(APPEND device_headers ${PROJECT_SOURCE_DIR}/analysis/layout.h)
+gridfold_embed(skeletons codegen::embedded_headers codegen/headers.h ${device_headers})
 file(GLOB profiles CONFIGURE_DEPENDS analysis/profiles/*.json)
 gridfold_embed(profiles analysis::embedded_profiles analysis/device_profile.h ${profiles})
 
@@ -22,7 +23,7 @@ add_library(gridfold_objects OBJECT ${library_sources} ${embedded})
 set_target_properties(gridfold_objects PROPERTIES
   POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIR}
+target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIRS}
   ${GRIDFOLD_DLPACK_INCLUDE_DIR})
 set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VERSION="${PROJECT_VERSION}")
 gridfold_unite_folders(gridfold_objects)
@@ -34,7 +35,7 @@ target_precompile_headers(gridfold_objects PRIVATE
 # The interpreter must round a * b + c twice, as kernels do.
 target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
 target_link_libraries(gridfold_objects
-  PUBLIC LLVMSupport fmt::fmt nlohmann_json::nlohmann_json ${GRIDFOLD_NVRTC_LIBRARY} Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC LLVMSupport fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE gridfold_warnings)
 
 add_library(gridfold SHARED)

@@ -16,11 +16,9 @@ namespace gridfold::codegen {
 namespace {
 
 std::string find_ptxas(const std::string &file_name) {
-  const std::filesystem::path root = nvrtc_folder() / "..";
-  // The second is for a toolkit that keeps its libraries in targets/PLATFORM/lib.
-  if (auto beside =
-          llvm::sys::findProgramByName("ptxas", {(root / "bin").native(), (root / "../../bin").native()}))
-    return *beside;
+  for (const std::filesystem::path &folder : toolkit_folders("bin"))
+    if (auto beside = llvm::sys::findProgramByName("ptxas", {folder.native()}))
+      return *beside;
   if (auto on_path = llvm::sys::findProgramByName("ptxas"))
     return *on_path;
   fail(ErrorKind::Unsupported,

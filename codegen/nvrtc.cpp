@@ -1,6 +1,8 @@
 #include "codegen/nvrtc.h"
 
+#include "codegen/cubin.h"
 #include "codegen/headers.h"
+#include "codegen/nvrtc_library.h"
 #include "support/error.h"
 #include "support/log.h"
 
@@ -8,12 +10,7 @@
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringRef.h>
 
-#include <nvrtc.h>
-
-#include <dlfcn.h>
-
 #include <filesystem>
-#include <mutex>
 #include <optional>
 
 namespace gridfold::codegen {
@@ -21,21 +18,11 @@ namespace {
 
 void check(nvrtcResult result, std::string_view call) {
   if (result != NVRTC_SUCCESS)
-    fail(ErrorKind::Compile, "compile: {} failed with {}", call, nvrtcGetErrorString(result));
+    fail(ErrorKind::Compile, "compile: {} failed with {}", call, nvrtc().nvrtcGetErrorString(result));
 }
 
-std::pair<int, int> version() {
-  std::pair<int, int> version;
-  check(nvrtcVersion(&version.first, &version.second), "nvrtcVersion");
-  return version;
-}
-
-/// NVRTC opens its library of built-ins by name alone, and in NVIDIA's wheels nothing tells the loader where
-/// that is. Loading it first, from beside NVRTC, makes the name resolve. If this fails, NVRTC's own search
-/// still runs.
-void load_builtins() {
-  const std::string name = fmt::format("libnvrtc-builtins.so.{}.{}", version().first, version().second);
-  dlopen((nvrtc_folder() / name).c_str(), RTLD_LAZY | RTLD_LOCAL);
+std::string spell_version(std::pair<int, int> version) {
+  return fmt::format("NVRTC {}.{}", version.first, version.second);
 }
 
 struct Target {
@@ -44,15 +31,13 @@ struct Target {
 };
 
 /// A driver rejects PTX from a newer compiler, so PTX is only for a GPU that NVRTC does not know.
-Target target_for(int architecture) {
-  int count = 0;
-  check(nvrtcGetNumSupportedArchs(&count), "nvrtcGetNumSupportedArchs");
-  std::vector<int> known(static_cast<std::size_t>(count));
-  check(nvrtcGetSupportedArchs(known.data()), "nvrtcGetSupportedArchs");
+Target target_for(const Nvrtc &compiler, int architecture) {
+  const std::vector<int> &known = compiler.architectures;
   const auto above = llvm::upper_bound(known, architecture);
   if (above == known.begin())
     fail(ErrorKind::Compile,
-         "compile: {} targets sm_{} and later, and this GPU is sm_{}; use a newer GPU, or the interpreter",
+         "compile: with {}, gridfold targets sm_{} and later, and this GPU is sm_{}; use a newer GPU, or the "
+         "interpreter",
          compiler_version(), known.front(), architecture);
   return {*std::prev(above), *std::prev(above) == architecture};
 }
@@ -64,21 +49,19 @@ public:
 
   NvrtcProgram(const std::string &source, const std::string &file_name,
                std::span<const EmbeddedFile> headers) {
-    static std::once_flag builtins_loaded;
-    std::call_once(builtins_loaded, load_builtins);
     std::vector<const char *> names;
     std::vector<const char *> texts;
     for (const EmbeddedFile &header : headers) {
       names.push_back(header.name);
       texts.push_back(header.text);
     }
-    check(nvrtcCreateProgram(&program_, source.c_str(), file_name.c_str(), static_cast<int>(names.size()),
-                             texts.data(), names.data()),
+    check(nvrtc().nvrtcCreateProgram(&program_, source.c_str(), file_name.c_str(),
+                                     static_cast<int>(names.size()), texts.data(), names.data()),
           "nvrtcCreateProgram");
   }
   NvrtcProgram(const NvrtcProgram &) = delete;
   NvrtcProgram &operator=(const NvrtcProgram &) = delete;
-  ~NvrtcProgram() { nvrtcDestroyProgram(&program_); }
+  ~NvrtcProgram() { find_nvrtc()->nvrtcDestroyProgram(&program_); }
 
   nvrtcProgram handle() const { return program_; }
 
@@ -88,10 +71,10 @@ public:
     llvm::transform(options, std::back_inserter(arguments),
                     [](const std::string &option) { return option.c_str(); });
     const nvrtcResult result =
-        nvrtcCompileProgram(program_, static_cast<int>(arguments.size()), arguments.data());
-    std::string log = fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog);
+        nvrtc().nvrtcCompileProgram(program_, static_cast<int>(arguments.size()), arguments.data());
+    std::string log = fetch(nvrtc().nvrtcGetProgramLogSize, nvrtc().nvrtcGetProgramLog);
     if (result != NVRTC_SUCCESS)
-      fail(ErrorKind::Compile, "compile {}: {}\n{}", name, nvrtcGetErrorString(result), log.c_str());
+      fail(ErrorKind::Compile, "compile {}: {}\n{}", name, nvrtc().nvrtcGetErrorString(result), log.c_str());
     return log;
   }
 
@@ -121,31 +104,59 @@ std::optional<std::size_t> number_before(llvm::StringRef text, llvm::StringRef u
 }
 
 void require_machine_code(int architecture) {
-  if (!target_for(architecture).is_cubin)
+  if (!target_for(nvrtc(), architecture).is_cubin)
     fail(ErrorKind::Unsupported, "compile: {} cannot make machine code for sm_{}", compiler_version(),
          architecture);
 }
 
 } // namespace
 
-std::filesystem::path nvrtc_folder() {
-  Dl_info nvrtc{};
-  return dladdr(reinterpret_cast<void *>(&nvrtcVersion), &nvrtc) == 0
-             ? std::filesystem::path()
-             : std::filesystem::path(nvrtc.dli_fname).parent_path();
+std::vector<std::filesystem::path> toolkit_folders(std::string_view kind) {
+  if (!find_nvrtc())
+    return {};
+  const std::filesystem::path root = find_nvrtc()->folder / "..";
+  // The second is for a toolkit that keeps its libraries in targets/PLATFORM/lib.
+  std::vector<std::filesystem::path> folders{root / kind, root / "../.." / kind};
+  // CUDA 12's wheels have a folder each.
+  for (const char *wheel : {"cuda_runtime", "cuda_nvcc", "cuda_cccl"})
+    folders.push_back(root / ".." / wheel / kind);
+  std::erase_if(folders, [](const std::filesystem::path &folder) {
+    std::error_code ignored;
+    return !std::filesystem::is_directory(folder, ignored);
+  });
+  return folders;
 }
 
-std::string compiler_version() { return fmt::format("NVRTC {}.{}", version().first, version().second); }
+std::string compiler_version() {
+  return find_nvrtc() ? spell_version(find_nvrtc()->version) : "NVRTC (from the cache)";
+}
 
-std::vector<std::string> compiler_options(int architecture, bool fast_math) {
-  const Target target = target_for(architecture);
-  std::vector<std::string> options{
-      fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture), "-std=c++20",
-      "-default-device"};
+std::vector<std::string> accepted_compilers() {
+  if (find_nvrtc())
+    return {compiler_version()};
+  // The driver was checked against the toolkit's major version, and loads cubins from earlier ones too.
+  constexpr int last_minor = 19;
+  std::vector<std::string> versions;
+  for (int major = toolkit_major(); major >= oldest_nvrtc_major; --major)
+    for (int minor = last_minor; minor >= 0; --minor)
+      versions.push_back(spell_version({major, minor}));
+  return versions;
+}
+
+std::vector<std::string> language_options(bool fast_math) {
+  std::vector<std::string> options{"-std=c++20", "-default-device"};
   if (fast_math)
     options.emplace_back("-use_fast_math");
   // Under fast math too: a product that one kernel contracts and another does not would have two values.
   options.emplace_back("-fmad=false");
+  return options;
+}
+
+std::vector<std::string> compiler_options(int architecture, bool fast_math) {
+  const Target target = find_nvrtc() ? target_for(*find_nvrtc(), architecture) : Target{architecture, true};
+  std::vector<std::string> options = language_options(fast_math);
+  options.insert(options.begin(),
+                 fmt::format("-arch={}_{}", target.is_cubin ? "sm" : "compute", target.architecture));
   return options;
 }
 
@@ -161,7 +172,7 @@ Resources parse_resources(std::string_view log, std::string_view name) {
   return {.registers = static_cast<int>(*registers),
           .static_smem = number_before(report, " bytes smem").value_or(0),
           .local_bytes = number_before(report, " bytes stack frame").value_or(0),
-          .barriers = static_cast<int>(number_before(report, " barriers").value_or(1))};
+          .barriers = static_cast<int>(number_before(report, " barriers").value_or(0))};
 }
 
 std::string compile_module(const CompileRequest &request, bool as_cubin) {
@@ -169,8 +180,8 @@ std::string compile_module(const CompileRequest &request, bool as_cubin) {
     require_machine_code(request.architecture);
   NvrtcProgram program(request);
   program.compile(request.name, compiler_options(request.architecture, request.fast_math));
-  std::string image = as_cubin ? program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN)
-                               : program.fetch(nvrtcGetPTXSize, nvrtcGetPTX);
+  std::string image = as_cubin ? program.fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN)
+                               : program.fetch(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX);
   if (!as_cubin && image.ends_with('\0'))
     image.pop_back();
   return image;
@@ -188,14 +199,13 @@ ForeignModule compile_foreign(const std::string &source, const std::string &path
     all.push_back(fmt::format("-arch=sm_{}", architecture));
   // This lets a host function that nothing calls through, as long as it parses.
   all.emplace_back("-default-device");
-  const std::filesystem::path toolkit = nvrtc_folder() / ".." / "include";
-  for (const std::filesystem::path &folder :
-       {std::filesystem::absolute(path).parent_path(), toolkit, toolkit / "cccl"})
-    all.push_back("-I" + folder.native());
+  all.push_back("-I" + std::filesystem::absolute(path).parent_path().native());
+  for (const std::filesystem::path &folder : toolkit_folders("include"))
+    all.insert(all.end(), {"-I" + folder.native(), "-I" + (folder / "cccl").native()});
 
   NvrtcProgram program(source, path, {});
   if (!instance.empty())
-    check(nvrtcAddNameExpression(program.handle(), instance.c_str()), "nvrtcAddNameExpression");
+    check(nvrtc().nvrtcAddNameExpression(program.handle(), instance.c_str()), "nvrtcAddNameExpression");
   try {
     program.compile(path, all);
   } catch (const Error &error) {
@@ -206,8 +216,8 @@ ForeignModule compile_foreign(const std::string &source, const std::string &path
   }
   const char *symbol = "";
   if (!instance.empty())
-    check(nvrtcGetLoweredName(program.handle(), instance.c_str(), &symbol), "nvrtcGetLoweredName");
-  ForeignModule module{program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN), symbol};
+    check(nvrtc().nvrtcGetLoweredName(program.handle(), instance.c_str(), &symbol), "nvrtcGetLoweredName");
+  ForeignModule module{program.fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN), symbol};
   if (module.cubin.empty())
     fail(ErrorKind::InvalidArgument, "compile {}: these options give no machine code", path);
   return module;
@@ -218,16 +228,23 @@ Binary compile(const CompileRequest &request) {
   std::vector<std::string> options = compiler_options(request.architecture, request.fast_math);
   options.emplace_back("--ptxas-options=-v");
   // This leaves out declarations that no skeleton uses.
-  if (version() >= std::pair(12, 4))
+  if (nvrtc().version >= std::pair(12, 4))
     options.emplace_back("-minimal");
   // NVRTC's own cache would answer without the log that the resources come from.
-  if (version() >= std::pair(12, 9))
+  if (nvrtc().version >= std::pair(12, 9))
     options.emplace_back("--no-cache");
   NvrtcProgram program(request);
   const std::string log = program.compile(request.name, options);
-  if (!target_for(request.architecture).is_cubin)
-    return {program.fetch(nvrtcGetPTXSize, nvrtcGetPTX), false, {}};
-  return {program.fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN), true, parse_resources(log, request.name)};
+  if (!target_for(nvrtc(), request.architecture).is_cubin)
+    return {program.fetch(nvrtc().nvrtcGetPTXSize, nvrtc().nvrtcGetPTX), false, {}};
+  Binary binary{program.fetch(nvrtc().nvrtcGetCUBINSize, nvrtc().nvrtcGetCUBIN), true,
+                parse_resources(log, request.name)};
+  // Older versions leave the barriers out of the log.
+  if (log.find(" barriers") == std::string::npos)
+    for (const CubinKernel &kernel : read_cubin(binary.image, request.name))
+      if (kernel.symbol == request.name)
+        binary.resources.barriers = kernel.attributes.resources.barriers;
+  return binary;
 }
 
 } // namespace gridfold::codegen

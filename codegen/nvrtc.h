@@ -27,10 +27,17 @@ struct Binary {
   Resources resources;
 };
 
-/// As in "NVRTC 13.0".
+/// As in "NVRTC 13.0". Like the next three, it also answers on a machine with no NVRTC.
 std::string compiler_version();
 
-/// The options that affect the machine code. Throws if NVRTC cannot target the architecture.
+/// The versions whose cached kernels will do, best first: the machine's own, or with none, any that the
+/// driver can load.
+std::vector<std::string> accepted_compilers();
+
+/// The options that affect the machine code, apart from the target.
+std::vector<std::string> language_options(bool fast_math);
+
+/// The same, after the target. Throws if NVRTC cannot target the architecture.
 std::vector<std::string> compiler_options(int architecture, bool fast_math);
 
 Binary compile(const CompileRequest &request);
@@ -49,8 +56,8 @@ ForeignModule compile_foreign(const std::string &source, const std::string &path
                               const std::vector<std::string> &options, int architecture,
                               const std::string &instance);
 
-/// Where the NVRTC that is loaded lies.
-std::filesystem::path nvrtc_folder();
+/// The "bin" or "include" folders of the toolkit that NVRTC belongs to.
+std::vector<std::filesystem::path> toolkit_folders(std::string_view kind);
 
 /// Reads an entry point's resources from the log of `ptxas -v`.
 Resources parse_resources(std::string_view log, std::string_view name);

@@ -71,15 +71,16 @@ DiskCache DiskCache::from_environment() {
   return {folder.empty() ? default_folder() : fs::path(folder), std::uint64_t{megabytes} << 20};
 }
 
-std::string DiskCache::key_of(const codegen::CompileRequest &request) {
+std::string DiskCache::key_of(const codegen::CompileRequest &request, const std::string &compiler) {
   static const auto *const skeletons = [] {
     std::vector<std::string_view> parts;
     for (const EmbeddedFile &header : codegen::embedded_headers())
       parts.insert(parts.end(), {header.name, header.text});
     return new std::string(digest(parts));
   }();
-  return digest({entry_format, codegen::compiler_version(), *skeletons, request.name, request.source,
-                 llvm::join(codegen::compiler_options(request.architecture, request.fast_math), " ")});
+  return digest({entry_format, compiler, *skeletons, request.name, request.source,
+                 std::to_string(request.architecture),
+                 llvm::join(codegen::language_options(request.fast_math), " ")});
 }
 
 std::optional<codegen::Binary> DiskCache::load(const std::string &key) const {

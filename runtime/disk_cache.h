@@ -18,7 +18,8 @@ public:
 
   /// A digest of all that shapes the machine code: the source, the skeletons, the options with their
   /// architecture, and NVRTC's version.
-  static std::string key_of(const codegen::CompileRequest &request);
+  static std::string key_of(const codegen::CompileRequest &request,
+                            const std::string &compiler = codegen::compiler_version());
 
   std::optional<codegen::Binary> load(const std::string &key) const;
   /// Returns whether it was written. Now and then it also drops the entries that were used longest ago.

@@ -1,5 +1,6 @@
 #include "runtime/kernel_cache.h"
 
+#include "codegen/nvrtc_library.h"
 #include "runtime/disk_cache.h"
 #include "support/error.h"
 #include "support/log.h"
@@ -25,16 +26,35 @@ ProcessCache &process_cache() {
   return *cache;
 }
 
+std::optional<codegen::Binary> load_any(const runtime::DiskCache &disk,
+                                        const codegen::CompileRequest &request) {
+  for (const std::string &compiler : codegen::accepted_compilers())
+    if (std::optional<codegen::Binary> binary = disk.load(runtime::DiskCache::key_of(request, compiler)))
+      return binary;
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_miss(const runtime::DiskCache &disk, const codegen::CompileRequest &request) {
+  fail(ErrorKind::Compile,
+       "compile {} for sm_{}: {}, and {}. Or run `gridfold cache fill` where there is NVRTC, with the same "
+       "gridfold, device and policies, and bring that cache here",
+       request.name, request.architecture,
+       disk.folder().empty() ? "the cache is switched off"
+                             : "it is not in the cache in " + disk.folder().native(),
+       codegen::why_no_nvrtc());
+}
+
 codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
   const auto start = std::chrono::steady_clock::now();
   const runtime::DiskCache disk = runtime::DiskCache::from_environment();
-  const std::string key = runtime::DiskCache::key_of(request);
-  std::optional<codegen::Binary> binary = disk.load(key);
+  std::optional<codegen::Binary> binary = load_any(disk, request);
   const bool was_cached = binary.has_value();
   if (!was_cached) {
+    if (!codegen::find_nvrtc())
+      refuse_miss(disk, request);
     binary = codegen::compile(request);
     ++process_cache().compiled;
-    process_cache().not_stored += disk.store(key, *binary) ? 0 : 1;
+    process_cache().not_stored += disk.store(runtime::DiskCache::key_of(request), *binary) ? 0 : 1;
   }
   log_line(Topic::Compile, [&] {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;

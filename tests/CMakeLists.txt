@@ -100,10 +100,11 @@ endforeach()
 
 foreach(way archive git)
   add_test(NAME package/${way}
-    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_BINARY_DIR} ${GRIDFOLD_CUDA_INCLUDE_DIR}/..)
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/package/check.sh ${way} ${PROJECT_BINARY_DIR} ${cuda_root})
   set_tests_properties(package/${way} PROPERTIES SKIP_RETURN_CODE 77)
 endforeach()
 set_tests_properties(package/git PROPERTIES PROCESSORS 2)
+set_tests_properties(package/oldest_cuda dev/lint PROPERTIES SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped")
 
 # No test touches the user's own kernel cache.
 get_property(all_tests DIRECTORY PROPERTY TESTS)

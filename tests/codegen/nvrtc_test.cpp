@@ -32,7 +32,24 @@ Program saxpy(bool fast) {
   });
 }
 
+/// It is made before NVRTC is loaded, and so is destroyed after NVRTC has shut down.
+struct CompilesAtExit {
+  bool is_armed = false;
+
+  ~CompilesAtExit() {
+    const auto compile = [] { codegen::compile({"k", "extern \"C\" __global__ void k() {}", 90, false}); };
+    if (is_armed && message_of(compile).find("the process is exiting") == std::string::npos)
+      std::_Exit(1);
+  }
+} compiles_at_exit;
+
 } // namespace
+
+// The verdict is the process's exit status.
+TEST_CASE("compiling after NVRTC has shut down is an error, and no crash") {
+  CHECK(build(saxpy(false), 90).is_cubin);
+  compiles_at_exit.is_armed = true;
+}
 
 TEST_CASE("resources come from the entry point's part of the log") {
   const std::string log =

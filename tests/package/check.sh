@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: check.sh archive|git BUILD_FOLDER CUDA_ROOT
 # Builds and runs a consumer that sees nothing of the checkout: from the unpacked and moved archive, or from the last commit.
+# The commit is built against the wheels in GRIDFOLD_OLDEST_CUDA, if that is set.
 set -euxo pipefail
 way=$1 build=$2 cuda_root=$3
 root=$(cd "$(dirname "$0")/../.." && pwd)
@@ -28,7 +29,9 @@ consume() { # LANGUAGES CMAKE_ARG...
 
 if [[ $way == git ]]; then
   commit=$(git -C "$root" rev-parse HEAD) || exit 77
-  consume "C;CXX" "-DGIT_URL=file://$root" "-DGIT_TAG=$commit" "-DGRIDFOLD_CUDA_ROOT=$cuda_root"
+  consume "C;CXX" "-DGIT_URL=file://$root" "-DGIT_TAG=$commit" \
+    "-DGRIDFOLD_CUDA_ROOT=${GRIDFOLD_OLDEST_CUDA:-$cuda_root}"
+  [[ -z ${GRIDFOLD_OLDEST_CUDA:-} ]] || prints "compiled by NVRTC 12.0" out/from_cpp
   exit
 fi
 
@@ -42,3 +45,12 @@ consume C "-DCMAKE_PREFIX_PATH=$work/moved"
 read -ra flags < <(pkg-config --cflags --libs "$(find "$work/moved" -name gridfold.pc)")
 cc c_api.c "${flags[@]}" -o from_pkg_config
 prints "running maximum: 3 3 4 4 5" ./from_pkg_config
+
+examples=$work/moved/share/doc/gridfold/examples
+cmake -S "$examples" -B examples -G Ninja --log-level=WARNING "-DCMAKE_PREFIX_PATH=$work/moved"
+cmake --build examples --target spmv
+prints "agrees with the plain code" examples/spmv
+
+moved/bin/gridfold emit "$examples/drawdown.gf" --as cuda --device h100 --output kernels.cu
+prints registers moved/bin/gridfold occupancy kernels.cu --device h100 --option=-std=c++20 \
+  "--option=-I$work/moved/include/gridfold/device"
