@@ -1,9 +1,16 @@
 find_package(CLI11 REQUIRED)
+find_path(GRIDFOLD_RAPIDJSON_INCLUDE_DIR rapidjson/reader.h REQUIRED)
+# The static archive comes first, so that an installed command does not need the package. libzip has none in Debian.
+find_library(GRIDFOLD_CSV_LIBRARY NAMES libcsv.a csv REQUIRED)
+find_library(GRIDFOLD_ZIP_LIBRARY zip REQUIRED)
 
 # The file readers, which the tests link too.
-add_library(gridfold_tool_files OBJECT files.cpp input_file.cpp interrupts.cpp json_array.cpp npy.cpp npy_header.cpp)
+add_library(gridfold_tool_files OBJECT csv_array.cpp csv_rows.cpp elements.cpp files.cpp input_file.cpp inputs.cpp
+  interrupts.cpp json_array.cpp npy.cpp npy_header.cpp npz.cpp)
 target_include_directories(gridfold_tool_files PUBLIC ${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json PRIVATE gridfold_warnings)
+target_include_directories(gridfold_tool_files SYSTEM PRIVATE ${GRIDFOLD_RAPIDJSON_INCLUDE_DIR})
+target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohmann_json
+  ${GRIDFOLD_CSV_LIBRARY} ${GRIDFOLD_ZIP_LIBRARY} PRIVATE gridfold_warnings)
 gridfold_unite_folders(gridfold_tool_files)
 
 add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp page.cpp

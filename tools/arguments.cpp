@@ -1,10 +1,7 @@
 #include "tools/arguments.h"
 
 #include "tools/common.h"
-#include "tools/input_file.h"
-#include "tools/json_array.h"
-#include "tools/npy.h"
-#include "tools/npy_header.h"
+#include "tools/inputs.h"
 
 #include <nlohmann/json.hpp>
 
@@ -21,15 +18,6 @@ template <class Integer> std::optional<Integer> whole_number(std::string_view te
   Integer number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
   return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
-}
-
-/// A stray file named "5" must not take the place of the number.
-bool is_path(const std::string &value) {
-  std::error_code ignored;
-  const bool is_number = value.find_first_not_of("0123456789+-.eE") == std::string::npos;
-  const bool is_literal =
-      is_number || value == "true" || value == "false" || value == "inf" || value == "-inf" || value == "nan";
-  return value.ends_with(".npy") || (!is_literal && std::filesystem::exists(value, ignored));
 }
 
 constexpr std::string_view tuned_prefix = "tuned:";
@@ -144,24 +132,6 @@ std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
   return sets;
 }
 
-Array read_input(const Port &port, const std::string &value) {
-  std::string where;
-  try {
-    if (!is_path(value))
-      return read_json_array(value, port.type, port.rank);
-    InputFile file(value);
-    const std::string bytes = file.start().starts_with(npy_magic) ? file.take() : std::string(file.start());
-    where = value + ": ";
-    Array array = read_npy(bytes);
-    if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
-      refuse("expected {} of rank {}, but found {} of rank {}", port.type.str(), port.rank,
-             describe(array.type(), array.shape()), array.shape().size());
-    return array;
-  } catch (const Error &error) {
-    refuse("input {}: {}{}", port.name, where, error.what());
-  }
-}
-
 Policy read_policy(const std::string &argument) {
   try {
     return parse_policy(argument);
@@ -200,8 +170,8 @@ std::vector<std::string> Sources::paths() const {
     if (const std::string policy = split_policy(argument).second; policy.starts_with(tuned_prefix))
       all.push_back(policy.substr(tuned_prefix.size()));
   for (const std::string &argument : inputs)
-    if (const std::string value = argument.substr(argument.find('=') + 1); is_path(value))
-      all.push_back(value);
+    if (const std::optional<InputPath> path = find_input_path(argument.substr(argument.find('=') + 1)))
+      all.push_back(path->file);
   return all;
 }
 

@@ -31,9 +31,6 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
 std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
                                                       const std::vector<std::string> &arguments);
 
-/// From a .npy file, or from JSON written in place.
-Array read_input(const Port &port, const std::string &value);
-
 /// A misspelled policy is bad usage.
 Policy read_policy(const std::string &argument);
 

@@ -1,150 +1,188 @@
 #include "tools/json_array.h"
 
 #include "tools/common.h"
+#include "tools/elements.h"
 
-#include <gridfold/ir/half.h>
+#include <rapidjson/error/en.h>
+#include <rapidjson/memorystream.h>
+#include <rapidjson/reader.h>
 
-#include <nlohmann/json.hpp>
-
+#include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <utility>
 
 namespace gridfold::tool {
 namespace {
 
-using Json = nlohmann::json;
+bool is_special_float(std::string_view word) { return word == "nan" || word == "inf" || word == "-inf"; }
 
-/// Calls `visit` with a zero of the C++ type that stores a primitive.
-template <class Visit> void with_host_type(Primitive type, const Visit &visit) {
-  switch (type) {
-  case Primitive::Bool: return visit(false);
-  case Primitive::I8: return visit(std::int8_t{});
-  case Primitive::I16: return visit(std::int16_t{});
-  case Primitive::I32: return visit(std::int32_t{});
-  case Primitive::I64: return visit(std::int64_t{});
-  case Primitive::U8: return visit(std::uint8_t{});
-  case Primitive::U16: return visit(std::uint16_t{});
-  case Primitive::U32: return visit(std::uint32_t{});
-  case Primitive::U64: return visit(std::uint64_t{});
-  case Primitive::F16: return visit(f16{});
-  case Primitive::BF16: return visit(bf16{});
-  case Primitive::F32: return visit(0.0F);
-  case Primitive::F64: return visit(0.0);
-  }
-}
-
-/// The narrowest C++ float that holds a `T`.
-template <class T> auto widen(T value) {
-  return static_cast<std::conditional_t<std::is_same_v<T, double>, double, float>>(value);
-}
-
-std::optional<double> special_float(std::string_view word) {
-  if (word == "nan")
-    return NAN;
-  return word == "inf" || word == "-inf" ? std::optional<double>(word == "inf" ? INFINITY : -INFINITY)
-                                         : std::nullopt;
-}
-
-template <class T> std::optional<T> convert(const Json &value) {
-  if constexpr (std::is_same_v<T, bool>) {
-    return value.is_boolean() ? std::optional(value.get<bool>()) : std::nullopt;
-  } else if constexpr (std::is_integral_v<T>) {
-    const auto fitted = [](auto number) {
-      return std::in_range<T>(number) ? std::optional(static_cast<T>(number)) : std::nullopt;
-    };
-    if (value.is_number_unsigned())
-      return fitted(value.get<std::uint64_t>());
-    // 2.0 and 1e6 are whole numbers too, as long as reading them as a double lost nothing.
-    const bool is_whole = value.is_number_float() && std::abs(value.get<double>()) < 0x1p53 &&
-                          std::trunc(value.get<double>()) == value.get<double>();
-    return value.is_number_integer() || is_whole ? fitted(value.get<std::int64_t>()) : std::nullopt;
-  } else {
-    if (const std::optional<double> special =
-            value.is_string() ? special_float(value.get<std::string>()) : std::nullopt)
-      return static_cast<T>(*special);
-    if (!value.is_number())
-      return std::nullopt;
-    // The reader makes "-0" a signed integer, and "0" an unsigned one.
-    const bool is_minus_zero =
-        value.type() == Json::value_t::number_integer && value.get<std::int64_t>() == 0;
-    const auto rounded = static_cast<T>(is_minus_zero ? -0.0 : value.get<double>());
-    return std::isinf(widen(rounded)) ? std::nullopt : std::optional(rounded);
-  }
-}
-
-class Reader {
+/// Checks lists and values against the type as they come, so that no tree is built.
+class JsonArrayReader {
 public:
-  Reader(const Json &root, const Type &type, int rank) : type_(type), leaves_(type.leaves().size()) {
-    // The first entry along each axis gives the shape, and all others must agree.
-    const Json *first = &root;
-    for (int axis = 0; axis < rank; ++axis) {
-      const bool has_entries = first && first->is_array() && !first->empty();
-      shape_.push_back(has_entries ? std::ssize(*first) : 0);
-      first = has_entries ? &first->front() : nullptr;
-    }
-    read_axis(root, 0);
+  JsonArrayReader(const Type &type, int rank) : type_(type), shape_(rank, unknown), builder_(type) {}
+
+  enum class Kind { Number, Bool, String, Other };
+
+  void value(Kind kind, std::string_view text) {
+    const auto found = [&] { return kind == Kind::String ? quote(text) : std::string(text.substr(0, 80)); };
+    if (const Type *element = next_element(); !element || element->is_tuple())
+      mismatch(expected_list(element), found());
+    const bool is_right_kind = builder_.next_type() == Primitive::Bool
+                                   ? kind == Kind::Bool
+                                   : kind == Kind::Number || (kind == Kind::String && is_special_float(text));
+    if (!is_right_kind || !builder_.add(text))
+      mismatch(builder_.expected(kind == Kind::Number ? text : ""), found());
+    count_entry();
   }
 
-  Array result() const {
-    Array array = Array::zeros(type_, shape_);
-    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf)
-      std::memcpy(array.data(leaf), leaves_[leaf].data(), leaves_[leaf].size());
-    return array;
+  void start_list() {
+    const Type *element = next_element();
+    if (element && !element->is_tuple())
+      mismatch(builder_.expected(""), "a list");
+    tuples_.push_back(element);
+    path_.push_back(0);
+  }
+
+  void end_list() {
+    const std::int64_t length = path_.back();
+    const Type *tuple = leave_list();
+    if (tuple && length != std::ssize(tuple->fields()))
+      mismatch(expected_list(tuple), fmt::format("a list of {}", length));
+    if (!tuple) {
+      // The first list along each axis gives its extent, and all others must agree.
+      std::int64_t &extent = shape_[path_.size()];
+      if (extent != unknown && extent != length)
+        mismatch(fmt::format("a list of {}, like the first", extent), fmt::format("a list of {}", length));
+      extent = length;
+    }
+    count_entry();
+  }
+
+  Array finish() {
+    std::ranges::replace(shape_, unknown, std::int64_t{0});
+    return builder_.finish(shape_);
   }
 
 private:
-  [[noreturn]] void mismatch(const std::string &expected, const Json &found) const {
-    refuse("expected {}{}, but found {}", expected,
-           path_.empty() ? "" : fmt::format(" at [{}]", fmt::join(path_, "][")),
-           found.is_array()    ? fmt::format("a list of {}", found.size())
-           : found.is_object() ? "an object"
-                               : found.dump());
+  static constexpr std::int64_t unknown = -1;
+
+  /// Null where an axis comes next.
+  const Type *next_element() {
+    if (path_.size() <= shape_.size())
+      return path_.size() == shape_.size() ? &type_ : nullptr;
+    if (path_.back() == std::ssize(tuples_.back()->fields()))
+      mismatch(expected_list(leave_list()), "a longer one");
+    return &tuples_.back()->fields()[path_.back()];
   }
 
-  template <class Visit> void each_entry(const Json &list, const Visit &visit) {
-    for (path_.push_back(0); path_.back() < list.size(); ++path_.back())
-      visit(list[path_.back()], path_.back());
+  const Type *leave_list() {
+    const Type *tuple = tuples_.back();
+    tuples_.pop_back();
     path_.pop_back();
+    return tuple;
   }
 
-  void read_axis(const Json &value, std::size_t axis) {
-    if (axis == shape_.size()) {
-      next_leaf_ = 0;
-      read_element(value, type_);
-      return;
-    }
-    if (!value.is_array())
-      mismatch(fmt::format("a list, for an array of {} of rank {}", type_.str(), shape_.size()), value);
-    if (std::ssize(value) != shape_[axis])
-      mismatch(fmt::format("a list of {}, like the first", shape_[axis]), value);
-    each_entry(value, [&](const Json &entry, std::size_t) { read_axis(entry, axis + 1); });
+  void count_entry() {
+    if (!path_.empty())
+      ++path_.back();
   }
 
-  void read_element(const Json &value, const Type &type) {
-    if (type.is_tuple()) {
-      if (!value.is_array() || value.size() != type.fields().size())
-        mismatch(fmt::format("a list of {} for {}", type.fields().size(), type.str()), value);
-      each_entry(value,
-                 [&](const Json &entry, std::size_t field) { read_element(entry, type.fields()[field]); });
-      return;
-    }
-    with_host_type(type.primitive(), [&]<class T>(T) {
-      const std::optional<T> converted = convert<T>(value);
-      if (!converted)
-        mismatch(value.is_number() && !std::is_same_v<T, bool>
-                     ? fmt::format("a number that {} can hold", type.str())
-                     : "a value of " + type.str(),
-                 value);
-      leaves_[next_leaf_++].append(reinterpret_cast<const char *>(&*converted), sizeof(T));
-    });
+  std::string expected_list(const Type *tuple) const {
+    return tuple ? fmt::format("a list of {} for {}", tuple->fields().size(), tuple->str())
+                 : fmt::format("a list, for an array of {} of rank {}", type_.str(), shape_.size());
+  }
+
+  [[noreturn]] void mismatch(std::string_view expected, std::string_view found) const {
+    refuse("expected {}{}, but found {}", expected,
+           path_.empty() ? "" : fmt::format(" at [{}]", fmt::join(path_, "][")), found);
   }
 
   const Type &type_;
   Shape shape_;
-  std::vector<std::string> leaves_;
-  std::size_t next_leaf_ = 0;
-  std::vector<std::size_t> path_;
+  ArrayBuilder builder_;
+  /// For each open list: the entries so far, and the tuple that it is, or null for an axis.
+  std::vector<std::int64_t> path_;
+  std::vector<const Type *> tuples_;
+};
+
+/// Passes RapidJSON's events to the reader: all of them, or those of one member of an object at the top.
+class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEvents> {
+  using Kind = JsonArrayReader::Kind;
+  using Size = rapidjson::SizeType;
+
+public:
+  JsonEvents(JsonArrayReader &reader, const Selection &selection) : reader_(reader), selection_(selection) {}
+
+  // NOLINTBEGIN(readability-identifier-naming): RapidJSON names these.
+  bool Null() { return value(Kind::Other, "null"); }
+  bool Bool(bool truth) { return value(Kind::Bool, truth ? "true" : "false"); }
+  bool RawNumber(const char *text, Size size, bool) { return value(Kind::Number, {text, size}); }
+  bool String(const char *text, Size size, bool) { return value(Kind::String, {text, size}); }
+
+  bool StartArray() {
+    if (is_wanted())
+      reader_.start_list();
+    return descend();
+  }
+
+  bool EndArray(Size) {
+    --depth_;
+    if (is_wanted())
+      reader_.end_list();
+    return true;
+  }
+
+  bool StartObject() {
+    is_object_ |= depth_ == 0;
+    value(Kind::Other, "an object");
+    return descend();
+  }
+
+  bool Key(const char *text, Size size, bool) {
+    if (depth_ != 1)
+      return true;
+    keys_.emplace_back(text, size);
+    is_in_member_ = keys_.back() == selection_.name();
+    if (is_in_member_ && std::exchange(has_member_, true))
+      refuse("it has two keys named {}", quote(selection_.name()));
+    return true;
+  }
+
+  bool EndObject(Size) {
+    if (--depth_ == 0 && !has_member_)
+      selection_.refuse_among("key", keys_);
+    return true;
+  }
+  // NOLINTEND(readability-identifier-naming)
+
+private:
+  bool is_wanted() const {
+    if (!is_object_ && selection_.part)
+      refuse("it is not an object, so it has no key named {}", quote(*selection_.part));
+    return !is_object_ || is_in_member_;
+  }
+
+  bool value(Kind kind, std::string_view text) {
+    if (is_wanted())
+      reader_.value(kind, text);
+    return true;
+  }
+
+  /// The parser recurses, and no type bounds the members that are passed over.
+  bool descend() {
+    constexpr int deepest = 256;
+    if (++depth_ > deepest)
+      refuse("it is nested more than {} deep", deepest);
+    return true;
+  }
+
+  JsonArrayReader &reader_;
+  const Selection &selection_;
+  std::vector<std::string> keys_;
+  int depth_ = 0;
+  bool is_object_ = false;
+  bool is_in_member_ = false;
+  bool has_member_ = false;
 };
 
 class Writer {
@@ -208,14 +246,26 @@ private:
 
 } // namespace
 
-Array read_json_array(std::string_view text, const Type &type, int rank) {
-  try {
-    // A shell strips the quotes from a lone "inf".
-    return Reader(special_float(text) ? Json(text) : Json::parse(text), type, rank).result();
-  } catch (const Json::exception &error) {
-    const std::string_view reason = error.what();
-    refuse("it is neither a file nor valid JSON ({})", reason.substr(reason.find(']') + 2));
+Array read_json_array(std::string_view text, const Type &type, int rank, const Selection &selection) {
+  JsonArrayReader reader(type, rank);
+  // A shell strips the quotes from a lone "inf".
+  if (is_special_float(text)) {
+    reader.value(JsonArrayReader::Kind::String, text);
+    return reader.finish();
   }
+  // Numbers come as text, since only the type says whether their digits must all be kept.
+  constexpr unsigned flags = rapidjson::kParseNanAndInfFlag | rapidjson::kParseNumbersAsStringsFlag;
+  JsonEvents events(reader, selection);
+  rapidjson::MemoryStream stream(text.data(), text.size());
+  const rapidjson::ParseResult result = rapidjson::Reader().Parse<flags>(stream, events);
+  if (!result.IsError() && stream.Tell() == text.size())
+    return reader.finish();
+  // The parser takes a zero byte for the end.
+  const std::string_view before = text.substr(0, result.IsError() ? result.Offset() : stream.Tell());
+  throw NotJson(ErrorKind::InvalidArgument,
+                fmt::format("line {}, column {}: {}", std::ranges::count(before, '\n') + 1,
+                            before.size() - before.rfind('\n'),
+                            result.IsError() ? rapidjson::GetParseError_En(result.Code()) : "A zero byte."));
 }
 
 std::string write_json_array(const Array &host, std::int64_t edge) { return Writer(host, edge).text; }

@@ -182,10 +182,8 @@ std::string descriptor(const Type &type) {
 } // namespace
 
 NpyHeader read_npy_header(std::string_view file) {
-  if (file.starts_with("PK"))
-    refuse("it is a zip archive, as numpy.savez writes; save one array with numpy.save");
   if (!file.starts_with(npy_magic.substr(0, file.size())))
-    refuse("it is not a .npy file; JSON goes in place of the file's name");
+    refuse("it is not a .npy file");
   const auto byte = [&](std::size_t offset) {
     if (offset >= file.size())
       refuse("it is truncated: it has {} bytes, and ends inside its header", file.size());

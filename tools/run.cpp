@@ -1,6 +1,7 @@
 #include "tools/arguments.h"
 #include "tools/commands.h"
 #include "tools/common.h"
+#include "tools/inputs.h"
 #include "tools/json_array.h"
 #include "tools/npy.h"
 

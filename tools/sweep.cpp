@@ -3,6 +3,7 @@
 #include "tools/commands.h"
 #include "tools/common.h"
 #include "tools/files.h"
+#include "tools/inputs.h"
 #include "tools/page.h"
 
 #include <gridfold/ir/parse.h>

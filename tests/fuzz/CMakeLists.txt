@@ -9,7 +9,7 @@ endif()
 
 add_library(gridfold_fuzz_readers OBJECT readers.cpp)
 target_link_libraries(gridfold_fuzz_readers PUBLIC gridfold_objects gridfold_tool_files gridfold_warnings)
-foreach(format gf npy json)
+foreach(format gf npy npz json csv)
   add_executable(fuzz-${format} entry.cpp)
   target_compile_definitions(fuzz-${format} PRIVATE GRIDFOLD_READER=read_${format})
   target_link_libraries(fuzz-${format} PRIVATE gridfold_fuzz_readers gridfold_objects gridfold_tool_files)

@@ -5,8 +5,10 @@
 #include "analysis/stages.h"
 #include "codegen/emitter.h"
 #include "support/access.h"
+#include "tools/inputs.h"
 #include "tools/json_array.h"
 #include "tools/npy.h"
+#include "tools/npz.h"
 
 #include <gridfold/gridfold.h>
 
@@ -96,6 +98,23 @@ bool read_npy(std::string_view bytes) {
   return accepts([&] { tool::write_json_array(tool::read_npy(bytes), 2); });
 }
 
+bool read_npz(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  return accepts([&] { tool::write_json_array(tool::read_npz(file.path(), {.input = "x"}), 2); });
+}
+
+bool read_csv(std::string_view bytes) {
+  const MemoryFile file(bytes);
+  bool is_accepted = false;
+  for (const auto &[type, rank] :
+       {std::pair("f32", 1), std::pair("i64", 2), std::pair("(u8, bool)", 1), std::pair("f16", 0)}) {
+    const Port port{"x", parse_type(type), rank};
+    for (const char *part : {"", ":x", ":2", ":x,1"})
+      is_accepted |= accepts([&] { tool::write_json_array(tool::read_input(port, file.path() + part)); });
+  }
+  return is_accepted;
+}
+
 bool read_json(std::string_view bytes) {
   const MemoryFile file(bytes);
   bool is_accepted = read_stored<DeviceProfile>(file, [](const DeviceProfile &device) {
@@ -114,7 +133,8 @@ bool read_json(std::string_view bytes) {
   static const Type nested = parse_type("(u64, (f16, bool))");
   for (const auto &[type, rank] :
        {std::pair(nested, 1), std::pair(Type(Primitive::I8), 2), std::pair(Type(Primitive::F64), 0)})
-    is_accepted |= accepts([&] { tool::write_json_array(tool::read_json_array(bytes, type, rank)); });
+    is_accepted |=
+        accepts([&] { tool::write_json_array(tool::read_json_array(bytes, type, rank, {.input = "x"})); });
   return is_accepted;
 }
 

@@ -8,8 +8,11 @@
 namespace gridfold::test {
 
 TEST_CASE("the readers take each seed, and survive any cut of it") {
-  const std::map<std::string, bool (*)(std::string_view)> readers{
-      {".gf", fuzz::read_gf}, {".npy", fuzz::read_npy}, {".json", fuzz::read_json}};
+  const std::map<std::string, bool (*)(std::string_view)> readers{{".gf", fuzz::read_gf},
+                                                                  {".npy", fuzz::read_npy},
+                                                                  {".npz", fuzz::read_npz},
+                                                                  {".csv", fuzz::read_csv},
+                                                                  {".json", fuzz::read_json}};
   for (const char *folder : {"fuzz/seeds", "compatibility", "programs"}) {
     for (const auto &file :
          std::filesystem::directory_iterator(std::filesystem::path(GRIDFOLD_SOURCE_DIR "/tests") / folder)) {

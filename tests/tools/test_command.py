@@ -70,7 +70,7 @@ def test_a_bad_value_names_the_input(gridfold, value, saying):
 def test_bad_input_is_status_1(gridfold):
     gridfold.fails("run", "drawdown.gf", saying=["input prices: is missing"])
     gridfold.fails("run", "drawdown.gf", "--input", "price=[1]", saying=["no such input", "prices"])
-    gridfold.fails("run", "drawdown.gf", "--input", "prices=[1e39]", saying=["f32", "1e+39"])
+    gridfold.fails("run", "drawdown.gf", "--input", "prices=[1e39]", saying=["f32", "1e39"])
     gridfold.fails(
         "run", "drawdown.gf", *PRICES, "--output", "best=a.npy", saying=["no such output", "worst"]
     )

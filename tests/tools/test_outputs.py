@@ -25,7 +25,11 @@ WRITERS = {
 def shell(gridfold, script, status=0):
     variables = {"PATH": f"{PREFIX}/bin:{os.environ['PATH']}", "GRIDFOLD_CACHE_DIR": str(gridfold.cache)}
     done = subprocess.run(
-        ["bash", "-ec", script], cwd=gridfold.folder, env=os.environ | variables, capture_output=True, timeout=120
+        ["bash", "-ec", script],
+        cwd=gridfold.folder,
+        env=os.environ | variables,
+        capture_output=True,
+        timeout=120,
     )
     assert done.returncode == status, done.stderr
     return done
@@ -54,7 +58,9 @@ def writer(gridfold, request):
 )
 def test_a_descriptor_is_added_to_and_gets_the_file_alone(gridfold, writer, ending):
     line, written = writer
-    shell(gridfold, f"ln -s /dev/stdout link; echo before > log; exec 8>> log; {line}{ending}; echo after >&8")
+    shell(
+        gridfold, f"ln -s /dev/stdout link; echo before > log; exec 8>> log; {line}{ending}; echo after >&8"
+    )
     assert (gridfold.folder / "log").read_bytes() == b"before\n" + written + b"after\n"
 
 
@@ -121,6 +127,8 @@ def test_what_cannot_be_written_is_refused(gridfold, ending, saying):
         ("t.json", f"{RUN} --input=prices=[1] --policy=tuned:t.json --output=worst="),
         ("s.json", f"{PLAN} --sweep=s.json --html="),
         ("x.npy", f"{RUN} --input=prices=x.npy --output=worst="),
+        ("x.csv", f"{RUN} --input=prices=x.csv:price --output=worst="),
+        ("x.csv", "sweep drawdown.gf --size=n=2 --input=prices=x.csv:price --html="),
     ],
 )
 def test_an_input_is_never_an_output(gridfold, name, line):

@@ -1,0 +1,24 @@
+// The VALUE of --input NAME=VALUE: JSON, a file, or a part of a file.
+#pragma once
+
+#include <gridfold/ir/program.h>
+#include <gridfold/runtime/array.h>
+
+#include <optional>
+#include <string>
+
+namespace gridfold::tool {
+
+/// FILE or FILE:PART.
+struct InputPath {
+  std::string file;
+  std::optional<std::string> part;
+};
+
+/// Empty for JSON written in place. The file is the longest start of the value that exists, so both it and
+/// the part may have colons.
+std::optional<InputPath> find_input_path(const std::string &value);
+
+Array read_input(const Port &port, const std::string &value);
+
+} // namespace gridfold::tool
