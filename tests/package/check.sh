@@ -40,6 +40,10 @@ tar -xf packed/gridfold-*.tar.gz
 mv gridfold-*/ moved
 if grep -rIlF -e "$root" -e "$build" moved; then exit 1; fi
 prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input 'prices=[2, 1]'
+printf 'day,close\nMon,2\nTue,1\n' >quotes.csv
+for input in quotes.csv:close "$root/tests/fuzz/seeds/stored.npz:prices"; do
+  prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input "prices=$input"
+done
 consume "C;CXX" "-DCMAKE_PREFIX_PATH=$work/moved"
 consume C "-DCMAKE_PREFIX_PATH=$work/moved"
 read -ra flags < <(pkg-config --cflags --libs "$(find "$work/moved" -name gridfold.pc)")
