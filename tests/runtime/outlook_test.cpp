@@ -6,6 +6,8 @@
 
 #include "runtime/outlook.h"
 
+#include <gridfold/c_api.h>
+
 #include <nlohmann/json.hpp>
 
 #include <map>
@@ -106,6 +108,21 @@ TEST_CASE("a plan's totals say what is per round and what is conditional") {
   CHECK(json["bytes_per_round"] == 12'005);
   CHECK(json["kernels"][1]["per_round"] == true);
   CHECK(json["kernels"][4]["conditional"] == true);
+}
+
+TEST_CASE("a plan's marks come through C") {
+  const std::string_view text = "input xs: i64[n]\nys = iota(xs[0])\noutput ys";
+  gf_program *program = nullptr;
+  gf_executable *executable = nullptr;
+  char *plan = nullptr;
+  const std::int64_t n = 9;
+  REQUIRE(gf_program_parse(text.data(), text.size(), nullptr, &program) == GF_OK);
+  REQUIRE(gf_compile(program, nullptr, &executable) == GF_OK);
+  REQUIRE(gf_executable_plan(executable, "h100", &n, 1, GF_FORMAT_JSON, &plan) == GF_OK);
+  CHECK(nlohmann::json::parse(plan)["kernels"].back()["elements_accuracy"] == "guess");
+  gf_string_destroy(plan);
+  gf_executable_destroy(executable);
+  gf_program_destroy(program);
 }
 
 TEST_CASE("a staged run launches its plan's kernels, under the same names") {
