@@ -1,6 +1,7 @@
 #include "analysis/fusion.h"
 
 #include "analysis/kernel_builder.h"
+#include "ir/passes/lower_permutes.h"
 #include "ir/passes/passes.h"
 #include "support/log.h"
 #include "support/text.h"
@@ -32,7 +33,7 @@ std::vector<Kernel> kernels_of(Schedule &schedule, const Grouping &grouping, uns
 } // namespace
 
 Schedule fuse(const ir::Program &program, KernelNames &names) {
-  Schedule schedule{ir::optimize(program), {}, {}};
+  Schedule schedule{ir::optimize(ir::lower_permutes(program)), {}, {}};
   const Grouping grouping = group_into_kernels(schedule.program);
 
   Demand demand;

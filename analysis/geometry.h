@@ -13,6 +13,9 @@ std::size_t accumulator_alignment(std::span<const Primitive> leaves);
 /// The size of a struct of these leaves, from widest to narrowest, so that only its end is padded.
 std::size_t accumulator_bytes(std::span<const Primitive> leaves);
 
+/// A permute's table that is larger than this leaves an SM few blocks, so they must be large.
+constexpr std::size_t small_table_bytes = 32 << 10;
+
 int least_block(Skeleton skeleton);
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items);
 /// At least 1, because a kernel over nothing may still have a seed to write.

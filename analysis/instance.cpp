@@ -12,9 +12,7 @@ namespace {
 
 using layout::warp_size;
 
-/// A larger table leaves an SM too few blocks.
-constexpr std::size_t max_table_bytes = 32 << 10;
-/// A table pays only if the elements are this many times its entries.
+/// A table pays only if the elements are this many times its entries; or if it is large, on each SM.
 constexpr std::int64_t table_reuse = 4;
 /// The warps on each SM that keep its memory accesses going.
 constexpr std::int64_t busy_warps = 16;
@@ -33,14 +31,16 @@ bool totals_ahead(const KernelTraits &kernel) {
          (kernel.counts || kernel.mark_bytes > 0 || kernel.read_bytes == 0 || kernel.written_bytes == 0);
 }
 
-void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entries) {
+void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entries,
+                   const DeviceProfile &device) {
   KernelTraits &traits = instance.traits;
   const std::size_t bytes = static_cast<std::size_t>(entries) * traits.accumulator_bytes;
+  const std::int64_t reuse = table_reuse * (bytes > small_table_bytes ? device.sm_count : 1);
   if (traits.locks) {
     traits.layout = "updates under locks";
-  } else if (kernel.atomics[0] == Atomic::Store) {
+  } else if (llvm::is_contained(kernel.atomics, Atomic::Store)) {
     traits.layout = "plain stores";
-  } else if (entries > 0 && bytes <= max_table_bytes && instance.n >= table_reuse * entries) {
+  } else if (entries > 0 && bytes <= device.smem_per_block_optin && instance.n >= reuse * entries) {
     traits.layout = "atomic updates, to a table in each block's shared memory";
     traits.table_bytes = bytes;
   } else {
@@ -117,7 +117,7 @@ Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const Device
   const Shape shape = shape_of(kernel.domain);
   Instance instance{kernel.traits, ir::element_count(shape)};
   if (kernel.updated)
-    lay_out_table(instance, kernel, ir::element_count(shape_of(kernel.updated)));
+    lay_out_table(instance, kernel, ir::element_count(shape_of(kernel.updated)), device);
   if (kernel.has_segments()) {
     const std::int64_t rows = ir::element_count({shape.begin(), shape.end() - 1});
     if (kernel.offsets) {

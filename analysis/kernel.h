@@ -78,11 +78,12 @@ struct Reduction {
 };
 
 /// An update that the hardware makes in one step.
-enum class Atomic : std::uint8_t { Add, Min, Max, And, Or, Xor, Store };
+enum class Atomic : std::uint8_t { Add, Min, Max, And, Or, Xor, Store, Keep };
 
 /// As the skeletons spell it.
 constexpr std::string_view name_of(Atomic atomic) {
-  return std::array{"Add", "Min", "Max", "And", "Or", "Xor", "Store"}.at(static_cast<std::size_t>(atomic));
+  return std::array{"Add", "Min", "Max", "And", "Or", "Xor", "Store", "Keep"}.at(
+      static_cast<std::size_t>(atomic));
 }
 
 /// Every kernel's first arguments are its element count, its tile count, its scratch and the fault word.
@@ -142,7 +143,8 @@ struct Kernel {
   /// Where the element at a position goes, or -1.
   Code destination;
   Code updated_count;
-  /// One for each leaf, and then `element` gives their operands. Empty if the update needs a lock.
+  /// One for each leaf, and then `element` gives their operands. Empty if the update needs a lock. With
+  /// unique indices, a `combine` needs none, and each leaf of what it gives is a Store.
   std::vector<Atomic> atomics;
 
   std::vector<Argument> arguments;

@@ -1,13 +1,14 @@
 #include "analysis/kernel_builder.h"
 
 #include "analysis/elements.h"
+#include "ir/scope.h"
 #include "ir/walk.h"
 
 namespace gridfold::analysis {
 namespace {
 
 std::optional<Atomic> atomic_for(Op op, Primitive type) {
-  if (size_of(type) < 4 || (ir::is_float(type) && op != Op::Add))
+  if (size_of(type) < 4 || ir::is_float(type))
     return std::nullopt;
   switch (op) {
   case Op::Add: return Atomic::Add;
@@ -20,9 +21,9 @@ std::optional<Atomic> atomic_for(Op op, Primitive type) {
   }
 }
 
-/// Finds whether each leaf of an update is `old op x`, with x free of the old value, or the only leaf is just
-/// x. Leaves that are updated apart end up as if they were updated together.
-bool find_atomics(Kernel &kernel, const Terms &old, Terms &updated) {
+/// Finds whether each leaf of an update is `old`, or `old op x` with x free of the old value, or with unique
+/// indices just x. Leaves that are updated apart end up as if they were updated together.
+bool find_atomics(Flattener &code, Kernel &kernel, bool is_unique, const Terms &old, Terms &updated) {
   const auto is_free = [&](Ref scalar) {
     return llvm::none_of(ir::scalar_nodes(scalar), [](Ref node) {
       const auto *parameter = node->as<ir::Parameter>();
@@ -33,8 +34,11 @@ bool find_atomics(Kernel &kernel, const Terms &old, Terms &updated) {
   for (std::size_t leaf = 0; leaf < old.size(); ++leaf) {
     Term &term = updated[leaf];
     const auto *apply = term.value->as<ir::Apply>();
-    std::optional<Atomic> atomic = old.size() == 1 ? std::optional(Atomic::Store) : std::nullopt;
-    if (apply && apply->operands.size() == 2 && llvm::is_contained(apply->operands, old[leaf].value)) {
+    std::optional<Atomic> atomic = is_unique ? std::optional(Atomic::Store) : std::nullopt;
+    if (term.value == old[leaf].value) {
+      atomic = Atomic::Keep;
+      term.value = code.make(ir::Constant{term.value->type.primitive(), 0});
+    } else if (apply && apply->operands.size() == 2 && llvm::is_contained(apply->operands, old[leaf].value)) {
       atomic = atomic_for(apply->op, term.value->type.primitive());
       term.value = apply->operands[apply->operands[0] == old[leaf].value ? 1 : 0];
     }
@@ -91,12 +95,15 @@ Kernel update(Elements &elements, Ref array) {
 
   const Terms old = code.accumulator(Side::Second, array->type);
   if (Terms updated = code.call(array, permute.body, {values[permute.values], old});
-      find_atomics(kernel, old, updated)) {
+      find_atomics(code, kernel, permute.is_unique, old, updated)) {
     kernel.element = code.code(updated);
   } else {
     kernel.element = code.code(values[permute.values]);
     kernel.combine =
         code.code(code.call(array, permute.body, {code.accumulator(Side::First, array->type), old}));
+    // If the declaration is false, a tuple may be torn, and a loop that starts from that might never end.
+    if (permute.is_unique && !ir::has_loop(permute.body))
+      kernel.atomics.assign(old.size(), Atomic::Store);
   }
   elements.note_computed(array);
   elements.finish(kernel);

@@ -1,6 +1,7 @@
 // The default policy: the launch that the speed model gives the least time.
 #include <gridfold/analysis/policy.h>
 
+#include "analysis/geometry.h"
 #include "analysis/layout.h"
 #include "analysis/planner.h"
 #include "analysis/speed_model.h"
@@ -134,6 +135,8 @@ Launch launch_by_rule(const KernelModel &kernel, const DeviceProfile &device, st
   const KernelTraits &traits = kernel.traits();
   const bool is_table = traits.table_bytes > 0;
   int wanted = is_table ? 512 : 256;
+  if (traits.table_bytes > small_table_bytes)
+    wanted = 1024;
   std::int64_t most_items = traits.locks ? 1 : 2 * traits.vector_width;
   if (traits.skeleton == Skeleton::Rows) {
     // Blocks that each have a row must be large to fill a device if the rows are few.

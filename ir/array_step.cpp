@@ -1,5 +1,6 @@
 #include "ir/array_step.h"
 
+#include "ir/permuted_sums.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 
@@ -107,6 +108,8 @@ private:
 
   void permute(const Permute &op) {
     copy(operand(op.defaults));
+    PermutedSums sums(op, result_);
+    std::vector<bool> is_taken(op.is_unique ? count_ : 0);
     const HostArray &indices = operand(op.indices);
     for (std::int64_t i = 0, n = element_count(indices.shape); i < n; ++i) {
       Leaves index;
@@ -119,11 +122,20 @@ private:
           raise(Fault::IndexOutOfRange);
         offset = (offset * result_.shape[axis]) + static_cast<std::int64_t>(index[axis]);
       }
+      if (op.is_unique) {
+        if (is_taken[offset])
+          fail(ErrorKind::Fault,
+               "{}: the indices must not repeat, but value {} goes where an earlier one went",
+               operation_name(array_), i);
+        is_taken[offset] = true;
+      }
       append_element(arguments_, operand(op.values), i);
       append_element(arguments_, result_, offset);
       evaluate(function_);
+      sums.take_terms(offset, value_);
       store(offset);
     }
+    sums.finish();
   }
 
   /// Where a row's segments start, and then its length. A plain row is one segment.

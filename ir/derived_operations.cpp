@@ -76,8 +76,9 @@ Value filled(Builder &builder, const Values &shape, const Value &value) {
 
 Values fill(const Call &call) { return {filled(call.builder, call.list, call.array(0, 0, 0))}; }
 
-Values scatter(const Call &call) {
-  return call.builder.call("permute", call.operands, {[](Arguments x) { return x[0]; }});
+template <bool IsUnique> Values scatter(const Call &call) {
+  return call.builder.call(IsUnique ? "permute_unique" : "permute", call.operands,
+                           {[](Arguments x) { return x[0]; }});
 }
 
 Values histogram(const Call &call) {
@@ -205,7 +206,8 @@ llvm::ArrayRef<NamedOperation> derived_operations() {
       {"unzip", "a", "array", unzip},
       {"iota", "i", "n", iota},
       {"fill", "la", "[extents], value", fill},
-      {"scatter", "aaa", "defaults, indices, values", scatter},
+      {"scatter", "aaa", "defaults, indices, values", scatter<false>},
+      {"scatter_unique", "aaa", "defaults, indices, values", scatter<true>},
       {"histogram", "ai", "indices, bins", histogram},
       {"filter", "af", "array, x => keep", filter},
       {"partition", "af", "array, x => passes", partition},

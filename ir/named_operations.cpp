@@ -28,12 +28,12 @@ Values reshape(const Call &call) {
   return {state.make(Reshape{state.array(call.name, call.operands[0]), state.scalars(call.name, call.list)})};
 }
 
-Values permute(const Call &call) {
+template <bool IsUnique> Values permute(const Call &call) {
   detail::BuilderState &state = call.state;
   const auto array = [&](std::size_t i) { return state.array(call.name, call.operands[i]); };
   const Type &type = call.operands[0].type();
-  return {state.make(
-      Permute{array(0), array(1), array(2), state.trace(call.name, {type, type}, call.functions[0])})};
+  return {state.make(Permute{array(0), array(1), array(2),
+                             state.trace(call.name, {type, type}, call.functions[0]), IsUnique})};
 }
 
 Values count(const Call &call) {
@@ -88,6 +88,7 @@ llvm::ArrayRef<NamedOperation> core_operations() {
   using enum ScanForm;
   constexpr std::string_view seeded = "array, offsets, seed, (a, b) => ...";
   constexpr std::string_view seedless = "array, offsets, (a, b) => ...";
+  constexpr std::string_view updating = "defaults, indices, values, (new, old) => ...";
   static constexpr NamedOperation rows[] = {
       {"reshape", "al", "array, [extents]", reshape},
       {"fold_seg", "aaec", seeded, fold_segments<true>},
@@ -102,7 +103,8 @@ llvm::ArrayRef<NamedOperation> core_operations() {
       {"scanr1_seg", "aac", seedless, scan_segments<Right, Inclusive>},
       {"scanl_total_seg", "aaec", seeded, scan_segments<Left, Total>},
       {"scanr_total_seg", "aaec", seeded, scan_segments<Right, Total>},
-      {"permute", "aaac", "defaults, indices, values, (new, old) => ...", permute},
+      {"permute", "aaac", updating, permute<false>},
+      {"permute_unique", "aaac", updating, permute<true>},
       {"count", "a", "flags", count},
       {"compact", "aa", "array, flags", compact},
       {"compute", "a", "array", compute},

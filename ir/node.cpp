@@ -70,7 +70,9 @@ std::string operation_name(const Kind &kind) {
             return std::string(fold.seed ? "fold" : "fold1") + (fold.offsets ? "_seg" : "");
           },
           [](const Scan &scan) { return scan_name(scan) + (scan.offsets ? "_seg" : ""); },
-          [](const Permute &) -> std::string { return "permute"; },
+          [](const Permute &permute) -> std::string {
+            return permute.is_unique ? "permute_unique" : "permute";
+          },
           [](const Count &) -> std::string { return "count"; },
           [](const Filter &) -> std::string { return "compact"; },
           [](const Cond &) -> std::string { return "cond"; },

@@ -173,7 +173,9 @@ struct Permute {
   Ref indices;
   Ref values;
   Ref body;
-  auto members() { return std::tie(defaults, indices, values, body); }
+  /// The program declares that no two values go to one element.
+  bool is_unique = false;
+  auto members() { return std::tie(defaults, indices, values, body, is_unique); }
 };
 
 /// How many of a vector's flags are true.

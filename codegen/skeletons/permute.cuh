@@ -1,7 +1,9 @@
 // Permute: each element updates the result at its destination, which an earlier kernel has filled.
 //
-// Where the hardware has the update, it is one atomic operation for each leaf. For a small result, a block
-// first gathers its updates in a table in shared memory, and then merges that.
+// Where the hardware has the update, it is one atomic operation for each leaf, unless that is seen to change
+// nothing. For a small result, a block first gathers its updates in a table in shared memory, and then merges
+// that. Those are all updates of integers: ir/passes/lower_permutes.cpp has made such of float sums and of
+// scatters. With unique indices, any update is a plain load and store.
 //
 // Any other update takes a lock, chosen by its destination. Lanes with one destination make their updates
 // under one hold of it. A warp only ever tries for locks, and releases those that it got before it tries
@@ -11,7 +13,7 @@
 // each leaf of two accumulators, its array and its kind of update.
 #pragma once
 
-#include "map.cuh"
+#include "chunk.cuh"
 
 namespace gridfold::device {
 
@@ -26,7 +28,107 @@ template <Atomic Kind, class T> GF_INLINE T identity_of() {
   else if constexpr (Kind == Atomic::And)
     return from_bits<T>(~u64{0});
   else
-    return from_bits<T>(is_float<T> || (Kind == Atomic::Max && is_signed<T>) ? sign : 0);
+    return from_bits<T>(Kind == Atomic::Max && is_signed<T> ? sign : 0);
+}
+
+constexpr bool is_extreme(Atomic kind) { return kind == Atomic::Min || kind == Atomic::Max; }
+
+/// An extreme only ever moves one way, so a value that does not beat an earlier one cannot beat the latest.
+template <Atomic Kind, class T> GF_INLINE bool beats(T value, T earlier) {
+  return Kind == Atomic::Min ? value < earlier : value > earlier;
+}
+
+template <Atomic Kind, class T> GF_INLINE void update_result(T *leaf, T value) {
+  if constexpr (Kind == Atomic::Store) {
+    write(leaf, 0, value);
+  } else if constexpr (is_extreme(Kind)) {
+    if (beats<Kind>(value, load_stale(leaf)))
+      update_atomically<Kind>(leaf, value);
+  } else if constexpr (Kind != Atomic::Keep) {
+    if (value != identity_of<Kind, T>())
+      update_atomically<Kind>(leaf, value);
+  }
+}
+
+template <class T, bool IsSplit> struct CellOf {
+  using Type = T;
+};
+template <class T> struct CellOf<T, true> {
+  using Type = u32;
+};
+
+/// One leaf of all the entries of a table. They lie side by side, which spreads them over the banks.
+template <Atomic Kind, class T> class Column {
+public:
+  GF_INLINE Column(int bytes_before, int entries)
+      : cells_(shared_at<Cell>(bytes_before * entries)), entries_(entries) {}
+
+  GF_INLINE void clear(int entry) const {
+    cells_[entry] = identity_of<Kind, Cell>();
+    if constexpr (is_split)
+      cells_[entries_ + entry] = 0;
+  }
+
+  GF_INLINE T get(int entry) const {
+    if constexpr (is_split)
+      return from_bits<T>(cells_[entry] | (static_cast<u64>(cells_[entries_ + entry]) << 32));
+    else
+      return cells_[entry];
+  }
+
+  GF_INLINE void update(int entry, T value) const {
+    if constexpr (is_split) {
+      if (value == 0)
+        return;
+      const auto low = static_cast<u32>(value);
+      const u32 carry = fetch_add_shared(cells_ + entry, low) + low < low ? 1 : 0;
+      if (const u32 high = static_cast<u32>(to_bits(value) >> 32) + carry; high != 0)
+        update_atomically<Kind>(cells_ + entries_ + entry, high);
+    } else if constexpr (is_extreme(Kind) && sizeof(T) == 8) {
+      if (beats<Kind, T>(value, *static_cast<volatile T *>(cells_ + entry)))
+        update_atomically<Kind>(cells_ + entry, value);
+    } else {
+      update_atomically<Kind>(cells_ + entry, value);
+    }
+  }
+
+private:
+  /// Shared memory's 64-bit atomics are loops that compare and swap. So such a sum has a run of low halves
+  /// and a run of high ones, and whoever wraps a low half round adds the carry.
+  static constexpr bool is_split = Kind == Atomic::Add && sizeof(T) == 8;
+  using Cell = typename CellOf<T, is_split>::Type;
+
+  Cell *cells_;
+  int entries_;
+};
+
+/// Visits each leaf of a value that can change, with its column of the table and its array.
+template <class Op, class Visit>
+GF_INLINE void for_each_column(Op &op, typename Op::Acc &value, Visit visit) {
+  const auto entries = static_cast<int>(op.updated_count());
+  op.leaves(value, value, [&]<class T, class Kind>(T &leaf, T &, T *array, Kind kind) {
+    const auto before = static_cast<int>(reinterpret_cast<char *>(&leaf) - reinterpret_cast<char *>(&value));
+    if constexpr (Kind::kind != Atomic::Keep)
+      visit(leaf, Column<Kind::kind, T>(before, entries), array, kind);
+  });
+}
+
+/// Shares the table's entries among the block's threads.
+template <class Op, class Visit> GF_INLINE void for_each_entry(Op &op, Visit visit) {
+  typename Op::Acc unused = {};
+#pragma unroll 1
+  for (int entry = thread_index(); entry < op.updated_count(); entry += block_size())
+    for_each_column(op, unused, [&](auto, const auto &column, auto *array, auto kind) {
+      visit(entry, column, array, kind);
+    });
+}
+
+template <class Op> GF_INLINE typename Op::Acc load_element(Op &op, i64 offset) {
+  typename Op::Acc old = {};
+  op.leaves(old, old, [&]<class T>(T &leaf, T &, T *array, auto) {
+    leaf = from_bits<T>(load_fresh(reinterpret_cast<const Raw<T> *>(array) + offset));
+  });
+  return old;
 }
 
 /// The whole warp calls this. A lane with nothing to update passes a negative offset.
@@ -41,9 +143,7 @@ template <class Op> GF_INLINE void update_locked(Op &op, i64 offset, const typen
     const bool holds = waits && try_lock(lock);
     typename Op::Acc old = {};
     if (holds)
-      op.leaves(old, old, [&]<class T>(T &leaf, T &, T *array, auto) {
-        leaf = from_bits<T>(load_fresh(reinterpret_cast<const Raw<T> *>(array) + offset));
-      });
+      old = load_element(op, offset);
 #pragma unroll 1
     for (u32 rest = holds ? peers : 0; ballot(rest != 0) != 0; rest &= rest - 1)
       if (const auto next = shuffle(value, rest != 0 ? static_cast<int>(op_ctz(rest)) : 0); rest != 0)
@@ -63,32 +163,48 @@ template <class Op> GF_INLINE void update_locked(Op &op, i64 offset, const typen
 template <class Op> GF_INLINE void update(Op &op, i64 offset, typename Op::Acc &value) {
   if constexpr (Op::locks) {
     update_locked(op, offset, value);
+  } else if constexpr (Op::has_table) {
+    if (offset >= 0)
+      for_each_column(op, value, [&](auto leaf, const auto &column, auto *, auto) {
+        column.update(static_cast<int>(offset), leaf);
+      });
   } else if (offset >= 0) {
-    op.leaves(value, Op::has_table ? shared_at<typename Op::Acc>(0)[offset] : value,
-              [&]<class Kind>(auto &leaf, auto &in_table, auto *array, Kind) {
-                if constexpr (Kind::kind == Atomic::Store)
-                  write(array, offset, leaf);
-                else
-                  update_atomically<Kind::kind>(Op::has_table ? &in_table : array + offset, leaf);
-              });
+    if constexpr (requires { op.combine(value, value); })
+      value = op.combine(value, load_element(op, offset));
+    op.leaves(value, value, [&]<class Kind>(auto &leaf, auto &, auto *array, Kind) {
+      update_result<Kind::kind>(array + offset, leaf);
+    });
   }
 }
 
-/// Shares the table's entries among the block's threads, and visits each leaf of each.
-template <class Op, class Visit> GF_INLINE void for_each_entry(Op &op, Visit visit) {
-  auto *table = shared_at<typename Op::Acc>(0);
+/// Calls `visit` on each of this warp's chunks or partial rows, once it is loaded. It starts from the end, so
+/// that a search for the last position finds few that beat what it has.
+template <class Op, class Visit> GF_INLINE void for_each_chunk_from_last(Op &op, Visit visit) {
+  const auto load_and_visit = [&](auto &rows) {
+    rows.template load_all<Reuse::Unknown>();
+    visit(rows);
+  };
+  const int warps = block_size() / warp_size;
+  const i64 stride = grid_size() * warps * chunk_size<Op>;
+  const i64 chunks = divide_up<i64>(op.size(), chunk_size<Op>);
+  i64 start = (chunks - 1 - (block_index() * warps + op.warp)) * chunk_size<Op>;
+  if (start >= 0 && !is_full(op, start)) {
+    for_each_partial_row(op, start, load_and_visit);
+    start -= stride;
+  }
 #pragma unroll 1
-  for (int entry = thread_index(); entry < op.updated_count(); entry += block_size())
-    op.leaves(table[entry], table[entry],
-              [&](auto &leaf, auto &, auto *array, auto kind) { visit(leaf, array + entry, kind); });
+  for (; start >= 0; start -= stride) {
+    FullChunk<Op> chunk(op, start);
+    load_and_visit(chunk);
+  }
 }
 
 template <class Op> GF_INLINE void permute(Op &op) {
   if constexpr (Op::has_table) {
-    for_each_entry(op, []<class T, class Kind>(T &leaf, T *, Kind) { leaf = identity_of<Kind::kind, T>(); });
+    for_each_entry(op, [](int entry, const auto &column, auto *, auto) { column.clear(entry); });
     sync_block();
   }
-  for_each_chunk(op, [&]<class Chunk>(Chunk &rows) {
+  for_each_chunk_from_last(op, [&]<class Chunk>(Chunk &rows) {
 #pragma unroll
     for (int row = 0; row < Chunk::count; ++row) {
 #pragma unroll
@@ -103,9 +219,8 @@ template <class Op> GF_INLINE void permute(Op &op) {
   });
   if constexpr (Op::has_table) {
     sync_block();
-    for_each_entry(op, []<class T, class Kind>(T &leaf, T *result, Kind) {
-      if (to_bits(leaf) != to_bits(identity_of<Kind::kind, T>()))
-        update_atomically<Kind::kind>(result, leaf);
+    for_each_entry(op, []<class Kind>(int entry, const auto &column, auto *array, Kind) {
+      update_result<Kind::kind>(array + entry, column.get(entry));
     });
   }
 }

@@ -51,7 +51,7 @@ template <int Count> struct Words {
   u32 word[Count];
 };
 
-enum class Atomic : u8 { Add, Min, Max, And, Or, Xor, Store };
+enum class Atomic : u8 { Add, Min, Max, And, Or, Xor, Store, Keep };
 
 /// When the memory behind an access is wanted again, which decides how the caches treat it.
 enum class Reuse : u8 { Unknown, Soon, Never };

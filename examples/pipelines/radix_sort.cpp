@@ -12,7 +12,7 @@ int main() {
             gf::map(ones, scanned.first, gf::iota(keys.size()), [&](auto one, auto before, auto i) {
               return gf::select(one == 1, zeros + before, i - before);
             });
-        return std::tuple(gf::scatter(keys, places, keys), bit + 1);
+        return std::tuple(gf::scatter_unique(keys, places, keys), bit + 1);
       };
       return std::get<0>(
           gf::while_loop(std::tuple(unsorted, 0U), [](auto, auto bit) { return bit < 32; }, pass));

@@ -72,14 +72,15 @@ inline void store_max(u32 *address, u32 value) {
     *address = value;
 }
 
+inline u32 fetch_add_shared(u32 *address, u32 amount) { return (*address += amount) - amount; }
+template <class T> T load_stale(const T *address) { return atomically(address); }
+
 template <Atomic Kind, class T> void update_atomically(T *address, T value) {
   const bool is_shared =
       reinterpret_cast<u64>(address) - reinterpret_cast<u64>(machine->shared) < machine->shared_bytes;
   T &old = is_shared ? *address : atomically(address);
   if constexpr (Kind == Atomic::Min || Kind == Atomic::Max)
     old = (value < old) == (Kind == Atomic::Min) ? value : old;
-  else if constexpr (is_float<T>)
-    old += value;
   else if constexpr (Kind == Atomic::Add)
     old = static_cast<T>(static_cast<u64>(old) + static_cast<u64>(value));
   else if constexpr (Kind == Atomic::And)

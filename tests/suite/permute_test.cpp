@@ -32,10 +32,10 @@ constexpr std::string_view with_locks = "updates under locks";
 } // namespace
 
 TARGET_TEST("permute uses the hardware's atomics where there are any") {
-  check_updates(target, Primitive::F32, "add", with_table);
   check_updates(target, Primitive::I32, "min", with_table);
-  check_updates(target, Type::tuple({Primitive::U64, Primitive::I64, Primitive::U32, Primitive::F64}),
-                "(a, b) => (a.0 & b.0, max(a.1, b.1), a.2 ^ b.2, b.3 + a.3)", with_table);
+  check_updates(target,
+                Type::tuple({Primitive::U64, Primitive::I64, Primitive::U32, Primitive::I64, Primitive::F16}),
+                "(a, b) => (a.0 & b.0, max(a.1, b.1), a.2 ^ b.2, b.3 + a.3, b.4)", with_table);
 }
 
 TARGET_TEST("any other update takes locks, and loses nothing") {
@@ -44,18 +44,56 @@ TARGET_TEST("any other update takes locks, and loses nothing") {
                 "(a, b) => a.0 > b.0 || (a.0 == b.0 && a.1 > b.1) ? a : b", with_locks);
 }
 
-TARGET_TEST("a scatter of tuples never mixes two of them") {
+TARGET_TEST("in a scatter the last value wins, as a whole tuple and with no locks") {
+  constexpr i64 n = 20000;
   const auto run = compile(
-      [](Scalar<i64> n) {
-        return scatter(fill(3, tuple(Expr<i64>(0), Expr<i64>(0))), map(iota(n), [](auto i) { return i % 3; }),
-                       generate(n, [](auto i) { return tuple(i, -i); }));
+      [](Scalar<i64> bins) {
+        return scatter(fill(bins + 1, tuple(Expr<i64>(-7), Expr<u8>(7))),
+                       generate(i64{n}, [&](auto i) { return i % bins; }),
+                       generate(i64{n}, [](auto i) { return tuple(i, cast<u8>(i)); }));
       },
       target.options());
-  i64 place = 0;
-  for (const auto &[first, second] : run(20000).get()) {
-    CHECK(first % 3 == place++);
-    CHECK(second == -first);
+  for (const i64 bins : {3, 7000}) {
+    std::vector<std::tuple<i64, u8>> expected(bins + 1, {-7, 7});
+    for (i64 i = 0; i < n; ++i)
+      expected[i % bins] = {i, static_cast<u8>(i)};
+    CHECK(run(bins).get() == expected);
+    const Plan plan = Executable(run.program(), target.options()).plan({bins});
+    for (const KernelPlan &kernel : plan.kernels)
+      CHECK(kernel.layout != with_locks);
   }
+}
+
+TARGET_TEST("with unique indices any update takes one pass and no locks") {
+  const Program program = parse(R"(
+    input old: (f32, u8)[n]
+    input fresh: (f32, u8)[n]
+    input stride: i64
+    at = generate([n], i => i == 5 ? -1 : i * stride % n)
+    moved = scatter_unique(old, at, fresh)
+    mixed = permute_unique(old, at, fresh, (a, b) => (a.0 + b.0, a.1 * b.1 + u8(b.0 > 0)))
+    output moved, mixed)");
+  CHECK(parse(program.str()).str() == program.str());
+  const Executable executable(program, target.options());
+  const Plan plan = executable.plan({1009});
+  // One kernel makes the indices, and each permute writes its defaults first.
+  CHECK(plan.kernels.size() == 5);
+  CHECK(std::ranges::count(plan.kernels, "plain stores", &KernelPlan::layout) == 2);
+  const auto inputs = [&](i64 stride) {
+    const Type type = program.inputs()[0].type;
+    return std::vector{random_array(type, {1009}, 1), random_array(type, {1009}, 2),
+                       Buffer<i64, 0>(std::array{stride}, {}).array()};
+  };
+  check_against_interpreter(executable, inputs(17));
+
+  // With a stride of 0 the declaration is false, and all values go to the first element.
+  CHECK_ERROR(interpreted(program, inputs(0)), Fault,
+              "_unique: the indices must not repeat, but value 1 goes");
+  using Pairs = Buffer<std::tuple<float, u8>>;
+  const auto before = Pairs(inputs(0)[0]).to_vector();
+  Execution execution = executable.run(inputs(0));
+  for (const Array &output : execution.outputs())
+    CHECK(std::equal(before.begin() + 1, before.end(), Pairs(output).to_vector().begin() + 1));
 }
 
 TARGET_TEST("a histogram counts every byte, at any launch") {

@@ -56,7 +56,12 @@ GF_INLINE void store_relaxed(u64 *address, u64 word) {
 GF_INLINE u64 fetch_add(u64 *address, u64 amount) { return atomicAdd(address, amount); }
 GF_INLINE void store_max(u32 *address, u32 value) { atomicMax(address, value); }
 
-/// On device memory or shared memory.
+GF_INLINE u32 fetch_add_shared(u32 *address, u32 amount) { return atomicAdd(address, amount); }
+
+/// Some value that a word of device memory has held during this kernel.
+template <class T> GF_INLINE T load_stale(const T *address) { return __ldca(address); }
+
+/// On an integer in device memory or shared memory.
 template <Atomic Kind, class T> GF_INLINE void update_atomically(T *address, T value) {
   // Only the extremes care for a sign, and the others have no signed 64-bit form.
   using Bits = typename UnsignedOfSize<sizeof(T)>::Type;
@@ -64,8 +69,6 @@ template <Atomic Kind, class T> GF_INLINE void update_atomically(T *address, T v
     atomicMin(address, value);
   else if constexpr (Kind == Atomic::Max)
     atomicMax(address, value);
-  else if constexpr (is_float<T>)
-    atomicAdd(address, value);
   else if constexpr (Kind == Atomic::Add)
     atomicAdd(reinterpret_cast<Bits *>(address), static_cast<Bits>(value));
   else if constexpr (Kind == Atomic::And)

@@ -222,6 +222,14 @@ Tensor<T, Rank> permute(const Tensor<T, Rank> &defaults, const Tensor<I, From> &
                                        {detail::combiner<T>(f)});
 }
 
+/// A `permute` that declares that no index repeats. If one does, that element is unspecified.
+template <class T, int Rank, class I, int From, class F>
+Tensor<T, Rank> permute_unique(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
+                               const Tensor<T, From> &values, const F &f) {
+  return detail::call<Tensor<T, Rank>>("permute_unique", {defaults.value(), indices.value(), values.value()},
+                                       {detail::combiner<T>(f)});
+}
+
 template <class T, int Rank, class F> Vector<T> filter(const Tensor<T, Rank> &array, const F &keeps) {
   return detail::call<Vector<T>>("filter", {detail::filtered_value(array)}, {detail::predicate<T>(keeps)});
 }

@@ -57,11 +57,18 @@ template <class... A> auto fill(const A &...extents_then_value) {
       extents_then_value...);
 }
 
-/// A `permute` that overwrites.
+/// A `permute` that overwrites. Of several values for one element, the last wins.
 template <class T, int Rank, class I, int From>
 Tensor<T, Rank> scatter(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
                         const Tensor<T, From> &values) {
   return detail::call<Tensor<T, Rank>>("scatter", {defaults.value(), indices.value(), values.value()});
+}
+
+/// A `scatter` that declares that no index repeats. If one does, that element is unspecified.
+template <class T, int Rank, class I, int From>
+Tensor<T, Rank> scatter_unique(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
+                               const Tensor<T, From> &values) {
+  return detail::call<Tensor<T, Rank>>("scatter_unique", {defaults.value(), indices.value(), values.value()});
 }
 
 /// How often each integer from 0 to `bins` - 1 occurs.
