@@ -271,8 +271,9 @@ void add_permute(Draft &draft) {
   const std::string values = draft.convert(from, into.type);
   const std::string at =
       format("map({}, x => {})", from.name, index_into(draft, into, {{"x", from.type}}, true));
-  draft.define(format("permute({}, {}, {}, {})", into.name, at, values,
-                      random_operator(draft.choices, into.type, true)),
+  draft.define(draft.choices.rarely(4) ? format("scatter({}, {}, {})", into.name, at, values)
+                                       : format("permute({}, {}, {}, {})", into.name, at, values,
+                                                random_update(draft.choices, into.type)),
                into.type, into.axes);
 }
 
@@ -286,8 +287,11 @@ void add_scatter(Draft &draft) {
   }
   // No two values go to one place.
   const Variable b = draft.take_alike(a);
-  draft.define(format("scatter({0}, generate([{1}], i => i % 3 == 0 ? -1 : {1} - 1 - i), {2})", a.name,
-                      a.extent(0), draft.convert(b, a.type)),
+  const std::string operands = format("{0}, generate([{1}], i => i % 3 == 0 ? -1 : {1} - 1 - i), {2}", a.name,
+                                      a.extent(0), draft.convert(b, a.type));
+  draft.define(draft.choices.rarely(2) ? format("permute_unique({}, (a, b) => {})", operands,
+                                                draft.body(a.type, {{"a", a.type}, {"b", a.type}}))
+                                       : format("scatter_unique({})", operands),
                a.type, a.axes);
 }
 

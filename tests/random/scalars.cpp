@@ -158,6 +158,22 @@ std::string combine(Choices &choices, const Type &type, const std::string &a, co
   });
 }
 
+std::string update_leaves(Choices &choices, const Type &type, const std::string &path, const Scope &fresh) {
+  if (type.is_tuple())
+    return tuple_of(type, [&](const Type &field, std::size_t i) {
+      return update_leaves(choices, field, fmt::format("{}.{}", path, i), fresh);
+    });
+  const std::string value = choices.rarely(3) ? Writer(choices, fresh).write(type, 2) : "a" + path;
+  const std::string old = "b" + path;
+  if (choices.rarely(8))
+    return choices.rarely(3) ? old : value;
+  if (!ir::is_float(type.primitive()) || choices.rarely(5))
+    return combine_primitives(choices, type.primitive(), value, old, true);
+  return fmt::format(fmt::runtime(choices.among({"{0} + {1}", "{1} + {0}", "{1} - {0}", "fma({0}, {0}, {1})",
+                                                 "({0} > 0 ? {1} + {0} : {1})"})),
+                     value, old);
+}
+
 } // namespace
 
 Primitive random_primitive(Choices &choices) {
@@ -195,6 +211,10 @@ std::string random_expression(Choices &choices, const Type &type, const Scope &s
 
 std::string random_operator(Choices &choices, const Type &type, bool must_commute) {
   return "(a, b) => " + combine(choices, type, "a", "b", must_commute);
+}
+
+std::string random_update(Choices &choices, const Type &type) {
+  return "(a, b) => " + update_leaves(choices, type, "", {{"a", type}});
 }
 
 } // namespace gridfold::test

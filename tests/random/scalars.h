@@ -25,4 +25,7 @@ std::string random_expression(Choices &choices, const Type &type, const Scope &s
 /// A function of two values that is exactly associative.
 std::string random_operator(Choices &choices, const Type &type, bool must_commute);
 
+/// A permute's function whose result no timing can change: each leaf is a sum, an overwrite or exact.
+std::string random_update(Choices &choices, const Type &type);
+
 } // namespace gridfold::test
