@@ -30,5 +30,6 @@ struct Case {
 
 std::span<const Case> regular_cases();
 std::span<const Case> irregular_cases();
+std::span<const Case> permute_cases();
 
 } // namespace gridfold::bench

@@ -82,7 +82,7 @@ Row run_contest(const Case &bench_case, int log2_size, int repeats) {
   row.ours_identical = check_and_rerun(contest, {jobs[0]}, row.name + ": gridfold");
   std::vector<int> identical;
   for (const Peer &peer : contest.peers) {
-    identical.push_back(check_and_rerun(contest, peer, row.name + ": CUB"));
+    identical.push_back(check_and_rerun(contest, peer, row.name + ": the peer"));
     jobs.push_back(peer.run);
   }
   const std::vector<double> times = median_us(jobs, repeats);

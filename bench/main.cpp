@@ -23,6 +23,7 @@ struct Settings {
 std::vector<Case> device_cases() {
   std::vector<Case> cases(regular_cases().begin(), regular_cases().end());
   cases.insert(cases.end(), irregular_cases().begin(), irregular_cases().end());
+  cases.insert(cases.end(), permute_cases().begin(), permute_cases().end());
   return cases;
 }
 
@@ -34,10 +35,10 @@ public:
   void add_device_row(const Row &row) {
     if (!json_ && entries_.empty())
       fmt::print("{}, {}\n{:<16}{:<4}{:>10}{:>10}{:>10}{:>10}{:>9}{:>11}   identical reruns of {}\n",
-                 Device::open().profile().name, cub_version(), "case", "size", "ours us", "CUB us", "copy us",
-                 "speed", "of copy", "scratch B", reruns);
+                 Device::open().profile().name, cub_version(), "case", "size", "ours us", "peer us",
+                 "copy us", "speed", "of copy", "scratch B", reruns);
     if (!json_)
-      fmt::print("{:<16}2^{:<2}{:>10.1f}{:>10.1f}{:>10.1f}{:>9.3f}x{:>8.1f}%{:>11}   ours {}, CUB {}\n",
+      fmt::print("{:<16}2^{:<2}{:>10.1f}{:>10.1f}{:>10.1f}{:>9.3f}x{:>8.1f}%{:>11}   ours {}, peer {}\n",
                  row.name, row.log2_size, row.ours_us, row.peer_us, row.copy_us, row.peer_us / row.ours_us,
                  100 * row.copy_us / row.ours_us, row.scratch_bytes, row.ours_identical, row.peer_identical);
     add(row, fmt::format(R"(, "log2_size": {}, "bytes": {}, "scratch_bytes": {}, "identical_reruns": {})",

@@ -1,4 +1,5 @@
-// The toolkit's CUB on each case. Scratch is allocated when a job is made, not when it runs.
+// The toolkit's CUB, or else a plain kernel, on each case. Scratch is allocated when a job is made, not when
+// it runs.
 #pragma once
 
 #include "bench/timing.h"
@@ -20,6 +21,10 @@ Job cub_keep_positive(const float *x, float *out, int n);
 Job cub_histogram(const std::uint8_t *x, int *counts, int n);
 Job cub_segment_sums(const float *x, const std::int64_t *offsets, float *out, int segments);
 Job cub_running_sum_by_key(const std::uint8_t *keys, const float *x, float *out, int n);
+
+// CUB has neither. Each clears `out`, and then has a thread for each value.
+Job plain_atomic_sums(const std::int64_t *at, const float *x, float *out, int n, int bins);
+Job plain_stores(const std::int64_t *at, const float *x, float *out, int n);
 
 /// One `cuLaunchKernel` of a ready kernel that doubles n floats.
 Job bare_launch(const float *x, float *out, int n);

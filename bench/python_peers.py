@@ -63,6 +63,8 @@ JOBS = {
         "input x: f32[m, n]\ny = scanl1(x, add)\noutput y", lambda m, x: (m.cumsum(x, 1),), 8, row=1024
     ),
 }
+#: The bins that each case adds its values into; with None, as many as there are values.
+PERMUTES = {"permute-16": 16, "permute-1k": 10**3, "permute-1m": 10**6, "permute-n": None}
 #: What a process has compiled before `next-program`, so that its compiler is loaded.
 WARM_UP = Job("input x: f32[n]\ny = map(x, v => v + 1)\noutput y", lambda m, x: (x + 1,), 8)
 FIRST_CALLS = ("first-call", "next-program", "cached-call")
@@ -171,18 +173,56 @@ def row(case: str, times: dict[str, float]) -> dict[str, Any]:
     }
 
 
+def race(
+    case: str, entrants: dict[str, Entrant], job: Job, inputs: Sequence[Any], repeats: int, calls: int
+) -> dict[str, Any]:
+    for name, entrant in entrants.items():
+        check(f"{case}: {name}", entrant, job, inputs)
+    entrants = entrants | {"copy": enter_copy(int(job.bytes_per_element * inputs[0].size))}
+    # They take turns, so that drift treats them alike. The first turn only warms them up.
+    turns = [{name: e.time_us(calls) for name, e in entrants.items()} for _ in range(repeats + 1)]
+    return row(case, {name: statistics.median(turn[name] for turn in turns[1:]) for name in entrants})
+
+
 def run_job(case: str, options: argparse.Namespace) -> dict[str, Any]:
     job, n = JOBS[case], 1 << options.log2_size
     inputs = make_inputs(job, n)
     entrants = {"gridfold": enter_gridfold(options.library, job, inputs)}
     for peer in PEERS:
         entrants[peer] = enter_peer(peer, job, inputs)
-    for name, entrant in entrants.items():
-        check(f"{case}: {name}", entrant, job, inputs)
-    entrants["copy"] = enter_copy(int(job.bytes_per_element * n))
-    # They take turns, so that drift treats them alike. The first turn only warms them up.
-    turns = [{name: e.time_us(CALLS) for name, e in entrants.items()} for _ in range(options.repeats + 1)]
-    return row(case, {name: statistics.median(turn[name] for turn in turns[1:]) for name in entrants})
+    return race(case, entrants, job, inputs, options.repeats, CALLS)
+
+
+def run_permute(case: str, options: argparse.Namespace) -> dict[str, Any]:
+    """Beside PyTorch's deterministic mode, since the other ways to do it do not repeat their bits."""
+    import cupy
+    import torch
+
+    n = 1 << options.log2_size
+    bins = PERMUTES[case] or n
+    job = Job(
+        f"input at: i64[n]\ninput x: f32[n]\ny = permute(fill([{bins}], f32(0)), at, x, add)\noutput y",
+        lambda m, at, x: (m.bincount(at.astype(m.int64), x, bins),),
+        12,
+    )
+    random = cupy.random.default_rng(1)
+    inputs = [random.integers(bins, size=n, dtype=cupy.int64), random.standard_normal(n, dtype=cupy.float32)]
+    cupy.cuda.runtime.deviceSynchronize()
+    tensors = [torch.from_dlpack(x) for x in inputs]
+
+    def index_add() -> tuple[Any, ...]:
+        torch.use_deterministic_algorithms(True)
+        try:
+            return (torch.zeros(bins, device="cuda").index_add_(0, *tensors),)
+        finally:
+            torch.use_deterministic_algorithms(False)
+
+    entrants = {
+        "gridfold": enter_gridfold(options.library, job, inputs),
+        "torch": Entrant(index_add, lambda _: torch.cuda.synchronize()),
+    }
+    # PyTorch takes half a second over the fewest bins.
+    return race(case, entrants, job, inputs, options.repeats, calls=2)
 
 
 def time_first_call(who: str, case: str, options: argparse.Namespace) -> float:
@@ -243,7 +283,7 @@ def print_table(rows: Sequence[dict[str, Any]]) -> None:
 
 
 def main() -> None:
-    cases = [*JOBS, *FIRST_CALLS]
+    cases = [*JOBS, *PERMUTES, *FIRST_CALLS]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", nargs="*", help=f"of {', '.join(cases)}; all by default")
     parser.add_argument("--library", type=Path, default=ROOT / "build" / "lib" / "libgridfold.so")
@@ -265,6 +305,7 @@ def main() -> None:
 
     chosen = options.case or cases
     rows = [run_job(case, options) for case in JOBS if case in chosen]
+    rows += [run_permute(case, options) for case in PERMUTES if case in chosen]
     rows += [run_first_call(case, options) for case in FIRST_CALLS if case in chosen]
     if options.json:
         print(json.dumps(rows, indent=1))
