@@ -95,19 +95,7 @@ TEST_CASE("no asm operand is both read and written, which NVRTC miscompiles") {
 }
 
 TEST_CASE("every skeleton compiles for every generation, with no static shared memory") {
-  const Executable executable(parse(R"(
-    input m: f32[r, c]
-    input at: i64[k]
-    input halves: (f16, bf16)[h]
-    sums = sum(m)
-    parts = fold_seg(sums, at, 0, add)
-    running = scanr1_seg(sums, at, max)
-    counts = histogram(at, 9)
-    products = permute(sums, map(sums, x => i64(x)), sums, mul)
-    least = compute(map(scanr1(map(halves, p => p.1), min), x => sqrt(x)))
-    most = maximum(compute(map(least, x => f16(x))))
-    kept = filter(at, i => i > 3)
-    output parts, running, counts, products, most, kept)"),
+  const Executable executable(parse_file(GRIDFOLD_SOURCE_DIR "/tests/codegen/every_skeleton.gf"),
                               {.backend = Backend::Interpreter, .policy = fixed_policy(64, 2)});
   const auto check_device = [&](const DeviceProfile &device, const std::vector<i64> &sizes) {
     for (const Plan plan = executable.plan(device, sizes); const KernelPlan &kernel : plan.kernels) {

@@ -9,26 +9,12 @@ from conftest import PREFIX, ROOT
 
 WHEELS = os.environ.get("GRIDFOLD_OLDEST_CUDA")
 OLDEST = {"GRIDFOLD_NVRTC": f"{WHEELS}/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"}
-PROGRAM = """
-input m: f32[r, c]
-input at: i64[k]
-input halves: (f16, bf16)[h]
-sums = sum(m)
-parts = fold_seg(sums, at, 0, add)
-running = scanr1_seg(sums, at, max)
-counts = histogram(at, 9)
-products = permute(sums, map(sums, x => i64(x)), sums, mul)
-least = compute(map(scanr1(map(halves, p => p.1), min), x => sqrt(x)))
-most = maximum(compute(map(least, x => f16(x))))
-kept = filter(at, i => i > 3)
-output parts, running, counts, products, most, kept
-"""
 
 pytestmark = pytest.mark.skipif(not WHEELS, reason="GRIDFOLD_OLDEST_CUDA names no wheels")
 
 
 def test_every_skeleton_compiles(gridfold):
-    program = gridfold.write("all.gf", PROGRAM)
+    program = ROOT / "tests/codegen/every_skeleton.gf"
     sources = ""
     # The sizes choose between layouts.
     for device, sizes in (("h100", "r=9000,c=8,k=99,h=99"), ("t4", "r=200,c=9000,k=2^33,h=99")):
