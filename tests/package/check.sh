@@ -31,7 +31,17 @@ if [[ $way == git ]]; then
   commit=$(git -C "$root" rev-parse HEAD) || exit 77
   consume "C;CXX" "-DGIT_URL=file://$root" "-DGIT_TAG=$commit" \
     "-DGRIDFOLD_CUDA_ROOT=${GRIDFOLD_OLDEST_CUDA:-$cuda_root}"
-  [[ -z ${GRIDFOLD_OLDEST_CUDA:-} ]] || prints "compiled by NVRTC 12.0" out/from_cpp
+  [[ -n ${GRIDFOLD_OLDEST_CUDA:-} ]] || exit 0
+  prints "compiled by NVRTC 12.0" out/from_cpp
+  # Only the library's run path leads to this NVRTC, and a sanitizer's wrapper hides that from the loader.
+  cc -shared -fPIC -D_GNU_SOURCE -x c - -o wrapper.so <<'END'
+#include <dlfcn.h>
+void *dlopen(const char *name, int flags) {
+  void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+  return real(name, flags);
+}
+END
+  prints "compiled by NVRTC 12.0" env "LD_PRELOAD=$work/wrapper.so" out/from_cpp
   exit
 fi
 
