@@ -31,4 +31,5 @@ void gridfold::test::check_error(const std::function<void()> &action, ErrorKind 
   }
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): Catch2 reports what it throws.
 int main(int argc, char **argv) { return Catch::Session().run(argc, argv); }
