@@ -1,14 +1,21 @@
 #include "analysis/flatten.h"
 
+#include "analysis/fault_codes.h"
 #include "ir/op_table.h"
 #include "ir/passes/passes.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 
-#include <limits>
-
 namespace gridfold::analysis {
+namespace {
+
+bool is_true(Ref condition) {
+  const auto *constant = condition->as<ir::Constant>();
+  return constant && constant->bits != 0;
+}
+
+} // namespace
 
 Ref Flattener::make(ir::Kind kind) {
   return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)));
@@ -31,8 +38,12 @@ Terms Flattener::load(Ref array, const Position &position) {
   return terms;
 }
 
-// Extents index only scalars, so this goes one level deep.
-Ref Flattener::extent(Ref scalar) { return call(nullptr, scalar, {})[0].value; }
+Ref Flattener::extent(Ref scalar) {
+  // Extents index only scalars, so this goes one level deep.
+  if (!scalar->has_loop)
+    return call(nullptr, scalar, {})[0].value;
+  return make(ir::Size{stand_in_name(scalar)});
+}
 
 Ref Flattener::product(llvm::ArrayRef<Ref> extents) {
   Ref count = int64(1);
@@ -94,15 +105,32 @@ Ref Flattener::choose_fault(Ref condition, Ref taken, Ref otherwise) {
   return fault == no_fault() ? nullptr : fault;
 }
 
-Ref Flattener::fault_unless(Ref is_fine, Ref owner, ir::Fault fault) {
-  if (!owner)
+std::uint32_t Flattener::code_of(Ref owner, Ref site, ir::Fault fault, std::size_t axis) {
+  std::uint32_t &code = codes_[{owner, site, fault, axis}];
+  if (code == 0)
+    code = add_fault(schedule_, owner, site, fault);
+  return code;
+}
+
+Ref Flattener::fault_unless(Ref is_fine, Ref owner, ir::Fault fault, Ref site) {
+  if (!owner || is_true(is_fine))
     return nullptr;
-  const std::uint32_t code =
-      std::numeric_limits<std::uint32_t>::max() - (8 * owner->id) - static_cast<std::uint32_t>(fault);
-  Ref raised = choose_fault(is_fine, nullptr, make(ir::Constant{Primitive::U32, code}));
-  if (raised)
-    schedule_.faults.try_emplace(code, ir::fault_message(ir::operation_name(owner), fault));
-  return raised;
+  return choose_fault(is_fine, nullptr, make(ir::Constant{Primitive::U32, code_of(owner, site, fault)}));
+}
+
+Ref Flattener::out_of_range(Ref owner, Ref site, Ref array, std::size_t axis, Ref index) {
+  Ref length = array->shape[axis];
+  // What the host knows need not take a thread's registers.
+  return make(ir::OutOfRange{code_of(owner, site, ir::Fault::IndexOutOfRange, axis), array, axis, index,
+                             ir::is_fixed(length) ? nullptr : extent(length)});
+}
+
+// With its faults spelled out it is a plain operator, which commutes, unless it must keep a loop from
+// running.
+Ref Flattener::short_circuit(Op op, Ref left, Ref right) {
+  if (!right->has_loop)
+    return apply(op == Op::And ? Op::BitAnd : Op::BitOr, {left, right});
+  return apply(Op::Select, op == Op::And ? Refs{left, right, left} : Refs{left, left, right});
 }
 
 Terms Flattener::select(Term condition, const Terms &taken, const Terms &otherwise) {
@@ -113,15 +141,14 @@ Terms Flattener::select(Term condition, const Terms &taken, const Terms &otherwi
   return terms;
 }
 
-Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
-  // With its faults spelled out, a short-circuit operator is a plain one, and commutes.
+Term Flattener::compute(Ref owner, Ref site, llvm::ArrayRef<Term> operands) {
+  const Op op = site->as<ir::Apply>()->op;
   if (op == Op::And || op == Op::Or) {
     const Term &left = operands[0];
     const Term &right = operands[1];
     Ref reached = op == Op::And ? choose_fault(left.value, right.fault, nullptr)
                                 : choose_fault(left.value, nullptr, right.fault);
-    return {apply(op == Op::And ? Op::BitAnd : Op::BitOr, {left.value, right.value}),
-            first_fault(left.fault, reached)};
+    return {short_circuit(op, left.value, right.value), first_fault(left.fault, reached)};
   }
   const Primitive type = operands[0].value->type.primitive();
   Refs values;
@@ -132,16 +159,18 @@ Term Flattener::compute(Ref owner, Op op, llvm::ArrayRef<Term> operands) {
   }
   if (ir::is_integer(type) && ir::info(op).has(ir::OpInfo::Divides))
     fault = first_fault(fault, fault_unless(apply(Op::Ne, {values[1], make(ir::Constant{type, 0})}), owner,
-                                            ir::Fault::DivisionByZero));
+                                            ir::Fault::DivisionByZero, site));
   Ref value = apply(op, values);
   return {ir::is_half(type) && value->type == Primitive::F32 ? make(ir::Cast{type, value}) : value, fault};
 }
 
-std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
+std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site) {
   const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
   Position position{nullptr, array->shape};
   Ref fault = nullptr;
   Ref in_range = nullptr;
+  // Each checked axis, and whether its index fits.
+  llvm::SmallVector<std::pair<std::size_t, Ref>, 2> checks;
   for (const auto &[index, length] : llvm::zip(indices, array->shape)) {
     Ref at = position.indices.emplace_back(index.value);
     position.offset =
@@ -151,6 +180,8 @@ std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<
       continue;
     Ref fits = apply(Op::Lt, {as_unsigned(at), as_unsigned(extent(length))});
     in_range = in_range ? apply(Op::BitAnd, {in_range, fits}) : fits;
+    if (owner && !is_true(fits))
+      checks.emplace_back(position.indices.size() - 1, fits);
   }
   Refs key = array->shape;
   key.append(position.indices);
@@ -160,15 +191,21 @@ std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<
     return {position, fault};
   position.guarded = true;
   position.offset = apply(Op::Select, {in_range, position.offset, int64(-1)});
-  return {position, first_fault(fault, fault_unless(in_range, owner, ir::Fault::IndexOutOfRange))};
+  Refs raised;
+  for (const auto &[axis, fits] : checks)
+    raised.push_back(out_of_range(owner, site, array, axis, position.indices[axis]));
+  Ref first = nullptr;
+  for (std::size_t i = checks.size(); i-- > 0;)
+    first = choose_fault(checks[i].second, first, raised[i]);
+  return {position, first_fault(fault, first)};
 }
 
-Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
+Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site) {
   if (const auto provided = provided_.find(array); provided != provided_.end())
     return provided->second;
   if (indices.empty())
     return load(array, {nullptr});
-  const auto [position, fault] = locate(owner, array, indices);
+  const auto [position, fault] = locate(owner, array, indices, site);
   Terms terms = read_(array, position);
   for (Term &term : terms)
     term.fault = first_fault(fault, term.fault);
@@ -176,12 +213,13 @@ Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices) {
 }
 
 /// The loop's state gets one more leaf, for a fault. That ends the loop, and spoils all of its result.
-Terms Flattener::flatten_loop(Frame &frame, const ir::Loop &loop, llvm::ArrayRef<ir::Guard> guards) {
+Terms Flattener::flatten_loop(Frame &frame, const ir::Loop &loop) {
   const auto packed = [&](const Terms &terms, Ref earlier) {
     Code values = code(terms);
     Ref fault = first_fault(earlier, values.fault);
     values.results.push_back(fault ? fault : no_fault());
-    return make(ir::Tuple{values.results});
+    // Simplified, the leaves of another loop's result would turn back into that loop.
+    return schedule_.program.module->make(ir::Tuple{values.results});
   };
   const auto unpacked = [&](Ref state) {
     Terms terms;
@@ -191,26 +229,19 @@ Terms Flattener::flatten_loop(Frame &frame, const ir::Loop &loop, llvm::ArrayRef
   };
   const auto is_clear = [&](Ref fault) { return apply(Op::Eq, {fault ? fault : no_fault(), no_fault()}); };
 
-  Ref enabled = make(ir::Constant{Primitive::Bool, 1});
-  for (const ir::Guard &guard : guards) {
-    const Term condition = frame.done[guard.condition][0];
-    enabled = apply(
-        Op::BitAnd,
-        {enabled, apply(Op::BitAnd, {is_clear(condition.fault),
-                                     guard.holds ? condition.value : apply(Op::Not, {condition.value})})});
-  }
   Ref initial = packed(frame.done[loop.initial], nullptr);
   Terms carried = unpacked(make(ir::Carried{initial->type, loop.depth}));
   Ref stopped = carried.pop_back_val().value;
   frame.carried.resize(ir::max_loop_depth);
   frame.carried[loop.depth] = carried;
 
+  flatten_scope(frame, {loop.condition, loop.step}, &loop);
   // A condition that faults goes on to the step, which only records that.
-  const Term test = flatten_scope(frame, loop.condition, &loop)[0];
-  Ref goes_on = apply(Op::BitAnd, {is_clear(stopped),
-                                   apply(Op::BitOr, {apply(Op::Not, {is_clear(test.fault)}), test.value})});
-  Ref step = packed(flatten_scope(frame, loop.step, &loop), test.fault);
-  Terms result = unpacked(make(ir::Loop{initial, goes_on, step, loop.depth, enabled}));
+  const Term test = frame.done[loop.condition][0];
+  Ref goes_on = short_circuit(Op::And, is_clear(stopped),
+                              short_circuit(Op::Or, apply(Op::Not, {is_clear(test.fault)}), test.value));
+  Ref step = packed(frame.done[loop.step], test.fault);
+  Terms result = unpacked(make(ir::Loop{initial, goes_on, step, loop.depth}));
   Ref fault = result.pop_back_val().value;
   const bool can_fault = initial->operands.back() != no_fault() || step->operands.back() != no_fault();
   for (Term &term : result)
@@ -232,11 +263,11 @@ Terms Flattener::flatten(Frame &frame, Ref node) {
           [&](const ir::Size &) { return Terms{Term{node}}; },
           [&](const ir::Parameter &given) { return frame.arguments[given.index]; },
           [&](const ir::Carried &carried) { return frame.carried[carried.depth]; },
-          [](const ir::Loop &) -> Terms { internal_error("a loop was flattened without its guards"); },
+          [&](const ir::Loop &loop) { return flatten_loop(frame, loop); },
           [&](const ir::Apply &applied) {
             const Refs &operands = applied.operands;
             if (applied.op != Op::Select)
-              return Terms{compute(frame.owner, applied.op, concatenated(operands))};
+              return Terms{compute(frame.owner, node, concatenated(operands))};
             return select(terms_of(operands[0])[0], terms_of(operands[1]), terms_of(operands[2]));
           },
           [&](const ir::Cast &cast) {
@@ -250,28 +281,41 @@ Terms Flattener::flatten(Frame &frame, Ref node) {
             return Terms(first, first + node->type.leaves().size());
           },
           [&](const ir::Index &indexed) {
-            return index(frame.owner, indexed.array, concatenated(indexed.indices));
+            return index(frame.owner, indexed.array, concatenated(indexed.indices), node);
           },
           [](const ir::Variable &) -> Terms { internal_error("a variable reached a kernel"); },
-          [](const ir::Load &) -> Terms { internal_error("kernel code was flattened twice"); },
+          [](const ir::KernelKind auto &) -> Terms { internal_error("kernel code was flattened twice"); },
           [](const ir::ArrayKind auto &) -> Terms { internal_error("an array was taken for a scalar"); },
       },
       node->kind);
 }
 
-Terms Flattener::flatten_scope(Frame &frame, Ref root, const ir::Loop *scope) {
-  const ir::Guards guards = ir::loop_guards(root, scope);
-  for (Ref node : ir::scalar_scope(root, scope)) {
-    const auto *loop = node->as<ir::Loop>();
-    Terms terms = loop ? flatten_loop(frame, *loop, guards.lookup(node)) : flatten(frame, node);
+void Flattener::flatten_scope(Frame &frame, llvm::ArrayRef<Ref> roots, const ir::Loop *scope) {
+  for (Ref node : ir::scalar_scope(roots, scope)) {
+    Terms terms = flatten(frame, node);
     frame.done[node] = std::move(terms);
   }
-  return frame.done[root];
 }
 
 Terms Flattener::call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments) {
   Frame frame{owner, arguments, llvm::DenseMap<Ref, Terms>(), {}};
-  return flatten_scope(frame, body, nullptr);
+  flatten_scope(frame, body, nullptr);
+  const bool is_seed = owner && body->has_loop && body == ir::operation_of(owner).seed && arguments.empty();
+  return is_seed ? where_seed_is_needed(owner, frame.done[body]) : frame.done[body];
+}
+
+/// A skeleton asks for the seed even if no result has an element. The forms of a scan share one.
+Terms Flattener::where_seed_is_needed(Ref owner, const Terms &seed) {
+  const ir::Operation own = ir::operation_of(owner);
+  Ref is_needed = make(ir::Constant{Primitive::Bool, 0});
+  for (Ref array : ir::arrays_of(schedule_.program))
+    if (const ir::Operation other = ir::operation_of(array);
+        other.seed == own.seed && other.arrays == own.arrays && other.offsets == own.offsets)
+      is_needed = apply(Op::BitOr, {is_needed, apply(Op::Ne, {product(array->shape), int64(0)})});
+  Terms zeros;
+  for (const Term &term : seed)
+    zeros.push_back({make(ir::Constant{term.value->type.primitive(), 0})});
+  return select({is_needed}, seed, zeros);
 }
 
 } // namespace gridfold::analysis

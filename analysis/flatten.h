@@ -30,6 +30,10 @@ struct Position {
   bool guarded = false;
 };
 
+/// The name of the Size that kernels take for an extent with a loop, which no user's size can have. A
+/// kernel's loop may be cut short by a fault, and its accesses are only as safe as their extents.
+inline std::string stand_in_name(Ref extent) { return std::to_string(extent->id); }
+
 /// Turns the program's scalar functions into kernel code, simplifying as it goes.
 class Flattener {
 public:
@@ -41,9 +45,10 @@ public:
   /// Evaluates a function or a seed of the array operation `owner`, which its faults will name.
   Terms call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments);
   /// An array's element at indices that are checked. With no owner, a failure is no fault.
-  Terms index(Ref owner, Ref array, llvm::ArrayRef<Term> indices);
+  /// `site` is the scalar that indexes, unless the operation itself does.
+  Terms index(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site = nullptr);
   /// The same place, and its fault.
-  std::pair<Position, Ref> locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices);
+  std::pair<Position, Ref> locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site = nullptr);
 
   /// Says that the kernel holds the value of a rank-0 array, so that indexing it needs no load.
   void provide(Ref array, Terms value) { provided_[array] = std::move(value); }
@@ -67,7 +72,7 @@ public:
   Terms select(Term condition, const Terms &taken, const Terms &otherwise);
   Ref first_fault(Ref earlier, Ref later);
   Ref choose_fault(Ref condition, Ref taken, Ref otherwise);
-  Ref fault_unless(Ref is_fine, Ref owner, ir::Fault fault);
+  Ref fault_unless(Ref is_fine, Ref owner, ir::Fault fault, Ref site = nullptr);
 
 private:
   /// One call under way.
@@ -80,10 +85,16 @@ private:
   };
 
   Ref no_fault();
-  Terms flatten_scope(Frame &frame, Ref root, const ir::Loop *scope);
+  std::uint32_t code_of(Ref owner, Ref site, ir::Fault fault, std::size_t axis = 0);
+  Terms where_seed_is_needed(Ref owner, const Terms &seed);
+  /// The fault of an index that is out of range on one axis of an array.
+  Ref out_of_range(Ref owner, Ref site, Ref array, std::size_t axis, Ref index);
+  /// `left && right` or `left || right`.
+  Ref short_circuit(Op op, Ref left, Ref right);
+  void flatten_scope(Frame &frame, llvm::ArrayRef<Ref> roots, const ir::Loop *scope);
   Terms flatten(Frame &frame, Ref node);
-  Terms flatten_loop(Frame &frame, const ir::Loop &loop, llvm::ArrayRef<ir::Guard> guards);
-  Term compute(Ref owner, Op op, llvm::ArrayRef<Term> operands);
+  Terms flatten_loop(Frame &frame, const ir::Loop &loop);
+  Term compute(Ref owner, Ref site, llvm::ArrayRef<Term> operands);
 
   Schedule &schedule_;
   Read read_;
@@ -92,6 +103,7 @@ private:
   llvm::DenseSet<std::pair<Ref, Ref>> within_;
   /// The offset that some indices were made from, by the shape and then the indices.
   std::map<Refs, Ref> offsets_;
+  std::map<std::tuple<Ref, Ref, ir::Fault, std::size_t>, std::uint32_t> codes_;
 };
 
 } // namespace gridfold::analysis

@@ -51,11 +51,13 @@ ProgramStage cut_stage(llvm::ArrayRef<Ref> wanted, const Known &known, ir::Progr
       continue;
     }
     module.origin = node->origin;
+    module.line = node->line;
     Ref image =
         module.make(ir::replace_operands(node->kind, [&](Ref operand) { return images.lookup(operand); }));
     images[node] = image;
   }
   module.origin = {};
+  module.line = {};
   for (Ref array : wanted)
     stage.program.outputs.push_back({fmt::format("out{}", stage.program.outputs.size()), images[array]});
   stage.program.sizes = ir::find_sizes(stage.program);

@@ -53,6 +53,16 @@ Refs extents_to_read(Ref array, const Known &known) {
   return can_wait ? Refs() : Refs(open.begin(), open.end());
 }
 
+/// The same, and those with a loop. A stage is planned whether or not a run reaches it, and at guessed sizes,
+/// so its own extents must have no loop that might then never end.
+Refs extents_for_stage(Ref array, const Known &known) {
+  Refs extents = extents_to_read(array, known);
+  for (Ref extent : array->shape)
+    if (extent->has_loop && known.count(extent) == 0 && !llvm::is_contained(extents, extent))
+      extents.push_back(extent);
+  return extents;
+}
+
 class Stager {
 public:
   explicit Stager(const ir::Program &program) : staging_{ir::copy(program), {}, {}, {}} {
@@ -132,7 +142,7 @@ private:
       else if (const auto *loop = array->as<ir::While>())
         repeat(*loop, known, steps);
       else
-        read_extents(extents_to_read(array, known), known, steps);
+        read_extents(extents_for_stage(array, known), known, steps);
     }
     add_stage(wanted, known, steps);
     std::vector<Slot> slots;

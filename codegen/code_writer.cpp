@@ -1,5 +1,6 @@
 #include "codegen/code_writer.h"
 
+#include "codegen/scope_writer.h"
 #include "ir/op_table.h"
 #include "ir/scope.h"
 #include "ir/text/printer.h"
@@ -10,7 +11,6 @@
 namespace gridfold::codegen {
 
 using ir::Ref;
-using ir::Refs;
 
 CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
   for (const analysis::Argument &argument : kernel.arguments)
@@ -62,6 +62,7 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
             return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array,
                                name(load.offset));
           },
+          [](const ir::OutOfRange &fault) { return fmt::format("{:#x}U /* out of range */", fault.code); },
           [&](const ir::Field &field) { return fmt::format("{}_{}", name(field.tuple), field.index); },
           [](const ir::Carried &carried) { return fmt::format("state{}", carried.depth); },
           []<class T>(const T &) -> std::string {
@@ -73,47 +74,14 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
       node->kind);
 }
 
-void CodeWriter::write_loop(Ref node, Names &names, std::string &text) const {
-  const ir::Loop &loop = *node->as<ir::Loop>();
-  const std::string name = names.give(node);
-  const Refs &initial = loop.initial->operands;
-  for (std::size_t i = 0; i < initial.size(); ++i)
-    text += fmt::format("    {} {}_{} = {};\n", initial[i]->type.str(), name, i, names.of[initial[i]]);
-  has_loops_ = true;
-  text +=
-      fmt::format("    for (u32 round = 1; {} && !gives_up(round); ++round) {{\n", names.of[loop.enabled]);
-  for (std::size_t i = 0; i < initial.size(); ++i)
-    text += fmt::format("    const {} state{}_{} = {}_{};\n", initial[i]->type.str(), loop.depth, i, name, i);
-  write_scope(loop.condition, &loop, names, text);
-  text += fmt::format("    if (!{})\n      break;\n", names.of[loop.condition]);
-  write_scope(loop.step, &loop, names, text);
-  for (std::size_t i = 0; i < initial.size(); ++i)
-    text += fmt::format("    {}_{} = {};\n", name, i, names.of[loop.step->operands[i]]);
-  text += "    }\n";
-}
-
-void CodeWriter::write_scope(llvm::ArrayRef<Ref> roots, const ir::Loop *scope, Names &names,
-                             std::string &text) const {
-  for (Ref node : ir::scalar_scope(roots, scope)) {
-    if (node->as<ir::Loop>()) {
-      write_loop(node, names, text);
-    } else if (node->as<ir::Parameter>() || node->as<ir::Carried>()) {
-      names.of[node] = expression(node, names.of);
-    } else if (!node->as<ir::Tuple>()) {
-      const std::string value = expression(node, names.of);
-      text += fmt::format("    const {} {} = {};\n", node->type.str(), names.give(node), value);
-    }
-  }
-}
-
 CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
-  Body body;
-  Names names;
-  write_scope(code.roots(), nullptr, names, body.statements);
-  if (code.fault)
-    body.statements += fmt::format("    note({});\n", names.of[code.fault]);
+  const auto spell = [&](Ref node, const ScopeWriter::Names &names) { return expression(node, names); };
+  ScopeWriter scopes(spell);
+  Body body{scopes.write(code), {}};
   for (Ref result : code.results)
-    body.results.push_back(names.of[result]);
+    body.results.push_back(scopes.name_of(result));
+  has_loops_ |= llvm::any_of(code.roots(), ir::has_loop);
+  notes_indices_ |= scopes.notes_indices();
   return body;
 }
 

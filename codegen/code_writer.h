@@ -29,22 +29,14 @@ public:
 
   /// In the code that it has written so far.
   bool has_loops() const { return has_loops_; }
+  bool notes_indices() const { return notes_indices_; }
 
 private:
-  struct Names {
-    llvm::DenseMap<ir::Ref, std::string> of;
-    std::size_t given = 0;
-
-    std::string give(ir::Ref node) { return of[node] = "v" + std::to_string(given++); }
-  };
-
-  void write_scope(llvm::ArrayRef<ir::Ref> roots, const ir::Loop *scope, Names &names,
-                   std::string &text) const;
-  void write_loop(ir::Ref node, Names &names, std::string &text) const;
   std::string expression(ir::Ref node, const llvm::DenseMap<ir::Ref, std::string> &names) const;
 
   llvm::DenseMap<std::pair<ir::Ref, unsigned>, std::size_t> numbers_;
   mutable bool has_loops_ = false;
+  mutable bool notes_indices_ = false;
 };
 
 } // namespace gridfold::codegen

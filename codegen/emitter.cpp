@@ -47,7 +47,7 @@ struct Op : OpBase<Args, {has_loops}> {{
 
 GF_KERNEL void {name}(GF_ARGUMENTS const Args args) {{
   {entry}
-  op.report();
+  op.{report}();
 }}
 
 }} // namespace gridfold::device::of_{name}
@@ -108,6 +108,7 @@ public:
     const std::string code = functions();
     return fmt::format(
         fmt::runtime(source_template), fmt::arg("has_loops", writer_.has_loops()),
+        fmt::arg("report", writer_.notes_indices() ? "report_with_index" : "report"),
         fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
         fmt::arg("entry", fmt::format("{};\n  {}(op);", is_segmented() ? wrapper : "Op op{{args}}",
                                       traits_.skeleton == Skeleton::Rows ? "by_rows" : skeleton)),

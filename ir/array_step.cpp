@@ -46,13 +46,13 @@ public:
 private:
   const HostArray &operand(Ref array) const { return environment_.arrays.find(array)->second; }
 
-  [[noreturn]] void raise(Fault fault) const {
-    throw Error(ErrorKind::Fault, fault_message(operation_name(array_), fault));
+  [[noreturn]] void raise(const Failure &failure) const {
+    throw Error(ErrorKind::Fault, fault_message(array_, failure));
   }
 
   void evaluate(Evaluator &evaluator) {
-    if (const Fault fault = evaluator(arguments_, value_); fault != Fault::None)
-      raise(fault);
+    if (evaluator(arguments_, value_) != Fault::None)
+      raise(evaluator.failure());
     arguments_.clear();
   }
 
@@ -119,14 +119,15 @@ private:
       std::int64_t offset = 0;
       for (std::size_t axis = 0; axis < index.size(); ++axis) {
         if (index[axis] >= static_cast<Bits>(result_.shape[axis]))
-          raise(Fault::IndexOutOfRange);
+          raise({Fault::IndexOutOfRange, nullptr,
+                 BadIndex{index.size(), axis, static_cast<std::int64_t>(index[axis]), result_.shape[axis]}});
         offset = (offset * result_.shape[axis]) + static_cast<std::int64_t>(index[axis]);
       }
       if (op.is_unique) {
         if (is_taken[offset])
           fail(ErrorKind::Fault,
                "{}: the indices must not repeat, but value {} goes where an earlier one went",
-               operation_name(array_), i);
+               fault_place(array_), i);
         is_taken[offset] = true;
       }
       append_element(arguments_, operand(op.values), i);
@@ -147,7 +148,7 @@ private:
     for (std::int64_t i = 0; i < offsets.shape[0]; ++i)
       found[i] = static_cast<std::int64_t>(offsets.get(0, i));
     if (found.front() != 0 || found.back() != length || !std::ranges::is_sorted(found))
-      raise(Fault::BadOffsets);
+      raise({Fault::BadOffsets});
     return found;
   }
 
@@ -188,7 +189,7 @@ private:
                     ScanForm form) {
     const HostArray &source = operand(operation_.arrays[0]);
     if (n == 0 && form == ScanForm::Total && !operation_.seed)
-      raise(Fault::NothingToFold);
+      raise({Fault::NothingToFold});
     const bool left = direction == Direction::Left;
     if (form == ScanForm::Full)
       store(left ? out : out + n);

@@ -1,6 +1,9 @@
 #pragma once
 
+#include "ir/node.h"
+
 #include <cstdint>
+#include <optional>
 #include <string>
 
 namespace gridfold::ir {
@@ -9,16 +12,29 @@ namespace gridfold::ir {
 /// only if that value becomes a function's result. So the untaken side of a conditional raises nothing.
 enum class Fault : std::uint8_t { None, DivisionByZero, IndexOutOfRange, BadOffsets, NothingToFold };
 
-inline std::string fault_message(const std::string &operation, Fault fault) {
-  switch (fault) {
-  case Fault::None: break;
-  case Fault::DivisionByZero: return operation + ": integer division by zero";
-  case Fault::IndexOutOfRange: return operation + ": index out of range";
-  case Fault::BadOffsets:
-    return operation + ": the offsets must start at 0, never decrease, and end at the row's length";
-  case Fault::NothingToFold: return operation + ": there is nothing to fold, and no seed";
-  }
-  return operation;
-}
+/// An index that is out of range on one axis of an array.
+struct BadIndex {
+  std::size_t rank = 0;
+  std::size_t axis = 0;
+  std::int64_t index = 0;
+  std::int64_t extent = 0;
+};
+
+/// A fault, with all that its message tells.
+struct Failure {
+  Fault fault = Fault::None;
+  /// The scalar that raised it, unless the array operation itself did.
+  Ref site = nullptr;
+  std::optional<BadIndex> index = std::nullopt;
+};
+
+/// As in "line 3: gather". There is no line unless the program came from text.
+std::string fault_place(Ref operation, Ref site = nullptr);
+/// As in "line 3: gather: index out of range".
+std::string fault_heading(Ref operation, Ref site, Fault fault);
+/// What follows such a heading.
+std::string spell_bad_index(const BadIndex &bad);
+
+std::string fault_message(Ref operation, const Failure &failure);
 
 } // namespace gridfold::ir

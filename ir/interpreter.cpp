@@ -54,8 +54,8 @@ private:
 
   Bits value_of(Ref scalar, Ref owner, std::string_view where = "") const {
     Bits bits = 0;
-    if (const Fault fault = Evaluator(scalar, {}, environment_)({}, bits); fault != Fault::None)
-      fail(ErrorKind::Fault, "{}{}", fault_message(operation_name(owner), fault), where);
+    if (Evaluator evaluator(scalar, {}, environment_); evaluator({}, bits) != Fault::None)
+      fail(ErrorKind::Fault, "{}{}", fault_message(owner, evaluator.failure()), where);
     return bits;
   }
 

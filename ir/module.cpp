@@ -1,9 +1,14 @@
 #include "ir/module.h"
 
 #include "ir/typing.h"
+#include "ir/walk.h"
 #include "support/overloaded.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringRef.h>
+#include <llvm/Support/SaveAndRestore.h>
+
+#include <bit>
 
 namespace gridfold::ir {
 namespace {
@@ -46,14 +51,14 @@ void note_enclosing_loops(Node &node) {
   for (Ref operand : node.operands) {
     node.in_loops |= operand->in_loops;
     node.in_whiles |= operand->in_whiles;
-    node.held_in_loops |= operand->is_array ? 0 : operand->held_in_loops;
+    node.has_loop |= operand->has_loop && !node.is_array;
   }
   // What a loop starts from was made outside it, so clearing its own bit loses nothing.
   if (const auto *carried = node.as<Carried>())
     node.in_loops |= 1U << carried->depth;
   if (const auto *loop = node.as<Loop>()) {
     node.in_loops &= ~(1U << loop->depth);
-    node.held_in_loops = (1U << loop->depth) - 1;
+    node.has_loop = true;
   }
   if (const auto *state = node.as<State>())
     node.in_whiles |= 1U << state->depth;
@@ -61,13 +66,43 @@ void note_enclosing_loops(Node &node) {
     node.in_whiles &= ~(1U << loop->depth);
 }
 
+/// Takes a loop out of the enclosing ones whose values it does not read, along with the loops inside it.
+void lift(Module &module, Loop &loop) {
+  const unsigned written_at = loop.depth;
+  const unsigned enclosing = (loop.condition->in_loops | loop.step->in_loops) & ((1U << written_at) - 1);
+  const auto least = static_cast<unsigned>(std::bit_width(loop.initial->in_loops | enclosing));
+  if (least >= written_at)
+    return;
+  const auto is_moved = [&](Ref node) { return (node->in_loops >> written_at) != 0; };
+  llvm::DenseMap<Ref, Ref> moved;
+  const auto image = [&](Ref node) { return is_moved(node) ? moved.lookup(node) : node; };
+  for (Ref node : postorder({loop.condition, loop.step},
+                            [&](Ref each) { return is_moved(each) ? each->operands : Refs(); })) {
+    if (!is_moved(node))
+      continue;
+    Kind kind = replace_operands(node->kind, image);
+    if (auto *carried = std::get_if<Carried>(&kind))
+      carried->depth -= written_at - least;
+    if (auto *inner = std::get_if<Loop>(&kind))
+      inner->depth -= written_at - least;
+    const llvm::SaveAndRestore<Line> line(module.line, node->line);
+    moved[node] = module.make(std::move(kind));
+  }
+  loop = {loop.initial, image(loop.condition), image(loop.step), least};
+}
+
 } // namespace
 
 Ref Module::make(Kind kind) {
+  if (auto *loop = std::get_if<Loop>(&kind))
+    lift(*this, *loop);
   const llvm::FoldingSetNodeID key = key_of(kind);
   void *position = nullptr;
-  if (Ref known = unique_.FindNodeOrInsertPos(key, position))
+  if (Node *known = unique_.FindNodeOrInsertPos(key, position)) {
+    if (line.number != 0 && (line.is_repeated || line.number != known->line.number))
+      known->line.is_repeated = true;
     return known;
+  }
 
   Typing typing = infer(*this, kind);
   Node &node = nodes_.emplace_back(std::move(kind), std::move(typing.type));
@@ -81,6 +116,7 @@ Ref Module::make(Kind kind) {
       (!node.is_array && llvm::any_of(node.operands, [](Ref operand) { return operand->is_open; }));
   note_enclosing_loops(node);
   node.origin = origin;
+  node.line = line;
   // Inference may have made nodes, which leaves `position` stale.
   return unique_.GetOrInsertNode(&node);
 }

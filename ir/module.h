@@ -16,7 +16,8 @@ public:
   Module(const Module &) = delete;
   Module &operator=(const Module &) = delete;
 
-  /// The node for `kind`. Throws if it is ill-typed, so that every node in existence is well-typed.
+  /// The node for `kind`. Throws if it is ill-typed, so that every node in existence is well-typed. A Loop
+  /// gets the least depth that it can have, so that like loops are one node wherever they were written.
   Ref make(Kind kind);
 
   Ref constant(Primitive type, Bits bits) { return make(Constant{type, bits}); }
@@ -27,6 +28,8 @@ public:
 
   /// What new nodes get as their origin. It must outlive the module.
   std::string_view origin;
+  /// Where the nodes that are being made were written.
+  Line line;
 
 private:
   std::deque<Node> nodes_;

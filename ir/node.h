@@ -98,6 +98,17 @@ struct Load {
   auto members() { return std::tie(array, leaf, offset, guarded); }
 };
 
+/// The `u32` code of a fault, with what its message will tell. Only kernels hold these.
+struct OutOfRange {
+  std::uint32_t code;
+  Ref array;
+  std::size_t axis;
+  Ref index;
+  /// Null if the host knows it.
+  Ref extent;
+  auto members() { return std::tie(code, array, axis, index, extent); }
+};
+
 /// The value of the enclosing scalar loop that lies inside `depth` others.
 struct Carried {
   Type type;
@@ -105,15 +116,14 @@ struct Carried {
   auto members() { return std::tie(type, depth); }
 };
 
-/// Starts from `initial`, and takes `step` while `condition` holds. Those two read its Carried value.
+/// Starts from `initial`, and takes `step` while `condition` holds. Those two read its Carried value. It runs
+/// only where its result is needed.
 struct Loop {
   Ref initial;
   Ref condition;
   Ref step;
   unsigned depth;
-  /// In a kernel: whether to run it at all.
-  Ref enabled = nullptr;
-  auto members() { return std::tie(initial, condition, step, depth, enabled); }
+  auto members() { return std::tie(initial, condition, step, depth); }
 };
 
 struct Input {
@@ -227,16 +237,26 @@ struct While {
 };
 
 template <class T>
+concept KernelKind = llvm::is_one_of<T, Load, OutOfRange>::value;
+template <class T>
 concept ScalarKind = llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index,
-                                     Load, Carried, Loop>::value;
+                                     Load, OutOfRange, Carried, Loop>::value;
 template <class T>
 concept ArrayKind = llvm::is_one_of<T, Input, Generate, Map, Reshape, Fold, Scan, Permute, Count, Filter,
                                     Cond, State, While>::value;
 
 /// Visitors name each kind on the side that they handle, and cover the other side with its concept.
-using Kind =
-    std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load, Carried, Loop,
-                 Input, Generate, Map, Reshape, Fold, Scan, Permute, Count, Filter, Cond, State, While>;
+using Kind = std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load,
+                          OutOfRange, Carried, Loop, Input, Generate, Map, Reshape, Fold, Scan, Permute,
+                          Count, Filter, Cond, State, While>;
+
+/// Where a node was first written, in a program that came from text. It is only for messages.
+struct Line {
+  /// From 1, or 0 if there is no text.
+  unsigned number = 0;
+  /// Whether it was written on another line too.
+  bool is_repeated = false;
+};
 
 struct Node : llvm::FoldingSetNode {
   Node(Kind what, Type element) : kind(std::move(what)), type(std::move(element)) {}
@@ -253,14 +273,14 @@ struct Node : llvm::FoldingSetNode {
   bool is_array = false;
   /// Whether a scalar depends on a Parameter or a Variable.
   bool is_open = false;
+  /// Whether a scalar has a Loop anywhere in it.
+  bool has_loop = false;
   /// A bit for the depth of each enclosing Loop, and of each enclosing While, that it depends on.
   unsigned in_loops = 0;
   unsigned in_whiles = 0;
-  /// The same for the loops that it stays in because it needs a deeper one, which must not run unless they
-  /// get to it.
-  unsigned held_in_loops = 0;
   /// The derived operation that first made an array. Like a place in a source file, it is only for messages.
   std::string_view origin;
+  Line line;
   llvm::FoldingSetNodeIDRef key;
 
   template <class T> const T *as() const { return std::get_if<T>(&kind); }

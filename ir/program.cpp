@@ -76,10 +76,12 @@ Program rewrite(const Program &program, Rule rule) {
   const auto image = [&](Ref node) { return images.lookup(node); };
   for (Ref node : nodes_of(program)) {
     result.module->origin = node->origin;
+    result.module->line = node->line;
     Ref rewritten = rule(*result.module, replace_operands(node->kind, image));
     images[node] = rewritten;
   }
   result.module->origin = {};
+  result.module->line = {};
   for (Ref &input : result.inputs)
     input = image(input);
   for (Ref &size : result.sizes)

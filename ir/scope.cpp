@@ -2,14 +2,10 @@
 
 #include "ir/walk.h"
 
-#include <optional>
-
 namespace gridfold::ir {
 namespace {
 
-bool is_inside(Ref node, const Loop *scope) {
-  return !scope || (((node->in_loops | node->held_in_loops) >> scope->depth) & 1) != 0;
-}
+bool is_inside(Ref node, const Loop *scope) { return !scope || ((node->in_loops >> scope->depth) & 1) != 0; }
 bool is_inside(Ref node, const While *scope) {
   return !scope || ((node->in_whiles >> scope->depth) & 1) != 0;
 }
@@ -32,26 +28,12 @@ Refs array_needs(Ref array) {
   return needs;
 }
 
-/// What must be true of an operation's first operand for it to use another.
-std::optional<Guard> guard_on(Ref node, std::size_t operand) {
-  const auto *apply = node->as<Apply>();
-  if (!apply || operand == 0 || (apply->op != Op::Select && apply->op != Op::And && apply->op != Op::Or))
-    return std::nullopt;
-  return Guard{apply->operands[0], apply->op == Op::Select ? operand == 1 : apply->op == Op::And};
-}
-
 } // namespace
-
-bool has_loop(Ref scalar) {
-  return llvm::any_of(scalar_nodes(scalar), [](Ref node) { return node->as<Loop>() != nullptr; });
-}
 
 Refs scalar_needs(Ref node) {
   Refs needs;
   if (const auto *loop = node->as<Loop>()) {
     needs = {loop->initial};
-    if (loop->enabled)
-      needs.push_back(loop->enabled);
     llvm::append_range(needs, part_of({loop->condition, loop->step}, loop, false, scalar_needs));
   } else {
     llvm::copy_if(node->operands, std::back_inserter(needs), [](Ref operand) { return !operand->is_array; });
@@ -78,26 +60,6 @@ Refs surely_read_by(Ref array) {
     return indexed_arrays(cond->condition);
   const auto *loop = array->as<While>();
   return loop ? loop->initial : arrays_read_by(array);
-}
-
-Guards loop_guards(llvm::ArrayRef<Ref> roots, const Loop *scope) {
-  const std::vector<Ref> nodes = scalar_scope(roots, scope);
-  Guards guards;
-  if (llvm::none_of(nodes, [](Ref node) { return node->as<Loop>() != nullptr; }))
-    return guards;
-  for (Ref root : roots)
-    guards.try_emplace(root);
-  for (Ref node : llvm::reverse(nodes)) {
-    const Refs needs = scalar_needs(node);
-    for (std::size_t i = 0; i < needs.size(); ++i) {
-      llvm::SmallVector<Guard, 2> path = guards.lookup(node);
-      if (const std::optional<Guard> guard = guard_on(node, i))
-        path.push_back(*guard);
-      auto &shared = guards.try_emplace(needs[i], path).first->second;
-      llvm::erase_if(shared, [&](const Guard &guard) { return !llvm::is_contained(path, guard); });
-    }
-  }
-  return guards;
 }
 
 } // namespace gridfold::ir

@@ -1,11 +1,8 @@
 // What lies inside a loop. A node belongs to the innermost loop whose value it depends on, so all that does
-// not change from round to round is outside, but for an inner scalar loop. These recurse only on the nesting
-// of loops.
+// not change from round to round is outside. These recurse only on the nesting of loops.
 #pragma once
 
 #include "ir/node.h"
-
-#include <llvm/ADT/DenseMap.h>
 
 #include <vector>
 
@@ -19,8 +16,8 @@ inline bool is_control(Ref array) { return array->as<Cond>() || array->as<While>
 /// Whether a node belongs to a While at this depth, or to one within it.
 inline bool is_within(Ref node, unsigned depth) { return (node->in_whiles >> depth) != 0; }
 
-/// Whether a scalar has a loop anywhere in it.
-bool has_loop(Ref scalar);
+/// Whether there is a scalar, with a loop anywhere in it.
+inline bool has_loop(Ref scalar) { return scalar && scalar->has_loop; }
 
 /// A scalar's operands in its own scope. A loop's are its start, and all that it reads from outside.
 Refs scalar_needs(Ref node);
@@ -37,19 +34,5 @@ Refs roots_of(const While &loop);
 
 /// The arrays that an array certainly needs: not a Cond's sides, nor what only a While's rounds read.
 Refs surely_read_by(Ref array);
-
-/// One side of a conditional.
-struct Guard {
-  Ref condition;
-  bool holds;
-
-  bool operator==(const Guard &) const = default;
-};
-using Guards = llvm::DenseMap<Ref, llvm::SmallVector<Guard, 2>>;
-
-/// For each loop directly in a scope, the sides of conditionals that hold all of its uses. Other scalars are
-/// computed on both sides, but a loop on the untaken side might never end. Each condition comes before its
-/// loop in `scalar_scope`.
-Guards loop_guards(llvm::ArrayRef<Ref> roots, const Loop *scope);
 
 } // namespace gridfold::ir

@@ -4,6 +4,8 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#include <llvm/ADT/DenseSet.h>
+
 namespace gridfold::ir {
 namespace {
 
@@ -87,12 +89,10 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
     environment_.sizes[size] = bits;
     extents_[size] = static_cast<std::int64_t>(bits);
   }
-  const std::vector<Ref> sure = surely_computed(program);
   // A loop in an extent that only a cond's side or a while's step needs might never end.
-  const auto must_wait = [&](Ref extent) {
-    return has_loop(extent) &&
-           llvm::none_of(sure, [&](Ref array) { return llvm::is_contained(array->shape, extent); });
-  };
+  llvm::DenseSet<Ref> sure;
+  for (Ref array : surely_computed(program))
+    sure.insert(array->shape.begin(), array->shape.end());
   for (Ref array : arrays_of(program)) {
     for (Ref extent : array->shape) {
       if (extents_.count(extent) != 0)
@@ -101,9 +101,9 @@ Shapes::Shapes(const Program &program, const Sizes &sizes) {
       if (const std::optional<CountedExtent> counted = as_counted(extent)) {
         const std::int64_t capacity = of(counted->count->as<Count>()->flags)[0];
         value = capacity == unknown_extent ? capacity : capacity + counted->extra;
-      } else if (Bits bits = 0; is_fixed(extent) && !must_wait(extent)) {
-        if (const Fault fault = Evaluator(extent, {}, environment_)({}, bits); fault != Fault::None)
-          faults_[extent] = fault;
+      } else if (Bits bits = 0; is_fixed(extent) && (!extent->has_loop || sure.contains(extent))) {
+        if (Evaluator evaluator(extent, {}, environment_); evaluator({}, bits) != Fault::None)
+          faults_[extent] = evaluator.failure();
         else
           value = static_cast<std::int64_t>(bits);
       }
@@ -122,8 +122,8 @@ void Shapes::check(const Program &program) const {
   };
   for (Ref array : surely_computed(program)) {
     for (Ref extent : array->shape)
-      if (const Fault fault = faults_.lookup(extent); fault != Fault::None)
-        fail(ErrorKind::Fault, "{} in an extent", fault_message(operation_name(array), fault));
+      if (const auto found = faults_.find(extent); found != faults_.end())
+        fail(ErrorKind::Fault, "{} in an extent", fault_message(array, found->second));
     const Operation operation = operation_of(array);
     if (has_fixed_shape(array) && has_fixed_shape(operation.offsets) &&
         llvm::all_of(operation.arrays, has_fixed_shape))

@@ -51,7 +51,7 @@ private:
   Environment environment_;
   llvm::DenseMap<Ref, std::int64_t> extents_;
   /// Those whose evaluation faults. They are unknown.
-  llvm::DenseMap<Ref, Fault> faults_;
+  llvm::DenseMap<Ref, Failure> faults_;
 };
 
 } // namespace gridfold::ir

@@ -15,6 +15,7 @@ public:
   Typing operator()(const Size &) const { return {Primitive::I64}; }
   Typing operator()(const Parameter &parameter) const { return {parameter.type}; }
   Typing operator()(const Variable &variable) const { return {variable.type}; }
+  Typing operator()(const OutOfRange &) const { return {Primitive::U32}; }
   Typing operator()(const Load &load) const { return {load.array->type.leaves()[load.leaf]}; }
 
   Typing operator()(const Apply &apply) const {

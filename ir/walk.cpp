@@ -2,6 +2,7 @@
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 namespace gridfold::ir {
 namespace {
@@ -74,6 +75,7 @@ Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace)
   };
   const auto image = [&](Ref operand) { return operand->is_open ? replaced.lookup(operand) : operand; };
   for (Ref node : postorder(scalar, open_operands)) {
+    const llvm::SaveAndRestore<Line> line(module.line, node->line);
     Ref result = node->operands.empty() ? replace(node) : module.make(replace_operands(node->kind, image));
     replaced[node] = result;
   }

@@ -213,13 +213,14 @@ private:
     stream_.queue->synchronize();
     if (!prepared_->can_fault())
       return;
-    std::uint32_t code = 0;
-    driver().check(driver().cuMemcpyDtoHAsync(&code, fault_word(), sizeof code, handle()),
+    analysis::FaultReport report{};
+    driver().check(driver().cuMemcpyDtoHAsync(&report, fault_word(), sizeof report, handle()),
                    "read the fault word");
-    driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof code, handle()), "clear the fault word");
+    driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof report, handle()),
+                   "clear the fault word");
     stream_.queue->synchronize();
-    if (code != 0)
-      fault_ = prepared_->schedule->faults.at(code);
+    if (report.code != 0)
+      fault_ = prepared_->describe(report);
   }
 
   void read_lengths() {

@@ -1,9 +1,11 @@
 #include "runtime/prepared.h"
 
+#include "analysis/flatten.h"
 #include "runtime/planning.h"
 #include "support/error.h"
 #include "support/log.h"
 
+#include <llvm/ADT/StringMap.h>
 #include <llvm/Support/MathExtras.h>
 
 namespace gridfold::runtime {
@@ -35,6 +37,10 @@ public:
       arrays_.try_emplace(program.inputs[i], Word{From::Input, i});
     for (std::size_t i = 0; i < program.outputs.size(); ++i)
       arrays_.try_emplace(program.outputs[i].array, Word{From::Output, i});
+    for (ir::Ref array : ir::arrays_of(program))
+      for (ir::Ref extent : array->shape)
+        if (extent->has_loop)
+          stand_ins_[analysis::stand_in_name(extent)] = static_cast<std::uint64_t>(shapes.of_extent(extent));
   }
 
   std::size_t bytes(const Leaf &leaf) const {
@@ -50,6 +56,8 @@ public:
   Word of(const Argument &argument) const {
     switch (argument.role) {
     case Argument::Role::Size:
+      if (const auto found = stand_ins_.find(ir::size_name(argument.leaf.array)); found != stand_ins_.end())
+        return {From::Constant, found->second};
       return {From::Constant, shapes_.environment().sizes.lookup(argument.leaf.array)};
     case Argument::Role::Value: return {From::HostScalar, of(argument.leaf).value, argument.leaf.index};
     case Argument::Role::Read:
@@ -62,6 +70,7 @@ private:
   const ir::Shapes &shapes_;
   const analysis::Temporaries &temporaries_;
   llvm::DenseMap<ir::Ref, Word> arrays_;
+  llvm::StringMap<std::uint64_t> stand_ins_;
 };
 
 std::vector<OutputCopy> output_copies(const ir::Program &program, const Homes &homes) {
@@ -82,7 +91,7 @@ std::vector<OutputCopy> output_copies(const ir::Program &program, const Homes &h
 
 Prepared::Prepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes, const Gpu &gpu,
                    const Options &options)
-    : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")) {
+    : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")), sizes_(sizes) {
   const ir::Shapes shapes(schedule->program, sizes);
   PlannedSchedule whole =
       plan_schedule(*schedule, analysis::shapes_from(shapes), gpu.context->profile(), options,

@@ -1,6 +1,7 @@
 // All the work of a run that depends only on the program, the device and the sizes.
 #pragma once
 
+#include "analysis/fault_codes.h"
 #include "analysis/kernel.h"
 #include "ir/shapes.h"
 #include "runtime/gpu.h"
@@ -45,7 +46,7 @@ struct CountedOutput {
   std::int64_t extra;
 };
 
-/// The fault word is at this offset in a workspace.
+/// A FaultReport, which starts with the fault word, is at this offset in a workspace.
 constexpr std::size_t fault_word_offset = 0;
 
 class Prepared {
@@ -64,6 +65,9 @@ public:
   std::size_t workspace_bytes = 0;
 
   bool can_fault() const { return !schedule->faults.empty(); }
+  std::string describe(const analysis::FaultReport &report) const {
+    return describe_fault(*schedule, report, sizes_);
+  }
 
   /// A workspace with a clear fault word and valid scratch. Kernels leave their scratch ready for the next
   /// launch, so one that was last used on the same stream serves again with no work on the device.
@@ -71,8 +75,11 @@ public:
   void return_workspace(std::unique_ptr<Allocation> workspace);
 
 private:
-  std::size_t fault_bytes() const { return can_fault() ? fault_word_offset + sizeof(std::uint32_t) : 0; }
+  std::size_t fault_bytes() const {
+    return can_fault() ? fault_word_offset + sizeof(analysis::FaultReport) : 0;
+  }
 
+  ir::Sizes sizes_;
   std::mutex mutex_;
   std::vector<std::unique_ptr<Allocation>> idle_;
 };

@@ -15,6 +15,42 @@
 
 namespace gridfold::device {
 
+/// What `Args::fault` points at. analysis/fault_codes.h has its twin.
+struct FaultReport {
+  u32 code;
+  u32 lock;
+  u64 detailed;
+  u64 index;
+  u64 extent;
+};
+
+/// Leaves the index of the greatest code, and of several such the least. The lock keeps the three together.
+GF_INLINE void report_index(FaultReport *report, u32 code, u64 index, u64 extent) {
+  const auto prevails = [&] {
+    const u64 standing = load_fresh(&report->detailed);
+    return code > standing || (code == standing && index < load_fresh(&report->index));
+  };
+  // Every thread may fault, and nearly all of them leave here without the lock.
+#pragma unroll 1
+  while (prevails()) {
+    if (!try_lock(&report->lock))
+      continue;
+    if (prevails()) {
+      store_relaxed(&report->index, index);
+      store_relaxed(&report->extent, extent);
+      store_relaxed(&report->detailed, code);
+    }
+    unlock(&report->lock);
+  }
+}
+
+/// The first that is not 0.
+template <class... Waits> GF_INLINE u32 first_of(Waits... waits) {
+  u32 first = 0;
+  ((first = first != 0 ? first : waits), ...);
+  return first;
+}
+
 template <class Args, bool HasLoops> struct OpBase {
   /// Whether `size` may be less than the count that the grid was planned for.
   static constexpr bool resized = false;
@@ -32,26 +68,52 @@ template <class Args, bool HasLoops> struct OpBase {
   /// This thread's warp in its block. Coming from a shuffle shows the compiler that branches on it keep a
   /// warp together, so it emits no second copy of each shuffle for a diverged one.
   const int warp = static_cast<int>(shuffle_word(static_cast<u32>(thread_index()) / warp_size, 0));
+  /// The greatest code that this thread has met.
   u32 fault = 0;
+  /// What goes with that code. A store or a branch at each index would keep a thread's loads from
+  /// overlapping.
+  i64 fault_index = 0;
+  i64 fault_extent = 0;
+  /// Its values are then nonsense, and so would its faults be.
+  bool has_given_up = false;
 
   GF_INLINE i64 size() const { return args.n; }
 
+  GF_INLINE bool outranks(u32 code) const { return code > fault && !(HasLoops && has_given_up); }
+
   /// A thread that faults carries on with a substitute value, so nothing waits for it in vain.
   GF_INLINE void note(u32 code) {
-    if (HasLoops && code > fault)
+    if (HasLoops && outranks(code))
       store_max(args.fault, code);
-    fault = code > fault ? code : fault;
+    fault = outranks(code) ? code : fault;
+  }
+
+  /// For a code that outranks.
+  GF_INLINE void note_index(u32 code, i64 index, i64 extent) {
+    note(code);
+    fault_index = index;
+    fault_extent = extent;
   }
 
   /// A loop that was given a substitute might never end. So now and then it looks whether the run has
   /// faulted.
-  GF_INLINE bool gives_up(u32 round) const {
-    return round % 4096 == 0 && args.fault && load_fresh(args.fault) != 0;
+  GF_INLINE bool gives_up(u32 round) {
+    if (round % 4096 != 0 || !args.fault || load_fresh(args.fault) == 0)
+      return false;
+    has_given_up = true;
+    return true;
   }
 
   GF_INLINE void report() const {
     if (fault != 0)
       store_max(args.fault, fault);
+  }
+
+  GF_INLINE void report_with_index() const {
+    report();
+    if (fault != 0)
+      report_index(reinterpret_cast<FaultReport *>(args.fault), fault, static_cast<u64>(fault_index),
+                   static_cast<u64>(fault_extent));
   }
 };
 

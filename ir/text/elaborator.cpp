@@ -1,5 +1,6 @@
 #include "ir/text/elaborator.h"
 
+#include "ir/builder_state.h"
 #include "ir/primitive.h"
 #include "ir/text/literal.h"
 #include "ir/text/reserved.h"
@@ -34,9 +35,14 @@ Elaborator::Elaborator(const Source &source, const SyntaxTree &tree) : source_(s
   measure_freedom();
 }
 
+template <class Action> auto Elaborator::at(std::string_view place, const Action &action) {
+  const llvm::SaveAndRestore<Line> line(builder_.state_->module().line, {source_.line_of(place)});
+  return source_.at(place, action);
+}
+
 gridfold::Program Elaborator::run() {
   for (const Statement &each : tree_.statements)
-    source_.at(each.target ? each.target->text : tree_.end, [&] { statement(each); });
+    at(each.target ? each.target->text : tree_.end, [&] { statement(each); });
   if (!unbound_sizes_.empty())
     source_.fail_at(unbound_sizes_[0],
                     fmt::format("nothing gives {0} a value; some input must have {0} alone as an extent",
@@ -165,7 +171,7 @@ std::vector<Value> Elaborator::each_value(llvm::ArrayRef<const Syntax *> nodes, 
 }
 
 Elaborator::Values Elaborator::values(const Syntax &node, const Hint &hint) {
-  return source_.at(node.text, [&] { return values_unlocated(node, hint); });
+  return at(node.text, [&] { return values_unlocated(node, hint); });
 }
 
 Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &hint) {
@@ -278,7 +284,7 @@ Value Elaborator::apply_chain(const Syntax &node, Hint hint) {
   Value result = value(*left, hint);
   for (const Link &link : llvm::reverse(links)) {
     const Value right = link.right ? *link.right : value(*link.node->parts[1], result.type());
-    result = source_.at(link.node->text, [&] { return builder_.apply(link.node->op->op, {result, right}); });
+    result = at(link.node->text, [&] { return builder_.apply(link.node->op->op, {result, right}); });
   }
   return result;
 }

@@ -31,6 +31,9 @@ private:
   /// How far an expression's type is up to its surroundings.
   enum class Freedom : std::uint8_t { None, AnyFloat, AnyNumber };
 
+  /// Runs `action`, and gives this place to its errors and to the nodes that it makes.
+  template <class Action> auto at(std::string_view place, const Action &action);
+
   // Statements, names and scalar expressions, in elaborator.cpp.
   void statement(const Statement &statement);
   void declare_input(const Statement &statement);

@@ -168,7 +168,6 @@ private:
             },
             [&](const Carried &carried) { return Phrase{carried_[carried.depth]}; },
             [&](const Loop &loop) {
-              // A loop may be printed outside one that it was built in, so its own depth cannot name it.
               carried_[loop.depth] = names_.unused(fmt::format("s{}", loops_++));
               const std::string condition = print(loop.condition, &loop);
               const std::string step = print(loop.step, &loop);
@@ -176,7 +175,7 @@ private:
                                         carried_[loop.depth], condition, step)};
             },
             [](const Variable &) -> Phrase { internal_error("a variable has no spelling"); },
-            [](const Load &) -> Phrase { internal_error("a load has no spelling"); },
+            [](const KernelKind auto &) -> Phrase { internal_error("kernel code has no spelling"); },
             [](const ArrayKind auto &) -> Phrase { internal_error("an array was taken for a scalar"); },
         },
         node->kind);

@@ -20,22 +20,22 @@ Source::Source(std::string_view text, std::string_view file_name) : text_(text),
   if (text_.starts_with("\xff\xfe") || text_.starts_with("\xfe\xff"))
     throw LocatedError(ErrorKind::InvalidProgram,
                        fmt::format("{}:1:1: error: the file is UTF-16; save it as UTF-8", file_name));
+  for (std::size_t i = 0; i < text_.size(); ++i)
+    if (text_[i] == '\n' || (text_[i] == '\r' && text_.substr(i + 1, 1) != "\n"))
+      line_starts_.push_back(i + 1);
+}
+
+unsigned Source::line_of(std::string_view place) const {
+  const auto offset = static_cast<std::size_t>(place.data() - text_.data());
+  return static_cast<unsigned>(std::ranges::upper_bound(line_starts_, offset) - line_starts_.begin());
 }
 
 // llvm::SourceMgr would leave the caret out of any line that has a non-ASCII comment.
 void Source::fail_at(std::string_view place, std::string_view message, ErrorKind kind) const {
   const auto offset = static_cast<std::size_t>(place.data() - text_.data());
-  std::size_t line = 1;
-  std::size_t column = 1;
-  std::size_t begin = 0;
-  for (std::size_t i = 0; i < offset; ++i) {
-    column += continues_character(text_[i]) ? 0 : 1;
-    if (text_[i] == '\n' || (text_[i] == '\r' && text_.substr(i + 1, 1) != "\n")) {
-      ++line;
-      column = 1;
-      begin = i + 1;
-    }
-  }
+  const unsigned line = line_of(place);
+  std::size_t begin = line_starts_[line - 1];
+  const auto column = 1 + std::ranges::count(text_.substr(begin, offset - begin), false, continues_character);
   begin = std::max(begin, offset - std::min(offset, context_bytes));
   std::size_t end = std::min({text_.find_first_of("\r\n", offset), text_.size(), offset + context_bytes});
   while (end < text_.size() && continues_character(text_[end]))

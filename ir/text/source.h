@@ -4,6 +4,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 namespace gridfold::ir {
 
@@ -20,6 +21,8 @@ public:
   Source(std::string_view text, std::string_view file_name);
 
   std::string_view text() const { return text_; }
+  /// Counting from 1.
+  unsigned line_of(std::string_view place) const;
 
   [[noreturn]] void fail_at(std::string_view place, std::string_view message,
                             ErrorKind kind = ErrorKind::InvalidProgram) const;
@@ -38,6 +41,7 @@ public:
 private:
   std::string_view text_;
   std::string_view file_name_;
+  std::vector<std::size_t> line_starts_{0};
 };
 
 } // namespace gridfold::ir

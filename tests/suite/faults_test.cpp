@@ -1,5 +1,10 @@
+#include "analysis/fusion.h"
+#include "support/access.h"
+#include "tests/support/arrays.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
+
+#include <gridfold/ir/parse.h>
 
 namespace gridfold::test {
 namespace {
@@ -22,7 +27,8 @@ TARGET_TEST("a fault names its operation, and the next run works") {
         },
         options);
     const std::vector xs{1, 2, 13};
-    CHECK_ERROR(run(xs, std::vector<i64>{0, 3}).get(), Fault, "map: index out of range");
+    CHECK(message_of([&] { run(xs, std::vector<i64>{0, 3}).get(); }) ==
+          "map: index out of range: the index is 3 and the extent is 3");
     CHECK_ERROR(run(xs, std::vector<i64>{-1}).get(), Fault, "map: index out of range");
     CHECK_ERROR(run(std::vector<i32>{}, std::vector<i64>{0}).get(), Fault, "map: index out of range");
     CHECK_ERROR(run(xs, std::vector<i64>{2}).get(), Fault, "fold: integer division by zero");
@@ -71,9 +77,39 @@ TARGET_TEST("each index is checked against its own axis") {
     const auto at = compile([](Matrix<i32> m, Scalar<i64> i, Scalar<i64> j) { return m(i, j); }, options);
     const Buffer<i32, 2> m(std::vector{1, 2, 3, 4, 5, 6}, {2, 3});
     CHECK(at(m, 1, 2).get() == 6);
-    CHECK_ERROR(at(m, 0, 3).get(), Fault, "index out of range");
-    CHECK_ERROR(at(m, 1, -1).get(), Fault, "index out of range");
+    CHECK_ERROR(at(m, 0, 3).get(), Fault, "on axis 1, the index is 3 and the extent is 3");
+    CHECK_ERROR(at(m, -1, 1).get(), Fault, "on axis 0, the index is -1 and the extent is 2");
   });
+}
+
+TARGET_TEST("when many elements fault, the index and the extent are of one of them") {
+  const Program program =
+      parse("input a: i32[l]\ninput b: i32[m]\ninput n: i64\n"
+            "y = generate([n], i => i < 0 ? a[i - 9] : i % 2 == 1 ? b[i + 1000] : a[i])\noutput y");
+  const i64 n = target.is_emulator ? 3000 : 1 << 24;
+  const Array length = make_array(Primitive::I64, {}, [&](Primitive, i64) { return n; });
+  for (const Options &options : {on_interpreter, target.options()}) {
+    const Executable executable(program, options);
+    const auto message = [&](i64 l, i64 m) {
+      return message_of([&] {
+        executable.run({Array::zeros(Primitive::I32, {l}), Array::zeros(Primitive::I32, {m}), length}).wait();
+      });
+    };
+    CHECK(message(1, 5) == "line 4: generate: index out of range: the index is 1001 and the extent is 5");
+    CHECK(message(7, n + 1000) == "line 4: generate: index out of range: the index is 8 and the extent is 7");
+  }
+}
+
+TEST_CASE("the lines of a program change none of its kernels") {
+  const auto kernels = [](const std::string &gap) {
+    const Executable executable(parse(gap + "input xs: i64[n]\ny = map(xs, x => xs[x] / x +" + gap +
+                                      "xs[x] / x +" + gap + "xs[x + 1])\noutput y"),
+                                on_interpreter);
+    analysis::KernelNames names;
+    return executable.emit(Stage::Cuda, h100) +
+           analysis::fuse(*detail::Access::impl(executable.program()), names).kernels[0].traits.fingerprint;
+  };
+  CHECK(kernels(" ") == kernels("\n\n"));
 }
 
 TARGET_TEST("shapes are checked even where fusion drops an operand") {

@@ -17,6 +17,7 @@
 namespace gridfold {
 
 namespace ir {
+class Elaborator;
 class Module;
 struct Node;
 } // namespace ir
@@ -110,6 +111,7 @@ public:
                           const std::vector<Function> &functions = {});
 
 private:
+  friend class ir::Elaborator;
   std::unique_ptr<detail::BuilderState> state_;
 };
 
