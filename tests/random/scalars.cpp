@@ -36,7 +36,7 @@ public:
     case 0:
     case 1: return write_leaf(type.primitive());
     case 2: return write_cast(type.primitive(), depth);
-    case 3: return choices_.rarely(4) ? write_loop(type, depth) : write_bitcast(type.primitive(), depth);
+    case 3: return choices_.rarely(2) ? write_any_loop(type, depth) : write_bitcast(type.primitive(), depth);
     default: return write_operation(type.primitive(), depth);
     }
   }
@@ -96,6 +96,47 @@ private:
     inner.insert(inner.end(), scope_.begin(), scope_.end());
     return fmt::format("loop(({1} % u8(4), {2}), {0} => {0}.0 > 0, {0} => ({0}.0 - 1, {3})).1", state, rounds,
                        start, Writer(choices_, inner).write(type, depth - 1));
+  }
+
+  /// A loop that ends only from a positive start, or else an ordinary one.
+  std::string write_any_loop(const Type &type, int depth) {
+    if (choices_.rarely(3))
+      return write_loop(type, depth);
+    const std::string start = fmt::format("g{}", depth);
+    const std::string name = fmt::format("l{}", depth);
+    const std::string state = fmt::format("s{}", depth);
+    const std::string from = write(Primitive::I8, depth - 1);
+    const std::string first = write(type, 0);
+    Scope inner{{state + ".1", type}, {state + ".0", Primitive::I8}};
+    inner.insert(inner.end(), scope_.begin(), scope_.end());
+    const std::string step = Writer(choices_, inner).write(type, depth - 1);
+    // Its uses go into scope, and so into other guards, tuples and loops.
+    Scope uses = scope_;
+    for (int use = 0; use < 3; ++use)
+      uses.push_back({write_guarded(type, start, name, depth), type});
+    const std::string test = Writer(choices_, uses).write(Primitive::Bool, depth - 1);
+    const std::string taken = Writer(choices_, uses).write(type, depth - 1);
+    return fmt::format(
+        "(let {0} = {1} in let {2} = loop(({0}, {3}), {4} => {4}.0 != 1, {4} => ({4}.0 / 2, {5})).1 "
+        "in {6} ? {7} : {8})",
+        start, from, name, first, state, step, test, taken, uses.back().text);
+  }
+
+  /// A use of the loop `name`, which is needed only if `start` is positive.
+  std::string write_guarded(const Type &type, const std::string &start, const std::string &name, int depth) {
+    const std::string_view form = choices_.among<std::string_view>({
+        "({0} > {3} ? {1} : {2})",
+        "({0} <= {3} ? {2} : {1})",
+        "(({0} > {3} && {1} == {1}) ? {1} : {2})",
+        "(({0} <= {3} || {1} == {2}) ? {2} : {1})",
+        "({0} > {3} ? ({1}, {2}).0 : ({1}, {2}).1)",
+        "loop(({0}, {2}), {4} => {4}.0 > {3}, {4} => ({4}.0 / 4, {1})).1",
+        "loop((0, {2}), {4} => {4}.0 < 3, {4} => ({4}.0 + 1, {4}.0 == 1 && {0} > {3} ? {1} : {4}.1)).1",
+        "loop(({0}, {2}), {4} => {4}.0 > {3} && {1} != {4}.1, {4} => ({4}.0 / 4, {4}.1)).1",
+    });
+    const std::string otherwise = write(type, 0);
+    return fmt::format(fmt::runtime(form), start, name, otherwise, choices_.among({0, 0, 1, 5}),
+                       fmt::format("u{}", depth));
   }
 
   std::string write_select(const Type &type, int depth) {
