@@ -97,6 +97,7 @@ foreach(file IN LISTS python_tests)
   string(REGEX REPLACE "test_(.*)\\.py" "\\1" name ${file})
   add_test(NAME ${name} COMMAND ${GRIDFOLD_TEST_PYTHON} -B -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/${file})
 endforeach()
+set_tests_properties(capi/frameworks PROPERTIES LABELS gpu SKIP_REGULAR_EXPRESSION "\n[0-9]+ skipped in")
 
 foreach(way archive git)
   add_test(NAME package/${way}

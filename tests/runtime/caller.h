@@ -8,9 +8,12 @@
 #include "tests/support/arrays.h"
 #include "tests/support/targets.h"
 
+#include <gridfold/ir/parse.h>
+
 #include <dlfcn.h>
 
 #include <future>
+#include <thread>
 
 #define GRIDFOLD_SYMBOL(name) #name
 /// Calls the real driver, and requires success.

@@ -2,6 +2,8 @@
 #include "tests/runtime/caller.h"
 #include "tests/support/programs.h"
 
+#include <cstring>
+
 namespace gridfold::test {
 namespace {
 
