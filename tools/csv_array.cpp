@@ -65,9 +65,9 @@ public:
     std::optional<CsvRow> comment;
     for (std::optional<CsvRow> row; ahead_.size() < csv_sample_rows && (row = rows_.next());)
       if (ahead_.empty() && is_comment(*row))
-        comment = std::move(row);
+        comment = row;
       else if (!ahead_.empty() || !is_padding(*row))
-        ahead_.push_back(*std::move(row));
+        ahead_.push_back(*row);
     skip_title();
     if (comment && (ahead_.empty() || has_data(ahead_.front())))
       adopt_header(*std::move(comment));
