@@ -25,6 +25,16 @@ TEST_CASE("typed code rearranges") {
                                                 Ints{1, 2, 3, 1, 4, 5, 6, 4}, Ints{1, 5}));
 }
 
+TEST_CASE("typed code declares that indices are unique") {
+  const auto run = compile(
+      [](Vector<i32> xs, Vector<i64> at) {
+        return std::tuple(scatter_unique(xs, at, xs), permute_unique(xs, at, xs, plus));
+      },
+      on_interpreter);
+  CHECK(run(Ints{1, 2, 4}, Indices{2, -1, 0}).get() == std::tuple(Ints{4, 2, 1}, Ints{5, 2, 5}));
+  CHECK_ERROR(run(Ints{1, 2, 4}, Indices{2, -1, 2}).get(), Fault, "must not repeat", "value 2");
+}
+
 TEST_CASE("typed code reduces rows") {
   const auto run = compile(
       [](Matrix<i32> m) {
