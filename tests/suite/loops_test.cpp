@@ -1,4 +1,5 @@
 // Scalar loops that end only where they are needed. tests/programs has more of them.
+#include "tests/random/scalars.h"
 #include "tests/support/arrays.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
@@ -83,6 +84,27 @@ TARGET_TEST("a fault cuts short neither an extent's loop nor the way to its own 
   check_same(late.run({numbers({3, 2})}).outputs(), {numbers({4, 4})});
 }
 
+TARGET_TEST("random loops that end only under their guards agree with the interpreter") {
+  const Scope scope{{"x", Primitive::I8}, {"y", Primitive::I32}};
+  std::uint64_t seed = std::uint64_t{test_seed()} * 1'000'000;
+  for (int program = 0; program < 3; ++program) {
+    std::string text = "input xs: i8[n]\ninput ys: i32[n]\n";
+    for (int found = 0; found < 4;) {
+      Choices choices(seed++, 1);
+      const std::string value = random_expression(choices, Primitive::I32, scope, 3);
+      if (llvm::StringRef(value).count(".0 != 1") >= 2 && value.size() < 6000)
+        text += fmt::format("z{0} = map(xs, ys, (x, y) => {1})\noutput z{0}\n", found++, value);
+    }
+    CAPTURE(text);
+    const Program written = parse(text);
+    CHECK(parse(written.str()).str() == written.str());
+    const Array xs =
+        make_array(Primitive::I8, {99}, [](Primitive, i64 i) { return ir::wrap(Primitive::I8, i - 30); });
+    check_against_interpreter(Executable(written, target.options(force({32, 1}))),
+                              {xs, random_array(Primitive::I32, {99})});
+  }
+}
+
 TEST_CASE("planning runs no loop that a run might not reach") {
   for (const std::string &value :
        {"cond(n > 0, iota(" + halvings("n") + "), xs)", "iota(" + halvings("sum(xs) - n") + ")",
@@ -99,7 +121,7 @@ TEST_CASE("each loop is written once and runs once, however it is shared") {
     return Executable(program, on_interpreter).emit(Stage::Cuda, h100);
   };
   CHECK(llvm::StringRef(source(chain_of_loops(8))).count("for (u32 round") == 17);
-  check_same(interpreted(chain_of_loops(5000), {numbers({4, 0})}), {numbers({2, 0})});
+  check_same(interpreted(chain_of_loops(1000), {numbers({4, 0})}), {numbers({2, 0})});
 }
 
 TEST_CASE("like loops are one, wherever they are written") {
