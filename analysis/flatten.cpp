@@ -164,6 +164,28 @@ Term Flattener::compute(Ref owner, Ref site, llvm::ArrayRef<Term> operands) {
   return {ir::is_half(type) && value->type == Primitive::F32 ? make(ir::Cast{type, value}) : value, fault};
 }
 
+bool Flattener::stays_within(Ref index, Ref length) {
+  const auto *outer = index->as<ir::Apply>();
+  if (!outer || outer->operands.size() != 2)
+    return false;
+  // Whether it is an index within the length, moved in this direction by too little to wrap around.
+  const auto is_moved = [&](Ref node, bool forward) {
+    const auto *sum = node->as<ir::Apply>();
+    const auto *step = sum && sum->op == Op::Add ? sum->operands[1]->as<ir::Constant>() : nullptr;
+    return step && (forward ? step->bits : -step->bits) <= static_cast<ir::Bits>(ir::max_elements) &&
+           within_.contains({sum->operands[0], length});
+  };
+  Ref a = outer->operands[0];
+  Ref b = outer->operands[1];
+  const auto is_last = [&](Ref node) { return node == apply(Op::Sub, {length, int64(1)}); };
+  switch (outer->op) {
+  case Op::Max: return is_moved(a, false) && b == int64(0);
+  case Op::Min: return (is_moved(a, true) && is_last(b)) || (is_moved(b, true) && is_last(a));
+  case Op::Sub: return within_.contains({b, length}) && is_last(a);
+  default: return false;
+  }
+}
+
 std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site) {
   const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
   Position position{nullptr, array->shape};
@@ -180,7 +202,7 @@ std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<
       continue;
     Ref fits = apply(Op::Lt, {as_unsigned(at), as_unsigned(extent(length))});
     in_range = in_range ? apply(Op::BitAnd, {in_range, fits}) : fits;
-    if (owner && !is_true(fits))
+    if (owner && !is_true(fits) && !stays_within(at, extent(length)))
       checks.emplace_back(position.indices.size() - 1, fits);
   }
   Refs key = array->shape;

@@ -87,6 +87,8 @@ private:
   Ref no_fault();
   std::uint32_t code_of(Ref owner, Ref site, ir::Fault fault, std::size_t axis = 0);
   Terms where_seed_is_needed(Ref owner, const Terms &seed);
+  /// Whether an index only clamps or reverses one that is within the length, and so needs no fault.
+  bool stays_within(Ref index, Ref length);
   /// The fault of an index that is out of range on one axis of an array.
   Ref out_of_range(Ref owner, Ref site, Ref array, std::size_t axis, Ref index);
   /// `left && right` or `left || right`.

@@ -112,6 +112,22 @@ TEST_CASE("the lines of a program change none of its kernels") {
   CHECK(kernels(" ") == kernels("\n\n"));
 }
 
+TEST_CASE("only an index that can be out of range has a fault") {
+  const auto can_fault = [](const std::string &value) {
+    const Program program = parse("input xs: i64[n]\ninput ys: i64[m]\ny = " + value + "\noutput y");
+    analysis::KernelNames names;
+    return !analysis::fuse(*detail::Access::impl(program), names).faults.empty();
+  };
+  CHECK(!can_fault("reverse(xs)"));
+  CHECK(!can_fault("stencil_clamp(xs, [1], (a, b, c) => a + b + c)"));
+  for (const char *read :
+       {"xs[max(i + 1, 0)]", "xs[max(i + -1, -1)]", "xs[min(i + -1, n - 1)]", "xs[min(i + 1, n)]",
+        "xs[n - i]", "ys[m - 1 - i]", "ys[max(i + -1, 0)]", "xs[min(i + 0x7fffffffffffffff, n - 1)]"}) {
+    CAPTURE(read);
+    CHECK(can_fault(std::string("generate([n], i => ") + read + ")"));
+  }
+}
+
 TARGET_TEST("shapes are checked even where fusion drops an operand") {
   on_both(target, [](const Options &options) {
     const auto first = compile(
