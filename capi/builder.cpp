@@ -2,6 +2,8 @@
 #include "capi/value_view.h"
 #include "ir/builder_state.h"
 
+#include <llvm/ADT/DenseMap.h>
+
 #include <map>
 
 using namespace gridfold;

@@ -15,9 +15,13 @@ std::vector<CsvRow> sample_rows(std::string_view text, char delimiter) {
   std::vector<CsvRow> sample;
   CsvRows rows(text.substr(0, most_bytes), delimiter);
   try {
-    for (std::optional<CsvRow> row; sample.size() < csv_sample_rows && (row = rows.next());)
+    while (sample.size() < csv_sample_rows) {
+      std::optional<CsvRow> row = rows.next();
+      if (!row)
+        break;
       if (row->width() > 0)
         sample.push_back(*std::move(row));
+    }
   } catch (const Error &) {
     return sample;
   }

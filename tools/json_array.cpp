@@ -113,7 +113,7 @@ class JsonEvents : public rapidjson::BaseReaderHandler<rapidjson::UTF8<>, JsonEv
 public:
   JsonEvents(JsonArrayReader &reader, const Selection &selection) : reader_(reader), selection_(selection) {}
 
-  // NOLINTBEGIN(readability-identifier-naming): RapidJSON names these.
+  // NOLINTBEGIN(readability-identifier-naming,bugprone-derived-*): RapidJSON names these.
   bool Null() { return value(Kind::Other, "null"); }
   bool Bool(bool truth) { return value(Kind::Bool, truth ? "true" : "false"); }
   bool RawNumber(const char *text, Size size, bool) { return value(Kind::Number, {text, size}); }
@@ -153,7 +153,7 @@ public:
       selection_.refuse_among("key", keys_);
     return true;
   }
-  // NOLINTEND(readability-identifier-naming)
+  // NOLINTEND(readability-identifier-naming,bugprone-derived-*)
 
 private:
   bool is_wanted() const {
