@@ -18,7 +18,8 @@ bool is_true(Ref condition) {
 } // namespace
 
 Ref Flattener::make(ir::Kind kind) {
-  return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)));
+  return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)),
+                        schedule_.program.fast_math);
 }
 
 Terms Flattener::accumulator(Side side, const Type &type, std::size_t first) {

@@ -46,8 +46,12 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
             const ir::OpInfo &op = ir::info(apply.op);
             if (op.libm.empty())
               return fmt::format("op_{}({})", op.name, join(apply.operands, name));
+            const auto operand = [&](Ref each) {
+              const bool hides = op.has(ir::OpInfo::Approximate) && each == apply.operands[0];
+              return hides ? fmt::format("unknown({})", name(each)) : name(each);
+            };
             return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "",
-                               join(apply.operands, name));
+                               join(apply.operands, operand));
           },
           [&](const ir::Cast &cast) {
             return fmt::format("{}<{}>({})", cast.bitwise ? "bit_cast" : "cast", ir::name_of(cast.to),

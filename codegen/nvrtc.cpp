@@ -144,11 +144,9 @@ std::vector<std::string> accepted_compilers() {
 }
 
 std::vector<std::string> language_options(bool fast_math) {
-  std::vector<std::string> options{"-std=c++20", "-default-device"};
+  std::vector<std::string> options{"-std=c++20", "-default-device", "-fmad=false"};
   if (fast_math)
-    options.emplace_back("-use_fast_math");
-  // Under fast math too: a product that one kernel contracts and another does not would have two values.
-  options.emplace_back("-fmad=false");
+    options.emplace_back("-DGF_FAST_MATH");
   return options;
 }
 

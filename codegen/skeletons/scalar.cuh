@@ -2,6 +2,9 @@
 #pragma once
 
 #include "platform.cuh"
+#ifdef GF_FAST_MATH
+#include "fast_math.cuh"
+#endif
 
 namespace gridfold::device {
 

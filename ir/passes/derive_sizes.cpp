@@ -78,7 +78,7 @@ private:
     const auto value = [&](Ref each) { return each->as<Constant>() ? each : fixed_.lookup(each).constant; };
     if (node->operands.empty() || !llvm::all_of(node->operands, value))
       return value(node);
-    return value(simplified(module, replace_operands(node->kind, value)));
+    return value(simplified(module, replace_operands(node->kind, value), false));
   }
 
   std::string fresh_name() const {

@@ -31,7 +31,7 @@ Program derive_sizes(const Program &program);
 Program shorten_chains(const Program &program);
 
 /// The rules of the first two passes for one node, whose operands have been through them.
-Ref simplified(Module &module, Kind kind);
+Ref simplified(Module &module, Kind kind, bool fast_math);
 Kind canonical(Kind kind);
 
 } // namespace gridfold::ir

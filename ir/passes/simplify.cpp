@@ -112,7 +112,12 @@ Ref simplify_tuple(const Tuple &tuple) {
 
 } // namespace
 
-Ref simplified(Module &module, Kind kind) {
+Ref simplified(Module &module, Kind kind, bool fast_math) {
+  // Fast math approximates these too.
+  if (const auto *apply = std::get_if<Apply>(&kind); apply && fast_math &&
+                                                     (apply->op == Op::Quot || apply->op == Op::Sqrt) &&
+                                                     is_float(apply->operands[0]->type.primitive()))
+    return module.make(std::move(kind));
   Ref simpler = std::visit(Overloaded{
                                [&](const Apply &apply) { return simplify_apply(module, apply); },
                                [&](const Cast &cast) { return simplify_cast(module, cast); },
@@ -142,6 +147,10 @@ Ref simplified(Module &module, Kind kind) {
   return simpler ? simpler : module.make(std::move(kind));
 }
 
-Program simplify(const Program &program) { return rewrite(program, simplified); }
+Program simplify(const Program &program) {
+  return rewrite(program, [&](Module &module, Kind kind) {
+    return simplified(module, std::move(kind), program.fast_math);
+  });
+}
 
 } // namespace gridfold::ir

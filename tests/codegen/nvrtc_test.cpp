@@ -66,7 +66,7 @@ TEST_CASE("kernels use 16-byte accesses and shuffles, and fuse no multiply-add")
   CHECK(!ptx_has(saxpy(false), "fma."));
   CHECK(!ptx_has(saxpy(true), "fma."));
   // The assembler may still contract a product that names no rounding.
-  CHECK(ptx_has(saxpy(true), "mul.rn.ftz.f32"));
+  CHECK(ptx_has(saxpy(true), "mul.rn.f32"));
   CHECK(ptx_has(program_of([](Vector<float> xs) { return fold1(xs, plus); }), "shfl.sync.down"));
 }
 

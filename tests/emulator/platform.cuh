@@ -8,6 +8,7 @@
 #define GF_OUTLINE
 #define GF_KERNEL static
 #define GF_ARGUMENTS
+#define GF_REGISTERS(most)
 
 namespace gridfold::device {
 
@@ -16,6 +17,7 @@ using AnyWord [[gnu::may_alias]] = u32;
 inline emulator::Machine *machine = nullptr;
 
 inline int thread_index() { return machine->thread; }
+inline u32 own_lane() { return machine->thread % 32; }
 inline int block_size() { return machine->block_size; }
 inline i64 block_index() { return machine->block; }
 inline i64 grid_size() { return machine->grid_size; }
@@ -121,6 +123,7 @@ inline void prefetch(const void *address) { machine->check_access(address, 1); }
 inline void prefetch_line(const void *address) { prefetch(address); }
 
 template <class T> T opaque(T word) { return word; }
+template <class T> T unknown(T value) { return value; }
 
 inline int count_ones(u32 word) { return __builtin_popcount(word); }
 inline int count_ones(u64 word) { return __builtin_popcountll(word); }

@@ -68,3 +68,7 @@ prints "agrees with the plain code" examples/spmv
 moved/bin/gridfold emit "$examples/drawdown.gf" --as cuda --device h100 --output kernels.cu
 prints registers moved/bin/gridfold occupancy kernels.cu --device h100 --option=-std=c++20 \
   "--option=-I$work/moved/include/gridfold/device"
+# NVIDIA's wheels have no compiler driver.
+if command -v nvcc >/dev/null; then
+  nvcc -std=c++20 --expt-relaxed-constexpr -fmad=false -I moved/include/gridfold/device -cubin kernels.cu
+fi

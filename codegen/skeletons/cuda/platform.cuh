@@ -6,10 +6,15 @@
 
 #include "types.cuh"
 
-#define GF_INLINE __forceinline__
-#define GF_OUTLINE __noinline__
+#define GF_INLINE __device__ __forceinline__
+#define GF_OUTLINE __device__ __noinline__
 #define GF_KERNEL extern "C" __global__
 #define GF_ARGUMENTS __grid_constant__
+#if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
+#define GF_REGISTERS(most) __maxnreg__(most)
+#else
+#define GF_REGISTERS(most)
+#endif
 
 namespace gridfold::device {
 
@@ -17,6 +22,12 @@ namespace gridfold::device {
 using AnyWord __attribute__((may_alias)) = u32;
 
 GF_INLINE int thread_index() { return static_cast<int>(threadIdx.x); }
+/// The lane, in a form that no compiler relates to the thread's index.
+GF_INLINE u32 own_lane() {
+  u32 lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
 GF_INLINE int block_size() { return static_cast<int>(blockDim.x); }
 GF_INLINE i64 block_index() { return blockIdx.x; }
 GF_INLINE i64 grid_size() { return gridDim.x; }
@@ -153,12 +164,16 @@ GF_INLINE u64 opaque(u64 word) {
   return copy;
 }
 
+/// For an approximate function's operand. Where the optimiser or the assembler knew it, the host's rounding
+/// would stand in for the device's. A grid has one row, but neither knows that.
+template <class T> GF_INLINE T unknown(T value) { return bit_cast<T>(bit_cast<Raw<T>>(value) ^ blockIdx.y); }
+
 GF_INLINE int count_ones(u32 word) { return __popc(word); }
 GF_INLINE int count_ones(u64 word) { return __popcll(word); }
 GF_INLINE int leading_zeros(u32 word) { return __clz(static_cast<int>(word)); }
 GF_INLINE int leading_zeros(u64 word) { return __clzll(static_cast<i64>(word)); }
 
-#if !__USE_FAST_MATH__ // NVRTC always defines it.
+#ifndef GF_FAST_MATH
 /// This hides the built-in one, and rounds alike: an estimate, then one Newton step. That one branches to a
 /// subroutine for rare operands, and a call for each item costs a scan 8 registers.
 GF_INLINE f32 sqrtf(f32 x) {
