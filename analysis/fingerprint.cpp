@@ -41,7 +41,7 @@ std::uint64_t hash_of(Ref node, const Hashes &earlier) {
 
 std::string fingerprint_of(const Kernel &kernel) {
   std::string text = fmt::format("{} {} {}", gridfold::name_of(kernel.traits.skeleton), kernel.reversed,
-                                 kernel.traits.commutes);
+                                 kernel.is_symmetric);
   for (const Atomic atomic : kernel.atomics)
     text += name_of(atomic);
   for (const Code *code : kernel.all_code()) {

@@ -40,7 +40,14 @@ std::size_t accumulator_bytes(std::span<const Primitive> leaves) {
 
 int least_block(Skeleton skeleton) { return (skeleton == Skeleton::Scan ? 2 : 1) * layout::warp_size; }
 
+std::int64_t rows_of(const KernelTraits &kernel, std::int64_t n) {
+  return kernel.skeleton == Skeleton::Rows || kernel.row_length == 1
+             ? 1
+             : std::max<std::int64_t>(n / kernel.row_length, 1);
+}
+
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items) {
+  // A stored sweep may have a block for each row, which it gives as 0 threads.
   if (kernel.skeleton == Skeleton::Rows)
     return (kernel.row_threads == 0 ? 1 : block / kernel.row_threads) * kernel.row_length;
   const int workers =
@@ -49,7 +56,8 @@ std::int64_t tile_size(const KernelTraits &kernel, int block, int items) {
 }
 
 std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, int items) {
-  return n <= 0 ? 1 : ((n - 1) / tile_size(kernel, block, items)) + 1;
+  const std::int64_t rows = rows_of(kernel, n);
+  return n <= 0 ? 1 : rows * ((((n / rows) - 1) / tile_size(kernel, block, items)) + 1);
 }
 
 std::size_t dynamic_smem(const KernelTraits &kernel, int block, int items) {
@@ -59,18 +67,19 @@ std::size_t dynamic_smem(const KernelTraits &kernel, int block, int items) {
     return marks == 0 ? own : layout::marks_offset(own) + marks + layout::mark_line_bytes;
   };
   switch (kernel.skeleton) {
-  case Skeleton::Map: return 0;
+  case Skeleton::Map:
+  case Skeleton::Rows: return 0;
   case Skeleton::Fold: return with_marks(layout::fold_shared(block, accumulator).bytes);
   case Skeleton::Scan:
-    return with_marks(
-        layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes)).bytes);
-  case Skeleton::Rows: return kernel.row_threads == 0 ? layout::rows_shared_bytes(block, accumulator) : 0;
+    return with_marks(layout::scan_shared(block, accumulator, static_cast<unsigned>(kernel.reduction_bytes),
+                                          kernel.has_sums)
+                          .bytes);
   case Skeleton::Permute: return kernel.table_bytes;
   }
   internal_error("unknown skeleton");
 }
 
-std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::int64_t grid) {
+std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t n, const Launch &launch) {
   const auto bytes = [&](std::int64_t slots) {
     return static_cast<std::size_t>(
         layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
@@ -79,15 +88,33 @@ std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::i
   case Skeleton::Map:
   case Skeleton::Rows: return 0;
   case Skeleton::Permute: return kernel.locks ? layout::lock_count * sizeof(std::uint32_t) : 0;
-  case Skeleton::Fold: return grid == 1 ? 0 : bytes(grid);
+  case Skeleton::Fold: return launch.grid == 1 ? 0 : bytes(launch.grid);
   case Skeleton::Scan: {
+    const std::int64_t rows = rows_of(kernel, n);
+    const std::int64_t tiles = tile_count(kernel, n, launch.block, launch.items_per_thread);
+    const int workers = layout::scan_workers(launch.block);
     // Beyond its own slots, too, each 32 bits take a word.
-    const std::size_t beyond = kernel.mark_bytes > 0 ? layout::edge_bytes * (tiles + 1)
-                                                     : kernel.reduction_bytes * layout::tree_slots(tiles);
-    return bytes(layout::scan_slots(tiles).count) + (2 * beyond);
+    const std::size_t beyond = kernel.mark_bytes > 0
+                                   ? layout::edge_bytes * (tiles + 1)
+                                   : kernel.reduction_bytes * layout::tree_slots(tiles, workers, false);
+    return bytes(rows * layout::tree_slots(tiles / rows, workers, !kernel.rounds)) + (2 * beyond);
   }
   }
   internal_error("unknown skeleton");
+}
+
+std::int64_t serial_chunks(const KernelTraits &kernel, std::int64_t n, const Launch &launch) {
+  const std::int64_t rows = rows_of(kernel, n);
+  const std::int64_t row_size =
+      std::int64_t{layout::warp_size} * std::min(launch.items_per_thread, kernel.vector_width);
+  if (kernel.skeleton == Skeleton::Scan)
+    return tile_count(kernel, n, launch.block, launch.items_per_thread) / rows *
+           layout::scan_workers(launch.block);
+  if (kernel.skeleton != Skeleton::Fold || kernel.commutes)
+    return 0;
+  const std::int64_t blocks = std::max<std::int64_t>(launch.grid / rows, 1);
+  return std::int64_t{1}
+         << layout::fold_shares(((n / rows) + row_size - 1) / row_size, blocks, launch.block).height;
 }
 
 std::size_t element_traffic(const KernelTraits &kernel) {

@@ -17,11 +17,15 @@ std::size_t accumulator_bytes(std::span<const Primitive> leaves);
 constexpr std::size_t small_table_bytes = 32 << 10;
 
 int least_block(Skeleton skeleton);
+/// The rows of a Fold or a Scan, each of which has tiles of its own. 1 for any other kernel.
+std::int64_t rows_of(const KernelTraits &kernel, std::int64_t n);
 std::int64_t tile_size(const KernelTraits &kernel, int block, int items);
 /// At least 1, because a kernel over nothing may still have a seed to write.
 std::int64_t tile_count(const KernelTraits &kernel, std::int64_t n, int block, int items);
 std::size_t dynamic_smem(const KernelTraits &kernel, int block, int items);
-std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t tiles, std::int64_t grid);
+std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t n, const Launch &launch);
+/// The most chunks that a kernel numbers in one run: those of a scan's row, or the steps of a fold's warp.
+std::int64_t serial_chunks(const KernelTraits &kernel, std::int64_t n, const Launch &launch);
 
 /// The bytes that move for each element. A kernel that only computes counts as if it read a word, and a
 /// filter as if it kept half.

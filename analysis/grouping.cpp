@@ -1,6 +1,7 @@
 #include "analysis/grouping.h"
 
 #include "analysis/inlining.h"
+#include "ir/operators.h"
 #include "ir/walk.h"
 
 #include <llvm/ADT/SetVector.h>
@@ -235,8 +236,10 @@ private:
       const auto *filter = array->as<ir::Filter>();
       const std::optional<Timing> combined =
           filter ? timing_in(host, sources_of(array, filter->flags)) : timing;
+      // The n + 1 values of a full scan do not lie on the tree of its n elements.
       const bool is_timely = traversal->scans ? combined == Timing::Early && timing <= Timing::Each
-                                              : timing <= Timing::Each || timing == Timing::EachAndOnce;
+                                              : timing <= Timing::Each || (timing == Timing::EachAndOnce &&
+                                                                           ir::nesting_of(array).is_exact());
       const std::size_t more = accumulator_bytes(array, host);
       if (!is_timely || (timing == Timing::Early && has_rival(array, group)) ||
           (group.traversal && (!merged(*group.traversal, *traversal) ||

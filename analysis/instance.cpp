@@ -2,6 +2,8 @@
 
 #include "analysis/geometry.h"
 #include "analysis/layout.h"
+#include "analysis/occupancy.h"
+#include "ir/walk.h"
 #include "support/digest.h"
 #include "support/text.h"
 
@@ -31,6 +33,20 @@ bool totals_ahead(const KernelTraits &kernel) {
          (kernel.counts || kernel.mark_bytes > 0 || kernel.read_bytes == 0 || kernel.written_bytes == 0);
 }
 
+/// Whether a kernel holds little but one running sum of `f32`, going forward, and what it was made from.
+bool is_plain_sum(const Kernel &kernel) {
+  constexpr int light_cost = 24;
+  const auto holds_more = [](Ref node) {
+    const auto *parameter = node->as<ir::Parameter>();
+    return node->as<ir::Load>() || (parameter && parameter->index == accumulator_parameter(Side::First, 0));
+  };
+  const KernelTraits &traits = kernel.traits;
+  return kernel.nesting.has_sums() &&
+         std::max(traits.accumulator_bytes, traits.reduction_bytes) == sizeof(float) && !kernel.reversed &&
+         traits.element_cost + traits.output_cost <= light_cost &&
+         llvm::none_of(ir::scalar_nodes(kernel.each.code.roots()), holds_more);
+}
+
 void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entries,
                    const DeviceProfile &device) {
   KernelTraits &traits = instance.traits;
@@ -48,44 +64,43 @@ void lay_out_table(Instance &instance, const Kernel &kernel, std::int64_t entrie
   }
 }
 
-void lay_out_segments(Instance &instance, const Kernel &kernel, std::int64_t segments, std::string account) {
+void lay_out_segments(Instance &instance, const Kernel &kernel, std::int64_t segments) {
   KernelTraits &traits = instance.traits;
   traits.commutes = false;
   traits.element_cost += segment_cost;
   traits.combine_cost += 2;
   traits.max_items = std::min({traits.max_items, 4 * traits.vector_width, max_segmented_items});
-  traits.layout = std::move(account);
-  // A fold's marks number the segments in 32 bits. With more, it runs as a scan that writes only totals.
-  if (traits.skeleton == Skeleton::Fold && segments < std::numeric_limits<std::uint32_t>::max()) {
+  traits.layout = "segments, in one pass over all their elements";
+  if (traits.skeleton == Skeleton::Fold) {
     traits.accumulator_bytes = sizeof(std::int64_t) + (2 * traits.accumulator_bytes);
-    traits.mark_bytes = layout::fold_mark_bytes;
+    traits.mark_bytes = sizeof(std::uint32_t);
+    if (segments >= std::numeric_limits<std::uint32_t>::max()) {
+      traits.mark_bytes = sizeof(std::uint64_t);
+      traits.layout += ", with 64-bit marks";
+    }
     return;
   }
   // The flag that marks a segment's start follows the value, and is padded as the value's alignment wants.
   traits.accumulator_bytes += accumulator_alignment(kernel.accumulator);
-  traits.skeleton = Skeleton::Scan;
   traits.mark_bytes = layout::scan_mark_bytes;
 }
 
-void lay_out_rows(Instance &instance, const Kernel &kernel, std::int64_t rows, std::int64_t length,
-                  const DeviceProfile &device) {
+void lay_out_rows(Instance &instance, std::int64_t rows, std::int64_t length, const DeviceProfile &device) {
   KernelTraits &traits = instance.traits;
+  traits.row_length = std::max<std::int64_t>(length, 1);
+  instance.n = rows * traits.row_length;
   const std::int64_t packs = (length + traits.vector_width - 1) / traits.vector_width;
   // A team should be done in a few steps, unless there are rows enough to keep the device busy anyway.
   constexpr std::int64_t few_steps = 8;
-  if (packs <= few_steps * warp_size || rows >= busy_warps * device.sm_count) {
-    traits.row_threads =
-        static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + 1) / 2, warp_size)));
-    traits.layout = count_of(traits.row_threads, "thread") + " for each row";
-  } else if (packs <= few_steps * device.max_threads_per_block || rows >= device.sm_count) {
-    traits.layout = "a block for each row";
-  } else {
-    lay_out_segments(instance, kernel, rows, "many blocks for each row");
+  if (rows > 0 && packs > few_steps * warp_size &&
+      (rows < busy_warps * device.sm_count || length > layout::max_chunks)) {
+    traits.layout = "blocks for each row";
     return;
   }
   traits.skeleton = Skeleton::Rows;
-  traits.row_length = std::max<std::int64_t>(length, 1);
-  instance.n = rows * traits.row_length;
+  traits.row_threads =
+      static_cast<int>(std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + 1) / 2, warp_size)));
+  traits.layout = count_of(traits.row_threads, "thread") + " for each row";
 }
 
 } // namespace
@@ -113,6 +128,20 @@ ShapeOf uniform_shapes(std::int64_t n, llvm::ArrayRef<Kernel> kernels) {
   };
 }
 
+std::optional<int> register_budget(const Kernel &kernel, const KernelTraits &traits, int items) {
+  const bool is_scan = traits.skeleton == Skeleton::Scan;
+  const bool is_fold = traits.skeleton == Skeleton::Fold && !kernel.offsets;
+  if (!is_plain_sum(kernel) || (!is_scan && !is_fold))
+    return std::nullopt;
+  // A thread has its items, as many again for their segments, and the skeleton's own values.
+  constexpr int own_registers = 24;
+  const std::size_t item_bytes = std::max(traits.read_bytes, kernel.traits.accumulator_bytes);
+  const int held = items * static_cast<int>(item_bytes) / 4 * (kernel.offsets ? 2 : 1);
+  constexpr int least_scan = 56;
+  constexpr int least_fold = 40;
+  return std::clamp(own_registers + held, is_scan ? least_scan : least_fold, max_thread_registers);
+}
+
 Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
   const Shape shape = shape_of(kernel.domain);
   Instance instance{kernel.traits, ir::element_count(shape)};
@@ -123,10 +152,10 @@ Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const Device
     if (kernel.offsets) {
       const std::int64_t segments =
           ir::element_count({rows, std::max<std::int64_t>(shape_of(kernel.offsets)[0] - 1, 0)});
-      lay_out_segments(instance, kernel, segments, "segments, in one pass over all their elements");
+      lay_out_segments(instance, kernel, segments);
       instance.n = std::max(instance.n, segments);
     } else {
-      lay_out_rows(instance, kernel, rows, shape.back(), device);
+      lay_out_rows(instance, rows, shape.back(), device);
     }
   }
   KernelTraits &traits = instance.traits;

@@ -24,4 +24,8 @@ struct Instance {
 
 Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device);
 
+/// The registers that a light kernel of float sums is held to. Left alone, the assembler takes a few more and
+/// loses a resident block, or delays a load to save a few. Any other kernel's need is too hard to tell.
+std::optional<int> register_budget(const Kernel &kernel, const KernelTraits &traits, int items);
+
 } // namespace gridfold::analysis

@@ -1,6 +1,7 @@
 // What fusion makes of a program: a list of kernels, each a skeleton plus a few scalar functions.
 #pragma once
 
+#include "ir/operators.h"
 #include "ir/program.h"
 #include "ir/shapes.h"
 
@@ -73,6 +74,7 @@ struct Reduction {
   /// Empty if there are none. The operand at a position is the last results of `Kernel::each`.
   std::vector<Primitive> accumulator;
   Code combine;
+  /// Whether any order gives the same bits.
   bool commutes = false;
   Writes once;
 };
@@ -118,6 +120,9 @@ struct Kernel {
   Code element;
   /// Of two accumulators, the First earlier in the order of travel. In a permute, the First is the new value.
   Code combine;
+  /// Whether that is the same with its operands swapped, and how a fold or a scan must nest it.
+  bool is_symmetric = false;
+  ir::Nesting nesting;
   /// No results if there is no seed.
   Code seed;
   /// Whether it travels from the last element to the first.

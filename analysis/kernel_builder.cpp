@@ -25,6 +25,7 @@ struct Strand {
 struct Braid {
   std::vector<Strand> strands;
   std::vector<Primitive> leaves;
+  ir::Nesting nesting;
 
   const Strand *find(Ref node) const {
     const ir::Operation operation = ir::operation_of(node);
@@ -42,6 +43,7 @@ struct Braid {
     const Type type = operation.body ? node->type : Primitive::I64;
     strands.push_back({node, operation.arrays.back(), operation.body, operation.seed, type, leaves.size()});
     llvm::append_range(leaves, type.leaves());
+    nesting.append(ir::nesting_of(node));
   }
 };
 
@@ -60,7 +62,11 @@ public:
       kernel_.traits.skeleton = scans ? Skeleton::Scan : Skeleton::Fold;
       kernel_.accumulator = main.leaves;
       kernel_.element = code_.code(operands_of(main));
-      std::tie(kernel_.combine, kernel_.traits.commutes) = combiner_of(main);
+      std::tie(kernel_.combine, kernel_.is_symmetric) = combiner_of(main);
+      kernel_.nesting = main.nesting;
+      kernel_.traits.commutes = kernel_.is_symmetric && main.nesting.is_exact();
+      kernel_.traits.has_sums = scans && main.nesting.has_sums();
+      kernel_.traits.rounds = scans && !main.nesting.is_exact();
       kernel_.traits.counts =
           scans && llvm::none_of(main.strands, [](const Strand &strand) { return strand.body; });
       // Scans agree on having a seed. A count does either way.
@@ -75,6 +81,7 @@ public:
     if (scans && !folds_.strands.empty()) {
       kernel_.reduction.accumulator = folds_.leaves;
       std::tie(kernel_.reduction.combine, kernel_.reduction.commutes) = combiner_of(folds_);
+      kernel_.reduction.commutes &= folds_.nesting.is_exact();
       kernel_.reduction.once = write_totals(Timing::Folded);
     }
     elements_.finish(kernel_);

@@ -24,36 +24,65 @@ constexpr FoldShared fold_shared(int block, unsigned accumulator_bytes) {
   return {0, ticket_bytes, ticket_bytes + (warps * accumulator_bytes)};
 }
 
+/// The least height at which `count` leaves of the tree make at most `takers` nodes.
+constexpr int share_height(long long count, long long takers) {
+  int height = 0;
+  while ((count - 1) >> height >= takers)
+    ++height;
+  return height;
+}
+
+/// How a fold shares its chunks out so that each warp's total, and each block's, is a node of the tree.
+struct FoldShares {
+  /// Those of each block that take a share.
+  int warps;
+  /// A share has 2 to this power of chunks.
+  int height;
+  /// Those that take any: at least 1, and more than half of the grid if there are chunks enough.
+  long long blocks;
+};
+
+constexpr FoldShares fold_shares(long long chunks, long long grid, int block) {
+  int warp_height = 0;
+  while (2 * warp_size << warp_height <= block)
+    ++warp_height;
+  const int height = share_height(chunks, grid << warp_height);
+  return {1 << warp_height, height, chunks > 0 ? ((chunks - 1) >> (height + warp_height)) + 1 : 1};
+}
+
+/// A scan numbers the chunks of a row in an int, and a fold the steps of one warp.
+constexpr long long max_chunks = 1 << 30;
+
 /// The warps of a scan's block that hold elements. The one left over looks back.
 constexpr int scan_workers(int block) { return (block / warp_size) - 1; }
 
 /// Byte offsets into a scan's dynamic shared memory.
 struct ScanShared {
   unsigned ticket;
-  unsigned carry;
-  unsigned warp_totals;
-  unsigned totals_ahead;
   /// Each warp's part of the folds that the kernel does on the side.
   unsigned reductions;
+  /// What comes before each worker, and after the last. All but the first take the place of the totals.
+  unsigned carries;
+  unsigned warp_totals;
+  unsigned totals_ahead;
+  /// For float sums: a node of the tree for each height, and one for each worker.
+  unsigned nodes;
   unsigned bytes;
 };
 
-constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes, unsigned reduction_bytes) {
+constexpr ScanShared scan_shared(int block, unsigned accumulator_bytes, unsigned reduction_bytes,
+                                 bool has_sums) {
   const auto workers = static_cast<unsigned>(scan_workers(block));
-  const unsigned carry = ticket_bytes + ((workers * reduction_bytes + 7) / 8 * 8);
-  const unsigned warp_totals = carry + accumulator_bytes;
+  const unsigned carries = ticket_bytes + ((workers * reduction_bytes + 7) / 8 * 8);
+  const unsigned warp_totals = carries + accumulator_bytes;
   const unsigned totals_ahead = warp_totals + (workers * accumulator_bytes);
-  return {0, carry, warp_totals, totals_ahead, ticket_bytes, totals_ahead + (workers * accumulator_bytes)};
-}
-
-/// A block that shares a row has two totals for each warp, and uses them in turn.
-constexpr unsigned rows_shared_bytes(int block, unsigned accumulator_bytes) {
-  return 2 * static_cast<unsigned>(block / warp_size) * accumulator_bytes;
+  const unsigned nodes = totals_ahead + (workers * accumulator_bytes);
+  const unsigned bytes = nodes + (has_sums ? (warp_size + workers) * accumulator_bytes : 0);
+  return {0, ticket_bytes, carries, warp_totals, totals_ahead, nodes, bytes};
 }
 
 // A segmented kernel marks its tile's segments after the skeleton's own shared memory. There is a mark for
-// each element, and a line more for the far edge.
-constexpr unsigned fold_mark_bytes = 4;
+// each element, and a line more for the far edge. A fold's marks are as wide as the segments' numbers.
 constexpr unsigned scan_mark_bytes = 1;
 constexpr unsigned mark_line_bytes = 16;
 
@@ -76,28 +105,16 @@ constexpr long long scratch_bytes(long long slots, unsigned accumulator_bytes) {
   return 8 * (counter_words + slots * (accumulator_bytes / 4));
 }
 
-/// A scan looks back over groups of this many tiles, one for each lane.
-constexpr int group_tiles = warp_size;
+/// A scan's tiles post their totals in units of a power of two of chunks, and so many units make a group.
+constexpr int group_units = warp_size;
 
-/// Where each run of a scan's slots starts. The tile totals start at 0.
-struct ScanSlots {
-  long long group_totals;
-  long long group_prefixes;
-  long long count;
-};
+constexpr int tile_units(int workers) { return workers / (workers & -workers); }
 
-constexpr ScanSlots scan_slots(long long tiles) {
-  const long long groups = tiles / group_tiles;
-  return {tiles, tiles + groups, tiles + (2 * groups)};
-}
-
-/// The slots for folding a value from each tile, as a tree with a group at each fork. They follow a scan's
-/// own.
-constexpr long long tree_slots(long long tiles) {
-  long long slots = 0;
-  for (; tiles > 1; tiles = (tiles + group_tiles - 1) / group_tiles)
-    slots += tiles;
-  return slots;
+/// Enough for a row's units, their groups, and each level above. Under an exact operator a tile is one unit.
+constexpr long long tree_slots(long long tiles, int workers, bool is_exact) {
+  constexpr int most_levels = 8;
+  const long long units = is_exact ? tiles : tiles * tile_units(workers);
+  return units + (units / (group_units / 2)) + most_levels;
 }
 
 } // namespace gridfold::layout

@@ -111,6 +111,10 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
       launch.grid < grids.least || launch.grid > most)
     fail(ErrorKind::InvalidLaunch, "{}: the grid must be from {} to {} blocks, but the policy chose {}",
          operations, grids.least, most, launch.grid);
+  if (const std::int64_t chunks = serial_chunks(traits_, n, launch); chunks > layout::max_chunks)
+    fail(ErrorKind::InvalidLaunch,
+         "{}: {} elements make a run of {} chunks under this launch, and the limit is {}", operations, n,
+         chunks, layout::max_chunks);
 
   return {.name = traits_.name,
           .operations = operations,
@@ -121,7 +125,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
           .grid = launch.grid,
           .items_per_thread = items,
           .dynamic_smem = dynamic_smem(block, items),
-          .scratch_bytes = scratch_bytes(traits_, tiles, launch.grid),
+          .scratch_bytes = scratch_bytes(traits_, n, launch),
           .resources = resources(items),
           .occupancy = occupancy(block, items),
           .reason = std::move(launch.reason)};

@@ -5,6 +5,7 @@
 #include "support/error.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <set>
 
@@ -41,14 +42,35 @@ double crowding(const KernelTraits &kernel, int items) {
   return kernel.skeleton == Skeleton::Map ? 1 + (per_doubling * std::log2(std::max(bytes / 16, 1.0))) : 1;
 }
 
+/// The blocks that do not end at once. A fold in order gives each a power of two of chunks.
+std::int64_t busy_blocks(const Workload &work, const Launch &launch) {
+  const std::int64_t rows = rows_of(work.kernel, work.n);
+  if (work.kernel.skeleton != Skeleton::Fold || work.kernel.commutes || launch.grid <= rows)
+    return launch.grid;
+  const std::int64_t chunk = std::int64_t{warp_size} * launch.items_per_thread;
+  return rows *
+         layout::fold_shares(((work.n / rows) + chunk - 1) / chunk, launch.grid / rows, launch.block).blocks;
+}
+
+/// Whether a block's work is one node of the tree, if the kernel must follow that. Otherwise a fold leaves
+/// warps idle, and a scan posts several totals for each tile.
+bool suits_tree(const KernelTraits &kernel, int block) {
+  if (kernel.skeleton == Skeleton::Scan)
+    return !kernel.rounds || layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
+  return kernel.skeleton != Skeleton::Fold || kernel.commutes ||
+         std::has_single_bit(static_cast<unsigned>(block));
+}
+
 /// The steps beyond the first that blocks take to share their totals.
 double further_steps(const Workload &work, const Launch &launch, double tiles, int resident) {
   if (work.kernel.skeleton == Skeleton::Fold)
-    return std::ceil(static_cast<double>(launch.grid) / launch.block) - 1;
+    return std::ceil(static_cast<double>(busy_blocks(work, launch)) /
+                     static_cast<double>(rows_of(work.kernel, work.n) * launch.block)) -
+           1;
   // A second group of tiles must wait for the first one's total, and each group in flight adds a little.
   constexpr double per_group = 0.06;
-  const double groups = std::min<double>(tiles, resident * work.device.sm_count) / layout::group_tiles;
-  return tiles > layout::group_tiles ? 1 + (per_group * groups) : 0;
+  const double groups = std::min<double>(tiles, resident * work.device.sm_count) / layout::group_units;
+  return tiles > layout::group_units ? 1 + (per_group * groups) : 0;
 }
 
 std::int64_t lag_for(const Workload &work, std::int64_t tile, std::int64_t tiles, int resident) {
@@ -95,11 +117,13 @@ Estimate estimate(const SpeedConstants &constants, const Workload &work, const L
   const int items = launch.items_per_thread;
   const double sms = work.device.sm_count;
   const auto n = static_cast<double>(work.n);
-  const auto grid = static_cast<double>(launch.grid);
+  const auto grid = static_cast<double>(busy_blocks(work, launch));
+  const std::int64_t length = work.n / rows_of(kernel, work.n);
   const auto bytes = static_cast<double>(element_traffic(kernel));
   const double words = static_cast<double>(kernel.accumulator_bytes) / 4;
   const auto tiles = static_cast<double>(tile_count(kernel, work.n, launch.block, items));
-  const double tile = std::min(static_cast<double>(tile_size(kernel, launch.block, items)), n);
+  const double tile =
+      std::min(static_cast<double>(tile_size(kernel, launch.block, items)), static_cast<double>(length));
   const double instructions = tile_work(c, kernel, items);
 
   // The busiest SM decides when the kernel ends.
@@ -128,7 +152,7 @@ Estimate estimate(const SpeedConstants &constants, const Workload &work, const L
 
   // A last chunk that is not full goes row by row.
   const int row = warp_size * std::min(items, kernel.vector_width);
-  const double partial_rows = std::ceil(static_cast<double>(work.n % (warp_size * items)) / row);
+  const double partial_rows = std::ceil(static_cast<double>(length % (warp_size * items)) / row);
   double fixed = c.launch + round +
                  (partial_rows * (c.partial_row + (instructions * row / (warp_size * items) * c.serial)));
   if (kernel.skeleton != Skeleton::Map && std::min(grid, tiles) > 1)
@@ -155,6 +179,9 @@ std::vector<Launch> candidate_launches(const Workload &work, int items, int also
   for (const int block : usual_blocks)
     if (skeleton == Skeleton::Map ? block == 128 || block == 256 : block >= 128)
       blocks.insert(block);
+  if (std::ranges::any_of(blocks,
+                          [&](int block) { return suits_tree(work.kernel, block) && resident(block) > 0; }))
+    std::erase_if(blocks, [&](int block) { return !suits_tree(work.kernel, block); });
   std::vector<Launch> launches;
   for (const int block : blocks) {
     const int active = resident(block);

@@ -54,6 +54,8 @@ KernelTraits read_traits(const JsonValue &object) {
   traits.reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes);
   traits.counts = object["counts"].flag();
   traits.totals_ahead = object["totals_ahead"].flag();
+  traits.has_sums = object.has("has_sums") && object["has_sums"].flag();
+  traits.rounds = object.has("rounds") && object["rounds"].flag();
   traits.mark_bytes = object["mark_bytes"].integer<std::size_t>(0, most_bytes);
   traits.row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements);
   traits.row_threads = object["row_threads"].integer<int>(0, 32);
@@ -67,14 +69,14 @@ std::string write_traits(const KernelTraits &traits) {
       R"({{"name": {}, "operations": {}, "fingerprint": {}, "skeleton": "{}", "max_items": {}, )"
       R"("vector_width": {}, "read_bytes": {}, "written_bytes": {}, "accumulator_bytes": {}, )"
       R"("element_cost": {}, "combine_cost": {}, "commutes": {}, "output_cost": {}, "layout": {}, )"
-      R"("reduction_bytes": {}, "counts": {}, "totals_ahead": {}, "mark_bytes": {}, )"
+      R"("reduction_bytes": {}, "counts": {}, "totals_ahead": {}, "has_sums": {}, "rounds": {}, "mark_bytes": {}, )"
       R"("row_length": {}, "row_threads": {}, "table_bytes": {}, "locks": {}}})",
       json_string(traits.name), json_string(traits.operations), json_string(traits.fingerprint),
       name_of(traits.skeleton), traits.max_items, traits.vector_width, traits.read_bytes,
       traits.written_bytes, traits.accumulator_bytes, traits.element_cost, traits.combine_cost,
       traits.commutes, traits.output_cost, json_string(traits.layout), traits.reduction_bytes, traits.counts,
-      traits.totals_ahead, traits.mark_bytes, traits.row_length, traits.row_threads, traits.table_bytes,
-      traits.locks);
+      traits.totals_ahead, traits.has_sums, traits.rounds, traits.mark_bytes, traits.row_length,
+      traits.row_threads, traits.table_bytes, traits.locks);
 }
 
 Timing read_timing(const JsonValue &row) {

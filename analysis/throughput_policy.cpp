@@ -139,7 +139,7 @@ Launch launch_by_rule(const KernelModel &kernel, const DeviceProfile &device, st
     wanted = 1024;
   std::int64_t most_items = traits.locks ? 1 : 2 * traits.vector_width;
   if (traits.skeleton == Skeleton::Rows) {
-    // Blocks that each have a row must be large to fill a device if the rows are few.
+    // A stored sweep may have a block for each row. Those must be large if the rows are few.
     if (traits.row_threads == 0 && n / traits.row_length < 4 * device.sm_count)
       wanted = 1024;
     const std::int64_t threads = traits.row_threads == 0 ? wanted : traits.row_threads;

@@ -2,10 +2,13 @@
 
 #include "analysis/cost.h"
 #include "analysis/geometry.h"
+#include "analysis/instance.h"
+#include "analysis/layout.h"
 #include "codegen/code_writer.h"
 #include "support/error.h"
 #include "support/text.h"
 
+#include <bit>
 #include <numeric>
 
 namespace gridfold::codegen {
@@ -34,6 +37,7 @@ struct Op : OpBase<Args, {has_loops}> {{
 {in_packs}  }};
   struct Out {{
 {out_packs}  }};
+  i64 row = 0;
 {scalars}
   template <class Visit> GF_INLINE void element_streams(In &packs, Visit visit) const {{
 {element_streams}  }}
@@ -45,7 +49,7 @@ struct Op : OpBase<Args, {has_loops}> {{
   GF_INLINE bool outputs_aligned() const {{ return ({output_misalignment}) == 0; }}
 {functions}}};
 
-GF_KERNEL void {name}(GF_ARGUMENTS const Args args) {{
+GF_KERNEL {registers}void {name}(GF_ARGUMENTS const Args args) {{
   {entry}
   op.{report}();
 }}
@@ -70,7 +74,7 @@ public:
       return fmt::format("    {} leaf{};\n", ir::name_of(leaves_[leaf]), leaf);
     };
     return fmt::format(
-        "  struct alignas({0}) {1} {{\n{2}  }};\n  using {3} = AccumulatorOf<{1}>::Type;\n"
+        "  struct alignas({0}) {1} {{\n{2}  }};\n  using {3} = Accumulator<{1}>;\n"
         "  static_assert(sizeof({3}) == {4}, \"the planner sized shared memory for another accumulator\");\n",
         alignment, name_, join(order_, field, ""), alias_,
         std::max(analysis::accumulator_bytes(leaves_), alignment));
@@ -92,7 +96,7 @@ class Emitter {
 public:
   Emitter(const analysis::Kernel &kernel, const KernelTraits &traits)
       : kernel_(kernel), traits_(traits), writer_(kernel), accumulator_("Fields", "Acc", kernel.accumulator),
-        sum_("SumFields", "Sum", kernel.reduction.accumulator) {}
+        side_("SideFields", "Side", kernel.reduction.accumulator) {}
 
   std::string emit(int items) const {
     std::vector<Leaf> streams = kernel_.element_streams;
@@ -106,8 +110,10 @@ public:
     const std::string_view wrapper = traits_.skeleton == Skeleton::Fold ? "SegmentedFold<Op> op{{{{{args}}}}}"
                                                                         : "SegmentedScan<Op> op{{{{args}}}}";
     const std::string code = functions();
+    const std::optional<int> registers = analysis::register_budget(kernel_, traits_, items);
     return fmt::format(
         fmt::runtime(source_template), fmt::arg("has_loops", writer_.has_loops()),
+        fmt::arg("registers", registers ? fmt::format("GF_REGISTERS({}) ", *registers) : ""),
         fmt::arg("report", writer_.notes_indices() ? "report_with_index" : "report"),
         fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
         fmt::arg("entry", fmt::format("{};\n  {}(op);", is_segmented() ? wrapper : "Op op{{args}}",
@@ -115,7 +121,7 @@ public:
         fmt::arg("arguments",
                  lines(kernel_.arguments, [&](const Argument &argument) { return declare(argument); })),
         fmt::arg("constants", constants(items)),
-        fmt::arg("accumulators", accumulator_.declare() + (reduces() ? sum_.declare() : "")),
+        fmt::arg("accumulators", accumulator_.declare() + (reduces() ? side_.declare() : "")),
         fmt::arg("in_packs", packs(streams)), fmt::arg("out_packs", packs(outputs)),
         fmt::arg("scalars", scalars()), fmt::arg("element_streams", visits(kernel_.element_streams)),
         fmt::arg("each_streams", visits(kernel_.each_streams)), fmt::arg("outputs", visits(outputs)),
@@ -140,7 +146,8 @@ private:
     internal_error("unknown argument role");
   }
 
-  bool is_segmented() const { return kernel_.has_segments() && traits_.skeleton != Skeleton::Rows; }
+  bool is_segmented() const { return kernel_.offsets != nullptr; }
+  bool is_by_row() const { return kernel_.has_segments() && !is_segmented(); }
   bool reduces() const { return !kernel_.reduction.accumulator.empty(); }
 
   std::string constants(int items) const {
@@ -156,7 +163,13 @@ private:
     add("commutes", kernel_.traits.commutes);
     add("reversed", kernel_.reversed);
     add("finishes", !kernel_.once.targets.empty());
-    if (!kernel_.size.results.empty())
+    add("scans", kernel_.traits.skeleton == Skeleton::Scan);
+    add("has_sums", kernel_.nesting.has_sums());
+    add("only_sums", kernel_.nesting.has_only_sums());
+    add("rounds", kernel_.nesting.rounds);
+    add("by_row", is_by_row());
+    add("team", traits_.row_threads);
+    if (!kernel_.size.results.empty() && !is_by_row())
       add("resized", true);
     if (kernel_.traits.skeleton == Skeleton::Fold && !kernel_.each.targets.empty())
       add("emits", true);
@@ -169,10 +182,13 @@ private:
       add("reduction_commutes", kernel_.reduction.commutes);
     }
     if (is_segmented())
-      add("uniform", !kernel_.offsets);
+      add("mark_bytes", traits_.mark_bytes);
     if (traits_.skeleton == Skeleton::Rows) {
-      add("team", traits_.row_threads);
-      add("scans", kernel_.traits.skeleton == Skeleton::Scan);
+      // Less than a warp takes only rows of at most two whole packs for each member.
+      const auto most_steps = static_cast<unsigned>(std::max(2 * traits_.vector_width / items, 1));
+      add("step_heights", traits_.row_threads == layout::warp_size
+                              ? layout::warp_size
+                              : static_cast<int>(std::bit_width(most_steps)));
     }
     if (kernel_.updated) {
       add("locks", traits_.locks);
@@ -261,11 +277,11 @@ private:
     CodeWriter::Body body = writing(kernel_.each);
     const std::size_t first = body.results.size() - kernel_.reduction.accumulator.size();
     if (reduces())
-      body.statements += sum_.give([&](std::size_t leaf) { return body.results[first + leaf]; });
+      body.statements += side_.give([&](std::size_t leaf) { return body.results[first + leaf]; });
     return function(
         fmt::format("{} emit(Out &out, const In &in, int slot, i64 index, i64 segment, const Acc &first, "
                     "const Acc &second)",
-                    reduces() ? "Sum" : "void"),
+                    reduces() ? "Side" : "void"),
         body.statements);
   }
 
@@ -280,6 +296,16 @@ private:
                        visits) +
            returning_number("i64 updated_count() const", kernel_.updated_count) +
            returning_number("i64 destination(const In &in, int slot, i64 index)", kernel_.destination);
+  }
+
+  std::string sum_leaves() const {
+    std::string visits;
+    for (std::size_t leaf = 0; leaf < kernel_.accumulator.size(); ++leaf)
+      if (kernel_.nesting.sums[leaf])
+        visits += fmt::format("    visit(a.leaf{0}, b.leaf{0});\n", leaf);
+    return fmt::format("\n  template <class Visit> static GF_INLINE void sum_leaves(Fields &a, const Fields "
+                       "&b, Visit visit) {{\n{}  }}\n",
+                       visits);
   }
 
   std::string functions() const {
@@ -299,10 +325,13 @@ private:
                      accumulator_.give([](std::size_t leaf) {
                        return fmt::format("op_select(which, a.leaf{0}, b.leaf{0})", leaf);
                      }));
+    if (kernel_.nesting.has_sums())
+      text += sum_leaves();
     if (reduces())
-      text += returning(sum_, "Sum reduce(const Sum &first, const Sum &second)", kernel_.reduction.combine) +
-              function("void finish_reduction(const Sum &first, bool any)",
-                       writing(kernel_.reduction.once).statements);
+      text +=
+          returning(side_, "Side reduce(const Side &first, const Side &second)", kernel_.reduction.combine) +
+          function("void finish_reduction(const Side &first, bool any)",
+                   writing(kernel_.reduction.once).statements);
     return text + returning_number("i64 segments() const", kernel_.segments) +
            returning_number("i64 row_length() const", kernel_.row_length) +
            returning_number("i64 boundary(i64 segment)", kernel_.boundary) +
@@ -313,7 +342,7 @@ private:
   const KernelTraits &traits_;
   CodeWriter writer_;
   Fields accumulator_;
-  Fields sum_;
+  Fields side_;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "ir/array_step.h"
 
 #include "ir/permuted_sums.h"
+#include "ir/tree_totals.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 
@@ -9,9 +10,7 @@
 namespace gridfold::ir {
 namespace {
 
-using Leaves = llvm::SmallVector<Bits, 8>;
-
-void append_element(Leaves &leaves, const HostArray &array, std::int64_t offset) {
+void append_element(ElementBits &leaves, const HostArray &array, std::int64_t offset) {
   for (std::size_t leaf = 0; leaf < array.leaves.size(); ++leaf)
     leaves.push_back(array.get(leaf, offset));
 }
@@ -28,8 +27,8 @@ public:
     std::visit(Overloaded{
                    [&](const Generate &) { generate(); },
                    [&](const Map &) { map(); },
-                   [&](const Fold &) { scan(Direction::Left, ScanForm::Total); },
-                   [&](const Scan &op) { scan(op.direction, op.form); },
+                   [&](const Fold &) { fold_or_scan(); },
+                   [&](const Scan &) { fold_or_scan(); },
                    [&](const Reshape &op) { copy(operand(op.array)); },
                    [&](const Permute &op) { permute(op); },
                    [&](const Count &op) { result_.set(0, 0, kept_by(op.flags).size()); },
@@ -112,7 +111,7 @@ private:
     std::vector<bool> is_taken(op.is_unique ? count_ : 0);
     const HostArray &indices = operand(op.indices);
     for (std::int64_t i = 0, n = element_count(indices.shape); i < n; ++i) {
-      Leaves index;
+      ElementBits index;
       append_element(index, indices, i);
       if (llvm::is_contained(index, static_cast<Bits>(-1)))
         continue;
@@ -152,65 +151,105 @@ private:
     return found;
   }
 
-  /// Takes one more element into the running value, on the side that keeps operand order.
-  void absorb(const HostArray &source, std::int64_t offset, Direction direction) {
-    if (direction == Direction::Left)
-      arguments_.append(value_);
-    append_element(arguments_, source, offset);
-    if (direction == Direction::Right)
-      arguments_.append(value_);
-    evaluate(function_);
+  ElementBits element_of(const HostArray &source, std::int64_t offset) const {
+    ElementBits element;
+    append_element(element, source, offset);
+    return element;
   }
 
-  void scan(Direction direction, ScanForm form) {
-    if (count_ == 0)
-      return;
-    if (operation_.seed) {
-      Evaluator seed(operation_.seed, {}, environment_);
-      evaluate(seed);
-    }
-    const Leaves seed = value_;
+  void store(std::int64_t offset, const ElementBits &element) {
+    value_ = element;
+    store(offset);
+  }
+
+  /// In the order of travel.
+  ElementBits combine(const ElementBits &first, const ElementBits &second) {
+    const auto *scan = array_->as<Scan>();
+    const bool is_reversed = scan && scan->direction == Direction::Right;
+    arguments_.append(is_reversed ? second : first);
+    arguments_.append(is_reversed ? first : second);
+    evaluate(function_);
+    return value_;
+  }
+
+  /// A row or a segment.
+  struct Run {
+    std::int64_t number;
+    /// Where it starts among the elements, and on the tree.
+    std::int64_t first;
+    std::int64_t position;
+    std::int64_t length;
+  };
+
+  void fold_or_scan() {
     const Shape &shape = operand(operation_.arrays[0]).shape;
     const std::vector<std::int64_t> starts = boundaries(shape.back());
-    std::int64_t segment = 0;
+    if (count_ == 0)
+      return;
+    std::optional<ElementBits> seed;
+    if (operation_.seed) {
+      Evaluator evaluator(operation_.seed, {}, environment_);
+      evaluate(evaluator);
+      seed = value_;
+    }
+    const auto *scan = array_->as<Scan>();
+    const auto combiner = [&](const ElementBits &first, const ElementBits &second) {
+      return combine(first, second);
+    };
+    TreeTotals tree(array_, combiner, scan != nullptr);
+    std::int64_t number = 0;
     for (std::int64_t row = 0, rows = element_count({shape.begin(), shape.end() - 1}); row < rows; ++row) {
-      for (std::size_t i = 0; i + 1 < starts.size(); ++i, ++segment) {
+      for (std::size_t i = 0; i + 1 < starts.size(); ++i) {
         const std::int64_t first = (row * shape.back()) + starts[i];
-        value_ = seed;
-        scan_segment(first, starts[i + 1] - starts[i],
-                     form == ScanForm::Total ? segment : first + (form == ScanForm::Full ? segment : 0),
-                     direction, form);
+        const Run run{number++, first, operation_.offsets ? first : 0, starts[i + 1] - starts[i]};
+        if (scan)
+          scan_run(*scan, run, seed, tree);
+        else
+          fold_run(run, seed, tree);
       }
     }
   }
 
-  /// Takes `n` elements from `first`, and writes from `out`.
-  void scan_segment(std::int64_t first, std::int64_t n, std::int64_t out, Direction direction,
-                    ScanForm form) {
-    const HostArray &source = operand(operation_.arrays[0]);
-    if (n == 0 && form == ScanForm::Total && !operation_.seed)
-      raise({Fault::NothingToFold});
-    const bool left = direction == Direction::Left;
-    if (form == ScanForm::Full)
-      store(left ? out : out + n);
-    for (std::int64_t step = 0; step < n; ++step) {
-      const std::int64_t i = left ? step : n - 1 - step;
-      if (form == ScanForm::Exclusive) {
-        store(out + i);
-        if (step == n - 1)
-          break;
-      }
-      if (step == 0 && !operation_.seed) {
-        value_.clear();
-        append_element(value_, source, first + i);
-      } else {
-        absorb(source, first + i, direction);
-      }
-      if (form == ScanForm::Inclusive || form == ScanForm::Full)
-        store(out + i + (form == ScanForm::Full && left ? 1 : 0));
+  void fold_run(const Run &run, const std::optional<ElementBits> &seed, TreeTotals &tree) {
+    if (run.length == 0) {
+      if (!seed)
+        raise({Fault::NothingToFold});
+      store(run.number, *seed);
+      return;
     }
-    if (form == ScanForm::Total)
-      store(out);
+    tree.restart(run.position);
+    for (std::int64_t i = 0; i < run.length; ++i)
+      tree.push(element_of(operand(operation_.arrays[0]), run.first + i));
+    store(run.number, seed ? combine(*seed, tree.total()) : tree.total());
+  }
+
+  void scan_run(const Scan &scan, const Run &run, const std::optional<ElementBits> &seed, TreeTotals &tree) {
+    const bool left = scan.direction == Direction::Left;
+    const std::int64_t n = run.length;
+    tree.restart(left ? run.position : -(run.position + n));
+    // Edge 0 has the seed, and edge i the value after i elements.
+    for (std::int64_t edge = seed ? 0 : 1; edge < n + (scan.form == ScanForm::Exclusive ? 0 : 1); ++edge) {
+      if (edge > 0) {
+        const ElementBits element = element_of(operand(scan.array), run.first + (left ? edge - 1 : n - edge));
+        tree.push(edge == 1 && seed ? combine(*seed, element) : element);
+      }
+      if (const std::optional<std::int64_t> place = place_of(scan, run, edge))
+        store(*place, edge == 0 && seed ? *seed : tree.running());
+    }
+  }
+
+  /// Where a scan's value after that many of a run's elements goes, if anywhere.
+  static std::optional<std::int64_t> place_of(const Scan &scan, const Run &run, std::int64_t edge) {
+    const bool left = scan.direction == Direction::Left;
+    // The element on its right, in the order of the array.
+    const std::int64_t next = run.first + (left ? edge : run.length - edge);
+    switch (scan.form) {
+    case ScanForm::Full: return next + run.number;
+    case ScanForm::Exclusive: return left ? next : next - 1;
+    case ScanForm::Inclusive: return edge > 0 ? std::optional(left ? next - 1 : next) : std::nullopt;
+    case ScanForm::Total: return edge == run.length ? std::optional(run.number) : std::nullopt;
+    }
+    internal_error("unknown form of scan");
   }
 
   Ref array_;
@@ -219,8 +258,8 @@ private:
   Evaluator function_;
   HostArray result_;
   std::int64_t count_;
-  Leaves arguments_;
-  Leaves value_;
+  ElementBits arguments_;
+  ElementBits value_;
 };
 
 } // namespace

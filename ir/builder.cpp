@@ -179,13 +179,11 @@ Value Builder::scanr1(const Value &array, const Function &f) {
 }
 
 std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->with_prefixes(
-      state_->scan("scanl_total", Direction::Left, ScanForm::Total, array, &seed, f));
+  return state_->scan_with_total("scanl_total", Direction::Left, array, seed, f);
 }
 
 std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->with_prefixes(
-      state_->scan("scanr_total", Direction::Right, ScanForm::Total, array, &seed, f));
+  return state_->scan_with_total("scanr_total", Direction::Right, array, seed, f);
 }
 
 Value Builder::loop(const Value &initial, const Function &condition, const Function &step) {

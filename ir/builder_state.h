@@ -7,6 +7,7 @@
 #include "ir/program.h"
 #include "ir/text/reserved.h"
 #include "ir/walk.h"
+#include "ir/widening.h"
 #include "support/error.h"
 
 #include <llvm/ADT/StringExtras.h>
@@ -38,9 +39,13 @@ struct detail::BuilderState {
   /// Equal expressions of one builder have the same.
   static Ref identity(const Value &value) { return value.node_; }
 
-  Value make(ir::Kind kind) const {
+  void check_size() const {
     if (module().size() >= ir::max_nodes)
       fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", ir::max_nodes);
+  }
+
+  Value make(ir::Kind kind) const {
+    check_size();
     return wrap(module().make(std::move(kind)));
   }
 
@@ -122,30 +127,41 @@ struct detail::BuilderState {
 
   /// Fills in the operands of a fold or a scan.
   template <class Combining>
-  Value combining(std::string_view name, Combining op, const Value &elements, const Value *seed,
-                  const Function &f, const Value *offsets) {
+  Combining combining(std::string_view name, Combining op, const Value &elements, const Value *seed,
+                      const Function &f, const Value *offsets) {
     op.array = array(name, elements);
     op.offsets = offsets ? array(name, *offsets) : nullptr;
     op.seed = seed ? scalar(name, *seed) : nullptr;
     op.body = trace(name, {op.array->type, op.array->type}, f);
-    return make(op);
+    return op;
+  }
+
+  template <class Combining> Value accumulate(const Combining &op) const {
+    check_size();
+    return wrap(ir::make_accumulating(module(), op));
   }
 
   Value fold(std::string_view name, const Value &elements, const Value *seed, const Function &f,
              Commutes commutes, const Value *offsets = nullptr) {
-    return combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes}, elements, seed, f,
-                     offsets);
+    return accumulate(combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes},
+                                elements, seed, f, offsets));
   }
 
   Value scan(std::string_view name, Direction direction, ScanForm form, const Value &elements,
              const Value *seed, const Function &f, const Value *offsets = nullptr) {
-    return combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, form}, elements, seed, f, offsets);
+    return accumulate(
+        combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, form}, elements, seed, f, offsets));
   }
 
-  std::pair<Value, Value> with_prefixes(const Value &total) const {
-    ir::Scan prefixes = *total.node_->as<ir::Scan>();
-    prefixes.form = ScanForm::Exclusive;
-    return {make(prefixes), total};
+  /// The exclusive scan, and the total.
+  std::pair<Value, Value> scan_with_total(std::string_view name, Direction direction, const Value &elements,
+                                          const Value &seed, const Function &f,
+                                          const Value *offsets = nullptr) {
+    ir::Scan op = combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, ScanForm::Total}, elements,
+                            &seed, f, offsets);
+    const Value total = accumulate(op);
+    op.form = ScanForm::Exclusive;
+    return {accumulate(op), total};
   }
 
   /// Gives `name` to `ref`. Returns false if it had that name already.

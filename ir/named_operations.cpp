@@ -15,12 +15,13 @@ template <bool Seeded> Values fold_segments(const Call &call) {
 
 template <Direction Way, ScanForm Form> Values scan_segments(const Call &call) {
   const Values &operands = call.operands;
-  const Value scan =
-      call.state.scan(call.name, Way, Form, operands[0], operands.size() > 2 ? &operands[2] : nullptr,
-                      call.functions[0], &operands[1]);
-  if (Form != ScanForm::Total)
-    return {scan};
-  return {call.state.with_prefixes(scan).first, scan};
+  if (Form == ScanForm::Total) {
+    const auto [prefixes, totals] =
+        call.state.scan_with_total(call.name, Way, operands[0], operands[2], call.functions[0], &operands[1]);
+    return {prefixes, totals};
+  }
+  return {call.state.scan(call.name, Way, Form, operands[0], operands.size() > 2 ? &operands[2] : nullptr,
+                          call.functions[0], &operands[1])};
 }
 
 Values reshape(const Call &call) {

@@ -31,12 +31,15 @@ template <class Fields> struct Wide : Fields {
   }
 };
 
-template <class Fields, bool = is_wide<Fields>> struct AccumulatorOf {
-  using Type = Fields;
+template <bool Which, class Yes, class No> struct Choice {
+  using Type = Yes;
 };
-template <class Fields> struct AccumulatorOf<Fields, true> {
-  using Type = Wide<Fields>;
+template <class Yes, class No> struct Choice<false, Yes, No> {
+  using Type = No;
 };
+template <bool Which, class Yes, class No> using Either = typename Choice<Which, Yes, No>::Type;
+
+template <class Fields> using Accumulator = Either<is_wide<Fields>, Wide<Fields>, Fields>;
 
 /// Between an accumulator and its words.
 template <class To, class From> GF_INLINE To recast(const From &from) {

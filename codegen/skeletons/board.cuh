@@ -18,8 +18,10 @@ struct Ticket {
 };
 static_assert(sizeof(Ticket) == layout::ticket_bytes);
 
-/// One thread of each block draws once. It need not wait for the answer until it wants its ticket.
-GF_INLINE u64 draw(u64 *scratch) { return fetch_add(scratch, 1); }
+/// Thread 0 of each block draws once. It need not wait for the answer until it wants its ticket. If the
+/// assembler took the address for the whole warp's, it would share the answer among the lanes, and so wait at
+/// once.
+GF_INLINE u64 draw(u64 *scratch) { return fetch_add(scratch + own_lane(), 1); }
 
 /// The last of that many blocks to have drawn sets the counter up for the next launch.
 GF_INLINE Ticket ticket_of(u64 drawn, u64 *scratch, i64 count) {

@@ -1,56 +1,83 @@
 // A chunk is the elements that one warp holds at a time: `rows` rows, each of 32 packs, one pack to a lane.
 // So a warp's accesses are contiguous, and a lane's are up to 16 bytes wide.
 //
-// Positions count in the order of travel. A reversed kernel starts from n rounded up to a whole pack, so that
-// its packs are as aligned as a forward kernel's; only its very first pack has empty slots at the front.
+// Positions count in the order of travel, through the vector or through the one row of an array that
+// `op.row` names. A reversed kernel's positions end at a large power of two. So its packs and the nodes of
+// its tree are those of a forward kernel, and its empty slots come first.
 //
-// A chunk with empty slots is taken one row at a time, in a loop. At most two warps of a grid meet one, and
-// unrolling it too would raise every warp's registers by half and double the time to compile.
+// A chunk with empty slots is taken one row at a time, in a loop. Only one warp meets one, and unrolling it
+// too would raise every warp's registers by half and double the time to compile.
 #pragma once
 
-#include "warp.cuh"
+#include "tree.cuh"
 
 namespace gridfold::device {
 
 template <class Op> constexpr int row_size = warp_size * Op::width;
 template <class Op> constexpr int chunk_size = Op::rows * row_size<Op>;
+template <class Op> constexpr i64 reversed_end = chunk_size<Op> * layout::max_chunks;
 
-/// One past the last position that holds an element.
+template <class Op> GF_INLINE i64 length_of(const Op &op) {
+  if constexpr (Op::by_row)
+    return op.row_length();
+  else
+    return op.size();
+}
+
+/// The index of the row's element 0.
+template <class Op> GF_INLINE i64 origin_of(const Op &op) { return Op::by_row ? op.row * length_of(op) : 0; }
+
+/// The first position that holds an element, and one past the last.
+template <class Op> GF_INLINE i64 begin_position(const Op &op) {
+  return Op::reversed ? reversed_end<Op> - length_of(op) : 0;
+}
 template <class Op> GF_INLINE i64 end_position(const Op &op) {
-  return Op::reversed ? (op.size() + Op::width - 1) & -static_cast<i64>(Op::width) : op.size();
+  return Op::reversed ? reversed_end<Op> : length_of(op);
 }
 
 /// Whether every position of the chunk at `start` holds an element.
 template <class Op> GF_INLINE bool is_full(const Op &op, i64 start) {
-  return start + chunk_size<Op> <= end_position(op) && start >= end_position(op) - op.size();
+  return start + chunk_size<Op> <= end_position(op) && (!Op::reversed || start >= begin_position(op));
 }
 
-/// A warp's view of a full chunk, for which every check below folds away, or else of one row that may have
-/// empty slots. Alignment changes only how elements are moved, never how they are combined.
-template <class Op, bool Full> class Rows {
+/// The view that a team of lanes has of `Count` rows of packs. If they are full, every check below folds
+/// away. Alignment changes only how elements are moved, never how they are combined.
+template <class Op, bool Full, int Count, int Team = warp_size> class Rows {
 public:
   using Acc = typename Op::Acc;
-  static constexpr int count = Full ? Op::rows : 1;
+  using Held = Extent<!Full && Op::reversed, !Full && !Op::reversed>;
+  static constexpr bool is_full = Full;
+  static constexpr int count = Count;
+  static constexpr int team = Team;
   static constexpr int width = Op::width;
+  static constexpr int row_size = Team * width;
+  static constexpr int size = Count * row_size;
 
   GF_INLINE Rows(Op &op, i64 start)
-      : op_(op), first_(Op::reversed ? end_position(op) - width - start - (lane_index() * width)
-                                     : start + (lane_index() * width)),
-        begin_(start == 0 ? static_cast<int>(end_position(op) - op.size()) : 0),
-        end_(clamp_count(end_position(op) - start, row_size<Op>)) {}
+      : op_(op), first_(origin_of(op) + (Op::reversed ? reversed_end<Op> - width - start - position(0, 0)
+                                                      : start + position(0, 0))),
+        held_{clamp_count(begin_position(op) - start, size), clamp_count(end_position(op) - start, size)},
+        opens_(start <= begin_position(op)), closes_(start + size >= end_position(op)) {}
 
-  /// Whether the `k`th position of this lane's packs holds an element.
-  GF_INLINE bool holds(int k) const {
-    const int position = (lane_index() * width) + k;
-    return Full || (position >= begin_ && position < end_);
-  }
+  static GF_INLINE int member() { return lane_index() % Team; }
+  /// The `k`th of this lane's positions in a row, counted from the first lane's first.
+  static GF_INLINE int position(int row, int k) { return (row * row_size) + (member() * width) + k; }
 
-  /// How many lanes hold anything. They are the first ones.
-  GF_INLINE auto lanes() const {
-    if constexpr (Full)
-      return AllLanes();
+  GF_INLINE Held held() const { return held_; }
+  GF_INLINE bool holds(int row, int k) const { return held_.holds(position(row, k)); }
+
+  /// Whether this is the first element of all in the order of travel, and whether it is the last.
+  GF_INLINE bool is_first(int row, int k) const {
+    if constexpr (Full || !Op::reversed)
+      return row == 0 && k == 0 && member() == 0 && opens_;
     else
-      return divide_up(end_, width);
+      return opens_ && position(row, k) == held_.begin;
+  }
+  GF_INLINE bool is_last(int row, int k) const {
+    if constexpr (Full || Op::reversed)
+      return row == Count - 1 && k == width - 1 && member() == Team - 1 && closes_;
+    else
+      return closes_ && position(row, k) + 1 == held_.end;
   }
 
   /// The array index of this lane's `k`th position in a row.
@@ -67,17 +94,26 @@ public:
   /// Asks for this lane's part of a row, and does not wait for it.
   GF_INLINE void prefetch_row() {
     const auto fetch = [&](auto &, auto *array) { prefetch(array + index(0, 0)); };
-    if (holds(0)) {
+    if (holds(0, 0)) {
       op_.element_streams(in_[0], fetch);
       op_.each_streams(in_[0], fetch);
     }
   }
 
-  GF_INLINE Acc element(int row, int k) { return op_.element(in_[row], slot(k), index(row, k), 0); }
+  GF_INLINE Acc element(int row, int k) { return op_.element(in_[row], slot(k), index(row, k), op_.row); }
   GF_INLINE i64 destination(int row, int k) { return op_.destination(in_[row], slot(k), index(row, k)); }
 
+  /// An element as the tree has it: a scan's seed joins the first one. A count's seed is zero.
+  GF_INLINE Acc leaf(int row, int k) {
+    Acc value = element(row, k);
+    if constexpr (Op::scans && Op::seeded && !Op::counts)
+      if (is_first(row, k))
+        value = op_.combine(op_.seed(), value);
+    return value;
+  }
+
   GF_INLINE auto emit(typename Op::Out &out, int row, int k, const Acc &before, const Acc &after) {
-    return op_.emit(out, in_[row], slot(k), index(row, k), 0, before, after);
+    return op_.emit(out, in_[row], slot(k), index(row, k), op_.row, before, after);
   }
 
   /// Writes all that needs no running value.
@@ -87,7 +123,7 @@ public:
       typename Op::Out out;
 #pragma unroll
       for (int k = 0; k < width; ++k)
-        if (holds(k))
+        if (holds(row, k))
           emit(out, row, k, {}, {});
       store<Reuse::Unknown>(out, row);
     }
@@ -104,27 +140,35 @@ public:
   }
 
   template <Reuse Hint> GF_INLINE void store(typename Op::Out &out, int row) {
-    if (Full && op_.outputs_aligned()) {
+    if (is_whole_pack(row) && op_.outputs_aligned()) {
       op_.outputs(out, [&](auto &pack, auto *array) { pack.template store<Hint>(array + pack_index(row)); });
       return;
     }
 #pragma unroll
     for (int k = 0; k < width; ++k)
-      if (holds(k))
+      if (holds(row, k))
         op_.outputs(out, [&](auto &pack, auto *array) { write(array, index(row, k), pack.get(slot(k))); });
   }
 
-  /// Appends this lane's elements of a row.
-  GF_INLINE void append_pack(Running<Op> &running, int row) {
+  /// Appends all this lane's elements. They are not adjacent, so the operator must take any order.
+  GF_INLINE void append_to(Running<Op> &running) {
 #pragma unroll
-    for (int k = 0; k < width; ++k)
-      if (holds(k))
-        running.append(op_, element(row, k));
+    for (int row = 0; row < count; ++row)
+#pragma unroll
+      for (int k = 0; k < width; ++k)
+        if (holds(row, k))
+          running.append(op_, leaf(row, k));
   }
 
 private:
   static GF_INLINE int slot(int k) { return Op::reversed ? width - 1 - k : k; }
-  GF_INLINE i64 pack_index(int row) const { return first_ + ((Op::reversed ? -row : row) * row_size<Op>); }
+  GF_INLINE i64 pack_index(int row) const { return first_ + ((Op::reversed ? -row : row) * row_size); }
+
+  /// Only short rows have enough partial chunks to repay the code for moving whole packs of them.
+  GF_INLINE bool is_whole_pack(int row) const {
+    return (Full || Op::team > 0) && holds(row, 0) && holds(row, width - 1) &&
+           (origin_of(op_) & (width - 1)) == 0;
+  }
 
   template <Reuse Hint, class Streams> GF_INLINE void load(Streams streams) {
     load_packs<Hint>(streams);
@@ -136,36 +180,49 @@ private:
   }
 
   template <Reuse Hint, class Streams> GF_INLINE void load_packs(Streams streams) {
-    if (Full && op_.inputs_aligned()) {
+    // One test for all rows lets their loads fly together.
+    if (is_whole_pack(0) && is_whole_pack(count - 1) && op_.inputs_aligned()) {
 #pragma unroll
       for (int row = 0; row < count; ++row)
-        streams(in_[row],
-                [&](auto &pack, auto *array) { pack.template load<Hint>(array + pack_index(row)); });
+        load_pack<Hint>(streams, row);
+      // Otherwise the assembler puts some of the loads after the work on the marks.
+      if (Full && Op::segmented)
+        sync_warp();
       return;
     }
 #pragma unroll
-    for (int row = 0; row < count; ++row)
+    for (int row = 0; row < count; ++row) {
+      if (!Full && count > 1 && is_whole_pack(row) && op_.inputs_aligned()) {
+        load_pack<Hint>(streams, row);
+        continue;
+      }
 #pragma unroll
       for (int k = 0; k < width; ++k)
-        if (holds(k))
+        if (holds(row, k))
           streams(in_[row], [&](auto &pack, auto *array) { pack.set(slot(k), read(array, index(row, k))); });
+    }
+  }
+
+  template <Reuse Hint, class Streams> GF_INLINE void load_pack(Streams streams, int row) {
+    streams(in_[row], [&](auto &pack, auto *array) { pack.template load<Hint>(array + pack_index(row)); });
   }
 
   Op &op_;
   i64 first_;
-  int begin_;
-  int end_;
+  Held held_;
+  bool opens_;
+  bool closes_;
   typename Op::In in_[count];
 };
 
-template <class Op> using FullChunk = Rows<Op, true>;
-template <class Op> using PartialRow = Rows<Op, false>;
+template <class Op> using FullChunk = Rows<Op, true, Op::rows>;
+template <class Op> using PartialRow = Rows<Op, false, 1>;
 
 /// Asks the L2 cache for the chunk at `start` if it is full, and does not wait for it.
 template <class Op> GF_INLINE void prefetch_chunk(Op &op, i64 start) {
   if (!is_full(op, start))
     return;
-  const i64 lowest = Op::reversed ? end_position(op) - start - chunk_size<Op> : start;
+  const i64 lowest = origin_of(op) + (Op::reversed ? reversed_end<Op> - start - chunk_size<Op> : start);
   const auto fetch = [&](auto &, auto *array) {
     constexpr int line = 128 / sizeof *array;
 #pragma unroll
@@ -178,16 +235,31 @@ template <class Op> GF_INLINE void prefetch_chunk(Op &op, i64 start) {
   op.each_streams(in, fetch);
 }
 
-/// Calls `visit` on each row of the chunk at `start` that holds anything.
+/// The rows that hold anything in a chunk with empty slots.
+template <class Op> struct PartialChunk {
+  Op &op;
+  i64 start;
+  int first_row = clamp_count(begin_position(op) - start, chunk_size<Op>) / row_size<Op>;
+  int end_row = divide_up(clamp_count(end_position(op) - start, chunk_size<Op>), row_size<Op>);
+
+  GF_INLINE PartialRow<Op> row(int number) const { return {op, start + (number * row_size<Op>)}; }
+
+  /// Otherwise each row would wait for memory in turn.
+  GF_INLINE void prefetch() const {
+#pragma unroll 1
+    for (int number = first_row + 1; number < end_row; ++number)
+      row(number).prefetch_row();
+  }
+};
+
+/// Calls `visit` on each row of the chunk at `start` that holds anything, with its number.
 template <class Op, class Visit> GF_INLINE void for_each_partial_row(Op &op, i64 start, Visit visit) {
-  // Otherwise each row would wait for memory in turn.
+  const PartialChunk<Op> chunk{op, start};
+  chunk.prefetch();
 #pragma unroll 1
-  for (int row = 1; row < Op::rows && start + (row * row_size<Op>) < end_position(op); ++row)
-    PartialRow<Op>(op, start + (row * row_size<Op>)).prefetch_row();
-#pragma unroll 1
-  for (int row = 0; row < Op::rows && start < end_position(op); ++row, start += row_size<Op>) {
-    PartialRow<Op> partial(op, start);
-    visit(partial);
+  for (int number = chunk.first_row; number < chunk.end_row; ++number) {
+    PartialRow<Op> row = chunk.row(number);
+    visit(row, number);
   }
 }
 

@@ -1,35 +1,52 @@
-// The fold of one chunk, for the fold skeleton and for a scan's tile totals.
+// The total of one chunk, for the folds and for a scan's tile totals.
 #pragma once
 
 #include "chunk.cuh"
 
 namespace gridfold::device {
 
-/// The fold of all this lane's elements, which are not adjacent: the operator must commute.
-template <class Op> GF_INLINE typename Op::Acc fold_lane(FullChunk<Op> &chunk) {
-  Running<Op> total;
-#pragma unroll
-  for (int row = 0; row < Op::rows; ++row)
-    chunk.append_pack(total, row);
-  return total.value;
+/// Adding -0 changes nothing, so sums may be padded with it, and then need no test at each node.
+template <class Op> GF_INLINE typename Op::Acc empty_sums() {
+  typename Op::Acc empty = {};
+  if constexpr (Op::has_sums)
+    Op::sum_leaves(empty, empty, []<class T>(T &leaf, const T &) { leaf = -T{0}; });
+  return empty;
 }
 
-/// Folding each row across the warp would take 5 shuffles a row. Instead, neighbouring lanes trade rows: one
+/// This lane's leaves of a row.
+template <class Op, class Chunk> GF_INLINE void take_pack(Chunk &chunk, int row, typename Op::Acc *leaves) {
+#pragma unroll
+  for (int k = 0; k < Op::width; ++k) {
+    if (chunk.holds(row, k))
+      leaves[k] = chunk.leaf(row, k);
+    else
+      leaves[k] = empty_sums<Op>();
+  }
+}
+
+/// Folding each row across the team would take 5 shuffles a row. Instead, neighbouring lanes trade rows: one
 /// takes both halves of the even row, the other of the odd row. That halves the rows in each lane, for `rows
 /// + 4` in all.
-template <class Op> GF_INLINE typename Op::Acc fold_in_order(Op &op, FullChunk<Op> &chunk) {
+template <class Op, class Chunk, class Held>
+GF_INLINE typename Op::Acc fold_in_order(Op &op, Chunk &chunk, Held held) {
   using Acc = typename Op::Acc;
-  constexpr int rows = Op::rows;
-  const int lane = lane_index();
+  constexpr int rows = Chunk::count;
+  constexpr int traded = rows < Chunk::team ? rows : Chunk::team;
+  const int lane = Chunk::member();
+  // Where the lanes at `distance` meet, in the row that this lane then has as its `nth`.
+  const auto edge_at = [&](int distance, int share, int nth) {
+    return (((nth * share) + (lane & (share - 1))) * Chunk::row_size) +
+           (((lane & (-2 * distance)) + distance) * Op::width);
+  };
   Acc part[rows];
 #pragma unroll
   for (int row = 0; row < rows; ++row) {
-    Running<Op> pack;
-    chunk.append_pack(pack, row);
-    part[row] = pack.value;
+    Acc leaves[Op::width];
+    take_pack<Op>(chunk, row, leaves);
+    part[row] = fold_nodes<Op::width>(op, held, leaves, Chunk::position(row, 0), 1);
   }
 #pragma unroll
-  for (int distance = 1; distance < rows; distance *= 2) {
+  for (int distance = 1; distance < traded; distance *= 2) {
     const bool upper = (lane & distance) != 0;
 #pragma unroll
     for (int pair = 0; pair < rows / 2; ++pair) {
@@ -38,44 +55,49 @@ template <class Op> GF_INLINE typename Op::Acc fold_in_order(Op &op, FullChunk<O
       const Acc even = part[2 * pair];
       const Acc odd = part[(2 * pair) + 1];
       const Acc other = shuffle_xor(Op::choose(upper, even, odd), distance);
-      part[pair] = op.combine(Op::choose(upper, other, even), Op::choose(upper, odd, other));
+      part[pair] = join(op, held, edge_at(distance, 2 * distance, pair), Op::choose(upper, other, even),
+                        Op::choose(upper, odd, other));
     }
   }
-  // Lane l now holds `rows` lanes' worth of row l % rows. Finish each row, then join the rows.
-  Acc value = part[0];
+  // A lane now has `traded` lanes' worth of every `traded`th row. Finish each row, then join the rows.
+#pragma unroll
+  for (int nth = 0; nth < rows / traded; ++nth) {
 #pragma unroll step_unroll < Acc>
-  for (int distance = rows; distance < warp_size; distance *= 2) {
-    const Acc later = shuffle_down(value, distance);
-    if (lane % (2 * distance) < rows)
-      value = op.combine(value, later);
+    for (int distance = traded; distance < Chunk::team; distance *= 2)
+      if (const Acc later = shuffle_down(part[nth], distance); (lane & ((2 * distance) - 1)) < traded)
+        part[nth] = join(op, held, edge_at(distance, traded, nth), part[nth], later);
+#pragma unroll step_unroll < Acc>
+    for (int distance = 1; distance < traded; distance *= 2)
+      if (const Acc later = shuffle_down(part[nth], distance);
+          (lane & ((2 * distance) - 1)) == 0 && lane < traded)
+        part[nth] = join(op, held, ((nth * traded) + lane + distance) * Chunk::row_size, part[nth], later);
   }
-  return warp_fold(op, value, Lanes<rows>());
+  if (rows > traded && lane == 0)
+    part[0] = fold_nodes<rows / traded>(op, held, part, 0, traded * Chunk::row_size);
+  return part[0];
 }
 
-/// In lane 0.
-template <class Op> GF_INLINE typename Op::Acc fold_loaded_chunk(Op &op, FullChunk<Op> &chunk) {
-  if constexpr (Op::commutes)
-    return warp_fold(op, fold_lane(chunk), AllLanes());
-  else
-    return fold_in_order(op, chunk);
+/// In the team's first lane.
+template <class Op, class Chunk> GF_INLINE typename Op::Acc fold_loaded_chunk(Op &op, Chunk &chunk) {
+  if constexpr (Op::commutes && Chunk::is_full) {
+    Running<Op> own;
+    chunk.append_to(own);
+    return warp_fold(op, own.value, AllLanes());
+  } else if constexpr (Op::only_sums && !Op::segmented) {
+    return fold_in_order(op, chunk, Whole());
+  } else {
+    return fold_in_order(op, chunk, chunk.held());
+  }
 }
 
-/// The fold of the full chunk at `start`, in lane 0.
-template <Reuse Hint, class Op> GF_INLINE typename Op::Acc fold_full_chunk(Op &op, i64 start) {
-  FullChunk<Op> chunk(op, start);
-  chunk.template load_for_fold<Hint>();
-  return fold_loaded_chunk(op, chunk);
-}
-
-/// Appends the chunk at `start`, which may have empty slots, to lane 0's running value.
-template <class Op> GF_INLINE void append_partial_chunk(Op &op, Running<Op> &running, i64 start) {
-  for_each_partial_row(op, start, [&](PartialRow<Op> &row) {
+/// The total of the chunk at `start`, which has empty slots and at least one element, in lane 0.
+template <class Op> GF_INLINE typename Op::Acc fold_partial_chunk(Op &op, i64 start) {
+  const PartialChunk<Op> chunk{op, start};
+  chunk.prefetch();
+  return fold_steps(op, chunk.first_row, chunk.end_row, [&](u32 number) {
+    PartialRow<Op> row = chunk.row(static_cast<int>(number));
     row.template load_for_fold<Reuse::Unknown>();
-    Running<Op> pack;
-    row.append_pack(pack, 0);
-    const typename Op::Acc total = warp_fold(op, pack.value, row.lanes());
-    if (lane_index() == 0)
-      running.append(op, total);
+    return fold_loaded_chunk(op, row);
   });
 }
 

@@ -3,7 +3,7 @@
 // of five shuffles.
 #pragma once
 
-#include "chunk.cuh"
+#include "prefixes.cuh"
 
 namespace gridfold::device {
 
@@ -12,31 +12,31 @@ template <class Op> class Tally {
 public:
   using Acc = typename Op::Acc;
 
-  GF_INLINE explicit Tally(FullChunk<Op> &chunk) {
+  GF_INLINE Tally(Op &op, const FullChunk<Op> &) : op_(op) {}
+
+  GF_INLINE void take(int row, const Acc *leaves) {
 #pragma unroll
-    for (int item = 0; item < items; ++item) {
-      const auto element = recast<Counts>(chunk.element(item / Op::width, item % Op::width));
+    for (int k = 0; k < Op::width; ++k) {
+      const int item = (row * Op::width) + k;
+      const auto element = recast<Counts>(leaves[k]);
 #pragma unroll
       for (int field = 0; field < fields; ++field)
         flags_[field][item / 32] |= element.of[field] != 0 ? 1U << (item % 32) : 0;
     }
-    // If the optimiser saw through the words, it would keep each flag in a register of its own.
-#pragma unroll
-    for (auto &words : flags_)
-#pragma unroll
-      for (u32 &flags : words)
-        flags = opaque(flags);
   }
 
-  /// Of the whole chunk, in every lane.
-  GF_INLINE Acc total() const {
+  /// The counts of the whole chunk, in every lane.
+  GF_INLINE Acc close() {
     Counts all;
 #pragma unroll
     for (int field = 0; field < fields; ++field) {
       u32 count = 0;
 #pragma unroll
-      for (const u32 flags : flags_[field])
+      for (u32 &flags : flags_[field]) {
+        // If the optimiser saw through the words, it would keep each flag in a register of its own.
+        flags = opaque(flags);
         count += count_ones(flags);
+      }
 #pragma unroll
       for (int distance = 1; distance < warp_size; distance *= 2)
         count += shuffle_word_xor(count, distance);
@@ -45,8 +45,10 @@ public:
     return recast<Acc>(all);
   }
 
-  /// Moves past the next row. Gives this lane's elements of it, and returns the counts before those.
-  GF_INLINE Acc pass_row(int row, Acc (&elements)[Op::width]) {
+  GF_INLINE void descend(const Carry<Op> &carry) { carry_ = carry.before.value; }
+
+  /// The rows must come in order.
+  GF_INLINE void fill(int row, Acc *edges) {
     Counts before;
     Counts own[Op::width];
 #pragma unroll
@@ -63,10 +65,10 @@ public:
       }
       before.of[field] = earlier;
     }
+    edges[0] = op_.combine(carry_, recast<Acc>(before));
 #pragma unroll
     for (int k = 0; k < Op::width; ++k)
-      elements[k] = recast<Acc>(own[k]);
-    return recast<Acc>(before);
+      edges[k + 1] = op_.combine(edges[k], recast<Acc>(own[k]));
   }
 
 private:
@@ -77,6 +79,8 @@ private:
     u64 of[fields];
   };
 
+  Op &op_;
+  Acc carry_ = {};
   u32 flags_[fields][(items + 31) / 32] = {};
   u32 passed_[fields] = {};
 };

@@ -1,9 +1,11 @@
-// Fold, in one launch.
+// Fold, in one launch. With several rows, each has its own blocks.
 //
-// Each warp folds its share of the chunks with no barrier. The shares are consecutive runs, so that operands
-// stay in order; if the operator commutes they interleave instead, and lanes meet only at the end. Each block
-// posts its total, and the last block to have started folds those in block order. Which block that is changes
-// no bit.
+// Each warp folds its share of the chunks with no barrier. A share is a power of two of consecutive chunks,
+// and a block uses a power of two of its warps, so that each total is a node of the tree. Blocks that this
+// leaves without a share end at once. An operator that takes any order needs none of that: shares interleave,
+// and lanes meet only at the end.
+//
+// Each block posts its total, and the last block to have started folds those.
 #pragma once
 
 #include "board.cuh"
@@ -11,112 +13,164 @@
 
 namespace gridfold::device {
 
-/// The fold of the chunks from `next` up to `end`, in lane 0. If the operator commutes, they lie `warps`
-/// apart.
-template <class Op> GF_INLINE typename Op::Acc fold_chunks(Op &op, i64 next, i64 end, i64 warps) {
-  const i64 full_chunks = op.size() / chunk_size<Op>;
-  const i64 full_end = end < full_chunks ? end : full_chunks;
-
+/// The total of the chunks from `next` on that lie `stride` apart, in lane 0.
+template <class Op> GF_INLINE typename Op::Acc fold_in_any_order(Op &op, i64 next, i64 stride) {
   Running<Op> running;
 #pragma unroll 1
-  for (; next < full_end; next += Op::commutes ? warps : 1) {
-    if constexpr (Op::commutes) {
-      FullChunk<Op> chunk(op, next * chunk_size<Op>);
-      chunk.template load_for_fold<Reuse::Unknown>();
-      running.append(op, fold_lane(chunk));
-    } else if (const auto total = fold_full_chunk<Reuse::Unknown>(op, next * chunk_size<Op>);
-               lane_index() == 0) {
-      running.append(op, total);
-    }
+  for (; is_full(op, next * chunk_size<Op>); next += stride) {
+    FullChunk<Op> chunk(op, next * chunk_size<Op>);
+    chunk.template load_for_fold<Reuse::Unknown>();
+    Running<Op> own;
+    chunk.append_to(own);
+    running.append(op, own.value);
   }
-  if (Op::commutes && running.any)
+  if (running.any)
     running.value = warp_fold(op, running.value, AllLanes());
-  if (next < end)
-    append_partial_chunk(op, running, next * chunk_size<Op>);
+  if (next * chunk_size<Op> < length_of(op))
+    if (const auto rest = fold_partial_chunk(op, next * chunk_size<Op>); lane_index() == 0)
+      running.append(op, rest);
   return running.value;
 }
 
-/// The fold of this warp's share of `chunks`, in lane 0. The warps that have a share are the grid's first.
-template <class Op> GF_INLINE typename Op::Acc fold_share(Op &op, i64 chunks, i64 blocks) {
-  const i64 warps = blocks * (block_size() / warp_size);
-  const i64 warp = (block_index() * (block_size() / warp_size)) + op.warp;
-  i64 next = warp;
-  i64 end = chunks;
-  if constexpr (!Op::commutes) {
-    const i64 share = chunks / warps;
-    const i64 longer = chunks % warps;
-    next = warp * share + (warp < longer ? warp : longer);
-    end = next + share + (warp < longer ? 1 : 0);
+/// The total of the chunks from `first` up to `end`, in lane 0.
+template <class Op> GF_INLINE typename Op::Acc fold_chunks(Op &op, i64 first, i64 end) {
+  if constexpr (Op::segmented) {
+    return op.fold_chunks(first, end);
+  } else {
+    return fold_steps(op, 0, static_cast<u32>(end - first), [&](u32 step) {
+      const i64 start = (first + step) * chunk_size<Op>;
+      if (!is_full(op, start))
+        return fold_partial_chunk(op, start);
+      FullChunk<Op> chunk(op, start);
+      chunk.template load_for_fold<Reuse::Unknown>();
+      return fold_loaded_chunk(op, chunk);
+    });
   }
-  if constexpr (Op::segmented)
-    return op.fold_chunks(next, end);
-  else
-    return fold_chunks(op, next, end, warps);
 }
 
-/// The fold of the values in lane 0 of the first `count` warps, in thread 0.
-template <class Op, class Acc> GF_INLINE Acc fold_warps(Op &op, Acc value, int count, Acc *totals) {
-  if (lane_index() == 0)
-    totals[op.warp] = value;
-  sync_block();
-  if (op.warp != 0)
-    return value;
-  if (lane_index() < count)
-    value = totals[lane_index()];
-  return warp_fold(op, value, count);
-}
+template <class Op> class FoldBlock {
+public:
+  using Acc = typename Op::Acc;
 
-/// The fold of every block's posted total, in thread 0.
-template <class Op, class Acc>
-GF_INLINE Acc fold_blocks(Op &op, const Board<Acc> &board, Acc *totals, u32 blocks) {
-  const u32 share = divide_up(blocks, static_cast<u32>(block_size()));
-  const auto threads = static_cast<int>(divide_up(blocks, share));
-  const u32 first = share * static_cast<u32>(thread_index());
-  Running<Op> running;
-#pragma unroll 1
-  for (u32 step = 0; step < share; ++step) {
+  /// It may use that many blocks for a row.
+  GF_INLINE FoldBlock(Op &op, i64 blocks)
+      : op_(op), shared_(layout::fold_shared(block_size(), sizeof(Acc))),
+        chunks_(static_cast<i64>(divide_up<u64>(length_of(op), chunk_size<Op>))),
+        warps_(block_size() / warp_size), blocks_(blocks) {
+    if constexpr (!Op::commutes) {
+      const layout::FoldShares shares = layout::fold_shares(chunks_, blocks, block_size());
+      warps_ = shares.warps;
+      share_height_ = shares.height;
+      blocks_ = shares.blocks;
+    } else if constexpr (Op::resized || Op::by_row) {
+      blocks_ = op_min(divide_up<i64>(op_max<i64>(chunks_, 1), warps_), blocks);
+    }
+  }
+
+  GF_INLINE i64 blocks() const { return blocks_; }
+  GF_INLINE Ticket &ticket() const { return *shared_at<Ticket>(shared_.ticket); }
+
+  /// As this block of the row. With several rows, the ticket that made it so is drawn already.
+  GF_INLINE void run(i64 block) {
+    u64 *scratch = op_.args.scratch;
+    // Drawing now hides the wait for the answer.
+    const u64 drawn = !Op::by_row && blocks_ > 1 && thread_index() == 0 ? draw(scratch) : 0;
+    const i64 shares = ((chunks_ - 1) >> share_height_) + 1;
+    const int warps = clamp_count(shares - (block * warps_), warps_);
     Acc total = {};
-    board.await(first + step, total, first + step < blocks);
-    if (first + step < blocks)
-      running.append(op, total);
+    if (op_.warp < warps)
+      total = fold_share((block * warps_) + op_.warp);
+    total = fold_warps(total, warps);
+    if (blocks_ > 1) {
+      if (thread_index() == 0) {
+        if (!Op::by_row)
+          ticket() = ticket_of(drawn, scratch, blocks_);
+        Board<Acc>(scratch, ticket()).post((op_.row * blocks_) + block, total);
+      }
+      sync_block();
+      if ((Op::by_row ? block : ticket().number) != blocks_ - 1)
+        return;
+      total = fold_blocks(Board<Acc>(scratch, ticket()));
+    }
+    if (thread_index() == 0) {
+      Running<Op> result = Running<Op>::from_seed(op_);
+      if (chunks_ > 0)
+        result.append(op_, total);
+      op_.finish(result.value, chunks_ > 0, op_.row, origin_of(op_) + length_of(op_));
+    }
   }
-  const Acc value = warp_fold(op, running.value, clamp_count(threads - (op.warp * warp_size), warp_size));
-  return fold_warps(op, value, divide_up(threads, warp_size), totals);
+
+private:
+  GF_INLINE Acc fold_share(i64 share) {
+    if constexpr (Op::commutes)
+      return fold_in_any_order(op_, share, blocks_ * warps_);
+    else
+      return fold_chunks(op_, share << share_height_, op_min((share + 1) << share_height_, chunks_));
+  }
+
+  /// The total of the values in lane 0 of the first `count` warps, in thread 0.
+  GF_INLINE Acc fold_warps(Acc value, int count) {
+    Acc *totals = shared_at<Acc>(shared_.warp_totals);
+    if (lane_index() == 0)
+      totals[op_.warp] = value;
+    sync_block();
+    if (op_.warp != 0)
+      return value;
+    if (lane_index() < count)
+      value = totals[lane_index()];
+    return warp_fold(op_, value, count);
+  }
+
+  /// The total of what the row's blocks have posted, in thread 0. A warp takes 32 of them in a step.
+  GF_INLINE Acc fold_blocks(const Board<Acc> &board) {
+    const auto steps = static_cast<int>(divide_up<u32>(static_cast<u32>(blocks_), warp_size));
+    const int height = layout::share_height(steps, block_size() / warp_size);
+    const int first = op_.warp << height;
+    Acc total = {};
+    if (first < steps)
+      total = fold_steps(op_, first, op_min(first + (1 << height), steps), [&](u32 step) {
+        const int count = clamp_count(blocks_ - (step * warp_size), warp_size);
+        Acc posted = {};
+        board.await((op_.row * blocks_) + (step * warp_size) + lane_index(), posted, lane_index() < count);
+        return warp_fold(op_, posted, count);
+      });
+    return fold_warps(total, ((steps - 1) >> height) + 1);
+  }
+
+  Op &op_;
+  layout::FoldShared shared_;
+  i64 chunks_;
+  /// Those that take a share.
+  int warps_;
+  i64 blocks_;
+  int share_height_ = 0;
+};
+
+/// Blocks that share a row are numbered by ticket, so that its last one waits only for those that have
+/// started.
+template <class Op> GF_INLINE void fold_rows(Op &op) {
+  FoldBlock<Op> block(op, op_max<i64>(grid_size() / op.segments(), 1));
+  const i64 jobs = block.blocks() * op.segments();
+  i64 job = block_index();
+  if (job < jobs && block.blocks() > 1) {
+    if (thread_index() == 0)
+      block.ticket() = ticket_of(draw(op.args.scratch), op.args.scratch, jobs);
+    sync_block();
+    job = block.ticket().number;
+  }
+#pragma unroll 1
+  for (; job < jobs; job += grid_size()) {
+    op.row = job / block.blocks();
+    block.run(job % block.blocks());
+    sync_block();
+  }
 }
 
 template <class Op> GF_INLINE void fold(Op &op) {
-  using Acc = typename Op::Acc;
-  const layout::FoldShared shared = layout::fold_shared(block_size(), sizeof(Acc));
-  Acc *totals = shared_at<Acc>(shared.warp_totals);
-  const int warps = block_size() / warp_size;
-  const i64 chunks = divide_up<i64>(op.size(), chunk_size<Op>);
-  const i64 blocks =
-      Op::resized ? clamp_count(divide_up<i64>(chunks + (chunks == 0), warps), static_cast<int>(grid_size()))
-                  : grid_size();
-  if (Op::resized && block_index() >= blocks)
-    return;
-
-  // Drawing now hides the wait for the answer.
-  const u64 number = blocks > 1 && thread_index() == 0 ? draw(op.args.scratch) : 0;
-  Acc total = fold_warps(op, fold_share(op, chunks, blocks),
-                         clamp_count(chunks - (block_index() * warps), warps), totals);
-  if (blocks > 1) {
-    auto *ticket = shared_at<Ticket>(shared.ticket);
-    if (thread_index() == 0) {
-      const Ticket drawn = ticket_of(number, op.args.scratch, blocks);
-      Board<Acc>(op.args.scratch, drawn).post(block_index(), total);
-      *ticket = drawn;
-    }
-    sync_block();
-    if (ticket->number != blocks - 1)
-      return;
-    total = fold_blocks(op, Board<Acc>(op.args.scratch, *ticket), totals, static_cast<u32>(blocks));
-  }
-  if (thread_index() == 0) {
-    Running<Op> result = Running<Op>::from_seed(op);
-    if (op.size() > 0)
-      result.append(op, total);
-    op.finish(result.value, op.size() > 0, 0, op.size());
+  if constexpr (Op::by_row) {
+    fold_rows(op);
+  } else if (FoldBlock<Op> block(op, grid_size()); block_index() < block.blocks()) {
+    block.run(block_index());
   }
 }
 

@@ -1,11 +1,15 @@
 // What generated code builds on. It derives `Op` from `OpBase`, and a skeleton then finds these in it:
 //
 //   rows, width          items per thread, as packs and elements per pack
-//   seeded, commutes, reversed, finishes, and the constants below
+//   scans, seeded, reversed, finishes, and the constants below
+//   commutes             whether any order of the operands gives the same bits
+//   has_sums, only_sums  whether any of the accumulator's leaves are float sums, and whether all are
+//   rounds               whether another leaf's bits depend on how its operands nest
+//   by_row, row, team    whether it takes rows apart, the one that a thread is in, and a row's lanes or 0
 //   Acc, In, Out         the accumulator, and one pack of each stream that is read or written
 //   element_streams, each_streams, outputs    call a visitor with each pack and its array
 //   inputs_aligned, outputs_aligned
-//   element, combine, seed, choose, emit, finish
+//   element, combine, seed, choose, sum_leaves, emit, finish
 //
 // A skeleton's own header lists what more it needs.
 #pragma once

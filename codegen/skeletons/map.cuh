@@ -18,7 +18,7 @@ template <class Op, class Visit> GF_INLINE void for_each_chunk(Op &op, Visit vis
     FullChunk<Op> chunk(op, start);
     load_and_visit(chunk);
   }
-  for_each_partial_row(op, start, load_and_visit);
+  for_each_partial_row(op, start, [&](PartialRow<Op> &row, int) { load_and_visit(row); });
 }
 
 template <class Op> GF_INLINE void map(Op &op) {

@@ -1,11 +1,10 @@
-// Finding segments by their offsets, for the two skeletons that have them. Rows that are too few for the rows
-// skeleton count as segments of one length.
+// Finding segments by their offsets, for the two skeletons that have them.
 //
 // Whoever marks a segment also inspects it: checks its offsets, and finishes it if it is empty. So the
 // offsets need no pass of their own. Only long runs of empty segments are skipped, in whole batches, and the
 // grid shares those out. Bad offsets give nonsense, but never an access out of range or a loop without end.
 //
-// It needs in `Op`: uniform, segments, row_length, and unless uniform boundary and audit.
+// It needs in `Op`: segments, boundary and audit.
 #pragma once
 
 #include "scalar.cuh"
@@ -27,12 +26,7 @@ template <class Op> struct WithOffsets : Op {
     i64 last;
   };
 
-  GF_INLINE i64 start_of(i64 segment) {
-    if constexpr (Op::uniform)
-      return segment * this->row_length();
-    else
-      return this->boundary(segment);
-  }
+  GF_INLINE i64 start_of(i64 segment) { return this->boundary(segment); }
 
   /// It is within the elements even if the offsets are bad.
   GF_INLINE i64 end_of(i64 segment) {
@@ -43,10 +37,6 @@ template <class Op> struct WithOffsets : Op {
   /// The last segment in the range that starts at or before `index`. That is the one that holds it. Each step
   /// waits for memory once, however many `Probes` it makes.
   template <int Probes = 1> GF_INLINE i64 search(i64 index, Range range) {
-    if constexpr (Op::uniform) {
-      const i64 beyond = index - start_of(range.first);
-      return range.first + (beyond < this->row_length() ? 0 : static_cast<u64>(beyond) / this->row_length());
-    }
 #pragma unroll 1
     while (range.first < range.last) {
       const i64 step = step_for(range, Probes);
@@ -62,8 +52,6 @@ template <class Op> struct WithOffsets : Op {
   /// The same among all segments, by one thread or by a whole warp.
   template <bool Together> GF_INLINE i64 seek(i64 index) {
     const Range all{0, this->segments() - 1};
-    if constexpr (Op::uniform)
-      return search(index, all);
     // Where equal lengths would put it.
     const i64 guess =
         op_min(all.last, static_cast<i64>(static_cast<f64>(index) * static_cast<f64>(all.last + 1) /
@@ -78,13 +66,11 @@ template <class Op> struct WithOffsets : Op {
   }
 
   GF_INLINE void inspect(i64 segment, i64 start, i64 end) {
-    if constexpr (!Op::uniform) {
-      if (start < end)
-        return;
-      this->audit(segment);
-      if (Op::finishes && start == end)
-        Op::finish(Running<Op>::from_seed(*this).value, false, segment, end_of(segment));
-    }
+    if (start < end)
+      return;
+    this->audit(segment);
+    if (Op::finishes && start == end)
+      Op::finish(Running<Op>::from_seed(*this).value, false, segment, end_of(segment));
   }
 
   /// The first batch from this one on that may hold an element, by the whole warp. `inspect_skipped` takes
@@ -108,13 +94,12 @@ template <class Op> struct WithOffsets : Op {
   /// Inspects the outermost offsets, and each batch that ends no later than it starts.
   GF_INLINE void inspect_skipped() {
     const i64 count = this->segments();
-    if constexpr (!Op::uniform)
-      if ((Op::has_loops || block_index() == 0) && thread_index() < 2 && count > 0)
-        this->audit(thread_index() * (count - 1));
+    if ((Op::has_loops || block_index() == 0) && thread_index() < 2 && count > 0)
+      this->audit(thread_index() * (count - 1));
     const i64 warps = block_size() / warp_size;
 #pragma unroll 1
-    for (i64 first = ((block_index() * warps) + this->warp) * warp_size * batch_size;
-         !Op::uniform && first < count; first += grid_size() * warps * warp_size * batch_size) {
+    for (i64 first = ((block_index() * warps) + this->warp) * warp_size * batch_size; first < count;
+         first += grid_size() * warps * warp_size * batch_size) {
       const i64 own = first + (i64{lane_index()} * batch_size);
       u32 skipped = ballot(own < count && start_of(own) >= start_of(op_min(own + batch_size, count)));
 #pragma unroll 1

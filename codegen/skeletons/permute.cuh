@@ -189,7 +189,7 @@ template <class Op, class Visit> GF_INLINE void for_each_chunk_from_last(Op &op,
   const i64 chunks = divide_up<i64>(op.size(), chunk_size<Op>);
   i64 start = (chunks - 1 - (block_index() * warps + op.warp)) * chunk_size<Op>;
   if (start >= 0 && !is_full(op, start)) {
-    for_each_partial_row(op, start, load_and_visit);
+    for_each_partial_row(op, start, [&](PartialRow<Op> &row, int) { load_and_visit(row); });
     start -= stride;
   }
 #pragma unroll 1
@@ -209,7 +209,7 @@ template <class Op> GF_INLINE void permute(Op &op) {
     for (int row = 0; row < Chunk::count; ++row) {
 #pragma unroll
       for (int k = 0; k < Op::width; ++k) {
-        const i64 offset = rows.holds(k) ? rows.destination(row, k) : -1;
+        const i64 offset = rows.holds(row, k) ? rows.destination(row, k) : -1;
         typename Op::Acc value = {};
         if (offset >= 0)
           value = rows.element(row, k);

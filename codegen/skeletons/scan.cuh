@@ -1,4 +1,4 @@
-// Scan, in one pass over memory, with the same bits on every run.
+// Scan, in one pass over memory. With several rows, each has its own tiles and its own tree.
 //
 // A tile cannot be scanned until all tiles before it are totalled, and waiting for that leaves memory idle.
 // So the grid may have `lag` more blocks than tiles. Block b starts on tile b, but scans tile b - lag, which
@@ -12,22 +12,29 @@
 // and wait only for lower numbers, so they cannot deadlock.
 #pragma once
 
-#include "chunk_fold.cuh"
-#include "counting.cuh"
+#include "chunk_scan.cuh"
 #include "look_back.cuh"
-#include "side_fold.cuh"
 
 namespace gridfold::device {
+
+template <class Op> GF_INLINE layout::ScanShared scan_shared_for() {
+  return layout::scan_shared(block_size(), sizeof(typename Op::Acc), SideFold<Op>::bytes, Op::has_sums);
+}
 
 template <class Op> class ScanBlock {
 public:
   using Acc = typename Op::Acc;
 
-  GF_INLINE ScanBlock(Op &op, Ticket ticket, i64 tiles, i64 lag)
-      : op_(op), shared_(layout::scan_shared(block_size(), sizeof(Acc), SideFold<Op>::bytes)),
-        ticket_(ticket), board_(op.args.scratch, ticket), side_(op),
-        workers_(layout::scan_workers(block_size())), tiles_(tiles), scanned_(ticket.number - lag),
-        totalled_(Op::totals_ahead ? ticket.number : scanned_) {}
+  GF_INLINE ScanBlock(Op &op, Ticket ticket, int tiles, int lag)
+      : op_(op), shared_(scan_shared_for<Op>()), ticket_(ticket), side_(op),
+        workers_(layout::scan_workers(block_size())), tiles_(tiles), row_tiles_(tiles),
+        scanned_(static_cast<int>(ticket.number) - lag),
+        totalled_(Op::totals_ahead ? static_cast<int>(ticket.number) : scanned_) {
+    if constexpr (Op::by_row)
+      row_tiles_ /= static_cast<int>(op.segments());
+    if constexpr (Op::segmented)
+      op.tiles = tiles;
+  }
 
   GF_INLINE void run() {
     if (op_.warp == workers_) {
@@ -40,66 +47,91 @@ public:
       op_.mark_tile({beyond_slots(), ticket_}, totalled_, scanned_);
     if constexpr (Op::totals_ahead) {
       if (totalled_ != scanned_ && posts_total())
-        total_ahead();
-    } else if (ticket_.number != scanned_) {
-      prefetch_chunk(op_, chunk_start(ticket_.number));
+        total_ahead(enter(totalled_));
+    } else if (const auto ahead = static_cast<int>(ticket_.number); ahead != scanned_ && ahead < tiles_) {
+      prefetch_chunk(op_, chunk_start(enter(ahead)));
     }
     if (scanned_ < 0)
       return;
     if constexpr (Op::segmented)
       barrier_wait<marks_written>(workers_ * warp_size);
-    if (const i64 start = chunk_start(scanned_); is_full(op_, start))
-      scan_full_chunk(start);
+    const Tile tile = enter(scanned_);
+    if (is_full(op_, chunk_start(tile)))
+      scan_full_chunk(tile);
     else
-      scan_partial_chunk(start);
+      scan_partial_chunk(tile);
     if constexpr (Op::reduces)
-      finish_side_fold();
+      finish_side_fold(tile);
   }
 
 private:
   static constexpr int totals_written = 1;
-  static constexpr int carry_written = 2;
+  static constexpr int with_spare_warp = 2;
   static constexpr int marks_written = 3;
 
-  /// The scratch for a side fold's tree, or for the segments' edges.
-  GF_INLINE u64 *beyond_slots() const {
-    return op_.args.scratch + (layout::scan_slots(tiles_).count * word_count<Acc>);
+  /// Goes to the row of one of the kernel's tiles.
+  GF_INLINE Tile enter(int tile) {
+    if constexpr (Op::by_row) {
+      op_.row = tile / row_tiles_;
+      tile %= row_tiles_;
+    }
+    return tile_of(op_, tile, row_tiles_, workers_);
   }
 
-  GF_INLINE i64 chunk_start(i64 tile) const { return (tile * workers_ + op_.warp) * chunk_size<Op>; }
+  GF_INLINE i64 chunk_start(const Tile &tile) const {
+    return i64{tile.first_chunk + op_.warp} * chunk_size<Op>;
+  }
 
-  /// Nothing needs the total of the last tile.
-  GF_INLINE bool posts_total() const { return totalled_ >= 0 && totalled_ + 1 < tiles_; }
+  /// The scratch that follows the trees of that many rows.
+  GF_INLINE u64 *after_trees(i64 rows) const {
+    return op_.args.scratch +
+           (rows * layout::tree_slots(row_tiles_, workers_, is_exact<Op>) * word_count<Acc>);
+  }
+  /// For a side fold's tree, or for the segments' edges. A kernel with either has one row.
+  GF_INLINE u64 *beyond_slots() const { return after_trees(1); }
+
+  GF_INLINE Board<Acc> board() const { return {after_trees(op_.row), ticket_}; }
+
+  GF_INLINE Findings<Op> findings(const Tile &tile) const {
+    return {tile, shared_at<Acc>(shared_.carries), shared_at<Acc>(shared_.nodes)};
+  }
+
+  /// Nothing needs the total of a row's last tile.
+  GF_INLINE bool posts_total() const {
+    return totalled_ >= 0 && totalled_ + 1 < tiles_ && (!Op::by_row || (totalled_ + 1) % row_tiles_ != 0);
+  }
 
   GF_INLINE void look_back() {
-    LookBack<Op> look(op_, board_, tiles_);
-    if (posts_total() && (totalled_ + 1) % layout::group_tiles == 0)
-      look.close_group(totalled_ / layout::group_tiles);
+    if (totalled_ != scanned_ && posts_total()) {
+      const Tile ahead = enter(totalled_);
+      ScanTree<Op>(op_, board(), ahead).close_groups();
+    }
     if (scanned_ < 0)
       return;
-    const Running<Op> carry = look.before_tile(scanned_);
-    if (lane_index() == 0)
-      *shared_at<Acc>(shared_.carry) = carry.value;
-    barrier_wait<carry_written>(block_size());
+    const Tile tile = enter(scanned_);
+    LookBack<Op>(op_, findings(tile), board()).run(totalled_ == scanned_ && posts_total(), [&] {
+      barrier_wait<with_spare_warp>(block_size());
+      return shared_at<Acc>(shared_.warp_totals);
+    });
+    barrier_wait<with_spare_warp>(block_size());
   }
 
   /// In lane 0.
   GF_INLINE Acc fold_ahead(i64 start) {
-    // Only a reversed scan has a partial chunk before its last tile.
-    if (Running<Op> total; Op::reversed && !is_full(op_, start)) {
-      append_partial_chunk(op_, total, start);
-      return total.value;
-    }
+    // Only a reversed scan has chunks that are not full before its last tile.
+    if constexpr (Op::reversed)
+      if (!is_full(op_, start))
+        return start + chunk_size<Op> > begin_position(op_) ? fold_partial_chunk(op_, start) : Acc{};
     FullChunk<Op> chunk(op_, start);
     chunk.template load_for_fold<Reuse::Soon>();
     if constexpr (Op::counts)
-      return Tally<Op>(chunk).total();
+      return ChunkScan<Op, FullChunk<Op>>(op_, chunk).total();
     else
       return fold_loaded_chunk(op_, chunk);
   }
 
-  GF_INLINE void total_ahead() {
-    const i64 start = chunk_start(totalled_);
+  GF_INLINE void total_ahead(const Tile &tile) {
+    const i64 start = chunk_start(tile);
     Acc total;
     if constexpr (Op::segmented) {
       op_.is_totalling = true;
@@ -111,178 +143,73 @@ private:
     Acc *totals = shared_at<Acc>(shared_.totals_ahead);
     if (lane_index() == 0)
       totals[op_.warp] = total;
-    post_total(totals);
-  }
-
-  /// The fold of the first `count` warps' totals, in lane 0.
-  GF_INLINE Acc fold_totals(const Acc *totals, int count) {
-    return warp_fold(op_, totals[lane_index() < count ? lane_index() : 0], count);
-  }
-
-  GF_INLINE void post_total(const Acc *totals) {
     // Only warp 0 needs to wait. But if the others merely arrive here and go on to the next barrier,
     // racecheck reports hazards across that one.
     barrier_wait<totals_written>(workers_ * warp_size);
     if (op_.warp != 0)
       return;
-    const Acc total = fold_totals(totals, workers_);
-    if (lane_index() == 0)
-      board_.post(totalled_, total);
+    ScanTree<Op> tree(op_, board(), tile);
+    tree.post(tree.sweep_units(totals[op_min(lane_index(), workers_ - 1)], tile.held()));
   }
 
-  /// Hands in the total of this warp's chunk, from lane 0, and waits for the others' and for the look-back.
+  /// Hands in the total of this warp's chunk, from lane 0, and waits until what comes before it is known.
   GF_INLINE void share_total(const Acc &total) {
-    Acc *totals = shared_at<Acc>(shared_.warp_totals);
     if (lane_index() == 0)
-      totals[op_.warp] = total;
-    if (totalled_ == scanned_ && posts_total())
-      post_total(totals);
-    barrier_wait<carry_written>(block_size());
+      shared_at<Acc>(shared_.warp_totals)[op_.warp] = total;
+    barrier_wait<with_spare_warp>(block_size());
+    barrier_wait<with_spare_warp>(block_size());
   }
 
-  /// All that comes before this warp's chunk.
-  GF_INLINE Running<Op> warp_carry() {
-    Running<Op> carry{*shared_at<Acc>(shared_.carry), Op::seeded || scanned_ > 0};
-    if (op_.warp > 0)
-      carry.append(op_, shuffle(fold_totals(shared_at<Acc>(shared_.warp_totals), op_.warp), 0));
-    return carry;
-  }
-
-  /// One lane's part of a row.
-  struct ScannedPack {
-    Acc elements[Op::width] = {};
-    Running<Op> before;
-  };
-
-  /// Scans a row across the warp, carrying on from `running` and advancing it.
-  template <bool Full>
-  GF_INLINE void scan_row(Rows<Op, Full> &rows, int row, Running<Op> &running, ScannedPack &pack) {
-    Running<Op> total;
-#pragma unroll
-    for (int k = 0; k < Op::width; ++k) {
-      if (!rows.holds(k))
-        continue;
-      pack.elements[k] = rows.element(row, k);
-      total.append(op_, pack.elements[k]);
-    }
-    const Acc through_pack = warp_scan(op_, total.value, rows.lanes());
-    const Acc through_neighbour = shuffle_up(through_pack, 1);
-    pack.before = running;
-    if (lane_index() > 0 && lane_index() < rows.lanes())
-      pack.before.append(op_, through_neighbour);
-    running.append(op_, shuffle(through_pack, rows.lanes() - 1));
-  }
-
-  /// `running` is all that comes before this lane's pack.
-  template <bool Full>
-  GF_INLINE void emit_row(Rows<Op, Full> &rows, int row, const ScannedPack &pack, Running<Op> running) {
-    typename Op::Out out;
-#pragma unroll
-    for (int k = 0; k < Op::width; ++k) {
-      if (!rows.holds(k))
-        continue;
-      const Acc before = running.value;
-      running.append(op_, pack.elements[k]);
-      if constexpr (Op::reduces)
-        side_.append(rows.emit(out, row, k, before, running.value));
-      else
-        rows.emit(out, row, k, before, running.value);
-    }
-    if constexpr (Op::reduces)
-      side_.end_row(rows.lanes());
-    rows.template store<Reuse::Never>(out, row);
-    // The pack that holds the last position has the total.
-    if (Op::finishes && row == Rows<Op, Full>::count - 1) {
-      const i64 first = rows.index(row, 0);
-      if (Op::reversed ? first == Op::width - 1 : first < op_.size() && first + Op::width >= op_.size())
-        op_.finish(running.value, true, 0, op_.size());
-    }
-  }
-
-  /// The chunk stays in registers while the warp waits for its carry.
-  GF_INLINE void scan_full_chunk(i64 start) {
-    FullChunk<Op> chunk(op_, start);
+  GF_INLINE void scan_full_chunk(const Tile &tile) {
+    FullChunk<Op> chunk(op_, chunk_start(tile));
     chunk.template load_all<Reuse::Never>();
-    if constexpr (Op::counts)
-      count_loaded_chunk(chunk);
-    else
-      scan_loaded_chunk(chunk);
+    ChunkScan<Op, FullChunk<Op>> scan(op_, chunk);
+    share_total(scan.total());
+    scan.prepend(findings(tile).nodes_before(op_.warp));
+    scan.emit(findings(tile).carry(op_.warp), side_);
   }
 
-  GF_INLINE void count_loaded_chunk(FullChunk<Op> &chunk) {
-    Tally<Op> tally(chunk);
-    share_total(tally.total());
-    const Running<Op> carry = warp_carry();
-#pragma unroll
-    for (int row = 0; row < Op::rows; ++row) {
-      ScannedPack pack{{}, carry};
-      pack.before.append(op_, tally.pass_row(row, pack.elements));
-      emit_row(chunk, row, pack, pack.before);
-    }
+  /// A reversed scan's partial chunk comes first, and needs no carry. A forward scan's comes last, and
+  /// nothing needs its total.
+  GF_INLINE void scan_partial_chunk(const Tile &tile) {
+    if constexpr (!Op::reversed)
+      share_total({});
+    ScanSteps<Op> steps(op_,
+                        Op::reversed ? Running<Op>{{}, Op::counts} : findings(tile).carry(op_.warp).before);
+    for_each_partial_row(op_, chunk_start(tile), [&](PartialRow<Op> &row, int number) {
+      row.template load_all<Reuse::Unknown>();
+      ChunkScan<Op, PartialRow<Op>> scan(op_, row);
+      scan.prepend(steps.nodes());
+      if constexpr (!Op::reversed)
+        scan.prepend(findings(tile).nodes_before(op_.warp));
+      if constexpr (Op::reduces)
+        side_.next_row = number;
+      scan.emit(steps.pass(scan.total(), number + 1), side_);
+    });
+    if constexpr (Op::reversed)
+      share_total(tile.held().holds(op_.warp) ? steps.total() : Acc{});
   }
 
-  GF_INLINE void scan_loaded_chunk(FullChunk<Op> &chunk) {
-    ScannedPack packs[Op::rows];
-    Running<Op> total;
-#pragma unroll
-    for (int row = 0; row < Op::rows; ++row)
-      scan_row(chunk, row, total, packs[row]);
-    share_total(total.value);
-    const Running<Op> carry = warp_carry();
-#pragma unroll
-    for (int row = 0; row < Op::rows; ++row) {
-      Running<Op> running = carry;
-      if (packs[row].before.any)
-        running.append(op_, packs[row].before.value);
-      emit_row(chunk, row, packs[row], running);
-    }
-  }
-
-  /// The chunk is scanned twice, by one copy of the code: for its total, and again once the carry is known.
-  GF_INLINE void scan_partial_chunk(i64 start) {
-    Running<Op> running;
-#pragma unroll 1
-    for (bool has_carry = false;; has_carry = true) {
-      for_each_partial_row(op_, start, [&](PartialRow<Op> &row) {
-        row.template load_all<Reuse::Unknown>();
-        ScannedPack pack;
-        scan_row(row, 0, running, pack);
-        if (has_carry)
-          emit_row(row, 0, pack, pack.before);
-      });
-      if (has_carry)
-        return;
-      share_total(running.value);
-      if (start >= end_position(op_))
-        return;
-      running = warp_carry();
-    }
-  }
-
-  GF_INLINE void finish_side_fold() {
-    using Sum = typename Op::Sum;
-    Sum *sums = shared_at<Sum>(shared_.reductions);
-    if (const Sum sum = side_.warp_total(); lane_index() == 0)
-      sums[op_.warp] = sum;
+  GF_INLINE void finish_side_fold(const Tile &tile) {
+    using Side = typename Op::Side;
+    Side *totals = shared_at<Side>(shared_.reductions);
+    if (const Side total = side_.warp_total(); lane_index() == 0)
+      totals[op_.warp] = total;
     barrier_wait<totals_written>(workers_ * warp_size);
-    if (op_.warp != 0)
-      return;
-    const int warps =
-        clamp_count(divide_up<i64>(end_position(op_) - chunk_start(scanned_), chunk_size<Op>), workers_);
-    side_.join_tiles(sums[lane_index() < warps ? lane_index() : 0], warps,
-                     Board<Sum>(beyond_slots(), ticket_), scanned_, tiles_);
+    if (op_.warp == 0)
+      side_.join_tiles(totals[op_min(lane_index(), workers_ - 1)], {beyond_slots(), ticket_}, tile);
   }
 
   Op &op_;
   layout::ScanShared shared_;
   Ticket ticket_;
-  Board<Acc> board_;
   SideFold<Op> side_;
   int workers_;
-  i64 tiles_;
+  int tiles_;
+  int row_tiles_;
   /// Negative if the block scans no tile.
-  i64 scanned_;
-  i64 totalled_;
+  int scanned_;
+  int totalled_;
 };
 
 template <class Op> GF_INLINE void scan(Op &op) {
@@ -303,11 +230,11 @@ template <class Op> GF_INLINE void scan(Op &op) {
     if (block_index() >= tiles + lag)
       return;
   }
-  auto *ticket = shared_at<Ticket>(layout::scan_shared(block_size(), 0, 0).ticket);
+  auto *ticket = shared_at<Ticket>(scan_shared_for<Op>().ticket);
   if (thread_index() == 0)
     *ticket = ticket_of(draw(op.args.scratch), op.args.scratch, tiles + lag);
   sync_block();
-  ScanBlock<Op>(op, *ticket, tiles, lag).run();
+  ScanBlock<Op>(op, *ticket, static_cast<int>(tiles), static_cast<int>(lag)).run();
 }
 
 } // namespace gridfold::device

@@ -2,7 +2,7 @@
 // empty the segments are.
 //
 // A warp goes through its share with the offsets beside it. It marks in shared memory where segments end in a
-// chunk, scans each row with a restart at each mark, and writes the segments that lie wholly within its
+// chunk, gives each end the tree's total of its segment, and writes the segments that lie wholly within its
 // share. What is left is a span: the part before its first end, and the part after its last. Joining two
 // spans completes one more segment.
 #pragma once
@@ -50,9 +50,10 @@ template <class Op> class ShareOfSegments {
 public:
   using Elements = SegmentElements<Op>;
   using Acc = typename Op::Acc;
+  using Mark = typename UnsignedOfSize<Op::mark_bytes>::Type;
 
   GF_INLINE ShareOfSegments(Elements &op, i64 start)
-      : op_(op), marks_(shared_at<u32>(
+      : op_(op), marks_(shared_at<Mark>(
                             layout::marks_offset(layout::fold_shared(block_size(), sizeof(Span<Op>)).bytes)) +
                         (op.warp * chunk_size<Op>)),
         first_(start == 0 ? 0 : op.template seek<true>(start)), next_(first_),
@@ -68,7 +69,8 @@ public:
     FullChunk<Elements> chunk(op_, start);
     chunk.template load_for_fold<Reuse::Unknown>();
     if (next_end_ > start + chunk_size<Op>) {
-      tail_.append(op_, shuffle(fold_loaded_chunk(op_, chunk), 0));
+      stack_fresh();
+      tail_.push(op_, fold_loaded_chunk(op_, chunk), rows_ += Op::rows);
       return;
     }
     mark(start, chunk_size<Op>);
@@ -79,7 +81,7 @@ public:
   }
 
   GF_INLINE void take_partial_chunk(i64 start) {
-    for_each_partial_row(op_, start, [&](PartialRow<Elements> &row) {
+    for_each_partial_row(op_, start, [&](PartialRow<Elements> &row, int) {
       op_.cursor = next_;
       row.template load_for_fold<Reuse::Unknown>();
       mark(start, clamp_count(op_.size() - start, row_size<Op>));
@@ -91,21 +93,23 @@ public:
 
   /// Bad offsets can make the next share, from `start`, begin at a later segment than this one has reached.
   GF_INLINE void inspect_gap(i64 start) {
-    if constexpr (!Op::uniform)
-      op_.inspect_range(next_, start < op_.size() ? op_.template seek<true>(start) + 1 : op_.segments());
+    op_.inspect_range(next_, start < op_.size() ? op_.template seek<true>(start) + 1 : op_.segments());
   }
 
-  GF_INLINE Span<Op> span() const {
+  GF_INLINE Span<Op> span() {
+    stack_fresh();
     const u32 holder = ballot(head_.any);
-    return {(holder != 0 ? 2 * (first_ + 1) : 0) + (tail_.any ? 1 : 0),
-            shuffle(head_.value, static_cast<int>(op_ctz(holder)) % warp_size), tail_.value};
+    const bool has_tail = tail_.heights != 0;
+    return {(holder != 0 ? 2 * (first_ + 1) : 0) + (has_tail ? 1 : 0),
+            shuffle(head_.value, static_cast<int>(op_ctz(holder)) % warp_size),
+            has_tail ? tail_.total(op_) : Acc{}};
   }
 
 private:
   /// For each element that ends a segment, one more than that segment's distance from the cursor. Otherwise
   /// 0.
-  struct alignas(Op::width < 4 ? 4 * Op::width : 16) Marks {
-    u32 at[Op::width];
+  struct alignas(sizeof(Mark) * Op::width < 16 ? sizeof(Mark) * Op::width : 16) Marks {
+    Mark at[Op::width];
   };
 
   GF_INLINE Marks &pack_marks(int row) {
@@ -119,7 +123,7 @@ private:
       const u32 before = reached;
       if (!mark_batch(lowest, count, reached))
         break;
-      if (!Op::uniform && reached == before && next_ < op_.segments())
+      if (reached == before && next_ < op_.segments())
         next_ = op_max(next_, op_.skip_empty_batches(next_ / batch_size) * batch_size);
     }
     next_end_ = op_.start_of(op_min(next_ + 1, op_.segments()));
@@ -144,7 +148,7 @@ private:
           leading_lanes(place <= count && start <= end && (round * warp_size) + lane_index() < left);
       if (const i64 segment = next_ + lane_index(); lane_index() < passed) {
         if (start < end)
-          marks_[end - 1] = static_cast<u32>(segment - op_.cursor) + 1;
+          marks_[end - 1] = static_cast<Mark>(segment - op_.cursor) + 1;
         else
           op_.inspect(segment, op_.start_of(segment), ends[round]);
       }
@@ -156,68 +160,104 @@ private:
     return true;
   }
 
-  GF_INLINE void close(const Acc &value, u32 mark) {
+  GF_INLINE void close(const Acc &value, Mark mark) {
     if (const i64 segment = op_.cursor + mark - 1; segment == first_)
       head_ = {value, true};
     else
       op_.complete(value, segment);
   }
 
-  template <bool Full> GF_INLINE void take_row(Rows<Elements, Full> &rows, int row) {
+  template <class Chunk> GF_INLINE void take_row(Chunk &chunk, int row) {
+    constexpr int width = Op::width;
     const Marks marks = pack_marks(row);
     pack_marks(row) = {};
+    // Each element gets the total of its segment so far within the pack.
+    Acc through[width];
+    take_pack<Elements>(chunk, row, through);
+#pragma unroll
+    for (int distance = 1; distance < width; distance *= 2) {
+      bool is_cut = false;
+#pragma unroll
+      for (int k = 1; k < width; ++k) {
+        is_cut = marks.at[k - 1] != 0 || (is_cut && k % distance != 0);
+        if ((k & distance) != 0 && !is_cut && chunk.holds(row, k))
+          through[k] = op_.combine(through[(k & -distance) - 1], through[k]);
+      }
+    }
     // What comes up to this lane's first end needs the earlier lanes, and what follows its last is for the
     // later ones.
-    Acc lead = {};
-    u32 lead_mark = 0;
-    Running<Op> own;
+    Acc lead = through[width - 1];
+    Mark lead_mark = 0;
 #pragma unroll
-    for (int k = 0; k < Op::width; ++k) {
-      if (rows.holds(k))
-        own.append(op_, rows.element(row, k));
+    for (int k = 0; k < width; ++k) {
       if (marks.at[k] == 0)
         continue;
       if (lead_mark != 0) {
-        op_.complete(own.value, op_.cursor + marks.at[k] - 1);
+        op_.complete(through[k], op_.cursor + marks.at[k] - 1);
       } else {
-        lead = own.value;
+        lead = through[k];
         lead_mark = marks.at[k];
       }
-      own.any = false;
     }
-    Running<Op> before = advance(own, lead_mark != 0, rows.lanes());
-    if (lead_mark != 0) {
-      before.append(op_, lead);
-      close(before.value, lead_mark);
-    }
+    join_lanes(lead, lead_mark,
+               {through[width - 1], marks.at[width - 1] == 0 && chunk.holds(row, width - 1)});
   }
 
-  /// Moves the tail past a row. Returns what the segment that enters this lane holds so far.
-  GF_INLINE Running<Op> advance(const Running<Op> &own, bool has_end, int lanes) {
+  /// Completes the segment that ends first in each lane, and moves the tail past the row. In a lane with no
+  /// end, `lead` and `rest` are both its whole pack.
+  GF_INLINE void join_lanes(Acc lead, Mark lead_mark, const Running<Op> &rest) {
     const int lane = lane_index();
-    const u32 holding = ballot(own.any);
-    const u32 ends = ballot(has_end) & (~0U >> (warp_size - 1 - lane));
-    const int last_end = warp_size - 1 - leading_zeros(ends);
-    const int from = ends == 0 ? 0 : last_end + static_cast<int>(((holding >> last_end) & 1) ^ 1);
-    Acc value = scan_runs(op_, own.value, AllLanes(), lane, from, lanes);
-    if (ends == 0 && tail_.any && lane < lanes)
-      value = op_.combine(tail_.value, value);
-    Running<Op> before{shuffle_up(value, 1), (((holding << 1) >> lane) & 1) != 0};
-    if (lane == 0)
-      before = tail_;
-    tail_ = {shuffle(value, lanes - 1), ((holding >> (lanes - 1)) & 1) != 0};
-    return before;
+    const bool has_end = lead_mark != 0;
+    const u32 ends = ballot(has_end);
+    const u32 rests = ballot(rest.any);
+    const u32 earlier_ends = ends & ((1U << lane) - 1);
+    const int last_end = highest_bit(earlier_ends | 1);
+    const int first_lane = earlier_ends == 0 ? 0 : last_end + static_cast<int>((~rests >> last_end) & 1);
+    const int from = has_end || rest.any ? first_lane : warp_size;
+#pragma unroll step_unroll < Acc>
+    for (int distance = 1; distance < warp_size; distance *= 2) {
+      const int sibling = left_sibling(lane, distance);
+      if (const Acc left = shuffle(Op::choose(has_end, rest.value, lead), sibling); sibling >= from)
+        lead = op_.combine(left, lead);
+    }
+    if (ends == 0) {
+      stack_fresh();
+      ++rows_;
+      if (rests >> (warp_size - 1) != 0)
+        tail_.push(op_, lead, rows_, warp_size - 1);
+      return;
+    }
+    const bool is_first = has_end && earlier_ends == 0;
+    const Acc last = shuffle(Op::choose(has_end, rest.value, lead), warp_size - 1);
+    if (is_first && fresh_.any)
+      lead = op_.combine(fresh_.value, lead);
+    lead = tail_.prepend(op_, tail_.heights, lead, is_first);
+    tail_.heights = 0;
+    if (has_end)
+      close(lead, lead_mark);
+    fresh_ = {last, rests >> (warp_size - 1) != 0};
+    ++rows_;
+  }
+
+  GF_INLINE void stack_fresh() {
+    if (fresh_.any)
+      tail_.push(op_, fresh_.value, rows_);
+    fresh_.any = false;
   }
 
   Elements &op_;
-  u32 *marks_;
+  Mark *marks_;
   i64 first_;
   /// The first segment that has not ended yet, and its end.
   i64 next_;
   i64 next_end_;
   /// In the lane that met the first end.
   Running<Op> head_;
-  Running<Op> tail_;
+  /// The nodes of the segment that is open, and the rows that have been passed.
+  Stack<Acc> tail_;
+  u32 rows_ = 0;
+  /// Its only node, if it started in the last row. Short segments so never touch the stack.
+  Running<Op> fresh_;
 };
 
 template <class Op> struct SegmentedFold : SegmentElements<Op> {
@@ -225,11 +265,9 @@ template <class Op> struct SegmentedFold : SegmentElements<Op> {
   static constexpr bool seeded = false;
   static constexpr bool commutes = false;
 
-  using Acc = typename AccumulatorOf<Span<Op>>::Type;
+  using Acc = Accumulator<Span<Op>>;
 
   GF_INLINE Acc fold_chunks(i64 next, i64 end) {
-    if (next == end)
-      return {};
     ShareOfSegments<Op> share(*this, next * chunk_size<Op>);
 #pragma unroll 1
     for (; next < op_min(end, this->size() / chunk_size<Op>); ++next)

@@ -34,7 +34,7 @@ template <class Op> struct SegmentedScan : WithOffsets<Op> {
     typename Op::Fields value;
     u32 restarts;
   };
-  using Acc = typename AccumulatorOf<Flagged>::Type;
+  using Acc = Accumulator<Flagged>;
   using Range = typename WithOffsets<Op>::Range;
 
   struct alignas(Op::width) Marks {
@@ -51,6 +51,7 @@ template <class Op> struct SegmentedScan : WithOffsets<Op> {
     int last_head;
   };
 
+  i64 tiles = 0;
   // The tile that is scanned: its lowest index and its segments.
   i64 lowest = 0;
   Range range = {};
@@ -75,9 +76,8 @@ template <class Op> struct SegmentedScan : WithOffsets<Op> {
   /// By the other warps, which must then meet at a barrier. `behind` is negative if there is no tile to scan.
   GF_INLINE void mark_tile(const Board<Edge> &board, i64 ahead, i64 behind) {
     const i64 tile = lane_index() < 2 ? behind + lane_index() : ahead + 1;
-    Edge edge{};
-    if (!is_posted(tile))
-      edge = find_plain_edge(edge_index(tile));
+    // The outer edges take in the empty segments beyond them.
+    Edge edge{edge_index(tile) <= 0 ? 0 : this->segments() - 1, 0};
     board.await(tile, edge, lane_index() < 3 && is_posted(tile));
     last_head = shuffle(edge.head, 2);
     range = {shuffle(edge.segment, Op::reversed ? 1 : 0), shuffle(edge.segment, Op::reversed ? 0 : 1)};
@@ -100,7 +100,7 @@ template <class Op> struct SegmentedScan : WithOffsets<Op> {
 
   /// Whether the chunk at this position lies before the last head of the tile that is totalled.
   GF_INLINE bool is_dropped(i64 start) const {
-    return start + chunk_size<Op> <= (Op::reversed ? end_position(*this) - 1 - last_head : last_head);
+    return start + chunk_size<Op> <= (Op::reversed ? reversed_end<Op> - 1 - last_head : last_head);
   }
   static GF_INLINE Acc dropped() { return Flagged{{}, 1}; }
 
@@ -135,6 +135,10 @@ template <class Op> struct SegmentedScan : WithOffsets<Op> {
     return Flagged{Op::choose(which, a.value, b.value), which ? a.restarts : b.restarts};
   }
 
+  template <class Visit> static GF_INLINE void sum_leaves(Acc &a, const Acc &b, Visit visit) {
+    Op::sum_leaves(a.value, b.value, visit);
+  }
+
   GF_INLINE void emit(typename Op::Out &out, const In &in, int slot, i64 index, i64, const Acc &before,
                       const Acc &after) {
     const i64 segment = segment_of(in, slot, index);
@@ -166,28 +170,17 @@ private:
 
   /// A byte for each element of the tile, and one more.
   static GF_INLINE u8 *marks() {
-    return shared_at<u8>(layout::marks_offset(layout::scan_shared(block_size(), sizeof(Acc), 0).bytes));
+    return shared_at<u8>(layout::marks_offset(scan_shared_for<SegmentedScan>().bytes));
   }
 
   /// The index at which the way into a tile leaves its predecessor. The element there is the higher tile's.
-  GF_INLINE i64 edge_index(i64 tile) const {
-    return Op::reversed ? end_position(*this) - (tile * tile_size()) : tile * tile_size();
-  }
+  GF_INLINE i64 edge_index(i64 tile) const { return (Op::reversed ? tiles - tile : tile) * tile_size(); }
 
-  GF_INLINE bool is_posted(i64 tile) const {
-    return !Op::uniform && edge_index(tile) > 0 && edge_index(tile) < this->size();
-  }
+  GF_INLINE bool is_posted(i64 tile) const { return edge_index(tile) > 0 && edge_index(tile) < this->size(); }
 
   GF_INLINE Edge find_edge(i64 index) {
     const i64 segment = this->template seek<false>(index);
     return {segment, Op::reversed ? this->end_of(segment) - 1 : this->end_of(segment - 1)};
-  }
-
-  /// One that takes no search. The outer edges take in the empty segments beyond them.
-  GF_INLINE Edge find_plain_edge(i64 index) {
-    if (Op::uniform && index > 0 && index < this->size())
-      return find_edge(index);
-    return {index <= 0 ? 0 : this->segments() - 1, 0};
   }
 
   /// Returns whether its segments within the range hold any element.
@@ -213,7 +206,7 @@ private:
       if (starts[round] < ends[round] && place <= static_cast<u64>(tile_size()))
         marks()[static_cast<u32>(place)] = 1;
     }
-    return Op::uniform || ballot(holds_any) != 0;
+    return ballot(holds_any) != 0;
   }
 
   static GF_INLINE int place_of(int slot) { return Op::reversed ? Op::width - 1 - slot : slot; }
@@ -237,9 +230,7 @@ private:
       starts += earlier <= slot ? in.starts.get(earlier) : 0;
     // This is right unless empty segments lie in between.
     const i64 guess = op_min(in.segment + starts, last);
-    return starts == 0 || Op::uniform || this->start_of(guess + 1) > index
-               ? guess
-               : this->search(index, {guess, last});
+    return starts == 0 || this->start_of(guess + 1) > index ? guess : this->search(index, {guess, last});
   }
 };
 

@@ -1,13 +1,10 @@
 // The folds that a scan's kernel does of what it emits, so that a scan and the fold after it take one pass.
+// Each warp folds its chunk, and the tiles meet in a posted tree of their own, whose root the last one takes.
 //
-// Each warp folds its chunk, and each block its warps. The tiles then meet in a tree: the last of each group
-// of 32 waits for the others' values, and goes up a level with their fold. So a block waits only for lower
-// tickets, and the association is fixed.
-//
-// It needs in `Op`: Sum, reduction_commutes, reduce, finish_reduction, and an `emit` that returns a Sum.
+// It needs in `Op`: Side, reduction_commutes, reduce, finish_reduction, and an `emit` that returns a Side.
 #pragma once
 
-#include "board.cuh"
+#include "posted_tree.cuh"
 
 namespace gridfold::device {
 
@@ -18,65 +15,58 @@ template <class Op, bool = Op::reduces> struct SideFold {
 
 template <class Op> class SideFold<Op, true> {
 public:
-  using Acc = typename Op::Sum;
+  using Acc = typename Op::Side;
   static constexpr unsigned bytes = sizeof(Acc);
+
+  /// In a partial chunk, the first row that holds anything.
+  u32 next_row = 0;
 
   GF_INLINE explicit SideFold(Op &op) : with_{op} {}
 
-  GF_INLINE void append(const Acc &value) { own_.append(with_, value); }
+  GF_INLINE void take(int k, const Acc &value) { pack_[k] = value; }
 
-  /// After each row, of which the first `lanes` hold anything. If the operator commutes, the lanes of a full
-  /// chunk need meet only at its end.
-  template <class Count> GF_INLINE void end_row(Count lanes) {
-    if constexpr (!Op::reduction_commutes || !is_same<Count, AllLanes>)
-      meet(lanes);
+  /// If the operator takes any order, the lanes of a full chunk need meet only at its end.
+  template <class Chunk> GF_INLINE void end_row(const Chunk &chunk, int row) {
+    const Acc pack = fold_nodes<Op::width>(with_, chunk.held(), pack_, Chunk::position(row, 0), 1);
+    if constexpr (Op::reduction_commutes && Chunk::is_full) {
+      own_.append(with_, pack);
+      if (row == Chunk::count - 1)
+        total_ = warp_fold(with_, own_.value, AllLanes());
+    } else {
+      const int edge = Chunk::position(row, Op::width);
+      rows_.push(with_, sweep_up(with_, chunk.held(), pack, AllLanes(), edge, Op::width), ++next_row,
+                 warp_size - 1);
+    }
   }
 
   /// In lane 0.
-  GF_INLINE Acc warp_total() {
-    if (Op::reduction_commutes && ballot(own_.any) != 0)
-      meet(warp_size);
-    return total_.value;
-  }
+  GF_INLINE Acc warp_total() { return rows_.heights != 0 ? rows_.total(with_) : Acc(total_); }
 
-  /// One warp of each tile calls this, with the totals of that many warps in its lanes.
-  GF_INLINE void join_tiles(Acc value, int warps, const Board<Acc> &board, i64 tile, i64 tiles) {
-    value = warp_fold(with_, value, warps);
-#pragma unroll 1
-    for (i64 level = 0; tiles > 1;
-         level += tiles, tiles = divide_up<i64>(tiles, layout::group_tiles), tile /= layout::group_tiles) {
-      const int earlier = static_cast<int>(tile % layout::group_tiles);
-      if (earlier + 1 < layout::group_tiles && tile + 1 < tiles) {
-        if (lane_index() == 0)
-          board.post(level + tile, value);
-        return;
-      }
-      value = shuffle(value, 0);
-      board.await(level + tile - earlier + lane_index(), value, lane_index() < earlier);
-      value = warp_fold(with_, value, earlier + 1);
-    }
-    if (lane_index() == 0)
-      with_.op.finish_reduction(value, true);
+  /// One warp of each tile calls this, with the total of each chunk in that lane.
+  GF_INLINE void join_tiles(const Acc &total, const Board<Acc> &board, const Tile &tile) {
+    PostedTree<Operator, Op::reduction_commutes> tree(with_, board, tile);
+    const Acc node = tree.sweep_units(total, tile.held());
+    tree.post(node);
+    tree.close_groups();
+    if (tile.number + 1 < tile.row_tiles)
+      return;
+    if (const Acc root = tree.root(node); lane_index() == 0)
+      with_.op.finish_reduction(root, true);
   }
 
 private:
-  /// The reduction, as `Running` and `warp_fold` want an operator.
+  /// The reduction, as the tree wants an operator.
   struct Operator {
-    using Acc = typename Op::Sum;
+    using Acc = typename Op::Side;
     GF_INLINE Acc combine(const Acc &first, const Acc &second) { return op.reduce(first, second); }
     Op &op;
   };
 
-  template <class Count> GF_INLINE void meet(Count lanes) {
-    const Acc row = warp_fold(with_, own_.value, lanes);
-    if (lane_index() == 0)
-      total_.append(with_, row);
-    own_ = {};
-  }
-
   Operator with_;
+  Acc pack_[Op::width] = {};
   Running<Operator> own_;
-  Running<Operator> total_;
+  Acc total_ = {};
+  Stack<Acc> rows_;
 };
 
 } // namespace gridfold::device

@@ -16,6 +16,11 @@ template <class T> GF_INLINE int clamp_count(T count, int most) {
 
 template <class T> GF_INLINE T divide_up(T a, T b) { return (a + b - 1) / b; }
 
+/// 32 if there is none.
+GF_INLINE int lowest_bit(u32 word) { return count_ones(~word & (word - 1)); }
+/// Of a word that is not zero.
+GF_INLINE int highest_bit(u32 word) { return warp_size - 1 - leading_zeros(word); }
+
 template <class T> GF_INLINE T *shared_at(unsigned offset) {
   return reinterpret_cast<T *>(shared_memory() + offset);
 }
@@ -41,6 +46,14 @@ template <class T> GF_INLINE T shuffle_xor(const T &value, int mask) {
   return shuffle_words(value, [=](u32 word) { return shuffle_word_xor(word, mask); });
 }
 
+/// From a member of this lane's team.
+template <int Team, class T> GF_INLINE T shuffle_in(const T &value, int member) {
+  if constexpr (Team == 1)
+    return value;
+  else
+    return shuffle(value, Team == warp_size ? member : (lane_index() & -Team) + member);
+}
+
 /// A number of lanes that is known when compiling. Only loops over these are unrolled: the others run once
 /// for a tile or less, and their copies would take a fifth of the time to compile.
 template <int Count> struct Lanes {
@@ -50,7 +63,7 @@ using AllLanes = Lanes<warp_size>;
 
 template <class Count, class Acc> constexpr int lanes_unroll = is_same<Count, int> ? 1 : step_unroll<Acc>;
 
-/// The fold of the first `count` lanes' values, in lane 0. Every lane passes the same count.
+/// The tree's total of the first `count` lanes' values, in lane 0. Every lane passes the same count.
 template <class Op, class Acc, class Count> GF_INLINE Acc warp_fold(Op &op, Acc value, Count count) {
   const int lane = lane_index();
 #pragma unroll(lanes_unroll<Count, Acc>)
@@ -62,10 +75,10 @@ template <class Op, class Acc, class Count> GF_INLINE Acc warp_fold(Op &op, Acc 
   return value;
 }
 
-/// The inclusive scans of runs of at most `longest` lanes. This thread is `lane`, its run starts at `first`,
-/// and the lanes from `end` on have no value.
+/// The inclusive scan of a team of at most `longest` lanes, for an operator that is exactly associative. This
+/// thread is `lane`, and the lanes from `first` up to `end` have a value.
 template <class Op, class Acc, class Count>
-GF_INLINE Acc scan_runs(Op &op, Acc value, Count longest, int lane, int first, int end) {
+GF_INLINE Acc scan_lanes(Op &op, Acc value, Count longest, int lane, int first, int end) {
 #pragma unroll(lanes_unroll<Count, Acc>)
   for (int distance = 1; distance < longest; distance *= 2) {
     const Acc earlier = shuffle_up(value, distance);
@@ -73,11 +86,6 @@ GF_INLINE Acc scan_runs(Op &op, Acc value, Count longest, int lane, int first, i
       value = op.combine(earlier, value);
   }
   return value;
-}
-
-/// The inclusive scan of the first `count` lanes' values.
-template <class Op, class Acc, class Count> GF_INLINE Acc warp_scan(Op &op, Acc value, Count count) {
-  return scan_runs(op, value, count, lane_index(), 0, count);
 }
 
 } // namespace gridfold::device

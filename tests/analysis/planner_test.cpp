@@ -35,7 +35,7 @@ TEST_CASE("shared memory follows the block size") {
   CHECK(plan_of(doubled(), 1000, force({256, 4})).dynamic_smem == 0);
   CHECK(plan_of(sum(), 1000, force({96, 4})).dynamic_smem == 8 + (3 * 4));
   CHECK(plan_of(sum(), 1000, force({352, 4})).dynamic_smem == 8 + (11 * 4));
-  CHECK(plan_of(running_sum(), 1000, force({352, 4})).dynamic_smem == 8 + 4 + (2 * 10 * 4));
+  CHECK(plan_of(running_sum(), 1000, force({352, 4})).dynamic_smem == 8 + 4 + (2 * 10 * 4) + ((32 + 10) * 4));
 }
 
 TEST_CASE("the default grid covers the input, counted in 64 bits") {
@@ -58,7 +58,7 @@ TEST_CASE("the default policy keeps to the constraints") {
   CHECK(plan_of(sum(), 10, throughput_policy, {.min_block = 1000}).block == 1024);
   const Program peaks = program_of([](Vector<double> xs) { return scanl1(xs, max); });
   CHECK(plan_of(peaks, 1 << 28, throughput_policy, {.min_block = 1024}).block == 1024);
-  CHECK(plan_of(running_sum(), 1 << 28, throughput_policy, {.max_dynamic_smem = 40}).dynamic_smem <= 40);
+  CHECK(plan_of(running_sum(), 1 << 28, throughput_policy, {.max_dynamic_smem = 180}).dynamic_smem <= 180);
 }
 
 TEST_CASE("a kernel that fits no block size says why") {

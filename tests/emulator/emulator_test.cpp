@@ -41,12 +41,13 @@ void check_symptom(const emulator::Mutation &mutation, std::string_view expected
 
 TEST_CASE("the emulator catches damage to the skeletons") {
   check_symptom({}, "nothing");
-  check_symptom({"fold.cuh", "sync_block();", ""}, "a wrong result");
+  check_symptom({"fold.cuh", "= value;\n    sync_block();", "= value;"}, "a wrong result");
   check_symptom({"warp.cuh", "op.combine(earlier, value)", "op.combine(value, earlier)"}, "a wrong result");
   check_symptom({"layout.h", "{0, ticket_bytes, ticket_bytes +", "{0, ticket_bytes + 8, ticket_bytes +"},
                 "wrote beyond");
-  check_symptom({"scan.cuh", "barrier_wait<carry_written>(block_size());", ""}, "deadlock");
-  check_symptom({"chunk.cuh", "position < end_", "position <= end_"}, "outside every allocation");
+  check_symptom({"scan.cuh", "barrier_wait<with_spare_warp>(block_size());", ""}, "deadlock");
+  check_symptom({"chunk.cuh", "holds(position(row, k))", "holds(position(row, k) - 1)"},
+                "outside every allocation");
 }
 
 } // namespace gridfold::test

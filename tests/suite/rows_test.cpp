@@ -23,8 +23,8 @@ void check_layouts(const Target &target, const Program &program) {
     check_against_interpreter(forced, {random_array(Primitive::U32, shape)});
     layouts.insert(planned.plan(shape).kernels.at(0).layout);
   }
-  for (const char *layout : {"1 thread for each row", "4 threads for each row", "32 threads for each row",
-                             "a block for each row", "many blocks for each row"})
+  for (const char *layout :
+       {"1 thread for each row", "4 threads for each row", "32 threads for each row", "blocks for each row"})
     CHECK(layouts.count(layout) == 1);
 }
 

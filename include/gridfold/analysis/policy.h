@@ -30,9 +30,13 @@ struct SkeletonTraits {
   /// ahead, rather than prefetch them.
   bool counts = false;
   bool totals_ahead = false;
+  /// For Scan: whether it has running sums of floats, which take more shared memory; and whether any of its
+  /// values round, so that it must follow the tree.
+  bool has_sums = false;
+  bool rounds = false;
   /// For a Fold or a Scan of segments: the shared memory that marks them, for each element of a tile.
   std::size_t mark_bytes = 0;
-  /// For Rows: a row's elements, at least 1; and the threads that share it, or 0 for the whole block.
+  /// A row's elements, which is 1 unless there are rows; and for Rows the threads that share one.
   std::int64_t row_length = 1;
   int row_threads = 0;
   /// For Permute: the shared memory for each block's own copy of the result, and whether updates take a lock.
@@ -71,7 +75,7 @@ struct KernelTraits : detail::SkeletonTraits {
   int combine_cost = 0;
   /// The same for what a fold or a scan writes at each element.
   int output_cost = 0;
-  /// Whether a fold or a scan may take its operands in any order.
+  /// Whether a fold or a scan may take its operands in any order, and still give the same bits.
   bool commutes = false;
 
   bool operator==(const KernelTraits &) const = default;

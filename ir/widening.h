@@ -1,0 +1,12 @@
+#pragma once
+
+#include "ir/module.h"
+
+namespace gridfold::ir {
+
+/// The node for a fold or a scan. Where a leaf is a sum or a product of 16-bit floats, it is a map to `f32`,
+/// the operation in that type, and a map back that rounds once. At rank 0 that last is a scalar expression.
+Ref make_accumulating(Module &module, Fold fold);
+Ref make_accumulating(Module &module, Scan scan);
+
+} // namespace gridfold::ir
