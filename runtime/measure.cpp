@@ -166,7 +166,7 @@ private:
     const Workbench::Variant variant = bench.prepare(index, launch);
     bench.scramble();
     std::vector<double> times{bench.time(variant)};
-    const bool correct = bench.is_right(variant);
+    const bool correct = bench.is_right();
     while (!has_enough(times, options_.repeats, best))
       times.push_back(bench.time(variant));
     return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct};

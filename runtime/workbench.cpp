@@ -82,13 +82,16 @@ Workbench::Workbench(Compilation &compilation, const ir::Sizes &sizes, const Swe
       throw;
     fail(ErrorKind::Fault, "sweep: {}; give inputs that the program can run on", error.what());
   }
+  const bool has_locks = llvm::any_of(compilation.schedule()->kernels,
+                                      [](const analysis::Kernel &kernel) { return kernel.traits.locks; });
   for (const Array &array : reference_) {
     outputs_.push_back(Array::allocate(array.type(), signature_->outputs[outputs_.size()], stream_));
     for (std::size_t leaf = 0; leaf < array.type().leaves().size(); ++leaf) {
       const Primitive type = array.type().leaves()[leaf];
-      slack_.push_back(ir::is_float(type) ? options.tolerance.value_or(default_tolerance(type)) *
-                                                number_from(magnitude_program(type), {leaf_of(array, leaf)})
-                                          : 0);
+      slack_.push_back(has_locks && ir::is_float(type)
+                           ? options.tolerance.value_or(default_tolerance(type)) *
+                                 number_from(magnitude_program(type), {leaf_of(array, leaf)})
+                           : 0);
     }
   }
 }
@@ -188,12 +191,7 @@ void Workbench::scramble() const {
   }
 }
 
-bool Workbench::is_right(const Variant &variant) {
-  // Colliding float updates differ from run to run, whichever kernel is varied.
-  const std::vector<analysis::Kernel> &kernels = variant.prepared->schedule->kernels;
-  const bool is_exact =
-      kernels[variant.kernel].traits.skeleton == Skeleton::Map &&
-      llvm::none_of(kernels, [](const analysis::Kernel &kernel) { return kernel.updated != nullptr; });
+bool Workbench::is_right() {
   if (!std::ranges::equal(results_, reference_, {}, &Array::shape, &Array::shape))
     return false;
   auto slack = slack_.begin();
@@ -201,7 +199,7 @@ bool Workbench::is_right(const Variant &variant) {
     for (std::size_t leaf = 0; leaf < outputs_[i].type().leaves().size(); ++leaf, ++slack) {
       const double gap = number_from(gap_program(outputs_[i].type().leaves()[leaf]),
                                      {leaf_of(reference_[i], leaf), leaf_of(results_[i], leaf)});
-      if (std::isnan(gap) || gap > (is_exact ? 0 : *slack))
+      if (std::isnan(gap) || gap > *slack)
         return false;
     }
   return true;

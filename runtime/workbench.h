@@ -25,9 +25,9 @@ public:
 
   /// Fills the outputs with nonsense, so that a launch that writes nothing is caught.
   void scramble() const;
-  /// Whether the last run gave the reference's results: exactly, but for floats whose order of combining may
-  /// differ.
-  bool is_right(const Variant &variant);
+  /// Whether the last run gave the reference's results: exactly, unless updates under locks may round
+  /// in another order.
+  bool is_right();
 
 private:
   struct DestroyEvent {

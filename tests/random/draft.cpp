@@ -46,7 +46,7 @@ std::vector<std::string> Variable::extents() const {
 Draft::Draft(Choices &source, std::int64_t most) : choices(source), most_(most) {
   case_.data_seed = choices.between(0, 1 << 16);
   case_.launch_seed = choices.below(4) == 0 ? 0 : 1 + choices.between(0, 1 << 16);
-  case_.output_offset = choices.among({0, 0, 1, 3});
+  case_.output_offset = choices.among({1, 0, 3});
 }
 
 Variable Draft::add_input(int rank, bool is_filled) {
@@ -113,9 +113,9 @@ void Draft::define_all(const std::string &expression, std::vector<Variable> resu
   variables_.insert(variables_.end(), results.begin(), results.end());
 }
 
-void Draft::output(const std::string &expression, Tolerance tolerance) {
+void Draft::output(const std::string &expression, int ulps) {
   case_.text += fmt::format("{} = {}\n", outputs_.emplace_back(new_name()), expression);
-  case_.tolerances.push_back(tolerance);
+  case_.ulps.push_back(ulps);
 }
 
 std::string Draft::body(const Type &type, Scope parameters) {
@@ -151,7 +151,7 @@ RandomCase Draft::finish() {
   for (const Variable &variable : variables_)
     if (!consumed_.contains(variable.name) || (outputs_.empty() && &variable == &variables_.back()))
       outputs_.push_back(variable.name);
-  case_.tolerances.resize(outputs_.size());
+  case_.ulps.resize(outputs_.size());
   case_.text += fmt::format("output {}\n", join(outputs_));
   return case_;
 }

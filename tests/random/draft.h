@@ -56,7 +56,7 @@ public:
   /// For an operation with several results. It gives each its name.
   void define_all(const std::string &expression, std::vector<Variable> results);
   /// An output that nothing else takes, because it is not exact.
-  void output(const std::string &expression, Tolerance tolerance);
+  void output(const std::string &expression, int ulps);
 
   /// An expression over parameters, which may use a scalar of the program, or an element of an array, too.
   std::string body(const Type &type, Scope parameters);

@@ -129,14 +129,27 @@ struct Combining {
   std::string function;
 };
 
+/// Floats whose every operation rounds. An operator that is far from associative shows any other nesting.
+Combining rounding_combining(Draft &draft, const Variable &array) {
+  Choices &choices = draft.choices;
+  const Type real =
+      choices.among({Primitive::F32, Primitive::F32, Primitive::F64, Primitive::F16, Primitive::BF16});
+  const std::string terms =
+      format("map({}, x => {}(x) / 7)", draft.convert(array, Primitive::I8), real.str());
+  if (!choices.rarely(3))
+    return {terms, real, "0.3", choices.among({"add", "(a, b) => b + a", "(a, b) => a * 0.75 - b * 0.5"})};
+  if (choices.rarely(2))
+    return {format("map({}, x => (x, 1))", terms), Type::tuple({real, Primitive::I64}), "(0.3, 0)",
+            "(a, b) => (a.0 + b.0, a.1 + b.1)"};
+  return {format("map({}, x => (x, -x))", terms), Type::tuple({real, real}), "(0.3, 0.1)",
+          choices.among({"(a, b) => (a.0 + b.0, max(a.1, a.0 + b.1))", "(a, b) => (a.0 + b.0, a.1 + b.1)",
+                         "(a, b) => (max(a.0, b.0), a.1 + b.1)"})};
+}
+
 Combining random_combining(Draft &draft, const Variable &array, bool is_fold) {
   Choices &choices = draft.choices;
-  if (choices.rarely(6)) {
-    // Sums of small whole numbers are exact in any order.
-    const Type type = choices.among({Primitive::F32, Primitive::F64});
-    return {format("map({}, x => {}(x % 3))", draft.convert(array, Primitive::I8), type.str()), type, "1.0",
-            "add"};
-  }
+  if (choices.rarely(3))
+    return rounding_combining(draft, array);
   const bool converts = choices.rarely(2);
   const Type type = converts ? random_type(choices) : array.type;
   const bool declares = is_fold && choices.rarely(5);
@@ -189,7 +202,8 @@ void add_reduction(Draft &draft) {
   if (is_extreme)
     type = random_primitive(draft.choices);
   else if (name == "sum" || name == "product")
-    type = draft.choices.among({Primitive::I32, Primitive::U8, Primitive::I16, Primitive::U64});
+    type = draft.choices.among(
+        {Primitive::I32, Primitive::U8, Primitive::I16, Primitive::U64, Primitive::F32, Primitive::F16});
   draft.define(format("{}({})", name, draft.convert(a, type)),
                name == "count" || name.starts_with("arg") ? Primitive::I64 : type,
                without(a.axes, a.rank() - 1));
@@ -343,22 +357,6 @@ void add_control(Draft &draft) {
   draft.define(format("cond({}, {}, {})", condition, a.name, draft.convert(b, a.type)), a.type, axes);
 }
 
-/// In any order, a sum of n floats is within (n - 1) u times the sum of their magnitudes, to first order,
-/// where u is the unit roundoff. Two orders so differ by twice that, and a third n u covers the higher
-/// orders.
-void add_rounded_sum(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
-  const Type type = draft.choices.among({Primitive::F32, Primitive::F64});
-  const std::string terms = format("map({}, x => {}(x) / 7)", draft.convert(a, Primitive::I16), type.str());
-  const char *sum = draft.choices.among({"sum({})", "scanl1({}, add)", "scanr1({}, add)"});
-  draft.output(format(fmt::runtime(sum), terms), {.next_is_bound = true});
-  // The magnitudes are summed as integers, so that the bound itself is exact.
-  draft.output(format("map({}, s => f64(s) * f64(3 * {}) * {})",
-                      format(fmt::runtime(sum), format("map({}, x => i64(ceil(abs(x))))", terms)),
-                      a.last_extent(), type == Primitive::F32 ? "0x1p-24" : "0x1p-53"),
-               {});
-}
-
 /// CUDA documents at most 5 ulps for these, and the C library's own error is no greater. A 16-bit float is
 /// rounded from an `f32`, which moves it by one step at most.
 void add_approximate(Draft &draft) {
@@ -371,15 +369,15 @@ void add_approximate(Draft &draft) {
       calls.push_back(format("{}({})", op.name, op.arity == 1 ? "p.0" : "p.0, p.1"));
   calls.emplace_back("exp(p.1)");
   draft.output(format("map({}, p => {})", draft.convert(a, Type::tuple({type, type})), tuple_or_one(calls)),
-               {.ulps = ir::is_half(type) ? 1 : 10});
+               ir::is_half(type) ? 1 : 10);
 }
 
 // The likelier ones stand more than once.
-constexpr std::array steps{add_map,       add_map,      add_map,         add_scan,       add_scan,
-                           add_scan,      add_scan,     add_fold,        add_fold,       add_fold,
-                           add_reduction, add_generate, add_helper,      add_reordering, add_resizing,
-                           add_gather,    add_stencil,  add_permute,     add_scatter,    add_selection,
-                           add_selection, add_control,  add_rounded_sum, add_approximate};
+constexpr std::array steps{add_map,       add_map,      add_map,     add_scan,       add_scan,
+                           add_scan,      add_scan,     add_fold,    add_fold,       add_fold,
+                           add_reduction, add_generate, add_helper,  add_reordering, add_resizing,
+                           add_gather,    add_stencil,  add_permute, add_scatter,    add_selection,
+                           add_selection, add_control,  add_fold,    add_approximate};
 
 } // namespace
 

@@ -13,24 +13,17 @@ struct RandomInput {
   std::string name;
   Type type;
   Shape shape;
-  /// Its place after an aligned address, in elements.
+  /// Its place after an aligned address, in elements, in the runs that are not aligned.
   int offset;
-};
-
-/// How far an output may be from the interpreter's. With neither, it has the same bits.
-struct Tolerance {
-  int ulps = 0;
-  /// Whether the next output is an `f64` bound for each element's error.
-  bool next_is_bound = false;
 };
 
 struct RandomCase {
   std::string text;
   std::vector<RandomInput> inputs;
-  /// One for each output.
-  std::vector<Tolerance> tolerances;
+  /// How far each output may be from the interpreter's. It is 0 unless it is an approximate function's.
+  std::vector<int> ulps;
   unsigned data_seed = 0;
-  /// 0 for the default policy. Any other picks a valid launch for each kernel.
+  /// It picks three valid launches for each kernel. With 0, the first is the default policy's.
   unsigned launch_seed = 0;
   /// With 0, or if a length depends on the data, gridfold allocates the outputs.
   int output_offset = 0;

@@ -62,8 +62,10 @@ TARGET_TEST("random programs agree with the interpreter") {
   parallel_for(failures.size(), [&](std::size_t i) {
     // These tell which program hung or crashed.
     std::cout << fmt::format("program {} starts\n", first + i) << std::flush;
-    failures[i] = run_trial(case_of(random_choices(first + i), most), target.device);
-    std::cout << fmt::format("program {} {}\n", first + i, failures[i].empty() ? "agrees" : failures[i])
+    const RandomCase random = case_of(random_choices(first + i), most);
+    failures[i] = run_trial(random, target.device);
+    const char *success = std::ranges::max(random.ulps) == 0 ? "has the same bits" : "agrees within its ulps";
+    std::cout << fmt::format("program {} {}\n", first + i, failures[i].empty() ? success : failures[i])
               << std::flush;
   });
   bool has_shrunk = false;
@@ -140,7 +142,7 @@ TEST_CASE("random programs catch a lost barrier, swapped operands and a short la
     throw std::runtime_error("nothing noticed the damage to " + mutation.header);
   };
   first_failure({"scan.cuh", "  sync_block();", ""}, "= scan");
-  first_failure({"layout.h", "warp_totals = carry + accumulator_bytes", "warp_totals = carry"}, "= scan");
+  first_failure({"layout.h", "carries = ticket_bytes +", "carries = 64 + ticket_bytes +"}, "= scan");
   const auto [seed, device, failure] =
       first_failure({"accumulator.cuh", "op.combine(value, next)", "op.combine(next, value)"}, "b.0 > a.0");
   CHECK(failure.starts_with("output"));

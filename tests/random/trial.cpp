@@ -11,7 +11,6 @@
 #include <fmt/format.h>
 
 #include <bit>
-#include <cmath>
 
 namespace gridfold::test {
 namespace {
@@ -50,58 +49,72 @@ Array place(const Array &host, int offset, const Device &device) {
   return Array::borrow_device(host.type(), host.shape(), leaves, device, moved);
 }
 
-/// The same for every kernel of a case. `force` brings it within what each one can take.
-Forced launch_of(unsigned seed) {
+/// The same for every kernel of a case. `force` brings each within what a kernel can take. They have the same
+/// items, so that one compile serves all three.
+std::array<Forced, 3> launches_of(unsigned seed) {
   std::mt19937 random(seed);
-  const auto warps = static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 32);
   // Many items are slow to compile, so they come less often.
-  const auto items = static_cast<int>(random() % 8 == 0 ? random() % 7 : random() % 4);
-  const auto blocks = static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 70);
-  return {32 * (warps + 1), 1 << items, blocks};
+  const int items = 1 << (random() % 8 == 0 ? random() % 7 : random() % 4);
+  std::array<Forced, 3> launches{};
+  for (Forced &launch : launches) {
+    const auto warps = static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 32);
+    launch = {32 * (warps + 1), items, static_cast<int>(random() % 2 == 0 ? random() % 4 : random() % 70)};
+  }
+  launches[1].block = 32 << (random() % 5);
+  launches[2].block = 32 * (3 + (2 * static_cast<int>(random() % 6))) << (random() % 2);
+  return launches;
 }
 
-std::string beyond_bound(const Array &actual, const Array &expected, const Array &bounds) {
-  if (actual.shape() != expected.shape())
-    return "it has another shape";
-  const Array host = actual.to_host();
-  const auto value = [](const Array &array, std::int64_t i) {
-    return ir::as_double(array.type().primitive(), runtime::storage_of(array).host_view().get(0, i));
+Policy policy_of(const RandomCase &random, std::size_t number) {
+  const Forced forced =
+      launches_of(random.launch_seed + (random.launch_seed == 0 ? random.data_seed : 0))[number];
+  if (random.launch_seed != 0)
+    return force(forced);
+  return [=](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+             const LaunchConstraints &limits) {
+    const Launch usual = throughput_policy(kernel, device, n, limits);
+    return number == 0
+               ? usual
+               : force({forced.block, usual.items_per_thread, forced.blocks})(kernel, device, n, limits);
   };
-  for (std::int64_t i = 0; i < actual.size(); ++i)
-    if (!(std::abs(value(host, i) - value(expected, i)) <= value(bounds, i)))
-      return fmt::format("element {} is {}, not within {} of {}", i, value(host, i), value(bounds, i),
-                         value(expected, i));
-  return "";
+}
+
+/// With an offset of 0 there are none, and gridfold allocates them.
+std::vector<Array> outputs_like(const std::vector<Array> &expected, int offset, const Device &device) {
+  std::vector<Array> outputs;
+  for (const Array &like : offset > 0 ? expected : std::vector<Array>())
+    outputs.push_back(place(random_array(like.type(), like.shape()), offset, device));
+  return outputs;
 }
 
 std::string compare_runs(const RandomCase &random, const Device &device) {
   const Program program = parse(random.text);
   if (parse(program.str()).str() != program.str())
     return "it changes when printed and parsed";
-  std::vector<Array> inputs = inputs_of(random);
-  const std::vector<Array> expected = interpreted(program, inputs);
+  const std::vector<Array> inputs = inputs_of(random);
+  std::vector<Array> expected = interpreted(program, inputs);
+  std::vector<int> ulps = random.ulps;
+  std::vector<Array> unaligned;
+  unaligned.reserve(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (random.inputs[i].offset > 0)
-      inputs[i] = place(inputs[i], random.inputs[i].offset, device);
-  std::vector<Array> outputs;
-  for (const Array &like : random.output_offset > 0 ? expected : std::vector<Array>())
-    outputs.push_back(place(random_array(like.type(), like.shape()), random.output_offset, device));
+    unaligned.push_back(place(inputs[i], std::max(random.inputs[i].offset, 1), device));
 
-  const Policy policy =
-      random.launch_seed == 0 ? Policy(throughput_policy) : force(launch_of(random.launch_seed));
-  Execution execution = Executable(program, Target{device, false}.options(policy)).bind(inputs, outputs);
-  // The second launch finds the scratch as the first has left it.
-  for (const std::string_view launch : {"first", "second"}) {
-    execution.launch();
-    execution.wait();
-    const std::vector<Array> &actual = execution.outputs();
-    for (std::size_t i = 0; i < expected.size(); ++i) {
-      const Tolerance tolerance = random.tolerances[i];
-      const std::string difference = tolerance.next_is_bound
-                                         ? beyond_bound(actual[i], expected[i], expected[i + 1])
-                                         : first_difference(actual[i], expected[i], tolerance.ulps);
-      if (!difference.empty())
-        return fmt::format("output {} of the {} launch: {}", program.outputs()[i].name, launch, difference);
+  for (std::size_t launch = 0; launch < 3; ++launch) {
+    const Executable executable(program, Target{device, false}.options(policy_of(random, launch)));
+    // The second run finds the scratch as the first has left it.
+    for (const bool is_aligned : {true, false}) {
+      const std::vector<Array> outputs =
+          outputs_like(expected, is_aligned ? 0 : random.output_offset, device);
+      const std::vector<Array> actual = executable.run(is_aligned ? inputs : unaligned, outputs).outputs();
+      for (std::size_t i = 0; i < expected.size(); ++i) {
+        if (const std::string difference = first_difference(actual[i], expected[i], ulps[i]);
+            !difference.empty())
+          return fmt::format("output {} of launch {}, {}: {}", program.outputs()[i].name, launch,
+                             is_aligned ? "aligned" : "unaligned", difference);
+        // An approximate function may differ from the interpreter, but not from itself.
+        if (std::exchange(ulps[i], 0) > 0)
+          expected[i] = actual[i].to_host();
+      }
     }
   }
   return "";
@@ -192,12 +205,13 @@ Decisions shrink(Decisions decisions, std::int64_t most, int attempts,
 
 std::string as_test_program(const RandomCase &random, const std::string &failure) {
   std::string text = fmt::format("# It failed: {}\n", failure.substr(0, failure.find('\n')));
-  if (const Forced launch = launch_of(random.launch_seed); random.launch_seed != 0)
-    text += fmt::format("# It was forced to {{{}, {}, {}}}.\n", launch.block, launch.items, launch.blocks);
-  text +=
-      fmt::format("# Its inputs were off alignment by [{}] elements, and its outputs by {}.\n{}\n",
-                  join(random.inputs, [](const RandomInput &input) { return std::to_string(input.offset); }),
-                  random.output_offset, random.text);
+  if (random.launch_seed != 0)
+    for (const Forced launch : launches_of(random.launch_seed))
+      text += fmt::format("# It was forced to {{{}, {}, {}}}.\n", launch.block, launch.items, launch.blocks);
+  text += fmt::format(
+      "# Its inputs were off alignment by [{}] elements, and its outputs by {}.\n{}\n",
+      join(random.inputs, [](const RandomInput &input) { return std::to_string(std::max(input.offset, 1)); }),
+      random.output_offset, random.text);
   const std::vector<Array> inputs = inputs_of(random);
   for (std::size_t i = 0; i < inputs.size(); ++i)
     text += fmt::format("# given {} = {}\n", random.inputs[i].name, tool::write_json_array(inputs[i]));
@@ -205,7 +219,7 @@ std::string as_test_program(const RandomCase &random, const std::string &failure
     const Program program = parse(random.text);
     const std::vector<Array> outputs = interpreted(program, inputs);
     for (std::size_t i = 0; i < outputs.size(); ++i)
-      if (random.tolerances[i].ulps == 0 && !random.tolerances[i].next_is_bound)
+      if (random.ulps[i] == 0)
         text +=
             fmt::format("# expect {} = {}\n", program.outputs()[i].name, tool::write_json_array(outputs[i]));
   } catch (const Error &) {

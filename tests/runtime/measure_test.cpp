@@ -116,8 +116,8 @@ TEST_CASE("a launch with a wrong result is marked, and never wins") {
                     {"map.cuh", "  const int warps", "  if (grid_size() == 3) return;\n  const int warps"}) ==
         std::vector<i64>{3});
   CHECK(wrong_grids("input xs: f64[n]\ns = fold(xs, 0, add)\noutput s",
-                    {"fold.cuh", "static_cast<u32>(blocks));",
-                     "static_cast<u32>(blocks == 3 ? 2 : blocks));"}) == std::vector<i64>{3});
+                    {"fold.cuh", "warp_fold(op_, posted, count)",
+                     "warp_fold(op_, posted, grid_size() == 3 ? 1 : count)"}) == std::vector<i64>{3});
 }
 
 TEST_CASE("a sweep takes the caller's inputs and scalar sizes") {
