@@ -12,6 +12,22 @@ namespace gridfold::codegen {
 
 using ir::Ref;
 
+namespace {
+
+/// Whether no compiler can know a float: it is loaded, or a few steps of arithmetic from one that is.
+bool is_surely_data(Ref value, int steps = 4) {
+  if (value->as<ir::Load>())
+    return true;
+  const auto *apply = value->as<ir::Apply>();
+  const bool passes_it_on =
+      apply ? llvm::is_contained(std::array{Op::Add, Op::Sub, Op::Mul, Op::Neg, Op::Abs}, apply->op)
+            : value->as<ir::Cast>() != nullptr;
+  return steps > 0 && passes_it_on && ir::is_float(value->type.primitive()) &&
+         llvm::any_of(value->operands, [&](Ref operand) { return is_surely_data(operand, steps - 1); });
+}
+
+} // namespace
+
 CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
   for (const analysis::Argument &argument : kernel.arguments)
     numbers_.try_emplace({argument.leaf.array, argument.leaf.index}, numbers_.size());
@@ -47,7 +63,8 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
             if (op.libm.empty())
               return fmt::format("op_{}({})", op.name, join(apply.operands, name));
             const auto operand = [&](Ref each) {
-              const bool hides = op.has(ir::OpInfo::Approximate) && each == apply.operands[0];
+              const bool hides =
+                  op.has(ir::OpInfo::Approximate) && each == apply.operands[0] && !is_surely_data(each);
               return hides ? fmt::format("unknown({})", name(each)) : name(each);
             };
             return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "",

@@ -44,7 +44,6 @@ public:
 private:
   Ref parameter(const Type &type, unsigned index) const { return module_.make(Parameter{type, index}); }
 
-  // NOLINTBEGIN(misc-no-recursion): a type is at most 32 deep.
   Refs split(Ref value) const {
     if (!value->type.is_tuple())
       return {value};
@@ -64,7 +63,6 @@ private:
       fields.push_back(joined(field, leaves));
     return module_.make(Tuple{fields});
   }
-  // NOLINTEND(misc-no-recursion)
 
   Ref joined(llvm::ArrayRef<Ref> leaves) const { return joined(narrow_, leaves); }
 

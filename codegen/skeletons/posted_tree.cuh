@@ -122,7 +122,8 @@ private:
 
   /// The levels that are asked for at once, so that their loads fly together.
   struct Batch {
-    static constexpr int size = word_count<Acc> <= 8 ? 4 : 1;
+    /// Each word that is in flight takes two registers.
+    static constexpr int size = word_count<Acc> <= 2 ? 4 : (word_count<Acc> <= 4 ? 2 : 1);
 
     Level next;
     int lowest = -size;

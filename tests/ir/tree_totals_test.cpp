@@ -20,7 +20,7 @@ float plain_sum(float a, float b) { return a + b; }
 float lopsided(float a, float b) { return (a * 0.75F) - b; }
 
 /// Of the indices from `first` up to `end`: the greatest power of two at which they part splits them.
-float total(const Floats &xs, std::size_t first, std::size_t end, Operator op) { // NOLINT(misc-no-recursion)
+float total(const Floats &xs, std::size_t first, std::size_t end, Operator op) {
   if (end - first == 1)
     return xs[first];
   const std::size_t middle = (end - 1) & -std::bit_floor(first ^ (end - 1));
@@ -28,7 +28,7 @@ float total(const Floats &xs, std::size_t first, std::size_t end, Operator op) {
 }
 
 /// The blocks that the bits of `end` make, as far as they reach back to `first`, combined from the left.
-float nested_left(const Floats &xs, std::size_t first, std::size_t end) { // NOLINT(misc-no-recursion)
+float nested_left(const Floats &xs, std::size_t first, std::size_t end) {
   const std::size_t start = end & (end - 1);
   if (start <= first)
     return total(xs, first, end, lopsided);
