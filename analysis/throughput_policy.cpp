@@ -30,8 +30,9 @@ int useful_items(const KernelTraits &kernel) {
 
 /// Roughly what a variant will take, so that only one need be compiled.
 int expected_registers(const KernelTraits &kernel, int items) {
-  const double held =
-      (kernel.skeleton == Skeleton::Scan ? 1.5 : 1) * items * static_cast<double>(kernel.read_bytes) / 4;
+  // A scan on the tree works in place, and an exact one keeps a prefix beside each pack.
+  const double held = (kernel.skeleton == Skeleton::Scan && !kernel.rounds ? 1.5 : 1) * items *
+                      static_cast<double>(kernel.read_bytes) / 4;
   return static_cast<int>(
       std::min<double>(24 + static_cast<double>(kernel.accumulator_bytes) + held, max_thread_registers));
 }
