@@ -1,23 +1,42 @@
 #include "ir/widening.h"
 
 #include "ir/operators.h"
+#include "ir/passes/passes.h"
 #include "ir/walk.h"
+
+#include <llvm/ADT/DenseMap.h>
 
 namespace gridfold::ir {
 namespace {
 
+/// As the passes will leave it.
+Ref simplified_body(Module &module, Ref body) {
+  llvm::DenseMap<Ref, Ref> images;
+  const auto image = [&](Ref node) { return node->is_array ? node : images.lookup(node); };
+  for (Ref node : scalar_nodes(body))
+    images[node] = simplified(module, canonical(replace_operands(node->kind, image)), false);
+  return images.lookup(body);
+}
+
 class Widener {
 public:
   Widener(Module &module, Ref array)
-      : module_(module), narrow_(array->type), body_(operation_of(array).body) {
-    for (const Primitive type : narrow_.leaves()) {
-      const std::optional<Op> own = own_operation(body_, widened_.size());
-      widened_.push_back(is_half(type) && (own == Op::Add || own == Op::Mul) ? own : std::nullopt);
+      : module_(module), narrow_(array->type), body_(operation_of(array).body),
+        plain_(narrow_.leaves().size()) {
+    if (llvm::none_of(narrow_.leaves(), is_float))
+      return;
+    Ref simple = simplified_body(module, body_);
+    for (std::size_t leaf = 0; leaf < plain_.size(); ++leaf) {
+      const Primitive type = narrow_.leaves()[leaf];
+      const std::optional<Op> own = own_operation(simple, leaf);
+      if (is_half(type) ? own == Op::Add || own == Op::Mul
+                        : is_float(type) && own == Op::Add && own_operation(body_, leaf) != own)
+        plain_[leaf] = own;
     }
   }
 
-  bool widens() const {
-    return llvm::any_of(widened_, [](const std::optional<Op> &op) { return op.has_value(); });
+  bool changes_anything() const {
+    return llvm::any_of(plain_, [](const std::optional<Op> &op) { return op.has_value(); });
   }
 
   template <class Combining> Ref rebuild(Combining op) const {
@@ -31,7 +50,7 @@ public:
     Refs leaves = split(
         call(module_, body_, {converted(parameter(wide, 0), false), converted(parameter(wide, 1), false)}));
     for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
-      if (const std::optional<Op> own = widened_[leaf])
+      if (const std::optional<Op> own = plain_[leaf])
         leaves[leaf] = module_.apply(*own, {first[leaf], second[leaf]});
     op.body = joined(leaves);
 
@@ -69,7 +88,7 @@ private:
   Ref converted(Ref value, bool to_wide) const {
     Refs leaves = split(value);
     for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf) {
-      if (!widened_[leaf])
+      if (!plain_[leaf] || !is_half(narrow_.leaves()[leaf]))
         continue;
       const Primitive to = to_wide ? Primitive::F32 : narrow_.leaves()[leaf];
       // Text spells a cast of a constant as a constant.
@@ -83,14 +102,14 @@ private:
   Module &module_;
   Type narrow_;
   Ref body_;
-  /// The operation of each leaf that is widened.
-  std::vector<std::optional<Op>> widened_;
+  /// The operation of each leaf that is to be widened, or spelled plainly.
+  std::vector<std::optional<Op>> plain_;
 };
 
 template <class Combining> Ref widened_if_needed(Module &module, Combining op) {
   Ref written = module.make(op);
   const Widener widener(module, written);
-  return widener.widens() ? widener.rebuild(std::move(op)) : written;
+  return widener.changes_anything() ? widener.rebuild(std::move(op)) : written;
 }
 
 } // namespace

@@ -77,6 +77,8 @@ TEST_CASE("a running sum is the tree's total of its range, however the sum is sp
   CHECK(run("scanl1(xs, add)", xs) == left);
   CHECK(run("scanl1(xs, (a, b) => b + a)", xs) == left);
   CHECK(run("map(scanl1(zip(xs, xs), ((a, p), (b, q)) => (a + b, p * 0.75 - q + a)), t => t.0)", xs) == left);
+  for (const char *disguised : {"f32(a) + b * 1", "true ? -(-a) + b / 1 : a", "max(a + b, b + a)"})
+    CHECK(run(fmt::format("scanl1(xs, (a, b) => {})", disguised), xs) == left);
   CHECK(run("scanr1(xs, add)", xs) == right);
   CHECK(run("postscanl(xs, 0.3, add)", xs) == after_seed);
   CHECK(run("scanl1_seg(xs, at, add)", xs) == segments);
