@@ -98,6 +98,11 @@ private:
 } // namespace
 
 Program derive_sizes(const Program &program) {
+  const auto may_be_long = [](Ref node) {
+    return !node->is_open && node->type == Primitive::I64 && (node->as<Apply>() || node->as<Cast>());
+  };
+  if (llvm::none_of(nodes_of(program), may_be_long))
+    return program;
   SizeDeriver deriver(program);
   Program result =
       rewrite(program, [&](Module &module, Kind kind) { return deriver.make(module, std::move(kind)); });
