@@ -37,9 +37,12 @@ TEST_CASE("accelerate takes the smallest block of highest occupancy, and a resid
   CHECK(pick(doubled_text, 1000, "accelerate") == Shape3{64, 1, 16});
   CHECK(pick(sum_text, 1 << 28, "accelerate", {.min_block = 65}) == Shape3{128, 1, 16 * 132});
   CHECK(pick(doubled_text, 1 << 28, "accelerate", {}, "a10") == Shape3{96, 1, 16 * 72});
-  // Three barriers allow 21 blocks, so 64 threads fall short.
   const KernelPlan scanned = plans_of(scan_text, 1 << 20, {.policy = accelerate_policy}).at(0);
-  CHECK(scanned.block > 64);
+  const int threads = scanned.block * scanned.occupancy.active_blocks;
+  for (int block = 64; block <= 1024; block += 32) {
+    const KernelPlan other = plans_of(scan_text, 1 << 20, {.policy = fixed_policy(block)}).at(0);
+    CHECK(block * other.occupancy.active_blocks < threads + (block < scanned.block ? 0 : 1));
+  }
   CHECK(scanned.grid * (scanned.block - 32) >= 1 << 20);
   CHECK(scanned.reason.ends_with("not capped"));
 }

@@ -12,10 +12,11 @@ namespace {
 
 using Ints = std::vector<i32>;
 
-/// Shows each operand's place in the result. The interpreter goes strictly in order, so it need not
-/// associate.
-constexpr auto digits = [](auto a, auto b) { return a * 10 + b; };
-constexpr auto digits_from_right = [](auto a, auto b) { return a + b * 10; };
+/// Writes one number of up to four digits after another, which shows each operand's place in the result.
+constexpr auto digits = [](auto a, auto b) {
+  return select(b < 10, a * 10, select(b < 100, a * 100, select(b < 1000, a * 1000, a * 10000))) + b;
+};
+constexpr auto digits_from_right = [](auto a, auto b) { return digits(b, a); };
 
 template <class F> auto on(const Ints &xs, const F &f) {
   return compile([&](Vector<i32> input) { return f(input); }, on_interpreter)(xs).get();
