@@ -99,7 +99,7 @@ const SpeedConstants &fitted_constants(Skeleton skeleton) {
   static constexpr SpeedConstants fold{
       4.04, 0.394, 0.000512, 6.53e-05, 1.89, 43.5, 7.62, 133, 1.1, 2.78e+05, 0.000361, 0.000154, 1.34, 0.00871, 0.068, 0.477, 0.487, 0.0439};
   static constexpr SpeedConstants scan{
-      4.06, 0.864, 0.00114, 6.29e-05, 3.42, 5.23, 3.47, 200, 1.08, 1.54e+05, 0.000163, 0.000958, 1.13, 0.0837, 0.575, 0.591, 0.437, 0.0993};
+      3.55, 1.36, 0.000994, 6.07e-05, 3.21, 5.35, 3.38, 103, 1.09, 9.43e+04, 0.000441, 0.000389, 1.12, 0.0906, 0.557, 0.607, 0.621, 0.0549};
   // clang-format on
   switch (skeleton) {
   case Skeleton::Map: return map;
