@@ -166,6 +166,32 @@ Value differ(const Call &call, const Value &a, const Value &b) {
 }
 
 /// A scan that starts again at each run's head, and then a filter that keeps each run's tail.
+/// A fold in parts. Sums and products of 16-bit floats go through `f32` in it, as in any other.
+struct Accumulation {
+  Value elements;
+  Function combine;
+  Function finish;
+};
+
+Accumulation accumulation_of(const Call &call, const Value &values) {
+  detail::BuilderState &state = call.state;
+  const Fold fold = state.combining(call.name, Fold{}, values, nullptr, call.functions[0], nullptr);
+  if (fold.body->type != values.type())
+    call.refuse(fmt::format("the operator returns {}, but the values are {}", fold.body->type.str(),
+                            values.type().str()));
+  const auto function = [&call](Ref body) -> Function {
+    return [&call, body](Arguments x) {
+      return call.state.wrap(
+          ir::call(call.state.module(), body, call.state.scalars(call.name, {x.begin(), x.end()})));
+    };
+  };
+  const std::optional<Widening> widening = widening_of(state.module(), state.module().make(fold));
+  if (!widening)
+    return {values, function(fold.body), [](Arguments x) { return x[0]; }};
+  return {call.builder.map({values}, function(widening->widen)), function(widening->body),
+          function(widening->narrow)};
+}
+
 Values reduce_by_key(const Call &call) {
   Builder &builder = call.builder;
   const Value &keys = call.array(0, 1, 1);
@@ -178,16 +204,17 @@ Values reduce_by_key(const Call &call) {
                         differ(call, x[0], builder.index(keys, {next})));
     });
   };
+  const Value &values = call.array(1, 1, 1);
+  const Accumulation accumulation = accumulation_of(call, values);
   const Value running =
-      builder.scanl1(zipped(builder, {edges(-1, call.int64(-1)), call.array(1, 1, 1)}), [&](Arguments x) {
-        const Value joined = call.functions[0](Values{builder.field(x[0], 1), builder.field(x[1], 1)});
-        if (joined.type() != call.operands[1].type())
-          call.refuse(fmt::format("the operator returns {}, but the values are {}", joined.type().str(),
-                                  call.operands[1].type().str()));
+      builder.scanl1(zipped(builder, {edges(-1, call.int64(-1)), accumulation.elements}), [&](Arguments x) {
+        const Value joined = accumulation.combine(Values{builder.field(x[0], 1), builder.field(x[1], 1)});
         return call.select(builder.field(x[1], 0), x[1], builder.tuple({builder.field(x[0], 0), joined}));
       });
   const Value tails = edges(1, n);
-  return {compacted(call, keys, tails), compacted(call, field_of_each(builder, running, 1), tails)};
+  const Value totals = builder.map(
+      {running}, [&](Arguments x) { return accumulation.finish(Values{builder.field(x[0], 1)}); });
+  return {compacted(call, keys, tails), compacted(call, totals, tails)};
 }
 
 } // namespace

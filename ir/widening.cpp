@@ -39,12 +39,9 @@ public:
     return llvm::any_of(plain_, [](const std::optional<Op> &op) { return op.has_value(); });
   }
 
-  template <class Combining> Ref rebuild(Combining op) const {
-    Ref element = converted(parameter(narrow_, 0), true);
-    const Type &wide = element->type;
-    op.array = module_.make(Map{{op.array}, element});
-    op.seed = op.seed ? converted(op.seed, true) : nullptr;
-
+  Widening widening() const {
+    Ref widen = converted(parameter(narrow_, 0), true);
+    const Type &wide = widen->type;
     const Refs first = split(parameter(wide, 0));
     const Refs second = split(parameter(wide, 1));
     Refs leaves = split(
@@ -52,13 +49,10 @@ public:
     for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
       if (const std::optional<Op> own = plain_[leaf])
         leaves[leaf] = module_.apply(*own, {first[leaf], second[leaf]});
-    op.body = joined(leaves);
-
-    Ref result = module_.make(op);
-    if (result->rank() == 0)
-      return converted(module_.make(Index{result, {}}), false);
-    return module_.make(Map{{result}, converted(parameter(wide, 0), false)});
+    return {widen, joined(leaves), converted(parameter(wide, 0), false)};
   }
+
+  Ref widened(Ref seed) const { return converted(seed, true); }
 
 private:
   Ref parameter(const Type &type, unsigned index) const { return module_.make(Parameter{type, index}); }
@@ -109,10 +103,23 @@ private:
 template <class Combining> Ref widened_if_needed(Module &module, Combining op) {
   Ref written = module.make(op);
   const Widener widener(module, written);
-  return widener.changes_anything() ? widener.rebuild(std::move(op)) : written;
+  if (!widener.changes_anything())
+    return written;
+  const Widening widening = widener.widening();
+  op.array = module.make(Map{{op.array}, widening.widen});
+  op.seed = op.seed ? widener.widened(op.seed) : nullptr;
+  op.body = widening.body;
+  Ref result = module.make(op);
+  return result->rank() == 0 ? call(module, widening.narrow, module.make(Index{result, {}}))
+                             : module.make(Map{{result}, widening.narrow});
 }
 
 } // namespace
+
+std::optional<Widening> widening_of(Module &module, Ref fold) {
+  const Widener widener(module, fold);
+  return widener.changes_anything() ? std::optional(widener.widening()) : std::nullopt;
+}
 
 Ref make_accumulating(Module &module, Fold fold) { return widened_if_needed(module, fold); }
 Ref make_accumulating(Module &module, Scan scan) { return widened_if_needed(module, scan); }

@@ -2,6 +2,8 @@
 
 #include "ir/module.h"
 
+#include <optional>
+
 namespace gridfold::ir {
 
 /// The node for a fold or a scan. Where a leaf is a sum or a product of 16-bit floats, it is a map to `f32`,
@@ -11,5 +13,15 @@ namespace gridfold::ir {
 /// kernel, which has been through the passes, and not for the interpreter.
 Ref make_accumulating(Module &module, Fold fold);
 Ref make_accumulating(Module &module, Scan scan);
+
+/// The parts of that, as functions, for an operation that wraps a user's operator in one of its own.
+struct Widening {
+  Ref widen;
+  Ref body;
+  Ref narrow;
+};
+
+/// None if the fold's operator can stay as it is.
+std::optional<Widening> widening_of(Module &module, Ref fold);
 
 } // namespace gridfold::ir

@@ -8,7 +8,8 @@ rows = sum(fill([2, 16384], bf16(1)))
 cancelled = fold1(xs, (a, b) => b + a)
 multiplied = product(generate([4], i => i < 2 ? f16(1024) : f16(0x1p-10)))
 pair = fold(zip(xs, xs), (0, 0), ((a, p), (b, q)) => (max(a, b), p + q))
-output total, last, rows, cancelled, multiplied, pair
+_, by_key = reduce_by_key(fill([n], 0), xs, add)
+output total, last, rows, cancelled, multiplied, pair, by_key
 
 # given count = 10000
 # given xs = [24576, 24576, 24576, 24576, 24576, 24576, 24576, 24576, -24576, -24576, -24576, -24576, -24576, -24576, -24576, -24576]
@@ -18,3 +19,4 @@ output total, last, rows, cancelled, multiplied, pair
 # expect cancelled = 0
 # expect multiplied = 1
 # expect pair = [24576, 0]
+# expect by_key = [0]
