@@ -165,7 +165,6 @@ Value differ(const Call &call, const Value &a, const Value &b) {
   return any;
 }
 
-/// A scan that starts again at each run's head, and then a filter that keeps each run's tail.
 /// A fold in parts. Sums and products of 16-bit floats go through `f32` in it, as in any other.
 struct Accumulation {
   Value elements;
@@ -192,6 +191,7 @@ Accumulation accumulation_of(const Call &call, const Value &values) {
           function(widening->narrow)};
 }
 
+/// A scan that starts again at each run's head, and then a filter that keeps each run's tail.
 Values reduce_by_key(const Call &call) {
   Builder &builder = call.builder;
   const Value &keys = call.array(0, 1, 1);

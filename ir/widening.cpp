@@ -2,6 +2,7 @@
 
 #include "ir/operators.h"
 #include "ir/passes/passes.h"
+#include "ir/tuples.h"
 #include "ir/walk.h"
 
 #include <llvm/ADT/DenseMap.h>
@@ -57,27 +58,8 @@ public:
 private:
   Ref parameter(const Type &type, unsigned index) const { return module_.make(Parameter{type, index}); }
 
-  Refs split(Ref value) const {
-    if (!value->type.is_tuple())
-      return {value};
-    Refs leaves;
-    const auto *tuple = value->as<Tuple>();
-    for (unsigned i = 0; i < value->type.fields().size(); ++i)
-      leaves.append(split(tuple ? tuple->fields[i] : module_.make(Field{value, i})));
-    return leaves;
-  }
-
-  /// In the shape of `like`. It takes its leaves off the front.
-  Ref joined(const Type &like, llvm::ArrayRef<Ref> &leaves) const {
-    if (!like.is_tuple())
-      return std::exchange(leaves, leaves.drop_front()).front();
-    Refs fields;
-    for (const Type &field : like.fields())
-      fields.push_back(joined(field, leaves));
-    return module_.make(Tuple{fields});
-  }
-
-  Ref joined(llvm::ArrayRef<Ref> leaves) const { return joined(narrow_, leaves); }
+  Refs split(Ref value) const { return split_into_leaves(module_, value); }
+  Ref joined(llvm::ArrayRef<Ref> leaves) const { return join_leaves(module_, narrow_, leaves); }
 
   Ref converted(Ref value, bool to_wide) const {
     Refs leaves = split(value);

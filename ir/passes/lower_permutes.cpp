@@ -7,6 +7,7 @@
 #include "ir/passes/lower_permutes.h"
 
 #include "ir/shapes.h"
+#include "ir/tuples.h"
 #include "ir/updates.h"
 #include "ir/walk.h"
 
@@ -70,27 +71,8 @@ private:
     return leaves_where([&](const LeafUpdate &update) { return update.form == form; });
   }
 
-  // These two recurse on a type's depth, which is limited.
-
-  Refs leaves_of(Ref value) const {
-    if (!value->type.is_tuple())
-      return {value};
-    Refs leaves;
-    for (unsigned field = 0; field < value->type.fields().size(); ++field)
-      leaves.append(leaves_of(module_.make(Field{value, field})));
-    return leaves;
-  }
-
-  Ref nested(const Type &type, llvm::ArrayRef<Ref> leaves) const {
-    if (!type.is_tuple())
-      return leaves[0];
-    Refs fields;
-    for (unsigned field = 0; field < type.fields().size(); ++field)
-      fields.push_back(nested(type.fields()[field], leaves.drop_front(first_leaf(type, field))));
-    return module_.make(Tuple{fields});
-  }
-
-  Ref element_of(llvm::ArrayRef<Ref> leaves) const { return nested(type_, leaves); }
+  Refs leaves_of(Ref value) const { return split_into_leaves(module_, value); }
+  Ref element_of(llvm::ArrayRef<Ref> leaves) const { return join_leaves(module_, type_, leaves); }
   Ref packed(const Refs &leaves) const {
     return leaves.size() == 1 ? leaves[0] : module_.make(Tuple{leaves});
   }
