@@ -1,6 +1,6 @@
 """Runs clang-tidy on the sources under the paths given, or on all of them.
 
-Nearly all of clang-tidy's time goes to the headers that a file includes. So the files that a folder gives to
+Nearly all of clang-tidy's time goes to the headers that a file includes. So the files that a layer gives to
 one target are checked as one. They are pasted together, since some checks and warnings pass over a file that
 is only included. They keep the unity build's order, so a name is hidden or ambiguous in both or in neither.
 """
@@ -29,6 +29,12 @@ class Unit:
     command: list[str]
 
 
+def layer_of(file: Path) -> Path:
+    """As cmake/Unity.cmake has it."""
+    project = next((folder for folder in file.parents if (folder / "CMakeLists.txt").exists()), file.parent)
+    return project if file.parent == project else project / file.relative_to(project).parts[0]
+
+
 def units_under(paths: list[Path], build: Path) -> list[Unit]:
     groups = defaultdict(list)
     for entry in json.loads((build / "compile_commands.json").read_text()):
@@ -39,7 +45,7 @@ def units_under(paths: list[Path], build: Path) -> list[Unit]:
             words = shlex.split(entry["command"])
             output = words.index("-o")
             target = words[output + 1].partition(".dir/")[0]
-            groups[file.parent, target, entry["directory"], tuple(words[:output])].append(file)
+            groups[layer_of(file), target, entry["directory"], tuple(words[:output])].append(file)
     return [Unit(files, directory, list(command)) for (_, _, directory, command), files in groups.items()]
 
 

@@ -1,6 +1,7 @@
-// gridfold-fit: finds the speed model's constants from sweeps, and prints them for analysis/speed_model.cpp.
-#include "analysis/planner.h"
-#include "analysis/speed_model.h"
+// gridfold-fit: finds the speed model's constants from sweeps, and prints them for
+// analysis/launch/speed_model.cpp.
+#include "analysis/launch/planner.h"
+#include "analysis/launch/speed_model.h"
 
 #include <gridfold/analysis/sweep.h>
 

@@ -1,6 +1,6 @@
 #include "capi/handles.h"
 #include "capi/value_view.h"
-#include "ir/builder_state.h"
+#include "ir/operations/builder_state.h"
 
 #include <llvm/ADT/DenseMap.h>
 

@@ -1,6 +1,6 @@
 #include "capi/value_view.h"
 
-#include "ir/builder_state.h"
+#include "ir/operations/builder_state.h"
 #include "ir/shapes.h"
 
 namespace gridfold::capi {

@@ -1,6 +1,6 @@
 #include "runtime/compilation.h"
 
-#include "analysis/fusion.h"
+#include "analysis/fusion/fusion.h"
 #include "ir/passes/passes.h"
 #include "runtime/cuda_run.h"
 #include "runtime/interpreter_run.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "analysis/stages.h"
+#include "analysis/stages/stages.h"
 #include "runtime/binding.h"
 #include "runtime/prepared.h"
 #include "runtime/run.h"

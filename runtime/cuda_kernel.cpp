@@ -1,8 +1,8 @@
 #include <gridfold/runtime/cuda_kernel.h>
 
-#include "analysis/bounds.h"
-#include "analysis/device_profile.h"
-#include "codegen/foreign.h"
+#include "analysis/device/bounds.h"
+#include "analysis/device/device_profile.h"
+#include "codegen/foreign/foreign.h"
 #include "runtime/gpu.h"
 #include "support/access.h"
 #include "support/error.h"

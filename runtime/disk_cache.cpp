@@ -1,6 +1,6 @@
 #include "runtime/disk_cache.h"
 
-#include "codegen/headers.h"
+#include "codegen/cuda/headers.h"
 #include "support/digest.h"
 #include "support/error.h"
 #include "support/log.h"

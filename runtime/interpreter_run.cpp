@@ -1,6 +1,6 @@
 #include "runtime/interpreter_run.h"
 
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "runtime/storage.h"
 #include "support/error.h"
 

@@ -1,6 +1,6 @@
 #include "runtime/kernel_cache.h"
 
-#include "codegen/nvrtc_library.h"
+#include "codegen/cuda/nvrtc_library.h"
 #include "runtime/disk_cache.h"
 #include "support/error.h"
 #include "support/log.h"

@@ -1,6 +1,6 @@
 #include "runtime/loaded_kernel.h"
 
-#include "analysis/layout.h"
+#include "analysis/skeletons/layout.h"
 #include "runtime/backlog.h"
 
 #include <llvm/Support/SaveAndRestore.h>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "analysis/occupancy.h"
-#include "codegen/nvrtc.h"
+#include "analysis/device/occupancy.h"
+#include "codegen/cuda/nvrtc.h"
 #include "runtime/context.h"
 
 #include <atomic>

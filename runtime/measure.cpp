@@ -1,8 +1,8 @@
 // The method of a sweep, which docs/sweeps.md gives in words.
 #include <gridfold/runtime/measure.h>
 
-#include "analysis/planner.h"
-#include "analysis/sweep_space.h"
+#include "analysis/launch/planner.h"
+#include "analysis/tuning/sweep_space.h"
 #include "runtime/disk_cache.h"
 #include "runtime/planning.h"
 #include "runtime/storage.h"

@@ -1,6 +1,6 @@
 #include "runtime/outlook.h"
 
-#include "analysis/probes.h"
+#include "analysis/skeletons/probes.h"
 #include "ir/text/printer.h"
 #include "ir/walk.h"
 #include "support/text.h"

@@ -1,8 +1,8 @@
 #include "runtime/planning.h"
 
-#include "analysis/device_profile.h"
-#include "analysis/planner.h"
-#include "codegen/emitter.h"
+#include "analysis/device/device_profile.h"
+#include "analysis/launch/planner.h"
+#include "codegen/cuda/emitter.h"
 #include "runtime/kernel_cache.h"
 #include "support/error.h"
 #include "support/parallel.h"

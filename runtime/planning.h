@@ -1,9 +1,9 @@
 #pragma once
 
-#include "analysis/instance.h"
-#include "analysis/lifetimes.h"
-#include "analysis/occupancy.h"
-#include "codegen/nvrtc.h"
+#include "analysis/device/occupancy.h"
+#include "analysis/fusion/lifetimes.h"
+#include "analysis/skeletons/instance.h"
+#include "codegen/cuda/nvrtc.h"
 
 #include <gridfold/runtime/executable.h>
 

@@ -1,7 +1,7 @@
 #include "runtime/precompile.h"
 
-#include "analysis/planner.h"
-#include "analysis/probes.h"
+#include "analysis/launch/planner.h"
+#include "analysis/skeletons/probes.h"
 #include "support/parallel.h"
 
 #include <gridfold/error.h>

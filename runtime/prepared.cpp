@@ -1,6 +1,6 @@
 #include "runtime/prepared.h"
 
-#include "analysis/flatten.h"
+#include "analysis/fusion/flatten.h"
 #include "runtime/planning.h"
 #include "support/error.h"
 #include "support/log.h"

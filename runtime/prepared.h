@@ -1,8 +1,8 @@
 // All the work of a run that depends only on the program, the device and the sizes.
 #pragma once
 
-#include "analysis/fault_codes.h"
-#include "analysis/kernel.h"
+#include "analysis/fusion/fault_codes.h"
+#include "analysis/fusion/kernel.h"
 #include "ir/shapes.h"
 #include "runtime/gpu.h"
 

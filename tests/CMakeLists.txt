@@ -22,7 +22,7 @@ gridfold_unite_folders(gridfold-tests)
 # A sanitizer cannot follow the switches between fibers, and nothing else is on the stack when they happen.
 set_source_files_properties(emulator/scheduler.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=address,thread)
 set_source_files_properties(emulator/skeleton_lint.cpp PROPERTIES
-  INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/emulator;${PROJECT_SOURCE_DIR}/codegen/skeletons;${PROJECT_SOURCE_DIR}/analysis"
+  INCLUDE_DIRECTORIES "${CMAKE_CURRENT_SOURCE_DIR}/emulator;${PROJECT_SOURCE_DIR}/codegen/cuda/skeletons;${PROJECT_SOURCE_DIR}/analysis/skeletons"
   COMPILE_OPTIONS -Wno-unknown-pragmas)
 target_compile_definitions(gridfold_test_cases PUBLIC
   GRIDFOLD_SOURCE_DIR="${PROJECT_SOURCE_DIR}" GRIDFOLD_BINARY_DIR="${PROJECT_BINARY_DIR}" GRIDFOLD_CXX="${CMAKE_CXX_COMPILER}")

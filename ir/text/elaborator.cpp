@@ -1,9 +1,9 @@
 #include "ir/text/elaborator.h"
 
-#include "ir/builder_state.h"
+#include "ir/operations/builder_state.h"
 #include "ir/primitive.h"
+#include "ir/reserved.h"
 #include "ir/text/literal.h"
-#include "ir/text/reserved.h"
 #include "support/error.h"
 #include "support/text.h"
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "ir/named_operations.h"
+#include "ir/operations/named_operations.h"
 #include "ir/text/syntax.h"
 
 #include <gridfold/ir/builder.h>

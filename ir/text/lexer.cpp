@@ -1,7 +1,7 @@
 #include "ir/text/lexer.h"
 
 #include "ir/node.h"
-#include "ir/text/reserved.h"
+#include "ir/reserved.h"
 
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>

@@ -2,8 +2,8 @@
 
 #include "ir/node.h"
 #include "ir/primitive.h"
+#include "ir/reserved.h"
 #include "ir/text/lexer.h"
-#include "ir/text/reserved.h"
 
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>

@@ -1,5 +1,5 @@
-#include "codegen/foreign.h"
-#include "codegen/nvrtc.h"
+#include "codegen/cuda/nvrtc.h"
+#include "codegen/foreign/foreign.h"
 #include "tests/support/catch.h"
 #include "tests/support/files.h"
 

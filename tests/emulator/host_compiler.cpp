@@ -1,6 +1,6 @@
 #include "tests/emulator/host_compiler.h"
 
-#include "codegen/headers.h"
+#include "codegen/cuda/headers.h"
 #include "runtime/kernel_cache.h"
 #include "support/digest.h"
 #include "support/log.h"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "codegen/nvrtc.h"
+#include "codegen/cuda/nvrtc.h"
 
 #include <string>
 

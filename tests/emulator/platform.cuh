@@ -1,4 +1,4 @@
-// The host's version of codegen/skeletons/cuda/platform.cuh. All other device code is the real thing.
+// The host's version of codegen/cuda/skeletons/hardware/platform.cuh. All other device code is the real thing.
 #pragma once
 
 #include "machine.h"

@@ -1,9 +1,9 @@
 #include "tests/fuzz/readers.h"
 
-#include "analysis/fusion.h"
-#include "analysis/instance.h"
-#include "analysis/stages.h"
-#include "codegen/emitter.h"
+#include "analysis/fusion/fusion.h"
+#include "analysis/skeletons/instance.h"
+#include "analysis/stages/stages.h"
+#include "codegen/cuda/emitter.h"
 #include "support/access.h"
 #include "tools/inputs.h"
 #include "tools/json_array.h"

@@ -1,5 +1,5 @@
 // Long chains cost what their data does. The work is counted, never timed.
-#include "ir/interpreter.h"
+#include "ir/interpreter/interpreter.h"
 #include "ir/walk.h"
 #include "runtime/compilation.h"
 #include "runtime/storage.h"

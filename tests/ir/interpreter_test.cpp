@@ -1,4 +1,4 @@
-#include "analysis/fusion.h"
+#include "analysis/fusion/fusion.h"
 #include "support/access.h"
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"

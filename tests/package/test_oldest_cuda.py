@@ -23,7 +23,7 @@ def test_every_skeleton_compiles(gridfold):
         assert plan["compiler"] == "NVRTC 12.0"
         assert all(kernel["registers"] > 0 for kernel in plan["kernels"])
         sources += gridfold("emit", *options, "--as", "cuda", **OLDEST)[0].decode()
-    headers = {file.name: file.read_text() for file in (ROOT / "codegen/skeletons").rglob("*.cuh")}
+    headers = {file.name: file.read_text() for file in (ROOT / "codegen/cuda/skeletons").rglob("*.cuh")}
     reached = {name for name in headers if f'#include "{name}"' in sources}
     for _ in headers:
         reached |= {name for name in headers if any(f'#include "{name}"' in headers[by] for by in reached)}

@@ -1,7 +1,7 @@
 // GRIDFOLD_RANDOM_PROGRAMS sets how many programs run, `--rng-seed` which, and GRIDFOLD_RANDOM_ELEMENTS how
 // large their inputs can be.
-#include "ir/named_operations.h"
 #include "ir/op_table.h"
+#include "ir/operations/named_operations.h"
 #include "support/log.h"
 #include "support/parallel.h"
 #include "tests/emulator/emulator.h"

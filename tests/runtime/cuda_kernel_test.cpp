@@ -1,4 +1,4 @@
-#include "codegen/nvrtc.h"
+#include "codegen/cuda/nvrtc.h"
 #include "runtime/gpu.h"
 #include "support/access.h"
 #include "tests/emulator/emulator.h"

@@ -132,7 +132,7 @@ def test_what_cannot_be_written_is_refused(gridfold, ending, saying):
     ],
 )
 def test_an_input_is_never_an_output(gridfold, name, line):
-    gridfold.write("p.json", (ROOT / "analysis/profiles/h100.json").read_text())
+    gridfold.write("p.json", (ROOT / "analysis/device/profiles/h100.json").read_text())
     gridfold.write("t.json", SWEEP.with_name("tuning-1.json").read_text())
     gridfold.write("s.json", SWEEP.read_text())
     gridfold.write("x.csv", "price\n4\n3\n")

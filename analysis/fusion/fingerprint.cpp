@@ -1,0 +1,61 @@
+#include "analysis/fusion/fingerprint.h"
+
+#include "ir/op_table.h"
+#include "ir/walk.h"
+#include "support/digest.h"
+#include "support/overloaded.h"
+
+#include <fmt/core.h>
+#include <llvm/ADT/DenseMap.h>
+#include <llvm/Support/xxhash.h>
+
+namespace gridfold::analysis {
+
+namespace {
+
+/// A hash of each node's own structure. The age of nodes depends on the rest of the program, and it orders
+/// the operands that commute, so neither may count. Nor does which array or size a node reads.
+using Hashes = llvm::DenseMap<Ref, std::uint64_t>;
+
+std::uint64_t hash_of(Ref node, const Hashes &earlier) {
+  const auto details =
+      Overloaded{[](const ir::Constant &constant) { return fmt::format("constant {}", constant.bits); },
+                 [](const ir::Parameter &parameter) { return fmt::format("parameter {}", parameter.index); },
+                 [](const ir::Apply &apply) { return std::string(ir::info(apply.op).name); },
+                 [](const ir::Cast &cast) { return std::string(cast.bitwise ? "bitcast" : "cast"); },
+                 [](const ir::Field &field) { return fmt::format("field {}", field.index); },
+                 [](const ir::Load &load) { return fmt::format("load {} {}", load.leaf, load.guarded); },
+                 [](const auto &) { return std::string(); }};
+  llvm::SmallVector<std::uint64_t, 3> operands;
+  for (Ref operand : node->operands)
+    operands.push_back(earlier.lookup(operand));
+  if (const auto *apply = node->as<ir::Apply>(); apply && ir::info(apply->op).has(ir::OpInfo::Commutative))
+    llvm::sort(operands);
+  std::string text = fmt::format("{} {}", node->type.str(), std::visit(details, node->kind));
+  for (const std::uint64_t operand : operands)
+    text += fmt::format(" {:x}", operand);
+  return llvm::xxHash64(text);
+}
+
+} // namespace
+
+std::string fingerprint_of(const Kernel &kernel) {
+  std::string text = fmt::format("{} {} {}", gridfold::name_of(kernel.traits.skeleton), kernel.reversed,
+                                 kernel.is_symmetric);
+  for (const Atomic atomic : kernel.atomics)
+    text += name_of(atomic);
+  for (const Code *code : kernel.all_code()) {
+    if (code->results.empty())
+      continue;
+    Hashes hashes;
+    for (Ref node : ir::scalar_nodes(code->results))
+      hashes.try_emplace(node, hash_of(node, hashes));
+    // The count tells a value that is used twice from two that are alike.
+    text += fmt::format("\n{} nodes give", hashes.size());
+    for (Ref result : code->results)
+      text += fmt::format(" {:x}", hashes.lookup(result));
+  }
+  return digest({text}).substr(0, 16);
+}
+
+} // namespace gridfold::analysis

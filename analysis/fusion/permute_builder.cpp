@@ -1,0 +1,122 @@
+#include "analysis/fusion/kernel_builder.h"
+
+#include "analysis/fusion/elements.h"
+#include "ir/scope.h"
+#include "ir/walk.h"
+
+namespace gridfold::analysis {
+namespace {
+
+std::optional<Atomic> atomic_for(Op op, Primitive type) {
+  if (size_of(type) < 4 || ir::is_float(type))
+    return std::nullopt;
+  switch (op) {
+  case Op::Add: return Atomic::Add;
+  case Op::Min: return Atomic::Min;
+  case Op::Max: return Atomic::Max;
+  case Op::BitAnd: return Atomic::And;
+  case Op::BitOr: return Atomic::Or;
+  case Op::BitXor: return Atomic::Xor;
+  default: return std::nullopt;
+  }
+}
+
+/// Finds whether each leaf of an update is `old`, or `old op x` with x free of the old value, or with unique
+/// indices just x. Leaves that are updated apart end up as if they were updated together.
+bool find_atomics(Flattener &code, Kernel &kernel, bool is_unique, const Terms &old, Terms &updated) {
+  const auto is_free = [&](Ref scalar) {
+    return llvm::none_of(ir::scalar_nodes(scalar), [](Ref node) {
+      const auto *parameter = node->as<ir::Parameter>();
+      return parameter && parameter->index != position_parameter;
+    });
+  };
+  std::vector<Atomic> atomics;
+  for (std::size_t leaf = 0; leaf < old.size(); ++leaf) {
+    Term &term = updated[leaf];
+    const auto *apply = term.value->as<ir::Apply>();
+    std::optional<Atomic> atomic = is_unique ? std::optional(Atomic::Store) : std::nullopt;
+    if (term.value == old[leaf].value) {
+      atomic = Atomic::Keep;
+      term.value = code.make(ir::Constant{term.value->type.primitive(), 0});
+    } else if (apply && apply->operands.size() == 2 && llvm::is_contained(apply->operands, old[leaf].value)) {
+      atomic = atomic_for(apply->op, term.value->type.primitive());
+      term.value = apply->operands[apply->operands[0] == old[leaf].value ? 1 : 0];
+    }
+    if (!atomic || !is_free(term.value) || !is_free(term.fault))
+      return false;
+    atomics.push_back(*atomic);
+  }
+  kernel.atomics = std::move(atomics);
+  return true;
+}
+
+Kernel start_kernel(Flattener &code, Ref domain) {
+  Kernel kernel;
+  kernel.domain = domain;
+  if (!llvm::all_of(domain->shape, ir::is_fixed))
+    kernel.size = {{code.product(domain->shape)}};
+  return kernel;
+}
+
+Kernel write_defaults(Elements &elements, Ref array) {
+  Flattener &code = elements.flattener();
+  Ref defaults = array->as<ir::Permute>()->defaults;
+  Kernel kernel = start_kernel(code, defaults);
+  const Terms value = elements.evaluate(defaults, {code.parameter(position_parameter)})[defaults];
+  WritesBuilder writes;
+  for (unsigned leaf = 0; leaf < value.size(); ++leaf)
+    writes.add({array, leaf}, value[leaf]);
+  kernel.each = writes.finish(code);
+  elements.note_computed(array);
+  elements.finish(kernel);
+  kernel.traits.name += "_defaults";
+  kernel.traits.operations += " (defaults)";
+  return kernel;
+}
+
+Kernel update(Elements &elements, Ref array) {
+  Flattener &code = elements.flattener();
+  const ir::Permute &permute = *array->as<ir::Permute>();
+  Kernel kernel = start_kernel(code, permute.values);
+  kernel.traits.skeleton = Skeleton::Permute;
+  kernel.updated = array;
+  kernel.updated_count = {{code.product(array->shape)}};
+  kernel.accumulator.assign(array->type.leaves().begin(), array->type.leaves().end());
+  Elements::Values values =
+      elements.evaluate({permute.indices, permute.values}, {code.parameter(position_parameter)});
+
+  const Terms &index = values[permute.indices];
+  Term is_dropped{code.make(ir::Constant{Primitive::Bool, 0})};
+  for (const Term &part : index)
+    is_dropped = {code.apply(Op::BitOr, {is_dropped.value, code.apply(Op::Eq, {part.value, code.int64(-1)})}),
+                  code.first_fault(is_dropped.fault, part.fault)};
+  const auto [position, fault] = code.locate(array, array, index);
+  kernel.destination = code.code(code.select(is_dropped, {{code.int64(-1)}}, {{position.offset, fault}}));
+
+  const Terms old = code.accumulator(Side::Second, array->type);
+  if (Terms updated = code.call(array, permute.body, {values[permute.values], old});
+      find_atomics(code, kernel, permute.is_unique, old, updated)) {
+    kernel.element = code.code(updated);
+  } else {
+    kernel.element = code.code(values[permute.values]);
+    kernel.combine =
+        code.code(code.call(array, permute.body, {code.accumulator(Side::First, array->type), old}));
+    // If the declaration is false, a tuple may be torn, and a loop that starts from that might never end.
+    if (permute.is_unique && !ir::has_loop(permute.body))
+      kernel.atomics.assign(old.size(), Atomic::Store);
+  }
+  elements.note_computed(array);
+  elements.finish(kernel);
+  return kernel;
+}
+
+} // namespace
+
+std::array<Kernel, 2> build_permute(Schedule &schedule, const Grouping &grouping, unsigned group) {
+  Elements first(schedule, grouping, group);
+  Elements second(schedule, grouping, group);
+  Ref array = grouping.groups[group].front();
+  return {write_defaults(first, array), update(second, array)};
+}
+
+} // namespace gridfold::analysis

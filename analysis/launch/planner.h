@@ -1,0 +1,77 @@
+#pragma once
+
+#include "analysis/device/occupancy.h"
+
+#include <gridfold/analysis/plan.h>
+#include <gridfold/analysis/policy.h>
+
+#include <map>
+#include <memory>
+
+namespace gridfold::analysis {
+
+/// Compiles a kernel for a number of items per thread.
+using CompileVariant = std::function<std::shared_ptr<const OccupancySource>(int items)>;
+
+/// One kernel on one device. It refers to its arguments, which must outlive it.
+class KernelPlanner final : public KernelModel {
+public:
+  KernelPlanner(const KernelTraits &traits, CompileVariant compile, const DeviceProfile &device,
+                const LaunchConstraints &constraints);
+
+  /// Asks the policy for a launch over `n` elements, and checks that it is right for the skeleton and fits
+  /// the device.
+  KernelPlan plan(std::int64_t n, const Policy &policy) const;
+
+  /// Compiles it the first time.
+  const std::shared_ptr<const OccupancySource> &variant(int items) const;
+
+  const KernelTraits &traits() const override { return traits_; }
+  std::int64_t tile(int block, int items) const override;
+  std::int64_t grid(std::int64_t n, int block, int items) const override;
+  std::size_t dynamic_smem(int block, int items) const override;
+  Resources resources(int items) const override;
+  Occupancy occupancy(int block, int items) const override;
+  BestBlock best_block(int items) const override;
+
+private:
+  void check_items(int items) const;
+  void check_shape(int block, int items) const;
+
+  const KernelTraits &traits_;
+  CompileVariant compile_;
+  const DeviceProfile &device_;
+  const LaunchConstraints &constraints_;
+  mutable std::map<int, std::shared_ptr<const OccupancySource>> variants_;
+};
+
+// What the built-in policies share.
+
+struct BlockRange {
+  int least;
+  int most;
+};
+
+/// The multiples of 32 that the skeleton, the device and the constraints allow. It may be empty.
+BlockRange allowed_blocks(const KernelTraits &kernel, const DeviceProfile &device,
+                          const LaunchConstraints &constraints);
+
+/// Whether a block is in that range, and within the caps on shared memory. It compiles nothing.
+bool is_allowed(const KernelModel &kernel, const DeviceProfile &device, const LaunchConstraints &constraints,
+                int block, int items);
+
+bool has_variant(const KernelTraits &kernel, int items);
+
+/// The blocks on each SM, or 0 if the block is not allowed or does not fit.
+int resident_blocks(const KernelModel &kernel, const DeviceProfile &device,
+                    const LaunchConstraints &constraints, int block, int items);
+
+/// Throws, saying why no block size fits.
+[[noreturn]] void refuse_kernel(const KernelModel &kernel, const DeviceProfile &device,
+                                const LaunchConstraints &constraints);
+
+inline Launch launch_of(const KernelPlan &plan) {
+  return {plan.block, plan.grid, plan.items_per_thread, plan.reason};
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,16 @@
+// Finding a kernel's layouts by trying shapes, so that only `instantiate` need know where one gives way to
+// the next.
+#pragma once
+
+#include "analysis/skeletons/instance.h"
+
+namespace gridfold::analysis {
+
+/// The product of the extents that are not 0, which is what `ir::max_elements` limits. It cannot overflow.
+double span_of(const Shape &shape);
+
+/// The kernel at a ladder of shapes, from empty to larger than any device's memory, with one list for each
+/// layout. An extent that is a constant keeps its value.
+std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device);
+
+} // namespace gridfold::analysis

@@ -1,0 +1,122 @@
+#include <gridfold/analysis/tuning.h>
+
+#include "analysis/device/device_profile.h"
+#include "analysis/launch/planner.h"
+#include "analysis/skeletons/geometry.h"
+#include "analysis/skeletons/layout.h"
+#include "ir/host_array.h"
+#include "support/error.h"
+#include "support/file.h"
+#include "support/text.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+
+namespace gridfold {
+namespace {
+
+using Winner = Tuning::Winner;
+
+constexpr FileFormat tuning_format{"gridfold-tuning", 1};
+
+long size_class(std::int64_t n) {
+  return std::lround(std::log2(static_cast<double>(std::max<std::int64_t>(n, 1))));
+}
+
+template <class Winners>
+auto find_winner(Winners &winners, const DeviceProfile &device, const std::string &fingerprint,
+                 std::int64_t n) {
+  return std::ranges::find_if(winners, [&](const Winner &winner) {
+    return winner.fingerprint == fingerprint && size_class(winner.elements) == size_class(n) &&
+           is_same_model(winner.device, device);
+  });
+}
+
+/// The winner's launch at another size of its class: the same cap on the grid, or for a scan the same lag.
+std::optional<Launch> carry_over(const Winner &winner, const KernelModel &kernel, const DeviceProfile &device,
+                                 std::int64_t n, const LaunchConstraints &constraints) {
+  const int block = winner.block;
+  const int items = winner.items_per_thread;
+  if (!analysis::has_variant(kernel.traits(), items) || block % layout::warp_size != 0 ||
+      analysis::resident_blocks(kernel, device, constraints, block, items) == 0)
+    return std::nullopt;
+  const std::int64_t tiles = kernel.grid(n, block, items);
+  const std::int64_t extra = winner.grid - kernel.grid(winner.elements, block, items);
+  const analysis::GridRange valid = analysis::valid_grids(kernel.traits().skeleton, tiles);
+  const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
+  return Launch{block, std::min(grid, device.max_grid), items,
+                fmt::format("the fastest in a sweep of {} on {}, at {} us",
+                            count_of(winner.elements, "element"), winner.device.name, winner.microseconds)};
+}
+
+} // namespace
+
+std::size_t Tuning::add(const Sweep &sweep) {
+  std::size_t taken = 0;
+  for (const KernelSweep &kernel : sweep.kernels) {
+    const Timing *best = kernel.best();
+    if (!kernel.complete || !best)
+      continue;
+    const Winner winner{
+        sweep.device, kernel.traits.fingerprint, kernel.program, kernel.traits.name, kernel.elements,
+        best->block,  best->items_per_thread,    best->grid,     best->microseconds};
+    if (const auto earlier = find_winner(winners, sweep.device, winner.fingerprint, winner.elements);
+        earlier != winners.end())
+      *earlier = winner;
+    else
+      winners.push_back(winner);
+    ++taken;
+  }
+  return taken;
+}
+
+Tuning Tuning::load(const std::string &path) {
+  const JsonValue root = JsonValue::parse(read_whole_file(path), path, tuning_format);
+  Tuning tuning;
+  for (const JsonValue &group : root["devices"].list()) {
+    const DeviceProfile device = analysis::read_profile(group["device"]);
+    for (const JsonValue &each : group["winners"].list())
+      tuning.winners.push_back({device, each["fingerprint"].text(), each["program"].text(),
+                                each["kernel"].text(),
+                                each["elements"].integer<std::int64_t>(0, ir::max_elements),
+                                each["block"].integer<int>(1), each["items_per_thread"].integer<int>(1),
+                                each["grid"].integer<std::int64_t>(1), each["microseconds"].positive()});
+  }
+  return tuning;
+}
+
+std::string to_json(const Tuning &tuning) {
+  std::map<std::string, std::vector<std::string>> by_device;
+  for (const Winner &winner : tuning.winners)
+    by_device[analysis::profile_members(winner.device)].push_back(fmt::format(
+        R"(
+    {{"fingerprint": {}, "program": {}, "kernel": {}, "elements": {}, "block": {}, "items_per_thread": {}, )"
+        R"("grid": {}, "microseconds": {}}})",
+        json_string(winner.fingerprint), json_string(winner.program), json_string(winner.kernel),
+        winner.elements, winner.block, winner.items_per_thread, winner.grid, winner.microseconds));
+  const auto write_group = [](const auto &group) {
+    return fmt::format("\n  {{\"device\": {{{}}},\n   \"winners\": [{}]}}", group.first,
+                       join(group.second, std::identity(), ","));
+  };
+  return fmt::format("{{{},\n \"devices\": [{}]}}", tuning_format.heading(),
+                     join(by_device, write_group, ","));
+}
+
+Policy tuned_policy(Tuning tuning) {
+  return [held = std::make_shared<const Tuning>(std::move(tuning))](
+             const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+             const LaunchConstraints &constraints) {
+    const auto winner = find_winner(held->winners, device, kernel.traits().fingerprint, n);
+    const bool is_tuned = winner != held->winners.end();
+    if (is_tuned)
+      if (const std::optional<Launch> launch = carry_over(*winner, kernel, device, n, constraints))
+        return *launch;
+    Launch launch = throughput_policy(kernel, device, n, constraints);
+    launch.reason.insert(0, is_tuned ? "the tuned launch does not fit, so the default: "
+                                     : "not tuned for this kernel, device and size, so the default: ");
+    return launch;
+  };
+}
+
+} // namespace gridfold

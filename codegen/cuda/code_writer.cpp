@@ -1,0 +1,109 @@
+#include "codegen/cuda/code_writer.h"
+
+#include "codegen/cuda/scope_writer.h"
+#include "ir/op_table.h"
+#include "ir/scope.h"
+#include "ir/text/printer.h"
+#include "support/error.h"
+#include "support/overloaded.h"
+#include "support/text.h"
+
+namespace gridfold::codegen {
+
+using ir::Ref;
+
+namespace {
+
+/// Whether no compiler can know a float: it is loaded, or a few steps of arithmetic from one that is.
+bool is_surely_data(Ref value, int steps = 4) {
+  if (value->as<ir::Load>())
+    return true;
+  const auto *apply = value->as<ir::Apply>();
+  const bool passes_it_on =
+      apply ? llvm::is_contained(std::array{Op::Add, Op::Sub, Op::Mul, Op::Neg, Op::Abs}, apply->op)
+            : value->as<ir::Cast>() != nullptr;
+  return steps > 0 && passes_it_on && ir::is_float(value->type.primitive()) &&
+         llvm::any_of(value->operands, [&](Ref operand) { return is_surely_data(operand, steps - 1); });
+}
+
+} // namespace
+
+CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
+  for (const analysis::Argument &argument : kernel.arguments)
+    numbers_.try_emplace({argument.leaf.array, argument.leaf.index}, numbers_.size());
+}
+
+std::string CodeWriter::name_of(const analysis::Leaf &leaf) const {
+  return fmt::format("a{}", numbers_.lookup({leaf.array, leaf.index}));
+}
+
+std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::string> &names) const {
+  const auto name = [&](Ref operand) { return names.lookup(operand); };
+  return std::visit(
+      Overloaded{
+          [](const ir::Constant &constant) {
+            return fmt::format("from_bits<{}>({:#x}) /* {} */", ir::name_of(constant.type), constant.bits,
+                               ir::spell_literal(constant.type, constant.bits));
+          },
+          [&](const ir::Size &) { return "args." + name_of({node, 0}); },
+          [](const ir::Parameter &parameter) -> std::string {
+            switch (parameter.index) {
+            case analysis::position_parameter: return "index";
+            case analysis::segment_parameter: return "segment";
+            case analysis::any_parameter: return "any";
+            case analysis::end_parameter: return "end";
+            default: break;
+            }
+            return fmt::format(
+                "{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second",
+                analysis::leaf_of(parameter.index));
+          },
+          [&](const ir::Apply &apply) {
+            const ir::OpInfo &op = ir::info(apply.op);
+            if (op.libm.empty())
+              return fmt::format("op_{}({})", op.name, join(apply.operands, name));
+            const auto operand = [&](Ref each) {
+              const bool hides =
+                  op.has(ir::OpInfo::Approximate) && each == apply.operands[0] && !is_surely_data(each);
+              return hides ? fmt::format("unknown({})", name(each)) : name(each);
+            };
+            return fmt::format("{}{}({})", op.libm, node->type == Primitive::F32 ? "f" : "",
+                               join(apply.operands, operand));
+          },
+          [&](const ir::Cast &cast) {
+            return fmt::format("{}<{}>({})", cast.bitwise ? "bit_cast" : "cast", ir::name_of(cast.to),
+                               name(cast.operand));
+          },
+          [&](const ir::Load &load) {
+            const std::string array = name_of({load.array, load.leaf});
+            if (!load.offset)
+              return array + "_value";
+            if (analysis::is_stream(load))
+              return fmt::format("in.{}.get(slot)", array);
+            return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array,
+                               name(load.offset));
+          },
+          [](const ir::OutOfRange &fault) { return fmt::format("{:#x}U /* out of range */", fault.code); },
+          [&](const ir::Field &field) { return fmt::format("{}_{}", name(field.tuple), field.index); },
+          [](const ir::Carried &carried) { return fmt::format("state{}", carried.depth); },
+          []<class T>(const T &) -> std::string {
+            static_assert(ir::ArrayKind<T> ||
+                          llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Loop, ir::Index>::value);
+            internal_error("kernel code holds a node that flattening removes");
+          },
+      },
+      node->kind);
+}
+
+CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
+  const auto spell = [&](Ref node, const ScopeWriter::Names &names) { return expression(node, names); };
+  ScopeWriter scopes(spell);
+  Body body{scopes.write(code), {}};
+  for (Ref result : code.results)
+    body.results.push_back(scopes.name_of(result));
+  has_loops_ |= llvm::any_of(code.roots(), ir::has_loop);
+  notes_indices_ |= scopes.notes_indices();
+  return body;
+}
+
+} // namespace gridfold::codegen

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "analysis/fusion/kernel.h"
+
+#include <string>
+
+namespace gridfold::codegen {
+
+/// The CUDA C++ of one kernel: its small functions, and an entry point that hands them to its skeleton.
+/// `traits` are those of an instance.
+std::string emit_source(const analysis::Kernel &kernel, const KernelTraits &traits, int items_per_thread);
+
+} // namespace gridfold::codegen

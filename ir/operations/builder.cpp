@@ -1,0 +1,231 @@
+#include "ir/operations/builder_state.h"
+
+#include "ir/op_table.h"
+#include "ir/operations/named_operations.h"
+#include "ir/verifier.h"
+#include "support/access.h"
+
+namespace gridfold {
+
+using ir::Direction;
+using ir::Ref;
+using ir::ScanForm;
+
+const Type &Value::type() const { return node_->type; }
+int Value::rank() const { return static_cast<int>(node_->rank()); }
+
+Builder::Builder() : state_(std::make_unique<detail::BuilderState>()) {}
+Builder::Builder(Builder &&) noexcept = default;
+Builder &Builder::operator=(Builder &&) noexcept = default;
+Builder::~Builder() = default;
+
+Value Builder::size(const std::string &name) {
+  Value size = state_->make(ir::Size{name});
+  state_->claim("size", name, size.node_);
+  return size;
+}
+
+Value Builder::input(const std::string &name, const Type &type, const std::vector<Value> &extents) {
+  Value input = state_->make(ir::Input{name, type, state_->scalars("input", extents)});
+  for (Ref source : ir::indexed_arrays(input.node_->shape))
+    if (!ir::is_integer_input(source))
+      fail(ErrorKind::InvalidProgram,
+           "input {}: an extent reads the data of {}; an input's may use only constants, sizes and integer "
+           "scalar inputs",
+           name, ir::operation_name(source));
+  if (!state_->claim("input", name, input.node_))
+    fail(ErrorKind::InvalidProgram, "input {}: that name is taken", name);
+  state_->program.inputs.push_back(input.node_);
+  return input;
+}
+
+void Builder::output(const std::string &name, const Value &value) {
+  Ref array = state_->array("output", value);
+  std::vector<ir::Output> &outputs = state_->program.outputs;
+  // An input or a size may go out under its own name, once.
+  Ref named = value.node_->as<ir::Size>() && state_->names.lookup(name) == value.node_ ? value.node_ : array;
+  if (!state_->claim("output", name, named) &&
+      llvm::any_of(outputs, [&](const ir::Output &other) { return other.name == name; }))
+    fail(ErrorKind::InvalidProgram, "output {}: that name is taken", name);
+  outputs.push_back({name, array});
+}
+
+void Builder::allow_fast_math() { state_->program.fast_math = true; }
+
+Program Builder::finish() const {
+  ir::Program program = ir::copy(state_->program);
+  program.sizes = ir::find_sizes(program);
+  ir::verify(program);
+  return detail::Access::wrap<Program>(std::make_shared<const ir::Program>(std::move(program)));
+}
+
+Value Builder::boolean(bool value) { return state_->constant(Primitive::Bool, value ? 1 : 0); }
+
+Value Builder::integer(Primitive type, std::int64_t value) {
+  return state_->integer(type, Primitive::I64, value);
+}
+
+Value Builder::unsigned_integer(Primitive type, std::uint64_t value) {
+  return state_->integer(type, Primitive::U64, value);
+}
+
+Value Builder::real(Primitive type, double value) {
+  if (!ir::is_float(type))
+    fail(ErrorKind::InvalidProgram, "constant: {} is a float, but the type is {}", value, ir::name_of(type));
+  const ir::Bits rounded = ir::convert(Primitive::F64, type, std::bit_cast<ir::Bits>(value));
+  if (std::isfinite(value) && std::isinf(ir::as_double(type, rounded)))
+    fail(ErrorKind::InvalidProgram, "constant: {} does not fit {}", value, ir::name_of(type));
+  return state_->constant(type, rounded);
+}
+
+// A negated or cast constant becomes a constant, because that is how text spells `-1` and `f32(0.5)`.
+
+Value Builder::apply(Op op, const std::vector<Value> &operands) {
+  Value result = state_->make(ir::Apply{op, state_->scalars(ir::info(op).name, operands)});
+  if (const auto *constant = result.node_->operands[0]->as<ir::Constant>(); constant && op == Op::Neg)
+    return state_->constant(constant->type, ir::compute(op, constant->type, constant->bits));
+  return result;
+}
+
+Value Builder::cast(Primitive to, const Value &value) {
+  Ref operand = state_->scalar("cast", value);
+  if (const auto *constant = operand->as<ir::Constant>())
+    return state_->constant(to, ir::convert(constant->type, to, constant->bits));
+  return state_->make(ir::Cast{to, operand});
+}
+
+Value Builder::bitcast(Primitive to, const Value &value) {
+  return state_->make(ir::Cast{to, state_->scalar("bitcast", value), true});
+}
+
+Value Builder::tuple(const std::vector<Value> &fields) {
+  return state_->make(ir::Tuple{state_->scalars("tuple", fields)});
+}
+
+Value Builder::field(const Value &tuple, int index) {
+  return state_->make(ir::Field{state_->scalar("field", tuple), static_cast<unsigned>(index)});
+}
+
+Value Builder::index(const Value &array, const std::vector<Value> &indices) {
+  if (array.rank() == 0 && indices.empty())
+    return state_->wrap(state_->scalar("index", array));
+  return state_->make(ir::Index{state_->array("index", array), state_->scalars("index", indices)});
+}
+
+Value Builder::extent(const Value &array, int axis) {
+  Ref node = state_->node("extent", array);
+  return state_->wrap(node->shape[ir::checked_axis("extent", axis, array.rank())]);
+}
+
+Value Builder::generate(const std::vector<Value> &extents, const Function &f) {
+  ir::Refs shape = state_->scalars("generate", extents);
+  Ref body = state_->trace("generate", std::vector<Type>(extents.size(), Primitive::I64), f);
+  return state_->make(ir::Generate{std::move(shape), body});
+}
+
+Value Builder::map(const std::vector<Value> &arrays, const Function &f) {
+  if (arrays.empty())
+    fail(ErrorKind::InvalidProgram, "map: needs at least one array");
+  if (f && llvm::all_of(arrays, [](const Value &array) { return array.rank() == 0; }))
+    return state_->wrap(state_->scalar("map", f(arrays)));
+  ir::Map map{{}, nullptr};
+  std::vector<Type> parameters;
+  for (const Value &array : arrays) {
+    map.arrays.push_back(state_->array("map", array));
+    parameters.push_back(array.type());
+  }
+  map.body = state_->trace("map", parameters, f);
+  return state_->make(std::move(map));
+}
+
+Value Builder::fold(const Value &array, const Value &seed, const Function &f, Commutes commutes) {
+  return state_->fold("fold", array, &seed, f, commutes);
+}
+
+Value Builder::fold1(const Value &array, const Function &f, Commutes commutes) {
+  return state_->fold("fold1", array, nullptr, f, commutes);
+}
+
+Value Builder::scanl(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("scanl", Direction::Left, ScanForm::Full, array, &seed, f);
+}
+
+Value Builder::scanr(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("scanr", Direction::Right, ScanForm::Full, array, &seed, f);
+}
+
+Value Builder::prescanl(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("prescanl", Direction::Left, ScanForm::Exclusive, array, &seed, f);
+}
+
+Value Builder::prescanr(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("prescanr", Direction::Right, ScanForm::Exclusive, array, &seed, f);
+}
+
+Value Builder::postscanl(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("postscanl", Direction::Left, ScanForm::Inclusive, array, &seed, f);
+}
+
+Value Builder::postscanr(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan("postscanr", Direction::Right, ScanForm::Inclusive, array, &seed, f);
+}
+
+Value Builder::scanl1(const Value &array, const Function &f) {
+  return state_->scan("scanl1", Direction::Left, ScanForm::Inclusive, array, nullptr, f);
+}
+
+Value Builder::scanr1(const Value &array, const Function &f) {
+  return state_->scan("scanr1", Direction::Right, ScanForm::Inclusive, array, nullptr, f);
+}
+
+std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan_with_total("scanl_total", Direction::Left, array, seed, f);
+}
+
+std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f) {
+  return state_->scan_with_total("scanr_total", Direction::Right, array, seed, f);
+}
+
+Value Builder::loop(const Value &initial, const Function &condition, const Function &step) {
+  if (!condition || !step)
+    fail(ErrorKind::InvalidProgram, "loop: a function is empty");
+  Ref first = state_->scalar("loop", initial);
+  const unsigned depth = state_->loops;
+  const std::array carried{state_->make(ir::Carried{first->type, depth})};
+  const llvm::SaveAndRestore<unsigned> inside(state_->loops, depth + 1);
+  Ref test = state_->scalar("loop", condition(carried));
+  return state_->make(ir::Loop{first, test, state_->scalar("loop", step(carried)), depth});
+}
+
+std::vector<Value>
+Builder::while_loop(const std::vector<Value> &initial, const Function &condition,
+                    const std::function<std::vector<Value>(std::span<const Value>)> &step) {
+  if (initial.empty() || !condition || !step)
+    fail(ErrorKind::InvalidProgram, "while: needs at least one value, and two functions");
+  ir::While loop{{}, nullptr, {}, state_->whiles, 0};
+  std::vector<Value> values;
+  for (const Value &value : initial) {
+    Ref array = loop.initial.emplace_back(state_->array("while", value));
+    values.push_back(
+        state_->make(ir::State{array->type, array->shape, loop.depth, static_cast<unsigned>(values.size())}));
+  }
+  const llvm::SaveAndRestore<unsigned> inside(state_->whiles, loop.depth + 1);
+  loop.condition = state_->scalar("while", condition(values));
+  for (const Value &value : step(values))
+    loop.step.push_back(state_->array("while", value));
+  for (; loop.index < values.size(); ++loop.index)
+    values[loop.index] = state_->make(loop);
+  return values;
+}
+
+Value Builder::cond(const Value &condition, const Value &taken, const Value &otherwise) {
+  ir::Cond cond{
+      state_->scalar("cond", condition), state_->array("cond", taken), state_->array("cond", otherwise), {}};
+  // Working out a side's extent may need that side's data, so an extent is chosen in the same lazy way.
+  for (const auto &[a, b] : llvm::zip(cond.taken->shape, cond.otherwise->shape))
+    cond.extents.push_back(
+        a == b ? a : state_->scalar("cond", this->cond(condition, state_->wrap(a), state_->wrap(b))));
+  return state_->make(std::move(cond));
+}
+
+} // namespace gridfold

@@ -1,0 +1,182 @@
+#include "ir/operations/named_operations.h"
+
+#include "ir/operations/builder_state.h"
+#include "support/text.h"
+
+namespace gridfold {
+namespace ir {
+namespace {
+
+template <bool Seeded> Values fold_segments(const Call &call) {
+  const Values &operands = call.operands;
+  return {call.state.fold(call.name, operands[0], Seeded ? &operands[2] : nullptr, call.functions[0],
+                          Commutes::Unknown, &operands[1])};
+}
+
+template <Direction Way, ScanForm Form> Values scan_segments(const Call &call) {
+  const Values &operands = call.operands;
+  if (Form == ScanForm::Total) {
+    const auto [prefixes, totals] =
+        call.state.scan_with_total(call.name, Way, operands[0], operands[2], call.functions[0], &operands[1]);
+    return {prefixes, totals};
+  }
+  return {call.state.scan(call.name, Way, Form, operands[0], operands.size() > 2 ? &operands[2] : nullptr,
+                          call.functions[0], &operands[1])};
+}
+
+Values reshape(const Call &call) {
+  detail::BuilderState &state = call.state;
+  return {state.make(Reshape{state.array(call.name, call.operands[0]), state.scalars(call.name, call.list)})};
+}
+
+template <bool IsUnique> Values permute(const Call &call) {
+  detail::BuilderState &state = call.state;
+  const auto array = [&](std::size_t i) { return state.array(call.name, call.operands[i]); };
+  const Type &type = call.operands[0].type();
+  return {state.make(Permute{array(0), array(1), array(2),
+                             state.trace(call.name, {type, type}, call.functions[0]), IsUnique})};
+}
+
+Values count(const Call &call) {
+  return {call.state.make(Count{call.state.array(call.name, call.operands[0])})};
+}
+
+Values compact(const Call &call) {
+  detail::BuilderState &state = call.state;
+  Ref flags = state.array(call.name, call.operands[1]);
+  return {state.make(Filter{state.array(call.name, call.operands[0]), flags,
+                            state.scalar(call.name, state.make(Count{flags}))})};
+}
+
+Values barrier(const Call &call) {
+  detail::BuilderState &state = call.state;
+  const Value &array = call.array(0);
+  return {state.make(
+      Map{{state.array(call.name, array)}, state.module().make(Parameter{array.type(), 0}), true})};
+}
+
+const NamedOperation *find_in(llvm::ArrayRef<NamedOperation> rows, std::string_view name) {
+  const auto *found = llvm::find_if(rows, [&](const NamedOperation &row) { return row.name == name; });
+  return found == rows.end() ? nullptr : found;
+}
+
+/// Sorts the operands into the list and the rest. Returns false if their number does not suit the roles.
+bool deal_operands(const NamedOperation &operation, const Values &operands, Call &call) {
+  const std::string_view roles = operation.roles;
+  const auto functions = static_cast<std::size_t>(llvm::count_if(roles, NamedOperation::is_function));
+  const std::size_t places = roles.size() - functions;
+  const std::size_t list = roles.find_first_of("lL");
+  call.operands = operands;
+  if (call.functions.size() != functions)
+    return false;
+  if (list == std::string_view::npos)
+    return roles == "*"
+               ? operands.size() >= 2
+               : operands.size() == places || (operation.last_is_optional() && operands.size() + 1 == places);
+  if (operands.size() + 1 < places)
+    return false;
+  const auto first = call.operands.begin() + static_cast<std::ptrdiff_t>(list);
+  const auto last = first + static_cast<std::ptrdiff_t>(operands.size() + 1 - places);
+  call.list.assign(first, last);
+  call.operands.erase(first, last);
+  return true;
+}
+
+} // namespace
+
+llvm::ArrayRef<NamedOperation> core_operations() {
+  using enum Direction;
+  using enum ScanForm;
+  constexpr std::string_view seeded = "array, offsets, seed, (a, b) => ...";
+  constexpr std::string_view seedless = "array, offsets, (a, b) => ...";
+  constexpr std::string_view updating = "defaults, indices, values, (new, old) => ...";
+  static constexpr NamedOperation rows[] = {
+      {"reshape", "al", "array, [extents]", reshape},
+      {"fold_seg", "aaec", seeded, fold_segments<true>},
+      {"fold1_seg", "aac", seedless, fold_segments<false>},
+      {"scanl_seg", "aaec", seeded, scan_segments<Left, Full>},
+      {"scanr_seg", "aaec", seeded, scan_segments<Right, Full>},
+      {"prescanl_seg", "aaec", seeded, scan_segments<Left, Exclusive>},
+      {"prescanr_seg", "aaec", seeded, scan_segments<Right, Exclusive>},
+      {"postscanl_seg", "aaec", seeded, scan_segments<Left, Inclusive>},
+      {"postscanr_seg", "aaec", seeded, scan_segments<Right, Inclusive>},
+      {"scanl1_seg", "aac", seedless, scan_segments<Left, Inclusive>},
+      {"scanr1_seg", "aac", seedless, scan_segments<Right, Inclusive>},
+      {"scanl_total_seg", "aaec", seeded, scan_segments<Left, Total>},
+      {"scanr_total_seg", "aaec", seeded, scan_segments<Right, Total>},
+      {"permute", "aaac", updating, permute<false>},
+      {"permute_unique", "aaac", updating, permute<true>},
+      {"count", "a", "flags", count},
+      {"compact", "aa", "array, flags", compact},
+      {"compute", "a", "array", barrier},
+  };
+  return rows;
+}
+
+const NamedOperation *find_operation(std::string_view name) {
+  for (const llvm::ArrayRef<NamedOperation> rows :
+       {core_operations(), indexing_operations(), derived_operations()})
+    if (const NamedOperation *found = find_in(rows, name))
+      return found;
+  return nullptr;
+}
+
+Function function_of(Builder &builder, Op op) {
+  return [&builder, op](std::span<const Value> x) { return builder.apply(op, {x.begin(), x.end()}); };
+}
+
+Values Call::shape_of(const Value &array) const {
+  Values shape;
+  shape.reserve(array.rank());
+  for (int axis = 0; axis < array.rank(); ++axis)
+    shape.push_back(builder.extent(array, axis));
+  return shape;
+}
+
+const Value &Call::array(std::size_t position, int least, int most) const {
+  const Value &operand = operands[position];
+  if (operand.rank() < least || operand.rank() > most)
+    refuse(fmt::format("needs an array of rank {}{}, but got rank {}", least, least == most ? "" : " or more",
+                       operand.rank()));
+  return operand;
+}
+
+std::int64_t Call::constant(const Value &value, std::string_view role) const {
+  const auto *number = state.scalar(name, value)->as<Constant>();
+  if (!number || !is_integer(number->type))
+    refuse(fmt::format("{} must be a whole number, written out", role));
+  return as_int64(number->type, number->bits);
+}
+
+std::size_t checked_axis(std::string_view operation, std::int64_t axis, int rank) {
+  if (axis < -rank || axis >= rank)
+    fail(ErrorKind::InvalidProgram, "{}: an array of rank {} has no axis {}", operation, rank, axis);
+  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+}
+
+void Call::refuse(std::string_view complaint) const {
+  fail(ErrorKind::InvalidProgram, "{}: {}", name, complaint);
+}
+
+} // namespace ir
+
+std::vector<Value> Builder::call(std::string_view operation, const std::vector<Value> &operands,
+                                 const std::vector<Function> &functions) {
+  const ir::NamedOperation *found = ir::find_operation(operation);
+  if (!found)
+    fail(ErrorKind::InvalidProgram,
+         "call: there is no operation named '{}' among those that go by name; maps, and folds and scans "
+         "without segments, have builder functions of their own",
+         operation);
+  ir::Call use{*this, *state_, found->name, {}, {}, functions};
+  if (!ir::deal_operands(*found, operands, use) ||
+      !llvm::all_of(functions, [](const Function &f) { return f != nullptr; }))
+    use.refuse(fmt::format("got {} and {}; write {}({})", count_of(operands.size(), "operand"),
+                           count_of(functions.size(), "function"), operation, found->usage));
+  std::string_view &origin = state_->module().origin;
+  const bool keeps = !origin.empty() || ir::find_in(ir::core_operations(), operation);
+  const llvm::SaveAndRestore<std::string_view> lent(origin, keeps ? origin : found->name);
+  return found->build(use);
+}
+
+} // namespace gridfold
