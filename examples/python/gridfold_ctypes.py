@@ -4,17 +4,19 @@ It takes anything that has `__dlpack__`, such as PyTorch tensors and NumPy array
 """
 
 import ctypes
+import json
 import sys
 import threading
 import weakref
-from collections.abc import Sequence
-from ctypes import byref, c_char_p, c_size_t, c_void_p, py_object
+from collections.abc import Mapping, Sequence
+from ctypes import byref, c_char_p, c_int64, c_size_t, c_void_p, py_object
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
 BACKEND_CUDA = 1
 BACKEND_INTERPRETER = 2
+FORMAT_JSON = 1
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
 DLPACK_CUDA_MANAGED = 13
@@ -76,6 +78,10 @@ class Tensor(Protocol):
     def __dlpack_device__(self) -> tuple[int, int]: ...
 
 
+class Port(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("type", c_char_p), ("rank", c_size_t))
+
+
 class GridfoldError(RuntimeError):
     pass
 
@@ -102,6 +108,14 @@ class Library:
         pointer = c_void_p()
         self.call(name, *arguments, byref(pointer))
         return Handle(self._c, kind, pointer)
+
+    def string(self, name: str, *arguments: object) -> str:
+        """Calls a function whose last argument receives a new string."""
+        text = c_char_p()
+        self.call(name, *arguments, byref(text))
+        value = text.value or b""
+        self._c.gf_string_destroy(text)
+        return value.decode()
 
     def borrow(self, tensor: Tensor, stream: int | None) -> Handle:
         """An array that shares the tensor's memory. `stream` is as DLPack numbers it."""
@@ -180,14 +194,21 @@ class Run:
 
 
 class Program:
-    """A program in the text format: on a GPU and a stream of the caller's, or else on the interpreter."""
+    """A program in the text format: on a GPU and a stream of the caller's, or else on the interpreter.
 
-    def __init__(self, library: Library, text: str, gpu: int | None = None, stream: int = 0) -> None:
+    `policy` is spelled as on the command line.
+    """
+
+    def __init__(
+        self, library: Library, text: str, gpu: int | None = None, stream: int = 0, policy: str | None = None
+    ) -> None:
         self._library = library
         self._stream: Stream | None = None
         self._device = (DLPACK_CPU, 0) if gpu is None else (DLPACK_CUDA, gpu)
         options = library.create("options", "gf_options_create")
         library.call("gf_options_set_backend", options, BACKEND_INTERPRETER if gpu is None else BACKEND_CUDA)
+        if policy is not None:
+            library.call("gf_options_set_policy", options, None, policy.encode())
         if gpu is not None:
             device = library.create("device", "gf_device_open", gpu)
             library.call("gf_options_set_device", options, device)
@@ -195,11 +216,21 @@ class Program:
             # DLPack calls CUDA's default stream 1.
             self._stream = Stream(borrowed, stream or 1)
         source = text.encode()
-        program = library.create("program", "gf_program_parse", source, c_size_t(len(source)), None)
-        self._executable = library.create("executable", "gf_compile", program, options)
-        count = c_size_t()
-        library.call("gf_program_outputs", program, byref(c_void_p()), byref(count))
-        self._output_count = count.value
+        self._program = library.create("program", "gf_program_parse", source, c_size_t(len(source)), None)
+        self._executable = library.create("executable", "gf_compile", self._program, options)
+        self._output_count = len(self._names("outputs"))
+
+    def _names(self, kind: str) -> list[str]:
+        ports, count = ctypes.POINTER(Port)(), c_size_t()
+        self._library.call(f"gf_program_{kind}", self._program, byref(ports), byref(count))
+        return [ports[i].name.decode() for i in range(count.value)]
+
+    def plan(self, sizes: Mapping[str, int], profile: str | None = None) -> Any:
+        """What `gridfold plan --json` gives: for a profile such as "h100", or else for the program's GPU."""
+        values = [sizes[name] for name in self._names("sizes")]
+        arguments = (c_int64 * len(values))(*values), c_size_t(len(values)), FORMAT_JSON
+        target = profile.encode() if profile else None
+        return json.loads(self._library.string("gf_executable_plan", self._executable, target, *arguments))
 
     def start(self, inputs: Sequence[Handle], outputs: Sequence[Handle] = ()) -> Run:
         """Enqueues a run on borrowed arrays. With no outputs, gridfold allocates them."""

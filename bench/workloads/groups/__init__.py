@@ -1,0 +1,1 @@
+"""The jobs, by kind. Each function takes an array module first, so that peers can share a spelling."""

@@ -1,0 +1,4 @@
+input x: f32[n]
+input y: f32[n]
+d = sum(map(x, y, (a, b) => a * b))
+output d

@@ -1,0 +1,3 @@
+input a: f32[slabs, rows, cols]
+places = argmax(transpose(a))
+output places

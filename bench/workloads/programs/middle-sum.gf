@@ -1,0 +1,3 @@
+input a: f32[slabs, rows, cols]
+sums = sum(transpose(a))
+output sums

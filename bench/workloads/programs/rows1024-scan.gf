@@ -1,0 +1,3 @@
+input x: f32[m, n]
+y = scanl1(x, add)
+output y

@@ -1,0 +1,3 @@
+input x: f32[m, n]
+y = sum(x)
+output y

@@ -1,0 +1,3 @@
+input a: f16[rows, cols]
+flipped = transpose(a)
+output flipped

@@ -1,0 +1,3 @@
+input a: u8[rows, cols]
+flipped = transpose(a)
+output flipped
