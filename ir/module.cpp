@@ -104,7 +104,7 @@ Ref Module::make(Kind kind) {
     return known;
   }
 
-  Typing typing = infer(*this, kind);
+  Typing typing = infer(kind, origin, [this](Kind extent) { return make(std::move(extent)); });
   Node &node = nodes_.emplace_back(std::move(kind), std::move(typing.type));
   node.shape = std::move(typing.shape);
   node.id = static_cast<unsigned>(nodes_.size());
@@ -124,6 +124,29 @@ Ref Module::make(Kind kind) {
 Kind replace_operands(Kind kind, llvm::function_ref<Ref(Ref)> replace) {
   for_each_operand(kind, [&](Ref &operand) { operand = replace(operand); });
   return kind;
+}
+
+Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace) {
+  if (!scalar->is_open)
+    return scalar;
+  llvm::SmallDenseMap<Ref, Ref> replaced;
+  const auto open_operands = [](Ref node) {
+    Refs open;
+    llvm::copy_if(node->operands, std::back_inserter(open), [](Ref operand) { return operand->is_open; });
+    return open;
+  };
+  const auto image = [&](Ref operand) { return operand->is_open ? replaced.lookup(operand) : operand; };
+  for (Ref node : postorder(scalar, open_operands)) {
+    const llvm::SaveAndRestore<Line> line(module.line, node->line);
+    Ref result = node->operands.empty() ? replace(node) : module.make(replace_operands(node->kind, image));
+    replaced[node] = result;
+  }
+  return replaced.lookup(scalar);
+}
+
+Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments) {
+  return substitute(module, body,
+                    [&](Ref parameter) { return arguments[parameter->as<Parameter>()->index]; });
 }
 
 } // namespace gridfold::ir

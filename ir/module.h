@@ -40,4 +40,10 @@ private:
 /// `kind` with `replace` applied to each operand.
 Kind replace_operands(Kind kind, llvm::function_ref<Ref(Ref)> replace);
 
+/// `scalar` with each Parameter and Variable replaced by what `replace` returns for it.
+Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace);
+
+/// A function's body, applied to `arguments`.
+Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments);
+
 } // namespace gridfold::ir

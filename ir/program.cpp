@@ -1,6 +1,5 @@
 #include "ir/program.h"
 
-#include "ir/text/printer.h"
 #include "ir/walk.h"
 
 #include <gridfold/ir/program.h>
@@ -120,7 +119,5 @@ std::vector<std::string> Program::sizes() const {
   llvm::transform(impl_->sizes, std::back_inserter(names), ir::size_name);
   return names;
 }
-
-std::string Program::str() const { return ir::print(*impl_); }
 
 } // namespace gridfold

@@ -9,7 +9,8 @@ namespace {
 
 class Rules {
 public:
-  Rules(Module &module, const Kind &kind) : module_(module), kind_(kind) {}
+  Rules(const Kind &kind, std::string_view origin, MakeExtent make)
+      : kind_(kind), origin_(origin), make_(make) {}
 
   Typing operator()(const Constant &constant) const { return {constant.type}; }
   Typing operator()(const Size &) const { return {Primitive::I64}; }
@@ -119,9 +120,9 @@ public:
     Typing typing = combining(scan.array, scan.seed, scan.body);
     if (!scan.seed && scan.form != ScanForm::Inclusive)
       fail(ErrorKind::InvalidProgram, "{}: needs a seed", name());
-    Ref totals = scan.offsets ? segments_in(scan.offsets) : module_.int64(1);
+    Ref totals = scan.offsets ? segments_in(scan.offsets) : one();
     if (scan.form == ScanForm::Full)
-      typing.shape.back() = module_.apply(Op::Add, {typing.shape.back(), totals});
+      typing.shape.back() = make_(Apply{Op::Add, {typing.shape.back(), totals}});
     return scan.form == ScanForm::Total ? totals_of(typing, scan.offsets) : typing;
   }
 
@@ -183,9 +184,9 @@ public:
   }
 
 private:
-  std::string name() const {
-    return module_.origin.empty() ? operation_name(kind_) : std::string(module_.origin);
-  }
+  std::string name() const { return origin_.empty() ? operation_name(kind_) : std::string(origin_); }
+
+  Ref one() const { return make_(Constant{Primitive::I64, 1}); }
 
   static void check_depth(std::string_view loop, unsigned depth) {
     if (depth >= max_loop_depth)
@@ -219,9 +220,9 @@ private:
     // Offsets that are declared as m + 1 have just m segments.
     Ref extent = offsets->shape[0];
     const auto *sum = extent->as<Apply>();
-    if (sum && sum->op == Op::Add && sum->operands[1] == module_.int64(1))
+    if (sum && sum->op == Op::Add && sum->operands[1] == one())
       return sum->operands[0];
-    return module_.apply(Op::Sub, {extent, module_.int64(1)});
+    return make_(Apply{Op::Sub, {extent, one()}});
   }
 
   /// One value for each row, or for each segment of each row.
@@ -272,8 +273,9 @@ private:
            "{}: {} depends on a parameter of another function; array operations do not nest", name(), role);
   }
 
-  Module &module_;
   const Kind &kind_;
+  std::string_view origin_;
+  MakeExtent make_;
 };
 
 } // namespace
@@ -282,6 +284,8 @@ Type index_type(std::size_t rank) {
   return rank == 1 ? Type(Primitive::I64) : Type::tuple(std::vector<Type>(rank, Primitive::I64));
 }
 
-Typing infer(Module &module, const Kind &kind) { return std::visit(Rules(module, kind), kind); }
+Typing infer(const Kind &kind, std::string_view origin, MakeExtent make) {
+  return std::visit(Rules(kind, origin, make), kind);
+}
 
 } // namespace gridfold::ir

@@ -1,8 +1,6 @@
 #include "ir/walk.h"
 
-#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/DenseSet.h>
-#include <llvm/Support/SaveAndRestore.h>
 
 namespace gridfold::ir {
 namespace {
@@ -64,27 +62,6 @@ Refs arrays_read_by(Ref array) {
   Refs arrays = operands_where(array, [](Ref operand) { return operand->is_array; });
   arrays.append(indexed_arrays(operands_where(array, [](Ref operand) { return !operand->is_array; })));
   return arrays;
-}
-
-Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace) {
-  if (!scalar->is_open)
-    return scalar;
-  llvm::SmallDenseMap<Ref, Ref> replaced;
-  const auto open_operands = [](Ref node) {
-    return operands_where(node, [](Ref operand) { return operand->is_open; });
-  };
-  const auto image = [&](Ref operand) { return operand->is_open ? replaced.lookup(operand) : operand; };
-  for (Ref node : postorder(scalar, open_operands)) {
-    const llvm::SaveAndRestore<Line> line(module.line, node->line);
-    Ref result = node->operands.empty() ? replace(node) : module.make(replace_operands(node->kind, image));
-    replaced[node] = result;
-  }
-  return replaced.lookup(scalar);
-}
-
-Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments) {
-  return substitute(module, body,
-                    [&](Ref parameter) { return arguments[parameter->as<Parameter>()->index]; });
 }
 
 } // namespace gridfold::ir

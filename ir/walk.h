@@ -1,7 +1,7 @@
-// Traversal and rewriting. Nothing here recurses, so a program may be as deep as memory allows.
+// Traversal. Nothing here recurses, so a program may be as deep as memory allows.
 #pragma once
 
-#include "ir/module.h"
+#include "ir/node.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
@@ -24,11 +24,5 @@ Refs indexed_arrays(llvm::ArrayRef<Ref> roots);
 
 /// The arrays that an array reads directly: as operands, by index, or for an extent.
 Refs arrays_read_by(Ref array);
-
-/// `scalar` with each Parameter and Variable replaced by what `replace` returns for it.
-Ref substitute(Module &module, Ref scalar, llvm::function_ref<Ref(Ref)> replace);
-
-/// A function's body, applied to `arguments`.
-Ref call(Module &module, Ref body, llvm::ArrayRef<Ref> arguments);
 
 } // namespace gridfold::ir

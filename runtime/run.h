@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gridfold/error.h>
 #include <gridfold/runtime/executable.h>
+#include <gridfold/support/error.h>
 
 #include <exception>
 #include <utility>

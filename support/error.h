@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gridfold/error.h>
+#include <gridfold/support/error.h>
 
 #include <fmt/core.h>
 

@@ -1,8 +1,8 @@
 // What the command's files share. They use only the library's public headers.
 #pragma once
 
-#include <gridfold/error.h>
 #include <gridfold/ir/type.h>
+#include <gridfold/support/error.h>
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>

@@ -4,8 +4,8 @@
 
 #include "tools/selection.h"
 
-#include <gridfold/error.h>
 #include <gridfold/runtime/array.h>
+#include <gridfold/support/error.h>
 
 #include <string>
 #include <string_view>

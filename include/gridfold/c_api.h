@@ -7,7 +7,7 @@
 #ifndef GRIDFOLD_C_API_H
 #define GRIDFOLD_C_API_H
 
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <stddef.h>
 #include <stdint.h>

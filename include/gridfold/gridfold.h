@@ -2,7 +2,6 @@
 #pragma once
 
 #include <gridfold/analysis/tuning.h>
-#include <gridfold/error.h>
 #include <gridfold/ir/builder.h>
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/cache.h>
@@ -10,6 +9,7 @@
 #include <gridfold/runtime/dlpack.h>
 #include <gridfold/runtime/executable.h>
 #include <gridfold/runtime/measure.h>
+#include <gridfold/support/error.h>
 #include <gridfold/typed/collectives.h>
 #include <gridfold/typed/compile.h>
 #include <gridfold/typed/control.h>

@@ -2,8 +2,8 @@
 // -std=c++20, and gridfold.h does not include it.
 #pragma once
 
-#include <gridfold/error.h>
 #include <gridfold/runtime/cuda_kernel.h>
+#include <gridfold/support/error.h>
 
 #include <cuda_runtime.h>
 

@@ -7,6 +7,8 @@
 #include "support/overloaded.h"
 #include "support/text.h"
 
+#include <gridfold/ir/program.h>
+
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringSet.h>
 
@@ -334,3 +336,5 @@ llvm::DenseMap<Ref, std::string> array_names(const Program &program) {
 std::string print(const Program &program) { return ProgramPrinter(program).print(); }
 
 } // namespace gridfold::ir
+
+std::string gridfold::Program::str() const { return ir::print(*impl_); }

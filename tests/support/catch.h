@@ -7,7 +7,7 @@
 #include <catch2/catch.hpp>
 #endif
 
-#include <gridfold/error.h>
+#include <gridfold/support/error.h>
 
 #include <functional>
 #include <initializer_list>

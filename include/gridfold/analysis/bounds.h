@@ -2,7 +2,7 @@
 // are plain values to keep. docs/any-kernel.md is the guide.
 #pragma once
 
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <compare>
 #include <cstddef>

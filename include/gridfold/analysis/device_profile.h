@@ -1,6 +1,6 @@
 #pragma once
 
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <gridfold/analysis/occupancy.h>
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

@@ -2,7 +2,7 @@
 
 #include <gridfold/analysis/device_profile.h>
 #include <gridfold/analysis/occupancy.h>
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

@@ -3,7 +3,7 @@
 #pragma once
 
 #include <gridfold/analysis/policy.h>
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

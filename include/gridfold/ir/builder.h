@@ -1,9 +1,9 @@
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/ir/op.h>
 #include <gridfold/ir/program.h>
 #include <gridfold/ir/type.h>
+#include <gridfold/support/export.h>
 
 #include <cstdint>
 #include <functional>

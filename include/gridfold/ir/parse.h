@@ -1,10 +1,10 @@
 // Reading the text format, which docs/text-format.md describes. `Program::str` writes it.
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/ir/op.h>
 #include <gridfold/ir/program.h>
 #include <gridfold/ir/type.h>
+#include <gridfold/support/export.h>
 
 #include <string>
 #include <string_view>

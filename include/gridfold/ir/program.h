@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/ir/type.h>
+#include <gridfold/support/export.h>
 
 #include <memory>
 #include <string>

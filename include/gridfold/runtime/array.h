@@ -1,8 +1,8 @@
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/ir/type.h>
 #include <gridfold/runtime/device.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

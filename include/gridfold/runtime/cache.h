@@ -1,7 +1,7 @@
 // The kernel cache on disk. GRIDFOLD_CACHE_DIR and GRIDFOLD_CACHE_MAX_MB configure it; see docs/embedding.md.
 #pragma once
 
-#include <gridfold/export.h>
+#include <gridfold/support/export.h>
 
 #include <cstdint>
 #include <string>

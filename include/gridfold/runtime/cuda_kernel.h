@@ -4,8 +4,8 @@
 #include <gridfold/analysis/bounds.h>
 #include <gridfold/analysis/device_profile.h>
 #include <gridfold/analysis/occupancy.h>
-#include <gridfold/export.h>
 #include <gridfold/runtime/device.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <functional>

@@ -1,8 +1,8 @@
 // Sharing memory with other frameworks. Include <dlpack/dlpack.h> yourself to look inside a tensor.
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/runtime/array.h>
+#include <gridfold/support/export.h>
 
 struct DLManagedTensor;
 struct DLManagedTensorVersioned;

@@ -2,10 +2,10 @@
 
 #include <gridfold/analysis/plan.h>
 #include <gridfold/analysis/policy.h>
-#include <gridfold/export.h>
 #include <gridfold/ir/program.h>
 #include <gridfold/runtime/array.h>
 #include <gridfold/runtime/device.h>
+#include <gridfold/support/export.h>
 
 #include <cstdint>
 #include <map>

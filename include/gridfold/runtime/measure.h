@@ -1,8 +1,8 @@
 #pragma once
 
 #include <gridfold/analysis/sweep.h>
-#include <gridfold/export.h>
 #include <gridfold/runtime/executable.h>
+#include <gridfold/support/export.h>
 
 #include <cstddef>
 #include <cstdint>

@@ -1,7 +1,7 @@
 #pragma once
 
-#include <gridfold/error.h>
 #include <gridfold/runtime/array.h>
+#include <gridfold/support/error.h>
 #include <gridfold/typed/element.h>
 
 #include <cstring>

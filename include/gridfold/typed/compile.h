@@ -1,8 +1,8 @@
 // From a lambda to a callable program.
 #pragma once
 
-#include <gridfold/error.h>
 #include <gridfold/runtime/executable.h>
+#include <gridfold/support/error.h>
 #include <gridfold/typed/buffer.h>
 #include <gridfold/typed/expr.h>
 

@@ -1,8 +1,8 @@
 // The values that a traced lambda works on. They record a program; they hold no data.
 #pragma once
 
-#include <gridfold/export.h>
 #include <gridfold/ir/builder.h>
+#include <gridfold/support/export.h>
 #include <gridfold/typed/element.h>
 
 #include <cstdint>

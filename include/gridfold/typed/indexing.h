@@ -2,7 +2,7 @@
 // is counted from 0, or back from -1.
 #pragma once
 
-#include <gridfold/error.h>
+#include <gridfold/support/error.h>
 #include <gridfold/typed/collectives.h>
 
 #include <array>
