@@ -3,18 +3,7 @@
 from functools import partial
 
 import numpy as np
-from suite import (
-    ALL,
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    jax,
-    jnp,
-    square,
-    torch,
-)
+from suite import ALL, LIBRARIES, Array, Data, Job, Module, jax, jnp, square, torch
 
 
 def transpose(m: Module, a: Array) -> Array:

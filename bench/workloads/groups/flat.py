@@ -5,18 +5,7 @@ from collections.abc import Sequence
 from importlib import import_module
 
 import numpy as np
-from suite import (
-    ALL,
-    Array,
-    Data,
-    Job,
-    Module,
-    State,
-    jax,
-    jnp,
-    length,
-    torch,
-)
+from suite import ALL, Array, Data, Job, Module, State, jax, jnp, length, torch
 
 from groups.rows import RECURRENCE, recurrence_by_doubling, recurrence_inputs
 

@@ -5,18 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple
 
 import numpy as np
-from suite import (
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    State,
-    cast,
-    converge,
-    jax,
-    repeat,
-)
+from suite import LIBRARIES, Array, Data, Job, Module, State, cast, converge, jax, repeat
 
 from groups.stencils import jacobi
 

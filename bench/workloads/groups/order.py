@@ -1,17 +1,7 @@
 """Sorting, selection, searching and merging."""
 
 import numpy as np
-from suite import (
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    jax,
-    jnp,
-    length,
-    torch,
-)
+from suite import LIBRARIES, Array, Data, Job, Module, jax, jnp, length, torch
 
 
 def random_keys(d: Data) -> list[Array]:

@@ -4,17 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from suite import (
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    State,
-    jax,
-    jnp,
-    torch,
-)
+from suite import LIBRARIES, Array, Data, Job, Module, State, jax, jnp, torch
 
 from groups.axes import product
 

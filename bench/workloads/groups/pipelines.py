@@ -3,14 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from suite import (
-    ALL,
-    Array,
-    Data,
-    Function,
-    Job,
-    length,
-)
+from suite import ALL, Array, Data, Function, Job, length
 
 
 def centred(d: Data, cols: int | None = None) -> list[Array]:

@@ -4,18 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from suite import (
-    ALL,
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    State,
-    jax,
-    jnp,
-    torch,
-)
+from suite import ALL, LIBRARIES, Array, Data, Job, Module, State, jax, jnp, torch
 
 
 def rows_of(cols: int, d: Data) -> list[Array]:

@@ -4,17 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from suite import (
-    ALL,
-    Array,
-    Job,
-    Module,
-    cast,
-    length,
-    pad_with_zeros,
-    square,
-    torch,
-)
+from suite import ALL, Array, Job, Module, cast, length, pad_with_zeros, square, torch
 
 
 def jacobi(m: Module, u: Array) -> Array:

@@ -4,14 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from suite import (
-    LIBRARIES,
-    Array,
-    Data,
-    Job,
-    Module,
-    length,
-)
+from suite import LIBRARIES, Array, Data, Job, Module, length
 
 from groups.pairs import add_at
 
