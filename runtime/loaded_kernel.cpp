@@ -77,6 +77,7 @@ KernelAttributes LoadedKernel::attributes() const {
           .required_threads = required_threads_,
           .ptx_version = attribute(CU_FUNC_ATTRIBUTE_PTX_VERSION),
           .binary_version = attribute(CU_FUNC_ATTRIBUTE_BINARY_VERSION),
+          // Driver 580 says false even under -dlcm=ca.
           .cache_mode_ca = attribute(CU_FUNC_ATTRIBUTE_CACHE_MODE_CA) != 0,
           .max_dynamic_smem = bytes(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES),
           .carve_out = attribute(CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT),

@@ -49,7 +49,8 @@ public:
   void check_can_wait() const;
   void synchronize() const;
 
-  /// Ask this before enqueuing work. It throws if a capture bars this stream.
+  /// Ask this before enqueuing work. It throws if a capture bars this stream. CUDA has no way to ask and
+  /// enqueue at once, so a capture that another thread begins in between is the caller's to prevent.
   bool is_capturing() const;
   /// While this is being captured: has `release(object)` called, on a driver thread, when the graph and all
   /// its copies and launches are gone. That happens even if this throws.
