@@ -1,12 +1,12 @@
-// gridfold-fit: finds the speed model's constants from sweeps, and prints them for
-// analysis/launch/speed_model.cpp.
+// gridfold-fit: finds the speed model's constants from sweeps, and prints them for each skeleton's
+// description.
 #include "analysis/launch/planner.h"
 #include "analysis/launch/speed_model.h"
+#include "analysis/launch/throughput_policy.h"
 
 #include <gridfold/analysis/sweep.h>
 
 #include <fmt/format.h>
-#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <bit>
@@ -40,6 +40,11 @@ constexpr SpeedConstants prior{.launch = 3.5,
                                .step = 0.4,
                                .step_word = 0.05};
 
+constexpr std::array<std::string_view, Point().size()> constant_names{
+    "launch",    "latency",   "serial",      "issue",        "item_work", "row_work",
+    "word_work", "warp_work", "efficiency",  "sm_bandwidth", "dispatch",  "dispatch_word",
+    "blend",     "drain",     "partial_row", "meet",         "step",      "step_word"};
+
 /// The search works on the logarithm of each constant over its prior.
 SpeedConstants constants_at(const Point &point) {
   auto values = std::bit_cast<Point>(prior);
@@ -56,7 +61,7 @@ struct Contest {
     double log_time;
     double log_regret;
   };
-  Workload work;
+  SpeedModel model;
   std::vector<Entry> entries;
 };
 
@@ -64,13 +69,12 @@ Contest contest_of(const KernelSweep &measured, const KernelModel &kernel, const
   constexpr double hopeless = 3;
   // Half of what a score forgives, so that noise at small sizes does not outweigh real losses at large ones.
   constexpr double half_noise = 0.25;
-  Contest contest{{measured.traits, device, measured.elements}, {}};
+  Contest contest{SpeedModel({measured.traits, device, measured.elements}), {}};
   const double best = measured.best()->microseconds;
   for (const auto &variant : measured.resources) {
     const int items = variant.first;
     const auto resident = [&](int block) { return resident_blocks(kernel, device, {}, block, items); };
-    for (const Launch &launch :
-         candidate_launches(contest.work, items, kernel.best_block(items).block, resident))
+    for (const Launch &launch : contest.model.candidates(items, kernel.best_block(items).block, resident))
       if (const Timing *timing = measured.find(launch); timing && timing->microseconds < hopeless * best)
         contest.entries.push_back({launch, resident(launch.block), std::log(timing->microseconds),
                                    std::log(std::max(timing->microseconds - half_noise, best) / best)});
@@ -88,7 +92,7 @@ double loss_in(const Contest &contest, const SpeedConstants &constants) {
   modelled.reserve(contest.entries.size());
   for (const Contest::Entry &entry : contest.entries)
     modelled.push_back(
-        std::log(estimate(constants, contest.work, entry.launch, entry.resident).microseconds));
+        std::log(contest.model.estimate(constants, entry.launch, entry.resident).microseconds));
   const double least = std::ranges::min(modelled);
   double chances = 0;
   double regret = 0;
@@ -166,8 +170,9 @@ void fit(Skeleton skeleton, Sweep sweep) {
   if (contests.empty())
     return;
   const SpeedConstants found = constants_at(search(contests));
-  fmt::print("  static constexpr SpeedConstants {}{{{:.3g}}};\n", name_of(skeleton),
-             fmt::join(std::bit_cast<Point>(found), ", "));
+  fmt::print("// {}\n", name_of(skeleton));
+  for (const auto &[name, value] : llvm::zip(constant_names, std::bit_cast<Point>(found)))
+    fmt::print(".{} = {:.3g},\n", name, value);
   const Score result =
       score(sweep, [&](const auto &...question) { return fastest_launch(found, question...); });
   fmt::print(stderr, "{}: regret {:.3f} in geometric mean and {:.3f} at worst, with {} unmeasured\n",

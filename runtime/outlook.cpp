@@ -129,8 +129,9 @@ void mark_kernel(KernelPlan &planned, const analysis::Kernel &kernel, const Part
     if (is_shrunk || (array && part.guessed.contains(array)))
       accuracy = Accuracy::Guess;
   };
-  mark_guess(kernel.domain, planned.elements_accuracy);
-  mark_guess(kernel.offsets, planned.elements_accuracy);
+  mark_guess(kernel.space.domain, planned.elements_accuracy);
+  if (const auto *segments = analysis::runs_of<analysis::Segments>(kernel))
+    mark_guess(segments->offsets, planned.elements_accuracy);
   for (const analysis::Argument &argument : kernel.arguments)
     mark_guess(argument.leaf.array, planned.bytes_accuracy);
   planned.per_round = part.when.per_round;
@@ -157,8 +158,8 @@ std::string list_schedule(const analysis::Schedule &schedule) {
           arrays.insert(argument.leaf.array);
       return list(arrays.getArrayRef());
     };
-    text += fmt::format("# {}: reads {}; computes {}; writes {}\n", kernel.traits.name,
-                        arrays_with(Role::Read), list(kernel.computed), arrays_with(Role::Write));
+    text += fmt::format("# {}: reads {}; computes {}; writes {}\n", kernel.name, arrays_with(Role::Read),
+                        list(kernel.computed), arrays_with(Role::Write));
   }
   return text;
 }

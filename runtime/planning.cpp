@@ -20,7 +20,7 @@ void count_bytes(Plan &plan, const analysis::Schedule &schedule, const analysis:
   plan.peak_bytes = plan.temporary_bytes;
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     KernelPlan &kernel = plan.kernels[i];
-    kernel.elements_accuracy = accuracy_of(schedule.kernels[i].domain);
+    kernel.elements_accuracy = accuracy_of(schedule.kernels[i].space.domain);
     for (const auto &[role, leaf] : schedule.kernels[i].arguments)
       if (role == Role::Read || role == Role::Write) {
         kernel.bytes_moved += analysis::bytes_of(leaf, shape_of);
@@ -47,7 +47,7 @@ std::vector<std::string> kernel_names(const analysis::Schedule &schedule) {
   std::vector<std::string> names;
   names.reserve(schedule.kernels.size());
   for (const analysis::Kernel &kernel : schedule.kernels)
-    names.push_back(kernel.traits.name);
+    names.push_back(kernel.name);
   return names;
 }
 

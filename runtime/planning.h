@@ -2,7 +2,7 @@
 
 #include "analysis/device/occupancy.h"
 #include "analysis/fusion/lifetimes.h"
-#include "analysis/skeletons/instance.h"
+#include "analysis/skeletons/catalogue.h"
 #include "codegen/cuda/nvrtc.h"
 
 #include <gridfold/runtime/executable.h>

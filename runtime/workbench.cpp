@@ -82,8 +82,10 @@ Workbench::Workbench(Compilation &compilation, const ir::Sizes &sizes, const Swe
       throw;
     fail(ErrorKind::Fault, "sweep: {}; give inputs that the program can run on", error.what());
   }
-  const bool has_locks = llvm::any_of(compilation.schedule()->kernels,
-                                      [](const analysis::Kernel &kernel) { return kernel.traits.locks; });
+  const bool has_locks = llvm::any_of(compilation.schedule()->kernels, [](const analysis::Kernel &kernel) {
+    const auto *permute = kernel.as<analysis::PermuteBody>();
+    return permute && permute->needs_locks();
+  });
   for (const Array &array : reference_) {
     outputs_.push_back(Array::allocate(array.type(), signature_->outputs[outputs_.size()], stream_));
     for (std::size_t leaf = 0; leaf < array.type().leaves().size(); ++leaf) {
@@ -150,7 +152,7 @@ Array Workbench::make_input(std::size_t index) {
 Workbench::Variant Workbench::prepare(std::size_t kernel, const Launch &launch) const {
   const std::shared_ptr<const analysis::Schedule> schedule = compilation_.schedule();
   Options options = compilation_.options();
-  options.kernel_policies.erase(schedule->kernels[kernel].traits.name);
+  options.kernel_policies.erase(schedule->kernels[kernel].name);
   options.kernel_policies[std::to_string(kernel)] =
       fixed_policy(launch.block, launch.items_per_thread, launch.grid);
   return {kernel, std::make_shared<Prepared>(schedule, signature_->sizes, *compilation_.gpu(), options)};

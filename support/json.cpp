@@ -14,8 +14,11 @@ struct JsonValue::Document {
   nlohmann::json root;
 };
 
-std::string FileFormat::heading() const {
-  return fmt::format(R"("format": "{}", "version": {})", name, version);
+std::string FileFormat::write(Json members, bool is_indented) const {
+  Json root{{"format", name}, {"version", version}};
+  for (const auto &member : members.items())
+    root[member.key()] = std::move(member.value());
+  return root.dump(is_indented ? 2 : -1, ' ', false, Json::error_handler_t::replace);
 }
 
 JsonValue::JsonValue(std::shared_ptr<const Document> document, const nlohmann::json &value, std::string place)

@@ -12,14 +12,17 @@
 
 namespace gridfold {
 
+using Json = nlohmann::ordered_json;
+
 /// What a stored file says that it is.
 struct FileFormat {
   std::string_view name;
   /// The one that is written. Every earlier one can be read.
   int version;
 
-  /// The "format" and "version" members.
-  std::string heading() const;
+  /// The text of a file with these members after its "format" and "version". Bytes that are not UTF-8 are
+  /// replaced.
+  std::string write(Json members, bool is_indented = true) const;
 };
 
 class JsonValue {

@@ -1,6 +1,5 @@
 #include "analysis/device/bounds.h"
 
-#include "analysis/skeletons/layout.h"
 #include "support/access.h"
 #include "support/error.h"
 
@@ -28,7 +27,7 @@ struct Bounds {
 
 std::vector<int> preferred_blocks(const DeviceProfile &device, int least, int most) {
   std::vector<int> sizes;
-  for (int block = layout::warp_size; block <= most; block += layout::warp_size)
+  for (int block = warp_size; block <= most; block += warp_size)
     if (block >= least && device.max_threads_per_sm % block == 0)
       sizes.push_back(block);
   return sizes;

@@ -6,6 +6,7 @@
 
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/StringExtras.h>
+#include <nlohmann/json.hpp>
 
 namespace gridfold {
 namespace {
@@ -73,8 +74,7 @@ bool is_same_model(const DeviceProfile &a, const DeviceProfile &b) {
 }
 
 std::string to_json(const DeviceProfile &device) {
-  return fmt::format("{{\n  {},\n  {}\n}}", profile_format.heading(),
-                     analysis::profile_members(device, ",\n  "));
+  return profile_format.write(analysis::profile_json(device));
 }
 
 namespace analysis {
@@ -100,13 +100,11 @@ DeviceProfile read_profile(const JsonValue &object) {
   return device;
 }
 
-std::string profile_members(const DeviceProfile &device, std::string_view separator) {
-  std::string text = fmt::format(R"("name": {}{}"source": "{}")", json_string(device.name), separator,
-                                 device.measured ? "measured" : "datasheet");
-  for_each_figure(device, [&](const char *key, auto figure, auto...) {
-    text += fmt::format(R"({}"{}": {})", separator, key, figure);
-  });
-  return text + fmt::format(R"({}"tcc": {})", separator, device.tcc);
+Json profile_json(const DeviceProfile &device) {
+  Json object{{"name", device.name}, {"source", device.measured ? "measured" : "datasheet"}};
+  for_each_figure(device, [&](const char *key, auto figure, auto...) { object[key] = figure; });
+  object["tcc"] = device.tcc;
+  return object;
 }
 
 } // namespace analysis

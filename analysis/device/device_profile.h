@@ -17,6 +17,7 @@ void check_profile(const DeviceProfile &device);
 
 // A profile as the members of a JSON object, which sweeps and tuning files hold too.
 DeviceProfile read_profile(const JsonValue &object);
-std::string profile_members(const DeviceProfile &device, std::string_view separator = ", ");
+/// What `read_profile` reads.
+Json profile_json(const DeviceProfile &device);
 
 } // namespace gridfold::analysis

@@ -1,6 +1,5 @@
 #include "analysis/device/occupancy.h"
 
-#include "analysis/skeletons/layout.h"
 #include "support/error.h"
 
 #include <cuda_occupancy.h>
@@ -24,8 +23,6 @@ std::string_view name_of(Limiter limiter) {
 
 namespace analysis {
 namespace {
-
-using layout::warp_size;
 
 struct LimitField {
   Limiter limiter;

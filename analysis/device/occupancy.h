@@ -9,6 +9,7 @@
 
 namespace gridfold::analysis {
 
+constexpr int warp_size = 32;
 constexpr int max_thread_registers = 255;
 constexpr int max_block_barriers = 16;
 

@@ -1,7 +1,6 @@
 #include "analysis/fusion/elements.h"
 
 #include "analysis/fusion/inlining.h"
-#include "analysis/fusion/kernel_interface.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
@@ -70,9 +69,9 @@ void Elements::finish(Kernel &kernel) const {
     names = {names.front(), "etc",
              combining == kernel.computed.end() ? names.back() : ir::operation_name(*combining)};
   }
-  kernel.traits.operations = join(names);
-  kernel.traits.name = "gridfold_" + join(names, std::identity(), "_");
-  describe_interface(kernel);
+  kernel.operations = join(names);
+  kernel.name = "gridfold_" + join(names, std::identity(), "_");
+  kernel.arguments = arguments_of(kernel);
 }
 
 void WritesBuilder::add(const Leaf &leaf, Term value, Term offset, Term condition) {

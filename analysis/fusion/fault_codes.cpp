@@ -31,7 +31,7 @@ std::uint32_t add_fault(Schedule &schedule, Ref operation, Ref site, ir::Fault f
 std::string describe_fault(const Schedule &schedule, const FaultReport &report, const ir::Sizes &sizes) {
   Refs roots;
   for (const Kernel &kernel : schedule.kernels)
-    for (const Code *code : kernel.all_code())
+    for (const Code *code : all_code(kernel))
       roots.append(code->roots());
   const std::string &heading = schedule.faults.at(report.code);
   for (Ref node : ir::scalar_nodes(roots))

@@ -4,6 +4,7 @@
 #include "ir/walk.h"
 #include "support/digest.h"
 #include "support/overloaded.h"
+#include "support/text.h"
 
 #include <fmt/core.h>
 #include <llvm/ADT/DenseMap.h>
@@ -37,14 +38,23 @@ std::uint64_t hash_of(Ref node, const Hashes &earlier) {
   return llvm::xxHash64(text);
 }
 
+std::string heading(std::string_view body, bool is_reversed = false, bool is_symmetric = false) {
+  return fmt::format("{} {} {}", body, is_reversed, is_symmetric);
+}
+
 } // namespace
 
 std::string fingerprint_of(const Kernel &kernel) {
-  std::string text = fmt::format("{} {} {}", gridfold::name_of(kernel.traits.skeleton), kernel.reversed,
-                                 kernel.is_symmetric);
-  for (const Atomic atomic : kernel.atomics)
-    text += name_of(atomic);
-  for (const Code *code : kernel.all_code()) {
+  std::string text = std::visit(
+      Overloaded{[](const MapBody &) { return heading("map"); },
+                 [](const FoldBody &fold) { return heading("fold", false, fold.op.is_symmetric); },
+                 [](const ScanBody &scan) { return heading("scan", scan.reversed, scan.op.is_symmetric); },
+                 [](const PermuteBody &permute) {
+                   return heading("permute") +
+                          join(permute.atomics, [](Atomic atomic) { return name_of(atomic); }, "");
+                 }},
+      kernel.body);
+  for (const Code *code : all_code(kernel)) {
     if (code->results.empty())
       continue;
     Hashes hashes;

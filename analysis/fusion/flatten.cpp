@@ -22,11 +22,10 @@ Ref Flattener::make(ir::Kind kind) {
                         schedule_.program.fast_math);
 }
 
-Terms Flattener::accumulator(Side side, const Type &type, std::size_t first) {
+Terms Flattener::accumulator(Formal::Role side, const Type &type, std::size_t first) {
   Terms terms;
   for (const Primitive leaf : type.leaves())
-    terms.push_back(
-        {parameter(accumulator_parameter(side, static_cast<unsigned>(first + terms.size())), leaf)});
+    terms.push_back({formal({side, static_cast<unsigned>(first + terms.size())}, leaf)});
   return terms;
 }
 

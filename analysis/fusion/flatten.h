@@ -53,9 +53,11 @@ public:
   /// Says that the kernel holds the value of a rank-0 array, so that indexing it needs no load.
   void provide(Ref array, Terms value) { provided_[array] = std::move(value); }
 
-  Ref parameter(unsigned index, Primitive type = Primitive::I64) { return make(ir::Parameter{type, index}); }
+  Ref formal(Formal which, Primitive type = Primitive::I64) {
+    return make(ir::Parameter{type, which.number()});
+  }
   /// The leaves of an accumulator from `first` on.
-  Terms accumulator(Side side, const Type &type, std::size_t first = 0);
+  Terms accumulator(Formal::Role side, const Type &type, std::size_t first = 0);
   Terms load(Ref array, const Position &position);
   /// The indices along some extents at a row-major offset.
   Refs split(llvm::ArrayRef<Ref> shape, Ref offset);

@@ -54,11 +54,11 @@ Schedule fuse(const ir::Program &program, KernelNames &names) {
   std::reverse(schedule.kernels.begin(), schedule.kernels.end());
 
   for (Kernel &kernel : schedule.kernels)
-    if (const int use = ++names[kernel.traits.name]; use > 1)
-      kernel.traits.name += fmt::format("_{}", use);
+    if (const int use = ++names[kernel.name]; use > 1)
+      kernel.name += fmt::format("_{}", use);
   log_line(Topic::Passes, [&] {
     return fmt::format("fusion: {} ({})", count_of(schedule.kernels.size(), "kernel"),
-                       join(schedule.kernels, [](const Kernel &kernel) { return kernel.traits.name; }));
+                       join(schedule.kernels, [](const Kernel &kernel) { return kernel.name; }));
   });
   return schedule;
 }

@@ -52,10 +52,10 @@ std::optional<Timing> joint_timing(std::optional<Timing> a, std::optional<Timing
 
 /// The pairs of a scan and a fold where a map takes the scan's elements and the fold's result. Apart, that
 /// map can join the scan, which saves more than one pass for the two would.
-llvm::DenseSet<std::pair<Ref, Ref>> rivals_among(llvm::ArrayRef<Ref> arrays) {
+llvm::DenseSet<std::pair<Ref, Ref>> pairs_to_keep_apart(llvm::ArrayRef<Ref> arrays) {
   constexpr std::size_t remembered = 4;
   llvm::DenseMap<Ref, Refs> origins;
-  llvm::DenseSet<std::pair<Ref, Ref>> rivals;
+  llvm::DenseSet<std::pair<Ref, Ref>> pairs;
   for (Ref array : arrays) {
     Refs own;
     const auto inherit = [&](Ref source, bool scans_too) {
@@ -75,20 +75,20 @@ llvm::DenseSet<std::pair<Ref, Ref>> rivals_among(llvm::ArrayRef<Ref> arrays) {
     for (Ref scan : own)
       for (Ref fold : own)
         if (scan->as<ir::Scan>() && scan->rank() > 0 && fold->as<ir::Fold>())
-          rivals.insert({scan, fold});
+          pairs.insert({scan, fold});
     origins[array] = own;
   }
-  return rivals;
+  return pairs;
 }
 
 class Grouper {
 public:
   explicit Grouper(const ir::Program &program)
-      : arrays_(ir::arrays_of(program)), kin_(first_kin(arrays_)), inlined_(inlined_arrays(program, arrays_)),
-        rivals_(rivals_among(arrays_)) {
+      : arrays_(ir::arrays_of(program)), leaders_(pass_leaders(arrays_)),
+        inlined_(inlined_arrays(program, arrays_)), apart_(pairs_to_keep_apart(arrays_)) {
     for (Ref array : arrays_)
       if (array->as<ir::Filter>())
-        filtered_.insert(kin_.lookup(array));
+        filtered_.insert(leaders_.lookup(array));
   }
 
   Grouping run() {
@@ -169,7 +169,7 @@ private:
     const Refs &shape = operation.arrays[0]->shape;
     if (const auto *scan = array->as<ir::Scan>())
       return Traversal{shape, scan->offsets, true, scan->direction, scan->seed != nullptr};
-    return Traversal{shape, operation.offsets, filtered_.contains(kin_.lookup(array))};
+    return Traversal{shape, operation.offsets, filtered_.contains(leaders_.lookup(array))};
   }
 
   /// `operands` is when its kernel has those.
@@ -204,23 +204,23 @@ private:
     return found == sources.groups.end() ? Timing::Early : found->second;
   }
 
-  bool has_kin_in(Ref array, unsigned host) const {
-    const auto kin = grouping_.places.find(kin_.lookup(array));
-    return kin != grouping_.places.end() && kin->second.group == host;
+  bool has_leader_in(Ref array, unsigned host) const {
+    const auto leader = grouping_.places.find(leaders_.lookup(array));
+    return leader != grouping_.places.end() && leader->second.group == host;
   }
 
   /// What an array adds to a kernel's running values.
   std::size_t accumulator_bytes(Ref array, unsigned host) const {
-    if (is_elementwise(array) || has_kin_in(array, host))
+    if (is_elementwise(array) || has_leader_in(array, host))
       return 0;
     Footprint value;
     value.add(array, true);
     return array->as<ir::Filter>() ? sizeof(std::int64_t) : value.bytes();
   }
 
-  bool has_rival(Ref array, const Group &group) const {
+  bool must_stay_out_of(Ref array, const Group &group) const {
     return llvm::any_of(group.members, [&](Ref member) {
-      return rivals_.contains({array, member}) || rivals_.contains({member, array});
+      return apart_.contains({array, member}) || apart_.contains({member, array});
     });
   }
 
@@ -229,7 +229,7 @@ private:
     const std::optional<Timing> timing = timing_in(host, sources);
     if (!timing || array->as<ir::Permute>() || group.members.front()->as<ir::Permute>())
       return false;
-    if (group.size + sources.size > max_kernel_size && !has_kin_in(array, host))
+    if (group.size + sources.size > max_kernel_size && !has_leader_in(array, host))
       return false;
     if (const std::optional<Traversal> traversal = traversal_of(array)) {
       // What is scanned must be there from the start. What a filter moves need not be.
@@ -241,7 +241,7 @@ private:
                                               : timing <= Timing::Each || (timing == Timing::EachAndOnce &&
                                                                            ir::nesting_of(array).is_exact());
       const std::size_t more = accumulator_bytes(array, host);
-      if (!is_timely || (timing == Timing::Early && has_rival(array, group)) ||
+      if (!is_timely || (timing == Timing::Early && must_stay_out_of(array, group)) ||
           (group.traversal && (!merged(*group.traversal, *traversal) ||
                                (more > 0 && group.accumulator_bytes + more > max_accumulator_bytes))))
         return false;
@@ -255,8 +255,8 @@ private:
 
   std::optional<unsigned> host_for(Ref array, const Sources &sources) const {
     llvm::SetVector<unsigned> candidates;
-    if (const auto kin = grouping_.places.find(kin_.lookup(array)); kin != grouping_.places.end())
-      candidates.insert(kin->second.group);
+    if (const auto leader = grouping_.places.find(leaders_.lookup(array)); leader != grouping_.places.end())
+      candidates.insert(leader->second.group);
     for (const auto &[group, timing] : llvm::reverse(sources.groups))
       candidates.insert(group);
     for (Ref stream : sources.streams)
@@ -321,10 +321,10 @@ private:
   }
 
   std::vector<Ref> arrays_;
-  llvm::DenseMap<Ref, Ref> kin_;
+  llvm::DenseMap<Ref, Ref> leaders_;
   llvm::DenseSet<Ref> inlined_;
-  llvm::DenseSet<std::pair<Ref, Ref>> rivals_;
-  /// The first of each kin that has a filter in it. A count alone is only a fold.
+  llvm::DenseSet<std::pair<Ref, Ref>> apart_;
+  /// The leader of each pass that has a filter in it. A count alone is only a fold.
   llvm::DenseSet<Ref> filtered_;
   Grouping grouping_;
   std::vector<Group> groups_;

@@ -59,7 +59,7 @@ llvm::DenseSet<Ref> worth_inlining(const ir::Program &program, llvm::ArrayRef<Re
   for (const ir::Output &output : program.outputs)
     needs_storage.insert(output.array);
   const llvm::DenseSet<Ref> cheap = cheap_arrays(arrays);
-  const llvm::DenseMap<Ref, Ref> kin = first_kin(arrays);
+  const llvm::DenseMap<Ref, Ref> leaders = pass_leaders(arrays);
 
   // The array at whose positions an array's elements are computed, or null once there are several.
   llvm::DenseMap<Ref, Ref> consumers;
@@ -69,7 +69,7 @@ llvm::DenseSet<Ref> worth_inlining(const ir::Program &program, llvm::ArrayRef<Re
   };
   llvm::DenseSet<Ref> inlined;
   for (Ref array : llvm::reverse(arrays)) {
-    Ref consumer = kin.count(array) != 0 ? kin.lookup(array) : array;
+    Ref consumer = leaders.count(array) != 0 ? leaders.lookup(array) : array;
     if (can_inline(array) && !needs_storage.contains(array) &&
         (consumers.lookup(array) || cheap.contains(array))) {
       inlined.insert(array);
@@ -241,7 +241,7 @@ llvm::DenseSet<Ref> cheap_arrays(llvm::ArrayRef<Ref> arrays) {
   return cheap;
 }
 
-llvm::DenseMap<Ref, Ref> first_kin(llvm::ArrayRef<Ref> arrays) {
+llvm::DenseMap<Ref, Ref> pass_leaders(llvm::ArrayRef<Ref> arrays) {
   std::map<std::tuple<Ref, Ref, Ref, Ref, ir::Direction>, Ref> by_operands;
   llvm::DenseMap<Ref, Ref> first;
   for (Ref array : arrays) {

@@ -26,8 +26,8 @@ ir::Refs indexed_by(ir::Ref array);
 llvm::DenseSet<ir::Ref> cheap_arrays(llvm::ArrayRef<ir::Ref> arrays);
 
 /// Maps each scan to the first that differs from it only in its form, and each filter to the count of its
-/// flags. Such kin can share one pass.
-llvm::DenseMap<ir::Ref, ir::Ref> first_kin(llvm::ArrayRef<ir::Ref> arrays);
+/// flags. Each can share one pass with that leader.
+llvm::DenseMap<ir::Ref, ir::Ref> pass_leaders(llvm::ArrayRef<ir::Ref> arrays);
 
 /// The stored arrays that some code touches, as a measure of the registers and the parameters that it needs.
 class Footprint {

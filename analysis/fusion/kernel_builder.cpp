@@ -7,8 +7,8 @@
 namespace gridfold::analysis {
 namespace {
 
-/// One fold, scan or count, as its share of an accumulator.
-struct Strand {
+/// The part of an accumulator that belongs to one fold, scan or count.
+struct Share {
   Ref node;
   /// What it runs over: for a count, the flags.
   Ref operand;
@@ -21,19 +21,19 @@ struct Strand {
   bool has_seed() const { return seed || !body; }
 };
 
-/// The strands that run side by side.
-struct Braid {
-  std::vector<Strand> strands;
+/// The folds or the scans that run side by side.
+struct Accumulator {
+  std::vector<Share> shares;
   std::vector<Primitive> leaves;
   ir::Nesting nesting;
 
-  const Strand *find(Ref node) const {
+  const Share *find(Ref node) const {
     const ir::Operation operation = ir::operation_of(node);
-    const auto found = llvm::find_if(strands, [&](const Strand &strand) {
-      return strand.operand == operation.arrays.back() && strand.body == operation.body &&
-             strand.seed == operation.seed;
+    const auto found = llvm::find_if(shares, [&](const Share &share) {
+      return share.operand == operation.arrays.back() && share.body == operation.body &&
+             share.seed == operation.seed;
     });
-    return found == strands.end() ? nullptr : &*found;
+    return found == shares.end() ? nullptr : &*found;
   }
 
   void add(Ref node) {
@@ -41,7 +41,7 @@ struct Braid {
       return;
     const ir::Operation operation = ir::operation_of(node);
     const Type type = operation.body ? node->type : Primitive::I64;
-    strands.push_back({node, operation.arrays.back(), operation.body, operation.seed, type, leaves.size()});
+    shares.push_back({node, operation.arrays.back(), operation.body, operation.seed, type, leaves.size()});
     llvm::append_range(leaves, type.leaves());
     nesting.append(ir::nesting_of(node));
   }
@@ -54,45 +54,50 @@ public:
         code_(elements_.flattener()) {}
 
   Kernel build() {
-    find_strands();
-    describe_domain();
-    const bool scans = !scans_.strands.empty();
-    const Braid &main = scans ? scans_ : folds_;
-    if (!main.strands.empty()) {
-      kernel_.traits.skeleton = scans ? Skeleton::Scan : Skeleton::Fold;
-      kernel_.accumulator = main.leaves;
-      kernel_.element = code_.code(operands_of(main));
-      std::tie(kernel_.combine, kernel_.is_symmetric) = combiner_of(main);
-      kernel_.nesting = main.nesting;
-      kernel_.traits.commutes = kernel_.is_symmetric && main.nesting.is_exact();
-      kernel_.traits.has_sums = scans && main.nesting.has_sums();
-      kernel_.traits.rounds = scans && !main.nesting.is_exact();
-      kernel_.traits.counts =
-          scans && llvm::none_of(main.strands, [](const Strand &strand) { return strand.body; });
-      // Scans agree on having a seed. A count does either way.
-      is_seeded_ = llvm::all_of(main.strands, [](const Strand &strand) { return strand.has_seed(); });
-      Terms seeds;
-      for (const Strand &strand : is_seeded_ ? main.strands : std::vector<Strand>())
-        seeds.append(seed_of(strand));
-      kernel_.seed = code_.code(seeds);
-    }
-    kernel_.each = write_each().finish(code_, scans ? operands_of(folds_) : Terms());
-    kernel_.once = write_totals(scans ? Timing::Once : Timing::Folded);
-    if (scans && !folds_.strands.empty()) {
-      kernel_.reduction.accumulator = folds_.leaves;
-      std::tie(kernel_.reduction.combine, kernel_.reduction.commutes) = combiner_of(folds_);
-      kernel_.reduction.commutes &= folds_.nesting.is_exact();
-      kernel_.reduction.once = write_totals(Timing::Folded);
+    find_shares();
+    describe_space();
+    if (!scans_.shares.empty()) {
+      kernel_.body = scan_body();
+    } else if (!folds_.shares.empty()) {
+      kernel_.body = FoldBody{combining(folds_, Timing::Folded)};
+    } else {
+      kernel_.body = MapBody{write_each().finish(code_)};
     }
     elements_.finish(kernel_);
     return std::move(kernel_);
   }
 
 private:
+  Combining combining(const Accumulator &main, Timing totals) {
+    Combining body;
+    body.runs = runs_;
+    body.element = code_.code(operands_of(main));
+    body.op = operator_of(main);
+    // Scans agree on having a seed. A count does either way.
+    is_seeded_ = llvm::all_of(main.shares, [](const Share &share) { return share.has_seed(); });
+    Terms seeds;
+    for (const Share &share : is_seeded_ ? main.shares : std::vector<Share>())
+      seeds.append(seed_of(share));
+    body.seed = code_.code(seeds);
+    body.each = write_each().finish(code_, &main == &scans_ ? operands_of(folds_) : Terms());
+    body.once = write_totals(totals);
+    return body;
+  }
+
+  ScanBody scan_body() {
+    ScanBody body{combining(scans_, Timing::Once), is_reversed_,
+                  llvm::none_of(scans_.shares, [](const Share &share) { return share.body; })};
+    if (!folds_.shares.empty())
+      body.side = SideFolds{operator_of(folds_), write_totals(Timing::Folded)};
+    return body;
+  }
+
+  bool has_runs() const { return !std::holds_alternative<WholeVector>(runs_); }
+
   Timing timing_of(Ref array) const { return grouping_.places.find(array)->second.timing; }
 
   /// Only what a stored array needs is computed.
-  void find_strands() {
+  void find_shares() {
     Refs roots;
     for (const Leaf &leaf : stored_)
       roots.push_back(leaf.array);
@@ -106,52 +111,52 @@ private:
       (timing_of(node) == Timing::Folded ? folds_ : scans_).add(node);
       elements_.note_computed(node);
       if (const auto *scan = node->as<ir::Scan>())
-        kernel_.reversed = scan->direction == ir::Direction::Right;
+        is_reversed_ = scan->direction == ir::Direction::Right;
     }
   }
 
-  void describe_domain() {
-    const Braid &main = scans_.strands.empty() ? folds_ : scans_;
-    Ref leader = main.strands.empty() ? nullptr : main.strands.front().node;
-    kernel_.domain = leader ? main.strands.front().operand : stored_.front().array;
-    kernel_.offsets = leader ? ir::operation_of(leader).offsets : nullptr;
-    const llvm::ArrayRef<Ref> shape = kernel_.domain->shape;
-    position_ = {code_.parameter(position_parameter)};
+  void describe_space() {
+    const Accumulator &main = scans_.shares.empty() ? folds_ : scans_;
+    Ref leader = main.shares.empty() ? nullptr : main.shares.front().node;
+    Space &space = kernel_.space;
+    space.domain = leader ? main.shares.front().operand : stored_.front().array;
+    Ref offsets = leader ? ir::operation_of(leader).offsets : nullptr;
+    const llvm::ArrayRef<Ref> shape = space.domain->shape;
+    position_ = {code_.formal({Formal::Role::Position})};
     if (!llvm::all_of(shape, ir::is_fixed))
-      kernel_.size = {{code_.product(shape)}};
-    if (!leader || (shape.size() == 1 && !kernel_.offsets))
+      space.size = {{code_.product(shape)}};
+    if (!leader || (shape.size() == 1 && !offsets))
       return;
 
     Ref length = code_.extent(shape.back());
-    Ref segment = code_.parameter(segment_parameter);
-    kernel_.size = {{code_.product(shape)}};
-    kernel_.row_length = {{length}};
-    kernel_.segments = {{code_.product(shape.drop_back())}};
-    if (kernel_.offsets) {
-      describe_segments(leader, length, segment);
+    Ref segment = code_.formal({Formal::Role::Segment});
+    space.size = {{code_.product(shape)}};
+    Ref rows = code_.product(shape.drop_back());
+    if (offsets) {
+      runs_ = segments_of(leader, rows, length, segment);
       return;
     }
-    position_.shape = kernel_.domain->shape;
+    runs_ = Rows{{{rows}}, {{length}}};
+    position_.shape = space.domain->shape;
     position_.indices = code_.split(shape.drop_back(), segment);
     position_.indices.push_back(
         code_.apply(Op::Sub, {position_.offset, code_.apply(Op::Mul, {segment, length})}));
   }
 
-  void describe_segments(Ref leader, Ref length, Ref segment) {
-    Ref each_row = code_.apply(Op::Sub, {code_.extent(kernel_.offsets->shape[0]), code_.int64(1)});
-    kernel_.segments = {{code_.apply(Op::Mul, {kernel_.segments.results[0], each_row})}};
-    Ref row = kernel_.domain->rank() == 1 ? code_.int64(0) : code_.apply(Op::Quot, {segment, each_row});
+  Segments segments_of(Ref leader, Ref rows, Ref length, Ref segment) {
+    Ref offsets = ir::operation_of(leader).offsets;
+    Ref each_row = code_.apply(Op::Sub, {code_.extent(offsets->shape[0]), code_.int64(1)});
+    Ref count = code_.apply(Op::Mul, {rows, each_row});
+    Ref row = kernel_.space.rank() == 1 ? code_.int64(0) : code_.apply(Op::Quot, {segment, each_row});
     const auto before_row = [&](Ref step) {
-      return kernel_.domain->rank() == 1 ? row : code_.apply(Op::Mul, {row, step});
+      return kernel_.space.rank() == 1 ? row : code_.apply(Op::Mul, {row, step});
     };
     Ref within = code_.apply(Op::Sub, {segment, before_row(each_row)});
     Ref next = code_.apply(Op::Add, {within, code_.int64(1)});
-    const auto offset_at = [&](Ref index) {
-      return elements_.evaluate(kernel_.offsets, {index})[kernel_.offsets][0];
-    };
+    const auto offset_at = [&](Ref index) { return elements_.evaluate(offsets, {index})[offsets][0]; };
     const Term start = offset_at(within);
     const Term end = offset_at(next);
-    kernel_.boundary = {{code_.apply(Op::Add, {before_row(length), start.value})}, start.fault};
+    const Code boundary{{code_.apply(Op::Add, {before_row(length), start.value})}, start.fault};
 
     const auto implies = [&](Ref index, Ref edge, Ref offset, Ref wanted) {
       return code_.apply(Op::BitOr,
@@ -161,40 +166,42 @@ private:
         Op::BitAnd, {code_.apply(Op::Le, {start.value, end.value}),
                      code_.apply(Op::BitAnd, {implies(within, code_.int64(0), start.value, code_.int64(0)),
                                               implies(next, each_row, end.value, length)})});
-    kernel_.audit.fault = code_.first_fault(code_.first_fault(start.fault, end.fault),
-                                            code_.fault_unless(is_fine, leader, ir::Fault::BadOffsets));
+    Ref audit = code_.first_fault(code_.first_fault(start.fault, end.fault),
+                                  code_.fault_unless(is_fine, leader, ir::Fault::BadOffsets));
+    return {offsets, {{count}}, {{length}}, boundary, {{}, audit}};
   }
 
-  Terms seed_of(const Strand &strand) {
-    return strand.body ? code_.call(strand.node, strand.seed, {}) : Terms{{code_.int64(0)}};
+  Terms seed_of(const Share &share) {
+    return share.body ? code_.call(share.node, share.seed, {}) : Terms{{code_.int64(0)}};
   }
 
   /// In the order of the array.
-  Terms combine(const Strand &strand, const Terms &left, const Terms &right) {
-    if (strand.body)
-      return code_.call(strand.node, strand.body, {left, right});
+  Terms combine(const Share &share, const Terms &left, const Terms &right) {
+    if (share.body)
+      return code_.call(share.node, share.body, {left, right});
     return {{code_.apply(Op::Add, {left[0].value, right[0].value}),
              code_.first_fault(left[0].fault, right[0].fault)}};
   }
 
-  Terms running(Side side, const Strand &strand) {
-    return code_.accumulator(side, strand.type, strand.first_leaf);
+  Terms running(Formal::Role side, const Share &share) {
+    return code_.accumulator(side, share.type, share.first_leaf);
   }
 
-  /// The operator, and whether it commutes.
-  std::pair<Code, bool> combiner_of(const Braid &braid) {
+  Operator operator_of(const Accumulator &accumulator) {
     Terms all;
     bool commutes = true;
-    for (const Strand &strand : braid.strands) {
-      const Terms forward = combine(strand, running(Side::First, strand), running(Side::Second, strand));
-      const Terms backward = combine(strand, running(Side::Second, strand), running(Side::First, strand));
-      all.append(kernel_.reversed ? backward : forward);
+    for (const Share &share : accumulator.shares) {
+      const Terms forward =
+          combine(share, running(Formal::Role::First, share), running(Formal::Role::Second, share));
+      const Terms backward =
+          combine(share, running(Formal::Role::Second, share), running(Formal::Role::First, share));
+      all.append(is_reversed_ ? backward : forward);
       // Operands are kept in one canonical order, so an operator that is the same code both ways round
       // commutes.
-      const auto *fold = strand.node->as<ir::Fold>();
+      const auto *fold = share.node->as<ir::Fold>();
       commutes &= (fold && fold->commutes) || code_.code(forward).roots() == code_.code(backward).roots();
     }
-    return {code_.code(all), commutes};
+    return {accumulator.leaves, code_.code(all), commutes, accumulator.nesting};
   }
 
   /// A scan's value at a position. That of `scanl` is the one before the element, or if `shifted` the one
@@ -202,8 +209,8 @@ private:
   Terms scanned(Ref array, bool shifted) {
     const ir::ScanForm form = array->as<ir::Scan>()->form;
     const bool is_after =
-        form == ir::ScanForm::Inclusive || (form == ir::ScanForm::Full && (kernel_.reversed || shifted));
-    return running(is_after ? Side::Second : Side::First, *scans_.find(array));
+        form == ir::ScanForm::Inclusive || (form == ir::ScanForm::Full && (is_reversed_ || shifted));
+    return running(is_after ? Formal::Role::Second : Formal::Role::First, *scans_.find(array));
   }
 
   Elements::Values at_position(llvm::ArrayRef<Ref> arrays) {
@@ -212,54 +219,53 @@ private:
 
   /// Whether a fold runs over the n + 1 values of a scan. It then takes those that end with an element as
   /// they come, and the seed's at the end.
-  bool folds_full_scan(const Strand &strand) const {
+  bool folds_full_scan(const Share &share) const {
     return llvm::any_of(
-        ir::postorder(strand.operand, [&](Ref node) { return elements_.prerequisites(node); }),
-        [&](Ref node) {
+        ir::postorder(share.operand, [&](Ref node) { return elements_.prerequisites(node); }), [&](Ref node) {
           return elements_.computes(node) && node->as<ir::Scan>() && timing_of(node) == Timing::EachAndOnce;
         });
   }
 
-  Terms as_operand(const Strand &strand, Terms value) {
-    if (!strand.body)
+  Terms as_operand(const Share &share, Terms value) {
+    if (!share.body)
       value[0].value = code_.make(ir::Cast{Primitive::I64, value[0].value});
     return value;
   }
 
-  Terms operands_of(const Braid &braid) {
+  Terms operands_of(const Accumulator &accumulator) {
     Terms all;
-    for (const Strand &strand : braid.strands) {
+    for (const Share &share : accumulator.shares) {
       const Position next{code_.apply(Op::Add, {position_.offset, code_.int64(1)})};
       Elements::Values values =
-          folds_full_scan(strand) && !kernel_.reversed
-              ? elements_.evaluate(strand.operand, next, [&](Ref array) { return scanned(array, true); })
-              : at_position(strand.operand);
-      all.append(as_operand(strand, values[strand.operand]));
+          folds_full_scan(share) && !is_reversed_
+              ? elements_.evaluate(share.operand, next, [&](Ref array) { return scanned(array, true); })
+              : at_position(share.operand);
+      all.append(as_operand(share, values[share.operand]));
     }
     return all;
   }
 
   /// The total of a fold or a scan, with its seed.
   Terms total_of(Ref array) {
-    const bool is_on_the_side = timing_of(array) == Timing::Folded && !scans_.strands.empty();
-    const Strand &strand = *(timing_of(array) == Timing::Folded ? folds_ : scans_).find(array);
-    Terms total = running(Side::First, strand);
+    const bool is_on_the_side = timing_of(array) == Timing::Folded && !scans_.shares.empty();
+    const Share &share = *(timing_of(array) == Timing::Folded ? folds_ : scans_).find(array);
+    Terms total = running(Formal::Role::First, share);
     if (is_seeded_ && !is_on_the_side)
       return total;
-    Term any{code_.parameter(any_parameter, Primitive::Bool)};
-    if (is_on_the_side && folds_full_scan(strand)) {
-      const Position end{kernel_.reversed ? code_.product(kernel_.domain->shape) : code_.int64(0)};
-      const Terms extra = as_operand(strand, elements_.evaluate(strand.operand, end, [&](Ref scan) {
+    Term any{code_.formal({Formal::Role::Any}, Primitive::Bool)};
+    if (is_on_the_side && folds_full_scan(share)) {
+      const Position end{is_reversed_ ? code_.product(kernel_.space.domain->shape) : code_.int64(0)};
+      const Terms extra = as_operand(share, elements_.evaluate(share.operand, end, [&](Ref scan) {
         return seed_of(*scans_.find(scan));
-      })[strand.operand]);
-      total = code_.select(
-          any, kernel_.reversed ? combine(strand, total, extra) : combine(strand, extra, total), extra);
+      })[share.operand]);
+      total = code_.select(any, is_reversed_ ? combine(share, total, extra) : combine(share, extra, total),
+                           extra);
       any.value = code_.make(ir::Constant{Primitive::Bool, 1});
     }
-    if (strand.has_seed())
-      return code_.select(any, combine(strand, seed_of(strand), total), seed_of(strand));
+    if (share.has_seed())
+      return code_.select(any, combine(share, seed_of(share), total), seed_of(share));
     // The host has checked a length that it knows.
-    if (kernel_.offsets || !llvm::all_of(kernel_.domain->shape, ir::is_fixed))
+    if (std::holds_alternative<Segments>(runs_) || !llvm::all_of(kernel_.space.domain->shape, ir::is_fixed))
       for (Term &term : total)
         term.fault =
             code_.first_fault(code_.fault_unless(any.value, array, ir::Fault::NothingToFold), term.fault);
@@ -291,14 +297,14 @@ private:
     for (Ref array : stored_arrays([](Timing timing) { return timing == Timing::Scattered; })) {
       if (const auto *filter = array->as<ir::Filter>()) {
         // The count tells which elements are kept, so their flags are worked out only once.
-        const Term before = running(Side::First, *scans_.find(array))[0];
-        const Term after = running(Side::Second, *scans_.find(array))[0];
+        const Term before = running(Formal::Role::First, *scans_.find(array))[0];
+        const Term after = running(Formal::Role::Second, *scans_.find(array))[0];
         write(writes, array, at_position(filter->array)[filter->array], before,
               {code_.apply(Op::Ne, {before.value, after.value})});
       } else {
         // Each earlier row or segment has one more value than it has elements.
         write(writes, array, scanned(array, false),
-              {code_.apply(Op::Add, {position_.offset, code_.parameter(segment_parameter)})});
+              {code_.apply(Op::Add, {position_.offset, code_.formal({Formal::Role::Segment})})});
       }
     }
     return writes;
@@ -306,7 +312,7 @@ private:
 
   Writes write_totals(Timing timing) {
     WritesBuilder writes;
-    Ref segment = kernel_.has_segments() ? code_.parameter(segment_parameter) : code_.int64(0);
+    Ref segment = has_runs() ? code_.formal({Formal::Role::Segment}) : code_.int64(0);
     const Refs totals = stored_arrays([&](Timing each) { return each == timing; });
     Elements::Values values =
         elements_.evaluate(totals, {segment}, [&](Ref array) { return total_of(array); });
@@ -319,9 +325,9 @@ private:
     Refs full =
         stored_arrays([](Timing each) { return each == Timing::EachAndOnce || each == Timing::Scattered; });
     llvm::erase_if(full, [](Ref array) { return array->as<ir::Filter>() != nullptr; });
-    Ref end = code_.apply(Op::Add, {code_.parameter(end_parameter), segment});
+    Ref end = code_.apply(Op::Add, {code_.formal({Formal::Role::End}), segment});
     values = elements_.evaluate(full, {end}, [&](Ref array) {
-      return kernel_.reversed ? seed_of(*scans_.find(array)) : total_of(array);
+      return is_reversed_ ? seed_of(*scans_.find(array)) : total_of(array);
     });
     for (Ref array : full)
       write(writes, array, values[array], {end});
@@ -332,11 +338,13 @@ private:
   llvm::ArrayRef<Leaf> stored_;
   Elements elements_;
   Flattener &code_;
-  Braid scans_;
-  /// Beside scans, these are the kernel's reduction.
-  Braid folds_;
-  /// Whether the skeleton starts from the seeds. If not, they join the totals at the end.
+  Accumulator scans_;
+  /// Beside scans, these are the folds on the side.
+  Accumulator folds_;
+  /// Whether the body starts from the seeds. If not, they join the totals at the end.
   bool is_seeded_ = false;
+  bool is_reversed_ = false;
+  decltype(Combining::runs) runs_;
   Position position_{nullptr};
   Kernel kernel_;
 };

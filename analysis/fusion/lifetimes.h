@@ -1,6 +1,7 @@
 #pragma once
 
-#include "analysis/skeletons/instance.h"
+#include "analysis/fusion/kernel.h"
+#include "analysis/fusion/shape_of.h"
 
 #include <llvm/ADT/DenseMap.h>
 

@@ -23,11 +23,11 @@ std::optional<Atomic> atomic_for(Op op, Primitive type) {
 
 /// Finds whether each leaf of an update is `old`, or `old op x` with x free of the old value, or with unique
 /// indices just x. Leaves that are updated apart end up as if they were updated together.
-bool find_atomics(Flattener &code, Kernel &kernel, bool is_unique, const Terms &old, Terms &updated) {
+bool find_atomics(Flattener &code, PermuteBody &body, bool is_unique, const Terms &old, Terms &updated) {
   const auto is_free = [&](Ref scalar) {
     return llvm::none_of(ir::scalar_nodes(scalar), [](Ref node) {
-      const auto *parameter = node->as<ir::Parameter>();
-      return parameter && parameter->index != position_parameter;
+      const std::optional<Formal> formal = formal_of(node);
+      return formal && formal->role != Formal::Role::Position;
     });
   };
   std::vector<Atomic> atomics;
@@ -46,15 +46,15 @@ bool find_atomics(Flattener &code, Kernel &kernel, bool is_unique, const Terms &
       return false;
     atomics.push_back(*atomic);
   }
-  kernel.atomics = std::move(atomics);
+  body.atomics = std::move(atomics);
   return true;
 }
 
 Kernel start_kernel(Flattener &code, Ref domain) {
   Kernel kernel;
-  kernel.domain = domain;
+  kernel.space.domain = domain;
   if (!llvm::all_of(domain->shape, ir::is_fixed))
-    kernel.size = {{code.product(domain->shape)}};
+    kernel.space.size = {{code.product(domain->shape)}};
   return kernel;
 }
 
@@ -62,15 +62,15 @@ Kernel write_defaults(Elements &elements, Ref array) {
   Flattener &code = elements.flattener();
   Ref defaults = array->as<ir::Permute>()->defaults;
   Kernel kernel = start_kernel(code, defaults);
-  const Terms value = elements.evaluate(defaults, {code.parameter(position_parameter)})[defaults];
+  const Terms value = elements.evaluate(defaults, {code.formal({Formal::Role::Position})})[defaults];
   WritesBuilder writes;
   for (unsigned leaf = 0; leaf < value.size(); ++leaf)
     writes.add({array, leaf}, value[leaf]);
-  kernel.each = writes.finish(code);
+  kernel.body = MapBody{writes.finish(code)};
   elements.note_computed(array);
   elements.finish(kernel);
-  kernel.traits.name += "_defaults";
-  kernel.traits.operations += " (defaults)";
+  kernel.name += "_defaults";
+  kernel.operations += " (defaults)";
   return kernel;
 }
 
@@ -78,12 +78,11 @@ Kernel update(Elements &elements, Ref array) {
   Flattener &code = elements.flattener();
   const ir::Permute &permute = *array->as<ir::Permute>();
   Kernel kernel = start_kernel(code, permute.values);
-  kernel.traits.skeleton = Skeleton::Permute;
-  kernel.updated = array;
-  kernel.updated_count = {{code.product(array->shape)}};
-  kernel.accumulator.assign(array->type.leaves().begin(), array->type.leaves().end());
+  PermuteBody &body = kernel.body.emplace<PermuteBody>();
+  body.updated = array;
+  body.updated_count = {{code.product(array->shape)}};
   Elements::Values values =
-      elements.evaluate({permute.indices, permute.values}, {code.parameter(position_parameter)});
+      elements.evaluate({permute.indices, permute.values}, {code.formal({Formal::Role::Position})});
 
   const Terms &index = values[permute.indices];
   Term is_dropped{code.make(ir::Constant{Primitive::Bool, 0})};
@@ -91,19 +90,19 @@ Kernel update(Elements &elements, Ref array) {
     is_dropped = {code.apply(Op::BitOr, {is_dropped.value, code.apply(Op::Eq, {part.value, code.int64(-1)})}),
                   code.first_fault(is_dropped.fault, part.fault)};
   const auto [position, fault] = code.locate(array, array, index);
-  kernel.destination = code.code(code.select(is_dropped, {{code.int64(-1)}}, {{position.offset, fault}}));
+  body.destination = code.code(code.select(is_dropped, {{code.int64(-1)}}, {{position.offset, fault}}));
 
-  const Terms old = code.accumulator(Side::Second, array->type);
+  const Terms old = code.accumulator(Formal::Role::Second, array->type);
   if (Terms updated = code.call(array, permute.body, {values[permute.values], old});
-      find_atomics(code, kernel, permute.is_unique, old, updated)) {
-    kernel.element = code.code(updated);
+      find_atomics(code, body, permute.is_unique, old, updated)) {
+    body.element = code.code(updated);
   } else {
-    kernel.element = code.code(values[permute.values]);
-    kernel.combine =
-        code.code(code.call(array, permute.body, {code.accumulator(Side::First, array->type), old}));
+    body.element = code.code(values[permute.values]);
+    body.combine =
+        code.code(code.call(array, permute.body, {code.accumulator(Formal::Role::First, array->type), old}));
     // If the declaration is false, a tuple may be torn, and a loop that starts from that might never end.
     if (permute.is_unique && !ir::has_loop(permute.body))
-      kernel.atomics.assign(old.size(), Atomic::Store);
+      body.atomics.assign(old.size(), Atomic::Store);
   }
   elements.note_computed(array);
   elements.finish(kernel);

@@ -1,6 +1,7 @@
 #include <gridfold/analysis/plan.h>
 
 #include "support/error.h"
+#include "support/json.h"
 #include "support/text.h"
 
 #include <fmt/core.h>
@@ -12,8 +13,6 @@
 
 namespace gridfold {
 namespace {
-
-using Json = nlohmann::ordered_json;
 
 Json kernel_json(const KernelPlan &kernel) {
   Json limiters = Json::array();

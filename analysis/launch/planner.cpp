@@ -1,7 +1,7 @@
 #include "analysis/launch/planner.h"
 
 #include "analysis/device/bounds.h"
-#include "analysis/skeletons/geometry.h"
+#include "analysis/skeletons/catalogue.h"
 #include "analysis/skeletons/layout.h"
 #include "support/error.h"
 
@@ -10,8 +10,6 @@
 
 namespace gridfold::analysis {
 namespace {
-
-using layout::warp_size;
 
 /// Why a block of a valid size cannot run. Empty if it can.
 std::string why_launch_fails(const KernelModel &kernel, const DeviceProfile &device,
@@ -31,21 +29,22 @@ std::string why_launch_fails(const KernelModel &kernel, const DeviceProfile &dev
 
 KernelPlanner::KernelPlanner(const KernelTraits &traits, CompileVariant compile, const DeviceProfile &device,
                              const LaunchConstraints &constraints)
-    : traits_(traits), compile_(std::move(compile)), device_(device), constraints_(constraints) {}
+    : traits_(traits), skeleton_(skeleton_of(traits)), compile_(std::move(compile)), device_(device),
+      constraints_(constraints) {}
 
 std::int64_t KernelPlanner::tile(int block, int items) const {
   check_shape(block, items);
-  return tile_size(traits_, block, items);
+  return skeleton_.tile(traits_, block, items);
 }
 
 std::int64_t KernelPlanner::grid(std::int64_t n, int block, int items) const {
   check_shape(block, items);
-  return tile_count(traits_, n, block, items);
+  return skeleton_.tiles(traits_, n, block, items);
 }
 
 std::size_t KernelPlanner::dynamic_smem(int block, int items) const {
   check_shape(block, items);
-  return analysis::dynamic_smem(traits_, block, items);
+  return skeleton_.shared_bytes(traits_, block, items);
 }
 
 Resources KernelPlanner::resources(int items) const { return variant(items)->attributes().resources; }
@@ -62,8 +61,8 @@ BestBlock KernelPlanner::best_block(int items) const {
   // The query takes no lower bound and no cap, so a block that breaks either asks for more than there is.
   const auto smem = [&](int block) {
     const bool allowed = block >= range.least &&
-                         analysis::dynamic_smem(traits_, block, items) <= constraints_.max_dynamic_smem;
-    return allowed ? analysis::dynamic_smem(traits_, block, items) : device_.smem_per_sm + 1;
+                         skeleton_.shared_bytes(traits_, block, items) <= constraints_.max_dynamic_smem;
+    return allowed ? skeleton_.shared_bytes(traits_, block, items) : device_.smem_per_sm + 1;
   };
   return variant(items)->best_block(smem, range.most);
 }
@@ -103,7 +102,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
          operations, block, constraints_.min_block, constraints_.max_block);
   if (const std::string cause = why_launch_fails(*this, device_, constraints_, block, items); !cause.empty())
     fail(ErrorKind::InvalidLaunch, "{}: the policy's launch does not fit: {}", operations, cause);
-  const GridRange grids = valid_grids(traits_.skeleton, tiles);
+  const GridRange grids = skeleton_.valid_grids(tiles);
   if (grids.least > device_.max_grid)
     fail(ErrorKind::InvalidLaunch, "{}: {} elements need {} blocks of this shape, and the device allows {}",
          operations, n, grids.least, device_.max_grid);
@@ -111,7 +110,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
       launch.grid < grids.least || launch.grid > most)
     fail(ErrorKind::InvalidLaunch, "{}: the grid must be from {} to {} blocks, but the policy chose {}",
          operations, grids.least, most, launch.grid);
-  if (const std::int64_t chunks = serial_chunks(traits_, n, launch); chunks > layout::max_chunks)
+  if (const std::int64_t chunks = skeleton_.serial_chunks(traits_, n, launch); chunks > layout::max_chunks)
     fail(ErrorKind::InvalidLaunch,
          "{}: {} elements make a run of {} chunks under this launch, and the limit is {}", operations, n,
          chunks, layout::max_chunks);
@@ -125,7 +124,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
           .grid = launch.grid,
           .items_per_thread = items,
           .dynamic_smem = dynamic_smem(block, items),
-          .scratch_bytes = scratch_bytes(traits_, n, launch),
+          .scratch_bytes = skeleton_.scratch_bytes(traits_, n, launch),
           .resources = resources(items),
           .occupancy = occupancy(block, items),
           .reason = std::move(launch.reason)};

@@ -10,6 +10,8 @@
 
 namespace gridfold::analysis {
 
+class Description;
+
 /// Compiles a kernel for a number of items per thread.
 using CompileVariant = std::function<std::shared_ptr<const OccupancySource>(int items)>;
 
@@ -39,6 +41,7 @@ private:
   void check_shape(int block, int items) const;
 
   const KernelTraits &traits_;
+  const Description &skeleton_;
   CompileVariant compile_;
   const DeviceProfile &device_;
   const LaunchConstraints &constraints_;

@@ -3,8 +3,7 @@
 
 #include "analysis/device/bounds.h"
 #include "analysis/launch/planner.h"
-#include "analysis/skeletons/geometry.h"
-#include "analysis/skeletons/layout.h"
+#include "analysis/skeletons/catalogue.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -33,7 +32,7 @@ Launch accelerate_policy(const KernelModel &kernel, const DeviceProfile &device,
   const analysis::BlockRange range = analysis::allowed_blocks(kernel.traits(), device, constraints);
   int best = 0;
   int most_threads = 0;
-  for (int block = range.least; block <= range.most; block += layout::warp_size)
+  for (int block = range.least; block <= range.most; block += analysis::warp_size)
     if (const int threads = block * analysis::resident_blocks(kernel, device, constraints, block, 1);
         threads > most_threads) {
       best = block;
@@ -47,7 +46,7 @@ Launch accelerate_policy(const KernelModel &kernel, const DeviceProfile &device,
   const std::int64_t resident = std::int64_t{most_threads} / best * device.sm_count;
   if (launch.grid <= resident)
     return launch;
-  if (analysis::valid_grids(kernel.traits().skeleton, launch.grid).least > resident) {
+  if (analysis::skeleton_of(kernel.traits()).valid_grids(launch.grid).least > resident) {
     launch.reason += "; the skeleton needs a block for each tile, so the grid is not capped";
   } else {
     launch.grid = resident;
@@ -71,7 +70,7 @@ Policy preferred_policy(double ratio) {
     const int items = one_access(kernel, device, constraints);
     analysis::BlockRange range = analysis::allowed_blocks(kernel.traits(), device, constraints);
     while (analysis::resident_blocks(kernel, device, constraints, range.most, items) == 0)
-      range.most -= layout::warp_size;
+      range.most -= analysis::warp_size;
     const std::vector<int> sizes = analysis::preferred_blocks(device, range.least, range.most);
     const auto spell = [](int block) { return std::to_string(block); };
     return covering(kernel, device, n, analysis::pick_preferred(sizes, ratio, range.most), items,

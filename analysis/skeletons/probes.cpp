@@ -54,9 +54,9 @@ double span_of(const Shape &shape) {
 std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device) {
   // Three things can vary: the last extent of what it runs over, the number of its rows if it has rows, and
   // the size of its offsets or of what it updates.
-  Ref other = kernel.offsets ? kernel.offsets : kernel.updated;
-  const auto free = llvm::count_if(kernel.domain->shape, is_free);
-  const std::array varies{free > 0, free > 1 && kernel.has_segments(),
+  Ref other = second_domain(kernel);
+  const auto free = llvm::count_if(kernel.space.domain->shape, is_free);
+  const std::array varies{free > 0, free > 1 && combining_of(kernel) && !runs_of<WholeVector>(kernel),
                           other && llvm::any_of(other->shape, is_free)};
   const std::vector<std::int64_t> ladder = ladder_for(static_cast<int>(llvm::count(varies, true)));
   const auto values = [&](std::size_t axis) { return varies[axis] ? ladder : std::vector<std::int64_t>{1}; };
@@ -64,19 +64,20 @@ std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const Dev
   constexpr auto most = static_cast<double>(std::int64_t{1} << last_octave);
   std::map<std::string, std::vector<Instance>> layouts;
   std::map<std::int64_t, std::vector<KernelTraits>> seen;
+  const Instantiator instantiator(kernel);
   const auto probe = [&](std::int64_t last, std::int64_t outer, std::int64_t others) {
     const ShapeOf shape_of = [&](Ref array) {
-      return array == kernel.domain ? shape_with(array, last, outer) : shape_with(array, others, 1);
+      return array == kernel.space.domain ? shape_with(array, last, outer) : shape_with(array, others, 1);
     };
     // The rows share the offsets, so their product is the segments.
-    Shape rows = shape_of(kernel.domain);
-    if (kernel.offsets)
-      rows.back() = shape_of(kernel.offsets)[0];
+    Shape rows = shape_of(kernel.space.domain);
+    if (runs_of<Segments>(kernel))
+      rows.back() = shape_of(other)[0];
     if (span_of({last, outer}) > most ||
-        std::max({span_of(shape_of(kernel.domain)), span_of(rows), other ? span_of(shape_of(other)) : 0}) >
-            static_cast<double>(ir::max_elements))
+        std::max({span_of(shape_of(kernel.space.domain)), span_of(rows),
+                  other ? span_of(shape_of(other)) : 0}) > static_cast<double>(ir::max_elements))
       return;
-    Instance instance = instantiate(kernel, shape_of, device);
+    Instance instance = instantiator.at(shape_of, device);
     if (std::vector<KernelTraits> &alike = seen[instance.n]; !llvm::is_contained(alike, instance.traits)) {
       alike.push_back(instance.traits);
       const std::string key = instance.traits.fingerprint + instance.traits.layout;

@@ -1,8 +1,8 @@
-// Finding a kernel's layouts by trying shapes, so that only `instantiate` need know where one gives way to
+// Finding a kernel's layouts by trying shapes, so that only the skeletons need know where one gives way to
 // the next.
 #pragma once
 
-#include "analysis/skeletons/instance.h"
+#include "analysis/skeletons/catalogue.h"
 
 namespace gridfold::analysis {
 

@@ -3,13 +3,13 @@
 
 #include "analysis/device/device_profile.h"
 #include "analysis/device/occupancy.h"
-#include "analysis/skeletons/geometry.h"
+#include "analysis/skeletons/catalogue.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
-#include "support/text.h"
 
 #include <fmt/format.h>
+#include <nlohmann/json.hpp>
 
 #include <bit>
 
@@ -27,10 +27,33 @@ int read_items(const JsonValue &value) {
   return static_cast<int>(items);
 }
 
-KernelTraits read_traits(const JsonValue &object) {
-  const std::optional<Skeleton> skeleton = analysis::skeleton_named(object["skeleton"].text());
+/// Those of every skeleton, since a file may hold any of them for any kernel.
+const std::map<std::string_view, analysis::Setting> &known_settings() {
+  static const auto *const known = [] {
+    auto *all = new std::map<std::string_view, analysis::Setting>();
+    for (const analysis::Description *skeleton : analysis::all_skeletons())
+      for (const analysis::Setting &setting : skeleton->settings())
+        all->emplace(setting.key, setting);
+    return all;
+  }();
+  return *known;
+}
+
+/// A file with no "algorithm" gives only the family, and tells segments by their marks.
+const analysis::Description &read_skeleton(const JsonValue &object) {
+  const JsonValue named = object[object.has("algorithm") ? "algorithm" : "skeleton"];
+  const bool is_marked = !object.has("algorithm") && object["mark_bytes"].integer<int>(0, most_bytes) > 0;
+  const analysis::Description *skeleton =
+      analysis::skeleton_named((is_marked ? "segmented_" : "") + named.text());
   if (!skeleton)
-    object["skeleton"].refuse("is not a skeleton that this gridfold knows");
+    named.refuse("is not a skeleton that this gridfold knows");
+  if (object["skeleton"].text() != name_of(skeleton->family()))
+    object["skeleton"].refuse(fmt::format(R"(must be "{}" for that algorithm)", name_of(skeleton->family())));
+  return *skeleton;
+}
+
+KernelTraits read_traits(const JsonValue &object) {
+  const analysis::Description &skeleton = read_skeleton(object);
   const int most = read_items(object["max_items"]);
   if (read_items(object["vector_width"]) > most)
     object["vector_width"].refuse("must not exceed max_items");
@@ -38,45 +61,47 @@ KernelTraits read_traits(const JsonValue &object) {
   traits.name = object["name"].text();
   traits.operations = object["operations"].text();
   traits.fingerprint = object["fingerprint"].text();
-  traits.skeleton = *skeleton;
+  traits.skeleton = skeleton.family();
+  traits.algorithm = skeleton.name();
   traits.layout = object["layout"].text();
-  traits.least_block = analysis::least_block(*skeleton);
+  traits.least_block = skeleton.least_block();
   traits.max_items = most;
   traits.vector_width = read_items(object["vector_width"]);
   traits.read_bytes = object["read_bytes"].integer<std::size_t>(0, most_bytes);
   traits.written_bytes = object["written_bytes"].integer<std::size_t>(0, most_bytes);
-  traits.accumulator_bytes =
-      object["accumulator_bytes"].integer<std::size_t>(*skeleton == Skeleton::Map ? 0 : 1, most_bytes);
+  traits.accumulator_bytes = object["accumulator_bytes"].integer<std::size_t>(0, most_bytes);
   traits.element_cost = object["element_cost"].integer<int>(0, most_bytes);
   traits.combine_cost = object["combine_cost"].integer<int>(0, most_bytes);
   traits.output_cost = object["output_cost"].integer<int>(0, most_bytes);
   traits.commutes = object["commutes"].flag();
-  traits.reduction_bytes = object["reduction_bytes"].integer<std::size_t>(0, most_bytes);
-  traits.counts = object["counts"].flag();
-  traits.totals_ahead = object["totals_ahead"].flag();
-  traits.has_sums = object.has("has_sums") && object["has_sums"].flag();
-  traits.rounds = object.has("rounds") && object["rounds"].flag();
-  traits.mark_bytes = object["mark_bytes"].integer<std::size_t>(0, most_bytes);
-  traits.row_length = object["row_length"].integer<std::int64_t>(1, ir::max_elements);
-  traits.row_threads = object["row_threads"].integer<int>(0, 32);
-  traits.table_bytes = object["table_bytes"].integer<std::size_t>(0, most_bytes);
-  traits.locks = object["locks"].flag();
+  for (const auto &[key, setting] : known_settings())
+    if (object.has(setting.key))
+      setting.set(traits, setting.is_flag
+                              ? std::int64_t{object[setting.key].flag()}
+                              : object[setting.key].integer<std::int64_t>(setting.least, setting.most));
   return traits;
 }
 
-std::string write_traits(const KernelTraits &traits) {
-  return fmt::format(
-      R"({{"name": {}, "operations": {}, "fingerprint": {}, "skeleton": "{}", "max_items": {}, )"
-      R"("vector_width": {}, "read_bytes": {}, "written_bytes": {}, "accumulator_bytes": {}, )"
-      R"("element_cost": {}, "combine_cost": {}, "commutes": {}, "output_cost": {}, "layout": {}, )"
-      R"("reduction_bytes": {}, "counts": {}, "totals_ahead": {}, "has_sums": {}, "rounds": {}, "mark_bytes": {}, )"
-      R"("row_length": {}, "row_threads": {}, "table_bytes": {}, "locks": {}}})",
-      json_string(traits.name), json_string(traits.operations), json_string(traits.fingerprint),
-      name_of(traits.skeleton), traits.max_items, traits.vector_width, traits.read_bytes,
-      traits.written_bytes, traits.accumulator_bytes, traits.element_cost, traits.combine_cost,
-      traits.commutes, traits.output_cost, json_string(traits.layout), traits.reduction_bytes, traits.counts,
-      traits.totals_ahead, traits.has_sums, traits.rounds, traits.mark_bytes, traits.row_length,
-      traits.row_threads, traits.table_bytes, traits.locks);
+Json write_traits(const KernelTraits &traits) {
+  Json object{{"name", traits.name},
+              {"operations", traits.operations},
+              {"fingerprint", traits.fingerprint},
+              {"skeleton", name_of(traits.skeleton)},
+              {"algorithm", analysis::skeleton_of(traits).name()},
+              {"layout", traits.layout},
+              {"max_items", traits.max_items},
+              {"vector_width", traits.vector_width},
+              {"read_bytes", traits.read_bytes},
+              {"written_bytes", traits.written_bytes},
+              {"accumulator_bytes", traits.accumulator_bytes},
+              {"element_cost", traits.element_cost},
+              {"combine_cost", traits.combine_cost},
+              {"output_cost", traits.output_cost},
+              {"commutes", traits.commutes}};
+  for (const auto &[key, setting] : known_settings())
+    if (traits.settings.contains(key))
+      object[setting.key] = setting.is_flag ? Json(setting.of<bool>(traits)) : Json(setting.of(traits));
+  return object;
 }
 
 Timing read_timing(const JsonValue &row) {
@@ -88,10 +113,11 @@ Timing read_timing(const JsonValue &row) {
           cells[3].positive(),      mark == "finalist",   mark != "wrong"};
 }
 
-std::string write_timing(const Timing &timing) {
-  const char *mark = timing.finalist ? R"(,"finalist")" : "";
-  return fmt::format("[{},{},{},{}{}]", timing.block, timing.items_per_thread, timing.grid,
-                     timing.microseconds, timing.correct ? mark : R"(,"wrong")");
+Json write_timing(const Timing &timing) {
+  Json row{timing.block, timing.items_per_thread, timing.grid, timing.microseconds};
+  if (timing.finalist || !timing.correct)
+    row.push_back(timing.correct ? "finalist" : "wrong");
+  return row;
 }
 
 KernelSweep read_kernel(const JsonValue &object) {
@@ -118,28 +144,24 @@ KernelSweep read_kernel(const JsonValue &object) {
   return kernel;
 }
 
-std::string write_kernel(const KernelSweep &kernel) {
-  const auto write_resources = [](const std::pair<const int, Resources> &each) {
-    const auto &[items, used] = each;
-    return fmt::format(
-        R"({{"items_per_thread": {}, "registers": {}, "static_smem": {}, "local_bytes": {}, "barriers": {}}})",
-        items, used.registers, used.static_smem, used.local_bytes, used.barriers);
-  };
-  const auto write_pick = [](const std::pair<const std::string, Launch> &each) {
-    return fmt::format(R"({{"policy": {}, "block": {}, "items_per_thread": {}, "grid": {}}})",
-                       json_string(each.first), each.second.block, each.second.items_per_thread,
-                       each.second.grid);
-  };
-  return fmt::format(R"(
-  {{"program": {}, "sizes": [{}], "elements": {}, "code": {}, "complete": {},
-   "kernel": {},
-   "resources": [{}],
-   "picks": [{}],
-   "timings": [{}]}})",
-                     json_string(kernel.program), fmt::join(kernel.sizes, ", "), kernel.elements,
-                     json_string(kernel.code), kernel.complete, write_traits(kernel.traits),
-                     join(kernel.resources, write_resources), join(kernel.picks, write_pick),
-                     join(kernel.timings, write_timing, ","));
+Json write_kernel(const KernelSweep &kernel) {
+  Json object{
+      {"program", kernel.program},  {"sizes", kernel.sizes},       {"elements", kernel.elements},
+      {"code", kernel.code},        {"complete", kernel.complete}, {"kernel", write_traits(kernel.traits)},
+      {"resources", Json::array()}, {"picks", Json::array()},      {"timings", Json::array()}};
+  for (const auto &[items, used] : kernel.resources)
+    object["resources"].push_back({{"items_per_thread", items},
+                                   {"registers", used.registers},
+                                   {"static_smem", used.static_smem},
+                                   {"local_bytes", used.local_bytes},
+                                   {"barriers", used.barriers}});
+  for (const auto &[policy, pick] : kernel.picks)
+    object["picks"].push_back({{"policy", policy},
+                               {"block", pick.block},
+                               {"items_per_thread", pick.items_per_thread},
+                               {"grid", pick.grid}});
+  llvm::transform(kernel.timings, std::back_inserter(object["timings"]), write_timing);
+  return object;
 }
 
 } // namespace
@@ -153,8 +175,11 @@ Sweep Sweep::load(const std::string &path) {
 }
 
 std::string to_json(const Sweep &sweep) {
-  return fmt::format("{{{},\n \"device\": {{{}}},\n \"kernels\": [{}]}}", sweep_format.heading(),
-                     analysis::profile_members(sweep.device), join(sweep.kernels, write_kernel, ","));
+  Json kernels = Json::array();
+  llvm::transform(sweep.kernels, std::back_inserter(kernels), write_kernel);
+  // Indented, its timings would take five times the room.
+  return sweep_format.write(
+      {{"device", analysis::profile_json(sweep.device)}, {"kernels", std::move(kernels)}}, false);
 }
 
 } // namespace gridfold

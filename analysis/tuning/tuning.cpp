@@ -2,12 +2,13 @@
 
 #include "analysis/device/device_profile.h"
 #include "analysis/launch/planner.h"
-#include "analysis/skeletons/geometry.h"
-#include "analysis/skeletons/layout.h"
+#include "analysis/skeletons/catalogue.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
 #include "support/text.h"
+
+#include <nlohmann/json.hpp>
 
 #include <algorithm>
 #include <bit>
@@ -38,12 +39,12 @@ std::optional<Launch> carry_over(const Winner &winner, const KernelModel &kernel
                                  std::int64_t n, const LaunchConstraints &constraints) {
   const int block = winner.block;
   const int items = winner.items_per_thread;
-  if (!analysis::has_variant(kernel.traits(), items) || block % layout::warp_size != 0 ||
+  if (!analysis::has_variant(kernel.traits(), items) || block % analysis::warp_size != 0 ||
       analysis::resident_blocks(kernel, device, constraints, block, items) == 0)
     return std::nullopt;
   const std::int64_t tiles = kernel.grid(n, block, items);
   const std::int64_t extra = winner.grid - kernel.grid(winner.elements, block, items);
-  const analysis::GridRange valid = analysis::valid_grids(kernel.traits().skeleton, tiles);
+  const analysis::GridRange valid = analysis::skeleton_of(kernel.traits()).valid_grids(tiles);
   const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
   return Launch{block, std::min(grid, device.max_grid), items,
                 fmt::format("the fastest in a sweep of {} on {}, at {} us",
@@ -87,20 +88,22 @@ Tuning Tuning::load(const std::string &path) {
 }
 
 std::string to_json(const Tuning &tuning) {
-  std::map<std::string, std::vector<std::string>> by_device;
-  for (const Winner &winner : tuning.winners)
-    by_device[analysis::profile_members(winner.device)].push_back(fmt::format(
-        R"(
-    {{"fingerprint": {}, "program": {}, "kernel": {}, "elements": {}, "block": {}, "items_per_thread": {}, )"
-        R"("grid": {}, "microseconds": {}}})",
-        json_string(winner.fingerprint), json_string(winner.program), json_string(winner.kernel),
-        winner.elements, winner.block, winner.items_per_thread, winner.grid, winner.microseconds));
-  const auto write_group = [](const auto &group) {
-    return fmt::format("\n  {{\"device\": {{{}}},\n   \"winners\": [{}]}}", group.first,
-                       join(group.second, std::identity(), ","));
-  };
-  return fmt::format("{{{},\n \"devices\": [{}]}}", tuning_format.heading(),
-                     join(by_device, write_group, ","));
+  Json devices = Json::array();
+  for (const Winner &winner : tuning.winners) {
+    const Json device = analysis::profile_json(winner.device);
+    auto group = std::ranges::find_if(devices, [&](const Json &each) { return each["device"] == device; });
+    if (group == devices.end())
+      group = devices.insert(group, Json::object({{"device", device}, {"winners", Json::array()}}));
+    (*group)["winners"].push_back({{"fingerprint", winner.fingerprint},
+                                   {"program", winner.program},
+                                   {"kernel", winner.kernel},
+                                   {"elements", winner.elements},
+                                   {"block", winner.block},
+                                   {"items_per_thread", winner.items_per_thread},
+                                   {"grid", winner.grid},
+                                   {"microseconds", winner.microseconds}});
+  }
+  return tuning_format.write({{"devices", devices}});
 }
 
 Policy tuned_policy(Tuning tuning) {

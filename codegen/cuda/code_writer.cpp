@@ -26,6 +26,19 @@ bool is_surely_data(Ref value, int steps = 4) {
          llvm::any_of(value->operands, [&](Ref operand) { return is_surely_data(operand, steps - 1); });
 }
 
+std::string spelling_of(analysis::Formal formal) {
+  using enum analysis::Formal::Role;
+  switch (formal.role) {
+  case Position: return "index";
+  case First: return fmt::format("first.leaf{}", formal.leaf);
+  case Second: return fmt::format("second.leaf{}", formal.leaf);
+  case Segment: return "segment";
+  case Any: return "any";
+  case End: return "end";
+  }
+  internal_error("unknown formal parameter");
+}
+
 } // namespace
 
 CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
@@ -46,18 +59,7 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
                                ir::spell_literal(constant.type, constant.bits));
           },
           [&](const ir::Size &) { return "args." + name_of({node, 0}); },
-          [](const ir::Parameter &parameter) -> std::string {
-            switch (parameter.index) {
-            case analysis::position_parameter: return "index";
-            case analysis::segment_parameter: return "segment";
-            case analysis::any_parameter: return "any";
-            case analysis::end_parameter: return "end";
-            default: break;
-            }
-            return fmt::format(
-                "{}.leaf{}", analysis::side_of(parameter.index) == analysis::Side::First ? "first" : "second",
-                analysis::leaf_of(parameter.index));
-          },
+          [&](const ir::Parameter &) { return spelling_of(*analysis::formal_of(node)); },
           [&](const ir::Apply &apply) {
             const ir::OpInfo &op = ir::info(apply.op);
             if (op.libm.empty())

@@ -1,14 +1,13 @@
 #include "codegen/cuda/emitter.h"
 
 #include "analysis/fusion/cost.h"
-#include "analysis/skeletons/geometry.h"
-#include "analysis/skeletons/instance.h"
-#include "analysis/skeletons/layout.h"
+#include "analysis/skeletons/catalogue.h"
+#include "analysis/skeletons/parts.h"
 #include "codegen/cuda/code_writer.h"
 #include "support/error.h"
+#include "support/overloaded.h"
 #include "support/text.h"
 
-#include <bit>
 #include <numeric>
 
 namespace gridfold::codegen {
@@ -16,6 +15,7 @@ namespace {
 
 using analysis::Argument;
 using analysis::Code;
+using analysis::DeviceCode;
 using analysis::Leaf;
 
 /// skeletons/kernel.cuh says what the skeletons expect of this.
@@ -50,7 +50,8 @@ struct Op : OpBase<Args, {has_loops}> {{
 {functions}}};
 
 GF_KERNEL {registers}void {name}(GF_ARGUMENTS const Args args) {{
-  {entry}
+  {declaration};
+  {function}(op);
   op.{report}();
 }}
 
@@ -60,11 +61,11 @@ GF_KERNEL {registers}void {name}(GF_ARGUMENTS const Args args) {{
 /// The struct that holds an accumulator's leaves, from widest to narrowest, which leaves no gap between them.
 class Fields {
 public:
-  Fields(std::string_view name, std::string_view alias, llvm::ArrayRef<Primitive> leaves)
-      : name_(name), alias_(alias), leaves_(leaves), order_(leaves.size()) {
+  Fields(std::string_view name, std::string_view alias, std::vector<Primitive> leaves)
+      : name_(name), alias_(alias), leaves_(std::move(leaves)), order_(leaves_.size()) {
     std::iota(order_.begin(), order_.end(), 0);
     llvm::sort(order_, [&](std::size_t a, std::size_t b) {
-      return std::pair(size_of(leaves[b]), a) < std::pair(size_of(leaves[a]), b);
+      return std::pair(size_of(leaves_[b]), a) < std::pair(size_of(leaves_[a]), b);
     });
   }
 
@@ -88,43 +89,40 @@ public:
 private:
   std::string_view name_;
   std::string_view alias_;
-  llvm::ArrayRef<Primitive> leaves_;
+  std::vector<Primitive> leaves_;
   std::vector<std::size_t> order_;
 };
 
 class Emitter {
 public:
-  Emitter(const analysis::Kernel &kernel, const KernelTraits &traits)
-      : kernel_(kernel), traits_(traits), writer_(kernel), accumulator_("Fields", "Acc", kernel.accumulator),
-        side_("SideFields", "Side", kernel.reduction.accumulator) {}
+  explicit Emitter(const analysis::Kernel &kernel)
+      : kernel_(kernel), writer_(kernel), accumulator_("Fields", "Acc", accumulator_of(kernel)),
+        side_folds_(side_folds_of(kernel)),
+        side_("SideFields", "Side", side_folds_ ? side_folds_->op.accumulator : std::vector<Primitive>()) {}
 
-  std::string emit(int items) const {
-    std::vector<Leaf> streams = kernel_.element_streams;
-    llvm::append_range(streams, kernel_.each_streams);
+  std::string emit(std::string_view skeleton, const DeviceCode &device) const {
+    const auto [early, late] = streams_of(kernel_);
+    std::vector<Leaf> streams = early;
+    llvm::append_range(streams, late);
     std::vector<Leaf> outputs;
-    for (const analysis::Target &target : kernel_.each.targets)
-      if (!target.offset)
-        outputs.push_back(target.leaf);
-    const std::string skeleton =
-        fmt::format("{}{}", is_segmented() ? "segmented_" : "", name_of(traits_.skeleton));
-    const std::string_view wrapper = traits_.skeleton == Skeleton::Fold ? "SegmentedFold<Op> op{{{{{args}}}}}"
-                                                                        : "SegmentedScan<Op> op{{{{args}}}}";
-    const std::string code = functions();
-    const std::optional<int> registers = analysis::register_budget(kernel_, traits_, items);
+    if (const analysis::Writes *each = each_of(kernel_))
+      for (const analysis::Target &target : each->targets)
+        if (!target.offset)
+          outputs.push_back(target.leaf);
+    const std::string code = std::visit([&](const auto &body) { return functions(body); }, kernel_.body);
     return fmt::format(
         fmt::runtime(source_template), fmt::arg("has_loops", writer_.has_loops()),
-        fmt::arg("registers", registers ? fmt::format("GF_REGISTERS({}) ", *registers) : ""),
+        fmt::arg("registers", device.registers ? fmt::format("GF_REGISTERS({}) ", *device.registers) : ""),
         fmt::arg("report", writer_.notes_indices() ? "report_with_index" : "report"),
-        fmt::arg("skeleton", skeleton), fmt::arg("name", traits_.name),
-        fmt::arg("entry", fmt::format("{};\n  {}(op);", is_segmented() ? wrapper : "Op op{{args}}",
-                                      traits_.skeleton == Skeleton::Rows ? "by_rows" : skeleton)),
+        fmt::arg("skeleton", skeleton), fmt::arg("name", kernel_.name),
+        fmt::arg("declaration", device.declaration), fmt::arg("function", device.function),
         fmt::arg("arguments",
                  lines(kernel_.arguments, [&](const Argument &argument) { return declare(argument); })),
-        fmt::arg("constants", constants(items)),
-        fmt::arg("accumulators", accumulator_.declare() + (reduces() ? side_.declare() : "")),
+        fmt::arg("constants", lines(device.constants, define)),
+        fmt::arg("accumulators", accumulator_.declare() + (side_folds_ ? side_.declare() : "")),
         fmt::arg("in_packs", packs(streams)), fmt::arg("out_packs", packs(outputs)),
-        fmt::arg("scalars", scalars()), fmt::arg("element_streams", visits(kernel_.element_streams)),
-        fmt::arg("each_streams", visits(kernel_.each_streams)), fmt::arg("outputs", visits(outputs)),
+        fmt::arg("scalars", scalars()), fmt::arg("element_streams", visits(early)),
+        fmt::arg("each_streams", visits(late)), fmt::arg("outputs", visits(outputs)),
         fmt::arg("input_misalignment", misalignment(streams)),
         fmt::arg("output_misalignment", misalignment(outputs)), fmt::arg("functions", code));
   }
@@ -146,55 +144,18 @@ private:
     internal_error("unknown argument role");
   }
 
-  bool is_segmented() const { return kernel_.offsets != nullptr; }
-  bool is_by_row() const { return kernel_.has_segments() && !is_segmented(); }
-  bool reduces() const { return !kernel_.reduction.accumulator.empty(); }
+  static const analysis::SideFolds *side_folds_of(const analysis::Kernel &kernel) {
+    const auto *scan = kernel.as<analysis::ScanBody>();
+    return scan && scan->side ? &*scan->side : nullptr;
+  }
 
-  std::string constants(int items) const {
-    std::string text;
-    const auto add = [&]<class T>(std::string_view name, T value) {
-      text += fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<T, bool> ? "bool" : "int", name,
-                          value);
-    };
-    const int width = std::min(items, traits_.vector_width);
-    add("rows", items / width);
-    add("width", width);
-    add("seeded", !kernel_.seed.results.empty());
-    add("commutes", kernel_.traits.commutes);
-    add("reversed", kernel_.reversed);
-    add("finishes", !kernel_.once.targets.empty());
-    add("scans", kernel_.traits.skeleton == Skeleton::Scan);
-    add("has_sums", kernel_.nesting.has_sums());
-    add("only_sums", kernel_.nesting.has_only_sums());
-    add("rounds", kernel_.nesting.rounds);
-    add("by_row", is_by_row());
-    add("team", traits_.row_threads);
-    if (!kernel_.size.results.empty() && !is_by_row())
-      add("resized", true);
-    if (kernel_.traits.skeleton == Skeleton::Fold && !kernel_.each.targets.empty())
-      add("emits", true);
-    if (traits_.counts)
-      add("counts", true);
-    if (traits_.totals_ahead)
-      add("totals_ahead", true);
-    if (reduces()) {
-      add("reduces", true);
-      add("reduction_commutes", kernel_.reduction.commutes);
-    }
-    if (is_segmented())
-      add("mark_bytes", traits_.mark_bytes);
-    if (traits_.skeleton == Skeleton::Rows) {
-      // Less than a warp takes only rows of at most two whole packs for each member.
-      const auto most_steps = static_cast<unsigned>(std::max(2 * traits_.vector_width / items, 1));
-      add("step_heights", traits_.row_threads == layout::warp_size
-                              ? layout::warp_size
-                              : static_cast<int>(std::bit_width(most_steps)));
-    }
-    if (kernel_.updated) {
-      add("locks", traits_.locks);
-      add("has_table", traits_.table_bytes > 0);
-    }
-    return text;
+  static std::string define(const DeviceCode::Constant &constant) {
+    return std::visit(
+        [&]<class T>(T value) {
+          return fmt::format("  static constexpr {} {} = {};\n", std::is_same_v<T, bool> ? "bool" : "int",
+                             constant.name, value);
+        },
+        constant.value);
   }
 
   std::string packs(llvm::ArrayRef<Leaf> leaves) const {
@@ -237,16 +198,20 @@ private:
   }
 
   /// Each of these is empty if there is no such code.
-  std::string returning(const Fields &fields, std::string_view signature, const Code &code) const {
+  std::string returning(const Fields &fields, std::string_view signature, const Code &code,
+                        bool is_inline = true) const {
     if (code.results.empty())
       return "";
     const CodeWriter::Body body = writer_.write(code);
-    // A skeleton combines in dozens of places, and a copy of a large operator in each is slow to compile.
-    constexpr int max_inline_cost = 128;
-    const bool is_operator = &code == &kernel_.combine || &code == &kernel_.reduction.combine;
     return function(signature,
                     body.statements + fields.give([&](std::size_t leaf) { return body.results[leaf]; }),
-                    !is_operator || analysis::cost_of(code.roots()) <= max_inline_cost);
+                    is_inline);
+  }
+
+  /// A skeleton combines in dozens of places, and a copy of a large operator in each is slow to compile.
+  std::string combining(const Fields &fields, std::string_view signature, const Code &code) const {
+    constexpr int max_inline_cost = 128;
+    return returning(fields, signature, code, analysis::cost_of(code.roots()) <= max_inline_cost);
   }
 
   std::string returning_number(std::string_view signature, const Code &code) const {
@@ -273,75 +238,93 @@ private:
     return body;
   }
 
-  std::string emit_function() const {
-    CodeWriter::Body body = writing(kernel_.each);
-    const std::size_t first = body.results.size() - kernel_.reduction.accumulator.size();
-    if (reduces())
+  /// What every kernel has.
+  std::string common_functions(const analysis::Writes &each) const {
+    CodeWriter::Body body = writing(each);
+    if (side_folds_) {
+      const std::size_t first = body.results.size() - side_folds_->op.accumulator.size();
       body.statements += side_.give([&](std::size_t leaf) { return body.results[first + leaf]; });
-    return function(
-        fmt::format("{} emit(Out &out, const In &in, int slot, i64 index, i64 segment, const Acc &first, "
-                    "const Acc &second)",
-                    reduces() ? "Side" : "void"),
-        body.statements);
+    }
+    return function(fmt::format(
+                        "{} emit(Out &out, const In &in, int slot, i64 index, i64 segment, const Acc &first, "
+                        "const Acc &second)",
+                        side_folds_ ? "Side" : "void"),
+                    body.statements) +
+           returning_number("i64 size() const", kernel_.space.size);
   }
 
-  std::string permute_functions() const {
-    std::string visits;
-    for (unsigned leaf = 0; leaf < kernel_.accumulator.size(); ++leaf)
-      visits += fmt::format("    visit(a.leaf{0}, b.leaf{0}, args.{1}, Update<Atomic::{2}>());\n", leaf,
-                            writer_.name_of({kernel_.updated, leaf}),
-                            name_of(traits_.locks ? analysis::Atomic::Store : kernel_.atomics[leaf]));
-    return fmt::format("\n  template <class Visit> GF_INLINE void leaves(Acc &a, Acc &b, Visit visit) const "
-                       "{{\n{}  }}\n",
-                       visits) +
-           returning_number("i64 updated_count() const", kernel_.updated_count) +
-           returning_number("i64 destination(const In &in, int slot, i64 index)", kernel_.destination);
+  std::string operator_functions(const Code &element, const Code &combine) const {
+    return returning(accumulator_, "Acc element(const In &in, int slot, i64 index, i64 segment)", element) +
+           combining(accumulator_, "Acc combine(const Acc &first, const Acc &second)", combine);
   }
 
-  std::string sum_leaves() const {
+  static std::string sum_leaves(const ir::Nesting &nesting) {
     std::string visits;
-    for (std::size_t leaf = 0; leaf < kernel_.accumulator.size(); ++leaf)
-      if (kernel_.nesting.sums[leaf])
+    for (std::size_t leaf = 0; leaf < nesting.sums.size(); ++leaf)
+      if (nesting.sums[leaf])
         visits += fmt::format("    visit(a.leaf{0}, b.leaf{0});\n", leaf);
     return fmt::format("\n  template <class Visit> static GF_INLINE void sum_leaves(Fields &a, const Fields "
                        "&b, Visit visit) {{\n{}  }}\n",
                        visits);
   }
 
-  std::string functions() const {
-    std::string text = emit_function() + returning_number("i64 size() const", kernel_.size);
-    if (kernel_.accumulator.empty())
-      return text;
-    text += returning(accumulator_, "Acc element(const In &in, int slot, i64 index, i64 segment)",
-                      kernel_.element);
-    text += returning(accumulator_, "Acc combine(const Acc &first, const Acc &second)", kernel_.combine);
-    if (kernel_.updated)
-      return text + permute_functions();
-    text += returning(accumulator_, "Acc seed()", kernel_.seed);
+  std::string run_functions(const analysis::Combining &body) const {
+    const auto counting = [&](const Code &count, const Code &row_length) {
+      return returning_number("i64 segments() const", count) +
+             returning_number("i64 row_length() const", row_length);
+    };
+    return std::visit(
+        Overloaded{[](const analysis::WholeVector &) { return std::string(); },
+                   [&](const analysis::Rows &rows) { return counting(rows.count, rows.length); },
+                   [&](const analysis::Segments &all) {
+                     return counting(all.count, all.row_length) +
+                            returning_number("i64 boundary(i64 segment)", all.boundary) +
+                            checking("void audit(i64 segment)", all.audit);
+                   }},
+        body.runs);
+  }
+
+  std::string functions(const analysis::MapBody &body) const { return common_functions(body.each); }
+
+  std::string functions(const analysis::Combining &body) const {
+    std::string text = common_functions(body.each) + operator_functions(body.element, body.op.combine);
+    text += returning(accumulator_, "Acc seed()", body.seed);
     text += function("void finish(const Acc &first, bool any, i64 segment, i64 end)",
-                     writing(kernel_.once).statements);
+                     writing(body.once).statements);
     // Choosing between whole structs would take their addresses, and push them out of registers.
     text += function("static Acc choose(bool which, const Acc &a, const Acc &b)",
                      accumulator_.give([](std::size_t leaf) {
                        return fmt::format("op_select(which, a.leaf{0}, b.leaf{0})", leaf);
                      }));
-    if (kernel_.nesting.has_sums())
-      text += sum_leaves();
-    if (reduces())
+    if (body.op.nesting.has_sums())
+      text += sum_leaves(body.op.nesting);
+    if (side_folds_)
       text +=
-          returning(side_, "Side reduce(const Side &first, const Side &second)", kernel_.reduction.combine) +
+          combining(side_, "Side reduce(const Side &first, const Side &second)", side_folds_->op.combine) +
           function("void finish_reduction(const Side &first, bool any)",
-                   writing(kernel_.reduction.once).statements);
-    return text + returning_number("i64 segments() const", kernel_.segments) +
-           returning_number("i64 row_length() const", kernel_.row_length) +
-           returning_number("i64 boundary(i64 segment)", kernel_.boundary) +
-           checking("void audit(i64 segment)", kernel_.audit);
+                   writing(side_folds_->once).statements);
+    return text + run_functions(body);
+  }
+
+  std::string functions(const analysis::PermuteBody &body) const {
+    std::string visits;
+    for (unsigned leaf = 0; leaf < body.updated->type.leaves().size(); ++leaf)
+      visits += fmt::format("    visit(a.leaf{0}, b.leaf{0}, args.{1}, Update<Atomic::{2}>());\n", leaf,
+                            writer_.name_of({body.updated, leaf}),
+                            name_of(body.needs_locks() ? analysis::Atomic::Store : body.atomics[leaf]));
+    return common_functions({}) + operator_functions(body.element, body.combine) +
+           fmt::format("\n  template <class Visit> GF_INLINE void leaves(Acc &a, Acc &b, Visit visit) const "
+                       "{{\n{}  }}\n",
+                       visits) +
+           returning_number("i64 updated_count() const", body.updated_count) +
+           returning_number("i64 destination(const In &in, int slot, i64 index)", body.destination);
   }
 
   const analysis::Kernel &kernel_;
-  const KernelTraits &traits_;
   CodeWriter writer_;
   Fields accumulator_;
+  /// Null unless it is a scan that folds on the side.
+  const analysis::SideFolds *side_folds_;
   Fields side_;
 };
 
@@ -350,12 +333,13 @@ private:
 std::string emit_source(const analysis::Kernel &kernel, const KernelTraits &traits, int items_per_thread) {
   // Fusion makes no such kernel, but one function may be that large. NVRTC would take many minutes.
   constexpr std::size_t max_nodes = 1 << 16;
-  for (const Code *code : kernel.all_code())
+  for (const Code *code : all_code(kernel))
     if (const std::size_t nodes = ir::scalar_nodes(code->roots()).size(); nodes > max_nodes)
       fail(ErrorKind::Unsupported,
            "{}: a function has {} scalar nodes, and a kernel takes at most {}; split it over several maps",
            traits.operations, nodes, max_nodes);
-  return Emitter(kernel, traits).emit(items_per_thread);
+  const analysis::Description &skeleton = analysis::skeleton_of(traits);
+  return Emitter(kernel).emit(skeleton.name(), skeleton.device_code(kernel, traits, items_per_thread));
 }
 
 } // namespace gridfold::codegen

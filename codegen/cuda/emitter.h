@@ -2,6 +2,8 @@
 
 #include "analysis/fusion/kernel.h"
 
+#include <gridfold/analysis/policy.h>
+
 #include <string>
 
 namespace gridfold::codegen {

@@ -1,7 +1,7 @@
 #include "tests/fuzz/readers.h"
 
 #include "analysis/fusion/fusion.h"
-#include "analysis/skeletons/instance.h"
+#include "analysis/skeletons/catalogue.h"
 #include "analysis/stages/stages.h"
 #include "codegen/cuda/emitter.h"
 #include "support/access.h"

@@ -14,7 +14,7 @@ pytestmark = pytest.mark.skipif(not WHEELS, reason="GRIDFOLD_OLDEST_CUDA names n
 
 
 def test_every_skeleton_compiles(gridfold):
-    program = ROOT / "tests/codegen/every_skeleton.gf"
+    program = ROOT / "tests/codegen/cuda/every_skeleton.gf"
     sources = ""
     # The sizes choose between layouts.
     for device, sizes in (("h100", "r=9000,c=8,k=99,h=99"), ("t4", "r=200,c=9000,k=2^33,h=99")):

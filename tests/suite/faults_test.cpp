@@ -1,3 +1,4 @@
+#include "analysis/fusion/fingerprint.h"
 #include "analysis/fusion/fusion.h"
 #include "support/access.h"
 #include "tests/support/arrays.h"
@@ -107,7 +108,8 @@ TEST_CASE("the lines of a program change none of its kernels") {
                                 on_interpreter);
     analysis::KernelNames names;
     return executable.emit(Stage::Cuda, h100) +
-           analysis::fuse(*detail::Access::impl(executable.program()), names).kernels[0].traits.fingerprint;
+           analysis::fingerprint_of(
+               analysis::fuse(*detail::Access::impl(executable.program()), names).kernels[0]);
   };
   CHECK(kernels(" ") == kernels("\n\n"));
 }

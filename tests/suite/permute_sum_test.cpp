@@ -1,4 +1,4 @@
-// Permutes that add floats. tests/ir/permuted_sums_test.cpp has the edge cases of the arithmetic.
+// Permutes that add floats. tests/ir/interpreter/permuted_sums_test.cpp has the edge cases of the arithmetic.
 #include "tests/support/arrays.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"

@@ -30,7 +30,7 @@ def one_kernel(gridfold, edit=lambda kernel: None):
 
 
 def recorded(name):
-    with open(ROOT / "tests/analysis/data" / name) as file:
+    with open(ROOT / "tests/analysis/device/data" / name) as file:
         return list(csv.DictReader(file))[::23]
 
 

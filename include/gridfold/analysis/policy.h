@@ -8,13 +8,14 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
 
 namespace gridfold {
 
-/// The algorithm that a kernel is built on. Later releases may add more.
+/// The family of a kernel's skeleton, which says what its grid means. Later releases may add more.
 enum class Skeleton { Map, Fold, Scan, Rows, Permute };
 
 /// As in "map", "fold", "scan", "rows" or "permute".
@@ -22,26 +23,12 @@ GRIDFOLD_API std::string_view name_of(Skeleton skeleton);
 
 namespace detail {
 
-/// What only the built-in policies go by. It changes with the skeletons.
+/// What only gridfold goes by. It changes with the skeletons.
 struct SkeletonTraits {
-  /// For Scan: the size of the folds that it does on the side.
-  std::size_t reduction_bytes = 0;
-  /// For Scan: whether it only counts elements, as a filter does; and whether it totals the tiles that are
-  /// ahead, rather than prefetch them.
-  bool counts = false;
-  bool totals_ahead = false;
-  /// For Scan: whether it has running sums of floats, which take more shared memory; and whether any of its
-  /// values round, so that it must follow the tree.
-  bool has_sums = false;
-  bool rounds = false;
-  /// For a Fold or a Scan of segments: the shared memory that marks them, for each element of a tile.
-  std::size_t mark_bytes = 0;
-  /// A row's elements, which is 1 unless there are rows; and for Rows the threads that share one.
-  std::int64_t row_length = 1;
-  int row_threads = 0;
-  /// For Permute: the shared memory for each block's own copy of the result, and whether updates take a lock.
-  std::size_t table_bytes = 0;
-  bool locks = false;
+  /// The skeleton's own name, as in "segmented_scan". If it is empty, it is that of the family.
+  std::string algorithm;
+  /// The figures that the skeleton has worked out for itself.
+  std::map<std::string, std::int64_t, std::less<>> settings;
 
   bool operator==(const SkeletonTraits &) const = default;
 };

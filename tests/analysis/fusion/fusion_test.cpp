@@ -1,4 +1,5 @@
 #include "analysis/fusion/fusion.h"
+#include "analysis/skeletons/catalogue.h"
 #include "support/access.h"
 #include "tests/support/arrays.h"
 #include "tests/support/files.h"
@@ -23,11 +24,15 @@ analysis::Schedule fused(const Program &program) {
 template <class F> Names kernels_of(const F &f) {
   Names names;
   for (const analysis::Kernel &kernel : fused(program_of(f)).kernels)
-    names.push_back(kernel.traits.operations);
+    names.push_back(kernel.operations);
   return names;
 }
 
-template <class F> KernelTraits traits_of(const F &f) { return fused(program_of(f)).kernels.at(0).traits; }
+template <class F> KernelTraits traits_of(const F &f) {
+  const analysis::Schedule schedule = fused(program_of(f));
+  return analysis::instantiate(schedule.kernels.at(0), analysis::uniform_shapes(1, schedule.kernels), h100)
+      .traits;
+}
 
 constexpr auto square = [](auto x) { return x * x; };
 constexpr auto costly = [](auto x) { return exp(sin(x)); };

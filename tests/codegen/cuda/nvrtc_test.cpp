@@ -1,4 +1,5 @@
 #include "analysis/fusion/fusion.h"
+#include "analysis/skeletons/catalogue.h"
 #include "codegen/cuda/emitter.h"
 #include "codegen/cuda/headers.h"
 #include "codegen/cuda/nvrtc.h"
@@ -15,8 +16,11 @@ codegen::Binary build(const Program &program, int architecture) {
   analysis::KernelNames names;
   const analysis::Schedule schedule = analysis::fuse(*detail::Access::impl(program), names);
   const analysis::Kernel &kernel = schedule.kernels.at(0);
-  return codegen::compile({kernel.traits.name, codegen::emit_source(kernel, kernel.traits, 8), architecture,
-                           schedule.program.fast_math});
+  const KernelTraits traits = analysis::instantiate(kernel, analysis::uniform_shapes(1, schedule.kernels),
+                                                    DeviceProfile::named("h100"))
+                                  .traits;
+  return codegen::compile(
+      {kernel.name, codegen::emit_source(kernel, traits, 8), architecture, schedule.program.fast_math});
 }
 
 /// An architecture that NVRTC does not know gets PTX, which a test can read.
@@ -95,7 +99,7 @@ TEST_CASE("no asm operand is both read and written, which NVRTC miscompiles") {
 }
 
 TEST_CASE("every skeleton compiles for every generation, with no static shared memory") {
-  const Executable executable(parse_file(GRIDFOLD_SOURCE_DIR "/tests/codegen/every_skeleton.gf"),
+  const Executable executable(parse_file(GRIDFOLD_SOURCE_DIR "/tests/codegen/cuda/every_skeleton.gf"),
                               {.backend = Backend::Interpreter, .policy = fixed_policy(64, 2)});
   const auto check_device = [&](const DeviceProfile &device, const std::vector<i64> &sizes) {
     for (const Plan plan = executable.plan(device, sizes); const KernelPlan &kernel : plan.kernels) {

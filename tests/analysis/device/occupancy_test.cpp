@@ -13,8 +13,8 @@ namespace {
 
 std::vector<std::vector<int>> recorded(const std::string &name) {
   const char *folder = std::getenv("GRIDFOLD_OCCUPANCY_DATA");
-  std::string text =
-      read_file(std::filesystem::path(folder ? folder : GRIDFOLD_SOURCE_DIR "/tests/analysis/data") / name);
+  std::string text = read_file(
+      std::filesystem::path(folder ? folder : GRIDFOLD_SOURCE_DIR "/tests/analysis/device/data") / name);
   std::ranges::replace(text, ',', ' ');
   std::istringstream lines(text.substr(text.find('\n') + 1));
   std::vector<std::vector<int>> rows;

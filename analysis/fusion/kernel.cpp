@@ -1,0 +1,147 @@
+#include "analysis/fusion/kernel.h"
+
+#include "ir/walk.h"
+#include "support/overloaded.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+#include <array>
+
+namespace gridfold::analysis {
+namespace {
+
+using LeafSet = llvm::DenseSet<std::pair<Ref, unsigned>>;
+using CodeList = std::vector<const Code *>;
+
+CodeList code_of_runs(const Combining &body) {
+  return std::visit(Overloaded{[](const WholeVector &) { return CodeList(); },
+                               [](const Rows &rows) { return CodeList{&rows.count, &rows.length}; },
+                               [](const Segments &all) {
+                                 return CodeList{&all.count, &all.row_length, &all.boundary, &all.audit};
+                               }},
+                    body.runs);
+}
+
+CodeList code_of_combining(const Space &space, const Combining &body, const std::optional<SideFolds> &side) {
+  CodeList all{&body.element, &body.op.combine, &body.seed, &body.each.code, &body.once.code};
+  if (side)
+    all.insert(all.end(), {&side->op.combine, &side->once.code});
+  all.push_back(&space.size);
+  llvm::append_range(all, code_of_runs(body));
+  return all;
+}
+
+std::vector<Leaf> written_by(const Kernel &kernel) {
+  std::vector<Leaf> leaves;
+  const auto add = [&](const Writes &writes) {
+    for (const Target &target : writes.targets)
+      leaves.push_back(target.leaf);
+  };
+  std::visit(Overloaded{[&](const MapBody &map) { add(map.each); },
+                        [&](const FoldBody &fold) {
+                          add(fold.each);
+                          add(fold.once);
+                        },
+                        [&](const ScanBody &scan) {
+                          add(scan.each);
+                          add(scan.once);
+                          if (scan.side)
+                            add(scan.side->once);
+                        },
+                        [&](const PermuteBody &permute) {
+                          for (unsigned leaf = 0; leaf < permute.updated->type.leaves().size(); ++leaf)
+                            leaves.push_back({permute.updated, leaf});
+                        }},
+             kernel.body);
+  return leaves;
+}
+
+std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
+  std::vector<Leaf> streams;
+  for (Ref node : ir::scalar_nodes(code.roots()))
+    if (const auto *load = node->as<ir::Load>();
+        load && is_stream(*load) && seen.insert({load->array, load->leaf}).second)
+      streams.push_back({load->array, load->leaf});
+  return streams;
+}
+
+} // namespace
+
+std::string_view name_of(Atomic atomic) {
+  return std::array{"Add", "Min", "Max", "And", "Or", "Xor", "Store", "Keep"}.at(
+      static_cast<std::size_t>(atomic));
+}
+
+const Combining *combining_of(const Kernel &kernel) {
+  if (const auto *fold = kernel.as<FoldBody>())
+    return fold;
+  return kernel.as<ScanBody>();
+}
+
+const Writes *each_of(const Kernel &kernel) {
+  if (const auto *map = kernel.as<MapBody>())
+    return &map->each;
+  const Combining *body = combining_of(kernel);
+  return body ? &body->each : nullptr;
+}
+
+std::vector<Primitive> accumulator_of(const Kernel &kernel) {
+  if (const auto *permute = kernel.as<PermuteBody>())
+    return {permute->updated->type.leaves().begin(), permute->updated->type.leaves().end()};
+  const Combining *body = combining_of(kernel);
+  return body ? body->op.accumulator : std::vector<Primitive>();
+}
+
+Ref second_domain(const Kernel &kernel) {
+  if (const auto *permute = kernel.as<PermuteBody>())
+    return permute->updated;
+  const auto *segments = runs_of<Segments>(kernel);
+  return segments ? segments->offsets : nullptr;
+}
+
+std::vector<const Code *> all_code(const Kernel &kernel) {
+  const Space &space = kernel.space;
+  return std::visit(
+      Overloaded{[&](const MapBody &map) { return CodeList{&map.each.code, &space.size}; },
+                 [&](const FoldBody &fold) { return code_of_combining(space, fold, {}); },
+                 [&](const ScanBody &scan) { return code_of_combining(space, scan, scan.side); },
+                 [&](const PermuteBody &permute) {
+                   return CodeList{&permute.element, &permute.combine, &space.size, &permute.destination,
+                                   &permute.updated_count};
+                 }},
+      kernel.body);
+}
+
+Streams streams_of(const Kernel &kernel) {
+  LeafSet seen;
+  // Braces evaluate left to right.
+  if (const auto *permute = kernel.as<PermuteBody>())
+    return {new_streams(permute->element, seen), new_streams(permute->destination, seen)};
+  const Combining *body = combining_of(kernel);
+  return {new_streams(body ? body->element : Code(), seen), new_streams(each_of(kernel)->code, seen)};
+}
+
+std::vector<Argument> arguments_of(const Kernel &kernel) {
+  using Role = Argument::Role;
+  Refs roots;
+  for (const Code *code : all_code(kernel))
+    roots.append(code->roots());
+  std::vector<Argument> arguments;
+  LeafSet seen;
+  for (Ref node : ir::scalar_nodes(roots)) {
+    if (node->as<ir::Size>())
+      arguments.push_back({Role::Size, {node, 0}});
+    const auto *load = node->as<ir::Load>();
+    if (!load || !seen.insert({load->array, load->leaf}).second)
+      continue;
+    arguments.push_back({Role::Read, {load->array, load->leaf}});
+    if (load->array->rank() == 0 && load->array->as<ir::Input>())
+      arguments.push_back({Role::Value, {load->array, load->leaf}});
+  }
+  for (const Leaf &leaf : written_by(kernel))
+    if (seen.insert({leaf.array, leaf.index}).second)
+      arguments.push_back({Role::Write, leaf});
+  return arguments;
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,19 @@
+// The shapes at which a schedule is to run.
+#pragma once
+
+#include "analysis/fusion/kernel.h"
+
+#include <functional>
+
+namespace gridfold::analysis {
+
+/// No extent is negative.
+using ShapeOf = std::function<Shape(Ref array)>;
+
+/// An extent that is negative or unknown counts as 0. `shapes` must outlive the result.
+ShapeOf shapes_from(const ir::Shapes &shapes);
+
+/// As if every array but a scalar had about `n` elements, in rows of up to 1,024.
+ShapeOf uniform_shapes(std::int64_t n, llvm::ArrayRef<Kernel> kernels);
+
+} // namespace gridfold::analysis

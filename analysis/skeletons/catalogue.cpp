@@ -1,0 +1,79 @@
+#include "analysis/skeletons/catalogue.h"
+
+#include "analysis/skeletons/parts.h"
+#include "support/digest.h"
+#include "support/error.h"
+
+std::string_view gridfold::name_of(Skeleton skeleton) {
+  switch (skeleton) {
+  case Skeleton::Map: return "map";
+  case Skeleton::Fold: return "fold";
+  case Skeleton::Scan: return "scan";
+  case Skeleton::Rows: return "rows";
+  case Skeleton::Permute: return "permute";
+  }
+  fail(ErrorKind::InvalidArgument, "name_of: {} is not a skeleton", static_cast<int>(skeleton));
+}
+
+namespace gridfold::analysis {
+
+// clang-format off
+constexpr std::array catalogue{
+    description<class PermuteSkeleton>,
+    description<class SegmentedFoldSkeleton>,
+    description<class SegmentedScanSkeleton>,
+    description<class RowsSkeleton>,
+    description<class FoldSkeleton>,
+    description<class ScanSkeleton>,
+    description<class MapSkeleton>,
+};
+// clang-format on
+
+llvm::ArrayRef<const Description *> all_skeletons() {
+  static const auto all = std::apply([](auto... each) { return std::array{&each()...}; }, catalogue);
+  return all;
+}
+
+const Description *skeleton_named(std::string_view name) {
+  const auto *found =
+      llvm::find_if(all_skeletons(), [&](const Description *each) { return each->name() == name; });
+  return found == all_skeletons().end() ? nullptr : *found;
+}
+
+const Description &skeleton_of(const KernelTraits &traits) {
+  const Description *found =
+      skeleton_named(traits.algorithm.empty() ? gridfold::name_of(traits.skeleton) : traits.algorithm);
+  if (!found)
+    fail(ErrorKind::InvalidArgument, "{}: there is no skeleton named '{}'", traits.operations,
+         traits.algorithm);
+  return *found;
+}
+
+Instantiator::Instantiator(const Kernel &kernel)
+    : kernel_(kernel), streams_(streams_of(kernel)), basic_(basic_traits(kernel, streams_)) {
+  constexpr std::size_t max_parameter_bytes = 32764;
+  if (const std::size_t bytes = 8 * (fixed_arguments + kernel.arguments.size()); bytes > max_parameter_bytes)
+    fail(ErrorKind::InvalidLaunch,
+         "{}: the kernel touches so many arrays that it needs {} bytes of parameters, and the limit is {}",
+         kernel.operations, bytes, max_parameter_bytes);
+}
+
+Instance Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) const {
+  const Problem problem{kernel_, streams_, shape_of, device};
+  Instance instance{basic_, ir::element_count(problem.shape())};
+  KernelTraits &traits = instance.traits;
+  for (const Description *skeleton : all_skeletons()) {
+    if (!skeleton->lay_out(problem, instance))
+      continue;
+    traits.algorithm = skeleton->name();
+    traits.skeleton = skeleton->family();
+    traits.least_block = skeleton->least_block();
+    if (!traits.layout.empty())
+      traits.fingerprint = digest({traits.fingerprint, gridfold::name_of(traits.skeleton), instance.variant})
+                               .substr(0, traits.fingerprint.size());
+    return instance;
+  }
+  internal_error("no skeleton takes this kernel");
+}
+
+} // namespace gridfold::analysis

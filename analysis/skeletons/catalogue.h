@@ -1,0 +1,39 @@
+// The list of skeletons, and the choice among them. A kernel is laid out by its shape before any policy is
+// asked.
+#pragma once
+
+#include "analysis/skeletons/description.h"
+
+namespace gridfold::analysis {
+
+/// In the order in which they are offered a kernel.
+llvm::ArrayRef<const Description *> all_skeletons();
+
+/// Null if there is none.
+const Description *skeleton_named(std::string_view name);
+
+const Description &skeleton_of(const KernelTraits &traits);
+
+/// Every kernel's first arguments are its element count, its tile count, its scratch and the fault word. Each
+/// argument takes 8 bytes.
+constexpr std::size_t fixed_arguments = 4;
+
+/// Lays one kernel out at any shapes. The kernel must outlive it.
+class Instantiator {
+public:
+  explicit Instantiator(const Kernel &kernel);
+
+  /// By the first skeleton that applies.
+  Instance at(const ShapeOf &shape_of, const DeviceProfile &device) const;
+
+private:
+  const Kernel &kernel_;
+  Streams streams_;
+  KernelTraits basic_;
+};
+
+inline Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
+  return Instantiator(kernel).at(shape_of, device);
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,45 @@
+#include "analysis/skeletons/description.h"
+
+#include "analysis/device/occupancy.h"
+
+namespace gridfold::analysis {
+
+int Description::least_block() const { return warp_size; }
+
+std::int64_t Description::tile(const KernelTraits &, int block, int items) const {
+  return std::int64_t{block} * items;
+}
+
+std::int64_t Description::tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const {
+  return n <= 0 ? 1 : ((n - 1) / tile(kernel, block, items)) + 1;
+}
+
+std::set<std::int64_t> Description::sweep_grids(const Workload &work, int block, int items,
+                                                int resident) const {
+  constexpr std::int64_t many_waves = 32;
+  const std::int64_t all = tiles(work.kernel, work.n, block, items);
+  std::set<std::int64_t> grids{all, std::min(all, many_waves * resident * work.device.sm_count)};
+  for (const std::int64_t grid : capped_grids(work.device, all, resident))
+    grids.insert(grid);
+  return grids;
+}
+
+std::int64_t Description::given_grid(std::int64_t tiles, std::int64_t given) const {
+  return given == 0 ? tiles : std::min(given, tiles);
+}
+
+std::vector<std::int64_t> capped_grids(const DeviceProfile &device, std::int64_t tiles, int resident) {
+  std::set<std::int64_t> grids{std::min<std::int64_t>(tiles, device.sm_count)};
+  for (const std::int64_t waves : {1, 2, 4, 8})
+    grids.insert(std::min({tiles, waves * resident * device.sm_count, device.max_grid}));
+  // One block meets no other, which can pay for a few rounds.
+  if (constexpr int few_rounds = 16; tiles <= few_rounds)
+    grids.insert(1);
+  return {grids.begin(), grids.end()};
+}
+
+std::size_t traffic_of(std::size_t read_bytes, std::size_t written_bytes) {
+  return read_bytes + written_bytes == 0 ? 4 : read_bytes + written_bytes;
+}
+
+} // namespace gridfold::analysis

@@ -1,0 +1,140 @@
+// All that the planner, the sweeps and the emitter know of a skeleton. Each skeleton is one file that derives
+// from Description, and one line in catalogue.cpp.
+#pragma once
+
+#include "analysis/fusion/shape_of.h"
+
+#include <gridfold/analysis/policy.h>
+
+#include <set>
+
+namespace gridfold::analysis {
+
+/// A figure that a skeleton keeps in a kernel's traits. Sweeps store it under its key.
+struct Setting {
+  const char *key;
+  /// The first is also its value in traits that lack it.
+  std::int64_t least = 0;
+  std::int64_t most = 1 << 24;
+  bool is_flag = false;
+
+  static constexpr Setting flag(const char *key) { return {key, 0, 1, true}; }
+
+  template <class T = std::int64_t> T of(const KernelTraits &traits) const {
+    const auto found = traits.settings.find(std::string_view(key));
+    return static_cast<T>(found == traits.settings.end() ? least : found->second);
+  }
+  template <class T> void set(KernelTraits &traits, T value) const {
+    traits.settings[key] = static_cast<std::int64_t>(value);
+  }
+};
+
+/// A kernel, with the shapes and the device that it is to run on.
+struct Problem {
+  const Kernel &kernel;
+  const Streams &streams;
+  const ShapeOf &shape_of;
+  const DeviceProfile &device;
+
+  Shape shape() const { return shape_of(kernel.space.domain); }
+};
+
+/// How a skeleton has laid a problem out.
+struct Instance {
+  KernelTraits traits;
+  /// What the launch is planned for: the elements, or the segments if those are more.
+  std::int64_t n;
+  /// Tells apart the skeleton's layouts that are other code, and so have fastest launches of their own.
+  std::string variant = "0";
+};
+
+/// What is to be launched.
+struct Workload {
+  const KernelTraits &kernel;
+  const DeviceProfile &device;
+  std::int64_t n;
+};
+
+struct GridRange {
+  std::int64_t least;
+  std::int64_t most;
+};
+
+/// The default launch of a skeleton that has no model of its time.
+struct Rule {
+  /// Each is cut down until it fits.
+  int block;
+  int items;
+  /// A cap on the grid, in sets of resident blocks. 0 is none.
+  int waves = 0;
+  /// Ends the reason "by rule: blocks of 256, as near as fits, and ".
+  std::string grid_reason = "one for each tile";
+};
+
+class CostModel;
+
+/// What the generated source needs beside the kernel's own functions.
+struct DeviceCode {
+  struct Constant {
+    std::string name;
+    std::variant<bool, int> value;
+  };
+
+  /// The kernel calls it on `op`. It is in the header that has the skeleton's name.
+  std::string function;
+  /// Members of `Op`.
+  std::vector<Constant> constants;
+  /// Declares `op`.
+  std::string declaration = "Op op{args}";
+  /// The most that the assembler may take for each thread.
+  std::optional<int> registers = {};
+};
+
+class Description {
+public:
+  virtual ~Description() = default;
+
+  virtual std::string_view name() const = 0;
+  virtual Skeleton family() const = 0;
+  virtual std::vector<Setting> settings() const { return {}; }
+
+  /// If the skeleton applies, adapts an instance that holds what is true of the kernel under any skeleton.
+  /// Otherwise it leaves that alone, and returns false.
+  virtual bool lay_out(const Problem &problem, Instance &instance) const = 0;
+
+  // The launch contract. By default a thread has its items, and a grid strides over the tiles.
+
+  virtual int least_block() const;
+  virtual std::int64_t tile(const KernelTraits &kernel, int block, int items) const;
+  /// At least 1, because a kernel over nothing may still have a seed to write.
+  virtual std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const;
+  virtual GridRange valid_grids(std::int64_t tiles) const { return {1, tiles}; }
+  virtual std::size_t shared_bytes(const KernelTraits &, int /*block*/, int /*items*/) const { return 0; }
+  virtual std::size_t scratch_bytes(const KernelTraits &, std::int64_t /*n*/, const Launch &) const {
+    return 0;
+  }
+  /// The most steps that the kernel numbers in an `int`, which `layout::max_chunks` limits.
+  virtual std::int64_t serial_chunks(const KernelTraits &, std::int64_t /*n*/, const Launch &) const {
+    return 0;
+  }
+
+  /// How the default policy chooses.
+  virtual std::variant<const CostModel *, Rule> cost(const Workload &work) const = 0;
+  /// The grids that a sweep tries, with `resident` blocks on an SM.
+  virtual std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const;
+  /// The grid that a number in `--grids` stands for.
+  virtual std::int64_t given_grid(std::int64_t tiles, std::int64_t given) const;
+
+  virtual DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const = 0;
+};
+
+/// The one object of a description. entry.h defines this.
+template <class Derived> const Description &description();
+
+/// Grids of one block for each SM, and of a few waves: few enough for one block to fold their totals quickly.
+std::vector<std::int64_t> capped_grids(const DeviceProfile &device, std::int64_t tiles, int resident);
+
+/// The bytes that move for each element. A kernel that only computes counts as if it read a word.
+std::size_t traffic_of(std::size_t read_bytes, std::size_t written_bytes);
+
+} // namespace gridfold::analysis

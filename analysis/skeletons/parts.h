@@ -1,0 +1,70 @@
+// What the skeletons' descriptions are made from.
+#pragma once
+
+#include "analysis/device/occupancy.h"
+#include "analysis/skeletons/description.h"
+#include "analysis/skeletons/layout.h"
+#include "ir/host_array.h"
+
+namespace gridfold::analysis {
+
+static_assert(warp_size == layout::warp_size);
+
+/// Shuffles move whole words, so it is at least 4.
+std::size_t accumulator_alignment(std::span<const Primitive> leaves);
+/// The size of a struct of these leaves, from widest to narrowest, so that only its end is padded.
+std::size_t accumulator_bytes(std::span<const Primitive> leaves);
+
+/// What is true of a kernel under any skeleton.
+KernelTraits basic_traits(const Kernel &kernel, const Streams &streams);
+
+/// The bounds on a thread's items.
+struct ItemLimits {
+  std::size_t access_bytes = 16;
+  /// The ordered fold of a chunk needs a lane for each row of accesses; more than this gains nothing.
+  std::size_t most_rows = 16;
+  std::size_t most_items = std::numeric_limits<std::size_t>::max();
+  /// What a thread holds for each item, if that is more than it reads.
+  std::size_t held_bytes = 1;
+};
+
+/// Sets `vector_width` and `max_items`.
+void limit_items(KernelTraits &traits, const Kernel &kernel, const Streams &streams,
+                 const ItemLimits &limits);
+
+/// The constants that chunk.cuh needs. A `team` of 0 is no team.
+std::vector<DeviceCode::Constant> chunk_constants(const Kernel &kernel, const KernelTraits &traits, int items,
+                                                  int team = 0);
+
+/// The registers that a light kernel of one running sum of `f32` is held to, but no fewer than `least`. Left
+/// alone, the assembler takes a few more and loses a resident block, or delays a load to save a few. Any
+/// other kernel's need is too hard to tell.
+std::optional<int> register_budget(const Kernel &kernel, int items, int least);
+
+/// The scratch for so many accumulators that blocks post.
+std::size_t board_bytes(const KernelTraits &kernel, std::int64_t slots);
+
+// Rows, in any skeleton.
+
+constexpr Setting row_length{"row_length", 1, ir::max_elements};
+
+/// The product of all extents but the last.
+std::int64_t row_count(const Shape &shape);
+/// An empty row counts as one element, since it has a result.
+void count_rows(Instance &instance, const Shape &shape);
+/// For a fold or a scan whose rows, if it has any, each get tiles of their own.
+void give_rows_blocks(const Problem &problem, Instance &instance);
+/// Their number, from a workload. It is 1 if there are no rows.
+std::int64_t rows_in(const KernelTraits &kernel, std::int64_t n);
+
+// Segments, in a fold or a scan.
+
+/// The shared memory that marks them, for each element of a tile.
+constexpr Setting mark_bytes{"mark_bytes"};
+
+/// Adapts an instance to them, and returns their number.
+std::int64_t count_segments(const Problem &problem, Instance &instance);
+/// A block's shared memory, with the marks of its tile after its own.
+std::size_t with_marks(const KernelTraits &kernel, std::size_t own_bytes, std::int64_t tile);
+
+} // namespace gridfold::analysis

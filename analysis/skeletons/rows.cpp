@@ -1,0 +1,76 @@
+// Folds and scans of many rows, or of short ones. A team of up to a warp takes each row from end to end.
+#include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/parts.h"
+#include "support/text.h"
+
+#include <bit>
+
+namespace gridfold::analysis {
+
+class RowsSkeleton final : public Description {
+public:
+  std::string_view name() const override { return "rows"; }
+  Skeleton family() const override { return Skeleton::Rows; }
+  std::vector<Setting> settings() const override { return {row_length, team}; }
+
+  bool lay_out(const Problem &problem, Instance &instance) const override {
+    // A team should be done in a few steps, unless there are rows enough to keep the device busy anyway.
+    constexpr std::int64_t few_steps = 8;
+    constexpr std::int64_t busy_warps = 16;
+    if (!runs_of<Rows>(problem.kernel))
+      return false;
+    KernelTraits traits = instance.traits;
+    if (problem.kernel.as<ScanBody>())
+      limit_items(traits, problem.kernel, problem.streams, {.held_bytes = traits.accumulator_bytes});
+    const Shape shape = problem.shape();
+    const std::int64_t rows = row_count(shape);
+    const std::int64_t packs = (shape.back() + traits.vector_width - 1) / traits.vector_width;
+    if (rows > 0 && packs > few_steps * warp_size &&
+        (rows < busy_warps * problem.device.sm_count || shape.back() > layout::max_chunks))
+      return false;
+    const std::uint64_t threads =
+        std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + 1) / 2, warp_size));
+    team.set(traits, threads);
+    traits.layout = count_of(threads, "thread") + " for each row";
+    instance.traits = std::move(traits);
+    instance.variant = std::to_string(threads);
+    count_rows(instance, shape);
+    return true;
+  }
+
+  std::int64_t tile(const KernelTraits &kernel, int block, int) const override {
+    return block / threads_of(kernel, block) * row_length.of(kernel);
+  }
+
+  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+    const KernelTraits &kernel = work.kernel;
+    const std::int64_t length = row_length.of(kernel);
+    // Whole blocks must be large if the rows are few.
+    const int block = team.of(kernel) == 0 && work.n / length < 4 * work.device.sm_count ? 1024 : 256;
+    const int threads = threads_of(kernel, block);
+    const std::uint64_t whole_row = std::bit_ceil<std::uint64_t>((length + threads - 1) / threads);
+    return Rule{block, static_cast<int>(std::min<std::uint64_t>(4 * kernel.vector_width, whole_row))};
+  }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
+    const int threads = team.of<int>(traits);
+    DeviceCode code{"by_rows", chunk_constants(kernel, traits, items, threads)};
+    // Less than a warp takes only rows of at most two whole packs for each member.
+    const auto most_steps = static_cast<unsigned>(std::max(2 * traits.vector_width / items, 1));
+    code.constants.push_back(
+        {"step_heights", threads == warp_size ? warp_size : static_cast<int>(std::bit_width(most_steps))});
+    return code;
+  }
+
+private:
+  /// The threads that share a row. In a stored sweep it may be 0, for a whole block.
+  static constexpr Setting team{"row_threads", 0, warp_size};
+
+  static int threads_of(const KernelTraits &kernel, int block) {
+    return team.of(kernel) == 0 ? block : team.of<int>(kernel);
+  }
+};
+
+template const Description &description<RowsSkeleton>();
+
+} // namespace gridfold::analysis

@@ -1,0 +1,235 @@
+// Scan, in one pass over memory: of a vector, or of rows that are too few and long for a warp each. Blocks
+// beyond the tiles are its lag. The segmented scan builds on it.
+#pragma once
+
+#include "analysis/skeletons/cost_model.h"
+#include "analysis/skeletons/parts.h"
+
+namespace gridfold::analysis {
+
+class ScanSkeleton : public Description, CostModel {
+public:
+  std::string_view name() const override { return "scan"; }
+  Skeleton family() const override { return Skeleton::Scan; }
+  std::vector<Setting> settings() const override {
+    return {row_length, side_bytes, counts, totals_ahead, has_sums, follows_tree};
+  }
+
+  bool lay_out(const Problem &problem, Instance &instance) const override {
+    if (!problem.kernel.as<ScanBody>())
+      return false;
+    describe_body(problem, instance.traits);
+    give_rows_blocks(problem, instance);
+    // Prefetching is faster where a scan only reads and writes streams.
+    KernelTraits &traits = instance.traits;
+    total_ahead_if(counts.of<bool>(traits) || traits.read_bytes == 0 || traits.written_bytes == 0, traits);
+    return true;
+  }
+
+  int least_block() const override { return 2 * warp_size; }
+
+  std::int64_t tile(const KernelTraits &, int block, int items) const override {
+    return std::int64_t{layout::scan_workers(block)} * warp_size * items;
+  }
+
+  std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const override {
+    const std::int64_t rows = rows_in(kernel, n);
+    return rows * Description::tiles(kernel, n / rows, block, items);
+  }
+
+  GridRange valid_grids(std::int64_t tiles) const override {
+    return {tiles, std::numeric_limits<std::int64_t>::max()};
+  }
+
+  std::size_t shared_bytes(const KernelTraits &kernel, int block, int) const override {
+    return layout::scan_shared(block, static_cast<unsigned>(kernel.accumulator_bytes),
+                               side_bytes.of<unsigned>(kernel), has_sums.of<bool>(kernel))
+        .bytes;
+  }
+
+  std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t n, const Launch &launch) const override {
+    const std::int64_t rows = rows_in(kernel, n);
+    const std::int64_t all = tiles(kernel, n, launch.block, launch.items_per_thread);
+    const int workers = layout::scan_workers(launch.block);
+    // Beyond its own slots, too, each 32 bits take a word.
+    return board_bytes(kernel,
+                       rows * layout::tree_slots(all / rows, workers, !follows_tree.of<bool>(kernel))) +
+           (2 * bytes_beyond_slots(kernel, all, workers));
+  }
+
+  /// The chunks of a row.
+  std::int64_t serial_chunks(const KernelTraits &kernel, std::int64_t n,
+                             const Launch &launch) const override {
+    return tiles(kernel, n, launch.block, launch.items_per_thread) / rows_in(kernel, n) *
+           layout::scan_workers(launch.block);
+  }
+
+  std::variant<const CostModel *, Rule> cost(const Workload &) const override {
+    return static_cast<const CostModel *>(this);
+  }
+
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    std::set<std::int64_t> found{all};
+    for (const double share : {0.1, 0.2, 0.3, 0.4})
+      found.insert(all +
+                   lag_within(totals_ahead.of<bool>(work.kernel) ? share : share / 2, work, block, items));
+    return found;
+  }
+
+  std::int64_t given_grid(std::int64_t tiles, std::int64_t lag) const override {
+    return tiles + std::min(lag, tiles);
+  }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
+    constexpr int least_registers = 56;
+    DeviceCode code{.function = "scan",
+                    .constants = chunk_constants(kernel, traits, items),
+                    .registers = register_budget(kernel, items, least_registers)};
+    for (const Setting &setting : {counts, totals_ahead})
+      if (setting.of<bool>(traits))
+        code.constants.push_back({setting.key, true});
+    if (const std::optional<SideFolds> &side = kernel.as<ScanBody>()->side)
+      code.constants.insert(code.constants.end(),
+                            {{"reduces", true}, {"reduction_commutes", side->op.commutes()}});
+    return code;
+  }
+
+protected:
+  static void describe_body(const Problem &problem, KernelTraits &traits) {
+    const ScanBody &body = *problem.kernel.as<ScanBody>();
+    side_bytes.set(traits, body.side ? accumulator_bytes(body.side->op.accumulator) : 0);
+    counts.set(traits, body.counts);
+    has_sums.set(traits, body.op.nesting.has_sums());
+    follows_tree.set(traits, !body.op.nesting.is_exact());
+    // With narrow accesses, the elements that a warp's store keeps are neighbours. More rows make up for
+    // that.
+    constexpr ItemLimits counting{.access_bytes = 4, .most_rows = 32, .most_items = 64};
+    limit_items(traits, problem.kernel, problem.streams,
+                body.counts ? counting : ItemLimits{.held_bytes = traits.accumulator_bytes});
+  }
+
+  static void total_ahead_if(bool would_pay, KernelTraits &traits) {
+    // It runs the fused producer twice, which a costlier one than this does not repay. It is an estimate.
+    constexpr int max_repeated_cost = 64;
+    totals_ahead.set(traits, would_pay && traits.element_cost <= max_repeated_cost);
+  }
+
+  /// For the tree of the folds on the side.
+  virtual std::size_t bytes_beyond_slots(const KernelTraits &kernel, std::int64_t tiles, int workers) const {
+    return static_cast<std::size_t>(side_bytes.of(kernel) * layout::tree_slots(tiles, workers, false));
+  }
+
+private:
+  /// The size of the folds that it does on the side.
+  static constexpr Setting side_bytes{"reduction_bytes"};
+  static constexpr Setting counts = Setting::flag("counts");
+  /// Whether it totals the tiles that are ahead, rather than prefetch them.
+  static constexpr Setting totals_ahead = Setting::flag("totals_ahead");
+  /// Running sums of floats take more shared memory.
+  static constexpr Setting has_sums = Setting::flag("has_sums");
+  /// Whether any of its values round, be they sums or not.
+  static constexpr Setting follows_tree = Setting::flag("rounds");
+
+  /// The longest lag whose reads and writes stay within a share of the L2 cache.
+  std::int64_t lag_within(double share, const Workload &work, int block, int items) const {
+    const double elements =
+        share * static_cast<double>(work.device.l2_bytes) / static_cast<double>(traffic(work.kernel));
+    return std::min(static_cast<std::int64_t>(elements) / tile(work.kernel, block, items),
+                    tiles(work.kernel, work.n, block, items));
+  }
+
+  std::int64_t default_lag(const Workload &work, int block, int items, int resident) const {
+    constexpr double prefetched_share = 0.15;
+    // A lag must outlast the look-back, but not a tile's stay in L2. That is longer if little else passes
+    // through.
+    constexpr double totalled_share = 0.3;
+    constexpr double quiet_share = 0.4;
+    constexpr double quiet_caches = 1.5;
+    const std::int64_t sms = work.device.sm_count;
+    const double caches = static_cast<double>(work.n) * static_cast<double>(traffic(work.kernel)) /
+                          static_cast<double>(work.device.l2_bytes);
+    // The blocks that only prefetch take a microsecond to start, which a short kernel does not win back.
+    if (!totals_ahead.of<bool>(work.kernel))
+      return caches <= 1 || work.kernel.read_bytes == 0 ? 0
+                                                        : lag_within(prefetched_share, work, block, items);
+    // Within one wave, more blocks help only if they find idle SMs.
+    if (const std::int64_t all = tiles(work.kernel, work.n, block, items);
+        all == 1 || (2 * all > sms && all <= resident * sms))
+      return 0;
+    return lag_within(caches <= quiet_caches ? quiet_share : totalled_share, work, block, items);
+  }
+
+  const SpeedConstants &constants() const override {
+    static constexpr SpeedConstants fitted{.launch = 3.55,
+                                           .latency = 1.36,
+                                           .serial = 0.000994,
+                                           .issue = 6.07e-05,
+                                           .item_work = 3.21,
+                                           .row_work = 5.35,
+                                           .word_work = 3.38,
+                                           .warp_work = 103,
+                                           .efficiency = 1.09,
+                                           .sm_bandwidth = 9.43e+04,
+                                           .dispatch = 0.000441,
+                                           .dispatch_word = 0.000389,
+                                           .blend = 1.12,
+                                           .drain = 0.0906,
+                                           .partial_row = 0.557,
+                                           .meet = 0.607,
+                                           .step = 0.621,
+                                           .step_word = 0.0549};
+    return fitted;
+  }
+
+  int useful_items(const KernelTraits &kernel) const override {
+    return std::max(8 * kernel.vector_width, 32);
+  }
+
+  /// A scan on the tree works in place, and an exact one keeps a prefix beside each pack.
+  double registers_per_word(const KernelTraits &kernel) const override {
+    return follows_tree.of<bool>(kernel) ? 1 : 1.5;
+  }
+
+  /// Otherwise it posts several totals for each tile.
+  bool suits_tree(const KernelTraits &kernel, int block) const override {
+    return !follows_tree.of<bool>(kernel) ||
+           layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
+  }
+
+  std::vector<std::int64_t> grids(const Workload &work, int block, int items, int resident) const override {
+    return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
+  }
+
+  /// A filter counts as if it kept half.
+  std::size_t traffic(const KernelTraits &kernel) const override {
+    return traffic_of(kernel.read_bytes, kernel.written_bytes / (counts.of<bool>(kernel) ? 2 : 1));
+  }
+
+  double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items) const override {
+    // Counting takes one vote for each item, where any other scan shuffles.
+    if (counts.of<bool>(kernel))
+      return items * (c.item_work + kernel.element_cost + kernel.output_cost + c.word_work);
+    return CostModel::tile_work(c, kernel, items) + (static_cast<double>(items) * kernel.combine_cost) +
+           (access_rows(kernel, items) * warp_steps * shuffle_work(c, kernel));
+  }
+
+  /// A block that totals one tile before it scans another loads twice, and meets at barriers after each.
+  int drains_with_lag(const KernelTraits &kernel) const override {
+    return totals_ahead.of<bool>(kernel) ? 3 : 1;
+  }
+
+  /// A second group of tiles must wait for the first one's total, and each group in flight adds a little.
+  std::optional<double> further_steps(const Workload &work, const Launch &, double tiles,
+                                      int resident) const override {
+    constexpr double per_group = 0.06;
+    const double groups = std::min<double>(tiles, resident * work.device.sm_count) / layout::group_units;
+    return tiles > layout::group_units ? 1 + (per_group * groups) : 0;
+  }
+
+  std::string_view lag_words(const KernelTraits &kernel) const override {
+    return totals_ahead.of<bool>(kernel) ? "totals run" : "it prefetches";
+  }
+};
+
+} // namespace gridfold::analysis
