@@ -3,8 +3,6 @@
 #include "tools/common.h"
 #include "tools/inputs.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
@@ -181,9 +179,11 @@ void print(std::string_view text) {
 }
 
 std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  return Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
-std::string json_number(std::optional<double> number) { return number ? fmt::format("{}", *number) : "null"; }
+void print_json(const Json &value) {
+  print(value.dump(2, ' ', false, Json::error_handler_t::replace) + "\n");
+}
 
 } // namespace gridfold::tool

@@ -4,6 +4,8 @@
 #include <gridfold/ir/program.h>
 #include <gridfold/runtime/executable.h>
 
+#include <nlohmann/json.hpp>
+
 #include <optional>
 #include <string>
 #include <vector>
@@ -63,7 +65,11 @@ void print(std::string_view text);
 /// A JSON string.
 std::string json_string(std::string_view text);
 
-/// A number as JSON, or null.
-std::string json_number(std::optional<double> number);
+using Json = nlohmann::ordered_json;
+
+/// Bytes that are not UTF-8, as in a file's name, are replaced.
+void print_json(const Json &value);
+
+inline Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 
 } // namespace gridfold::tool

@@ -34,12 +34,13 @@ void export_profile(const DevicesArguments &arguments) {
 
 void list_devices(bool json) {
   std::string text;
-  std::vector<std::string> gpus;
-  std::vector<std::string> profiles;
+  Json gpus = Json::array();
+  Json profiles = Json::array();
   for (int ordinal = 0, count = Device::count(); ordinal < count; ++ordinal) {
     const DeviceProfile device = Device::open(ordinal).profile();
     text += fmt::format("GPU {}: {}, {}\n", ordinal, device.name, summary(device));
-    gpus.push_back(fmt::format("{{\"ordinal\": {},{}", ordinal, to_json(device).substr(1)));
+    gpus.push_back({{"ordinal", ordinal}});
+    gpus.back().update(Json::parse(to_json(device)));
   }
   if (gpus.empty())
     text += "no GPU: programs run on the interpreter\n";
@@ -47,11 +48,12 @@ void list_devices(bool json) {
     const DeviceProfile device = DeviceProfile::named(name);
     text += fmt::format("profile {}: {}, {}\n", name, summary(device),
                         device.measured ? "measured" : "from a datasheet");
-    profiles.push_back(to_json(device));
+    profiles.push_back(Json::parse(to_json(device)));
   }
-  print(json ? fmt::format("{{\"devices\": [{}], \"profiles\": [{}]}}\n", fmt::join(gpus, ", "),
-                           fmt::join(profiles, ", "))
-             : text);
+  if (json)
+    print_json({{"devices", gpus}, {"profiles", profiles}});
+  else
+    print(text);
 }
 
 struct CacheArguments {
@@ -95,10 +97,11 @@ void cache(CacheArguments &arguments) {
   const CacheInfo info = cache_info();
   constexpr double mib = 1 << 20;
   if (arguments.json)
-    print(fmt::format(
-        "{{\"folder\": {}, \"entries\": {}, \"bytes\": {}, \"max_bytes\": {}, \"compiled\": {}}}\n",
-        info.folder.empty() ? "null" : json_string(info.folder), info.entries, info.bytes, info.max_bytes,
-        info.compiled));
+    print_json({{"folder", info.folder.empty() ? Json() : Json(info.folder)},
+                {"entries", info.entries},
+                {"bytes", info.bytes},
+                {"max_bytes", info.max_bytes},
+                {"compiled", info.compiled}});
   else if (info.folder.empty())
     print("the cache is switched off\n");
   else

@@ -82,20 +82,20 @@ void emit(InspectArguments &arguments) {
   set_policies(options, arguments.policies);
   const std::string bytes = Executable(program, options).emit(stage, profile, sizes);
 
-  std::string entry;
+  Json report{{"stage", arguments.stage}};
   if (!arguments.output.empty()) {
     write_file(arguments.output, bytes);
-    entry = "\"file\": " + json_string(arguments.output);
+    report["file"] = arguments.output;
   } else if (!arguments.json) {
     print(bytes);
   } else if (stage == Stage::Cubin) {
-    entry = fmt::format("\"hex\": \"{:02x}\"",
-                        fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
+    report["hex"] =
+        fmt::format("{:02x}", fmt::join(std::vector<unsigned char>(bytes.begin(), bytes.end()), ""));
   } else {
-    entry = "\"text\": " + json_string(bytes);
+    report["text"] = bytes;
   }
   if (arguments.json)
-    print(fmt::format("{{\"stage\": \"{}\", {}}}\n", arguments.stage, entry));
+    print_json(report);
 }
 
 CLI::App &add_inspection(CLI::App &app, const std::string &name, const std::string &summary,

@@ -60,35 +60,40 @@ struct Answer {
   Residency residency;
 };
 
-std::string as_json(const DeviceProfile &device, const Answer &answer) {
+Json as_json(const DeviceProfile &device, const Answer &answer) {
   const auto &[attributes, block, smem, residency] = answer;
-  const auto margin = [](const Margin &of) {
-    return fmt::format(R"({{"registers": {}, "smem": {}}})", of.registers, of.smem);
-  };
-  std::vector<std::string> limiters;
-  std::vector<std::string> limits;
-  limiters.reserve(residency.occupancy.limiters.size());
-  limits.reserve(residency.limits.size());
+  const auto margin = [](const Margin &of) { return Json{{"registers", of.registers}, {"smem", of.smem}}; };
+  Json limiters = Json::array();
+  Json limits = Json::object();
   for (const Limiter limiter : residency.occupancy.limiters)
-    limiters.push_back(json_string(name_of(limiter)));
+    limiters.push_back(name_of(limiter));
   for (const auto &[limiter, blocks] : residency.limits)
-    limits.push_back(fmt::format(R"("{}": {})", name_of(limiter), blocks));
+    limits[std::string(name_of(limiter))] = blocks;
   const Resources &resources = attributes.resources;
-  return fmt::format(
-      R"({{"device": {}, "block": {}, "min_grid": {}, "active_blocks": {}, "occupancy": {}, "dynamic_smem": {},
- "registers_per_block": {}, "smem_per_block": {}, "limiters": [{}], "limits": {{{}}},
- "headroom": {}, "next_step": {},
- "attributes": {{"registers": {}, "static_smem": {}, "local_bytes": {}, "barriers": {}, "constant_bytes": {},
-  "max_threads": {}, "ptx_version": {}, "binary_version": {}, "cache_mode_ca": {}, "max_dynamic_smem": {},
-  "carve_out": {}}}}}
-)",
-      json_string(device.name), block, residency.device_blocks, residency.occupancy.active_blocks,
-      residency.occupancy.fraction, smem, residency.registers_per_block, residency.smem_per_block,
-      fmt::join(limiters, ", "), fmt::join(limits, ", "), margin(residency.headroom),
-      residency.next_step ? margin(*residency.next_step) : "null", resources.registers, resources.static_smem,
-      resources.local_bytes, resources.barriers, attributes.constant_bytes, attributes.max_threads,
-      attributes.ptx_version, attributes.binary_version, attributes.cache_mode_ca,
-      attributes.max_dynamic_smem, attributes.carve_out);
+  return {{"device", device.name},
+          {"block", block},
+          {"min_grid", residency.device_blocks},
+          {"active_blocks", residency.occupancy.active_blocks},
+          {"occupancy", residency.occupancy.fraction},
+          {"dynamic_smem", smem},
+          {"registers_per_block", residency.registers_per_block},
+          {"smem_per_block", residency.smem_per_block},
+          {"limiters", limiters},
+          {"limits", limits},
+          {"headroom", margin(residency.headroom)},
+          {"next_step", residency.next_step ? margin(*residency.next_step) : Json()},
+          {"attributes",
+           {{"registers", resources.registers},
+            {"static_smem", resources.static_smem},
+            {"local_bytes", resources.local_bytes},
+            {"barriers", resources.barriers},
+            {"constant_bytes", attributes.constant_bytes},
+            {"max_threads", attributes.max_threads},
+            {"ptx_version", attributes.ptx_version},
+            {"binary_version", attributes.binary_version},
+            {"cache_mode_ca", attributes.cache_mode_ca},
+            {"max_dynamic_smem", attributes.max_dynamic_smem},
+            {"carve_out", attributes.carve_out}}}};
 }
 
 std::string as_text(const DeviceProfile &device, const Answer &answer) {
@@ -136,8 +141,10 @@ void occupancy(const OccupancyArguments &arguments) {
   const int studied = arguments.block || block > 0 ? block : std::max(least, only);
   const Answer answer{kernel.attributes(), block, smem(studied), kernel.residency(studied, smem(studied))};
   const bool fits = block > 0 && answer.residency.device_blocks > 0;
-  if (fits || arguments.json)
-    print(arguments.json ? as_json(kernel.device(), answer) : as_text(kernel.device(), answer));
+  if (arguments.json)
+    print_json(as_json(kernel.device(), answer));
+  else if (fits)
+    print(as_text(kernel.device(), answer));
   if (fits)
     return;
   if (!answer.residency.why_not.empty())

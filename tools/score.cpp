@@ -58,18 +58,29 @@ std::string shipped_sweeps() {
   return folder;
 }
 
-std::string case_json(const Score::Case &each) {
-  const auto time = [](double microseconds) { return microseconds > 0 ? json_number(microseconds) : "null"; };
-  return fmt::format(
-      R"(
-  {{"program": {}, "kernel": {}, "elements": {}, {}, "microseconds": {}, "best_microseconds": {}, "regret": {}, )"
-      R"("note": {}}})",
-      json_string(each.program), json_string(each.kernel), each.elements,
-      each.launch ? fmt::format(R"("block": {}, "items_per_thread": {}, "grid": {})", each.launch->block,
-                                each.launch->items_per_thread, each.launch->grid)
-                  : R"("block": null, "items_per_thread": null, "grid": null)",
-      time(each.microseconds), time(each.best_microseconds), json_number(each.regret),
-      json_string(each.note));
+Json case_json(const Score::Case &each) {
+  const auto time = [](double microseconds) { return microseconds > 0 ? Json(microseconds) : Json(); };
+  return {{"program", each.program},
+          {"kernel", each.kernel},
+          {"elements", each.elements},
+          {"block", each.launch ? Json(each.launch->block) : Json()},
+          {"items_per_thread", each.launch ? Json(each.launch->items_per_thread) : Json()},
+          {"grid", each.launch ? Json(each.launch->grid) : Json()},
+          {"microseconds", time(each.microseconds)},
+          {"best_microseconds", time(each.best_microseconds)},
+          {"regret", or_null(each.regret)},
+          {"note", each.note}};
+}
+
+Json score_json(const std::string &policy, const Score &total) {
+  Json cases = Json::array();
+  std::ranges::transform(total.cases, std::back_inserter(cases), case_json);
+  return {{"policy", policy},
+          {"geometric_mean", or_null(total.geometric_mean())},
+          {"worst", or_null(total.worst())},
+          {"measured", total.cases.size() - total.unmeasured()},
+          {"unmeasured", total.unmeasured()},
+          {"cases", cases}};
 }
 
 std::string case_text(const Score::Case &each) {
@@ -85,13 +96,8 @@ std::string case_text(const Score::Case &each) {
 std::string report(const ReplayArguments &arguments, const std::string &policy, std::size_t width,
                    const Score &total) {
   std::vector<std::string> cases(total.cases.size());
-  std::ranges::transform(total.cases, cases.begin(), arguments.json ? case_json : case_text);
+  std::ranges::transform(total.cases, cases.begin(), case_text);
   const std::size_t measured = total.cases.size() - total.unmeasured();
-  if (arguments.json)
-    return fmt::format(R"(
- {{"policy": {}, "geometric_mean": {}, "worst": {}, "measured": {}, "unmeasured": {}, "cases": [{}]}})",
-                       json_string(policy), json_number(total.geometric_mean()), json_number(total.worst()),
-                       measured, total.unmeasured(), fmt::join(cases, ","));
   const auto figure = [](std::optional<double> regret) {
     return regret ? fmt::format("{:.3f}", *regret) : "-";
   };
@@ -109,16 +115,20 @@ void score_policies(const ReplayArguments &arguments) {
       load_sweeps(find_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps()} : arguments.files));
   const std::size_t width = std::max<std::size_t>(std::ranges::max(names, {}, &std::string::size).size(), 6);
   std::vector<std::string> reports;
+  Json scores = Json::array();
   bool has_gaps = false;
   for (std::size_t i = 0; i < names.size(); ++i) {
     Score total;
     for (const Sweep &sweep : sweeps)
       std::ranges::move(score(sweep, policies[i]).cases, std::back_inserter(total.cases));
-    reports.push_back(report(arguments, names[i], width, total));
+    if (arguments.json)
+      scores.push_back(score_json(names[i], total));
+    else
+      reports.push_back(report(arguments, names[i], width, total));
     has_gaps |= total.unmeasured() > 0;
   }
   if (arguments.json)
-    print(fmt::format("{{\"policies\": [{}]}}\n", fmt::join(reports, ",")));
+    print_json({{"policies", scores}});
   else
     print(fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}{}", "policy", width, "geometric mean", "worst",
                       "measured", "unmeasured", fmt::join(reports, ""),
@@ -143,8 +153,10 @@ void tune(const ReplayArguments &arguments) {
     refuse("tune: no kernel has a complete sweep with a right result; `gridfold sweep` resumes one");
   write_file(arguments.output, to_json(tuning) + "\n");
   if (arguments.json)
-    print(fmt::format("{{\"file\": {}, \"added\": {}, \"skipped\": {}, \"winners\": {}}}\n",
-                      json_string(arguments.output), added, kernels - added, tuning.winners.size()));
+    print_json({{"file", arguments.output},
+                {"added", added},
+                {"skipped", kernels - added},
+                {"winners", tuning.winners.size()}});
   else
     print(fmt::format(
         "sweeps of kernels taken: {0}; winners, at one for each size class: {1}{2}\nuse them with --policy "

@@ -150,35 +150,50 @@ std::size_t wrong_in(const KernelSweep &kernel) {
   return std::ranges::count(kernel.timings, false, &Timing::correct);
 }
 
-std::string report(const KernelSweep &kernel, bool json) {
+std::optional<double> right_time(const KernelSweep &kernel, const Launch &launch) {
+  const Timing *timing = kernel.find(launch);
+  return timing && timing->correct ? std::optional(timing->microseconds) : std::nullopt;
+}
+
+Launch timed_launch(const Timing &timing) { return {timing.block, timing.grid, timing.items_per_thread, ""}; }
+
+Json sweep_json(const KernelSweep &kernel) {
   const auto row = [&](const std::string &name, const Launch &launch) {
-    const Timing *timing = kernel.find(launch);
-    const std::optional<double> time =
-        timing && timing->correct ? std::optional(timing->microseconds) : std::nullopt;
-    if (json)
-      return fmt::format(
-          R"({{"policy": {}, "block": {}, "items_per_thread": {}, "grid": {}, "microseconds": {}}})",
-          json_string(name), launch.block, launch.items_per_thread, launch.grid, json_number(time));
-    const std::string_view lack = timing ? "wrong result" : "not measured";
+    return Json{{"policy", name},
+                {"block", launch.block},
+                {"items_per_thread", launch.items_per_thread},
+                {"grid", launch.grid},
+                {"microseconds", or_null(right_time(kernel, launch))}};
+  };
+  Json picks = Json::array();
+  for (const auto &[policy, launch] : kernel.picks)
+    picks.push_back(row(policy, launch));
+  return {{"program", kernel.program},
+          {"kernel", kernel.traits.name},
+          {"elements", kernel.elements},
+          {"launches", kernel.timings.size()},
+          {"wrong", wrong_in(kernel)},
+          {"complete", kernel.complete},
+          {"best", kernel.best() ? row("best", timed_launch(*kernel.best())) : Json()},
+          {"picks", picks}};
+}
+
+std::string report(const KernelSweep &kernel) {
+  const auto row = [&](const std::string &name, const Launch &launch) {
+    const std::optional<double> time = right_time(kernel, launch);
+    const std::string_view lack = kernel.find(launch) ? "wrong result" : "not measured";
     return fmt::format("  {:<14} block {:>4}, {:>3} items, grid {:>8}: {}\n", name, launch.block,
                        launch.items_per_thread, launch.grid,
                        time ? fmt::format("{:.2f} us, {:.3f}x", *time, *time / kernel.best()->microseconds)
                             : lack);
   };
-  std::string best = json ? "null" : "";
+  std::string best;
   if (const Timing *timing = kernel.best())
-    best = row("best", {timing->block, timing->grid, timing->items_per_thread, ""});
+    best = row("best", timed_launch(*timing));
   std::vector<std::string> picks;
   picks.reserve(kernel.picks.size());
   for (const auto &[policy, launch] : kernel.picks)
     picks.push_back(row(policy, launch));
-  if (json)
-    return fmt::format(
-        R"({{"program": {}, "kernel": {}, "elements": {}, "launches": {}, "wrong": {}, "complete": {},
-  "best": {},
-  "picks": [{}]}})",
-        json_string(kernel.program), json_string(kernel.traits.name), kernel.elements, kernel.timings.size(),
-        wrong_in(kernel), kernel.complete, best, fmt::join(picks, ", "));
   return fmt::format("{} {} at {}: {} launches, {} wrong{}\n{}{}", kernel.program, kernel.traits.name,
                      kernel.elements, kernel.timings.size(), wrong_in(kernel),
                      kernel.complete ? "" : ", not complete", best, fmt::join(picks, ""));
@@ -207,18 +222,19 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
     write_file(arguments.page,
                render_page(fs::path(arguments.output).filename().native(), study_sweep(swept)));
   std::vector<std::string> reports;
+  Json kernels = Json::array();
   std::size_t wrong = 0;
   for (const KernelSweep &kernel : swept.kernels) {
-    reports.push_back(report(kernel, arguments.json));
+    reports.push_back(report(kernel));
+    kernels.push_back(sweep_json(kernel));
     if (std::ranges::any_of(arguments.files,
                             [&](const fs::path &file) { return file.stem() == kernel.program; }))
       wrong += wrong_in(kernel);
   }
-  print(arguments.json
-            ? fmt::format("{{\"file\": {}, \"device\": {}, \"kernels\": [\n {}]}}\n",
-                          json_string(arguments.output), json_string(swept.device.name),
-                          fmt::join(reports, ",\n "))
-            : fmt::format("{}on {}, in {}\n", fmt::join(reports, ""), swept.device.name, arguments.output));
+  if (arguments.json)
+    print_json({{"file", arguments.output}, {"device", swept.device.name}, {"kernels", kernels}});
+  else
+    print(fmt::format("{}on {}, in {}\n", fmt::join(reports, ""), swept.device.name, arguments.output));
   if (wrong > 0 && !is_saved)
     refuse("sweep: the results of {} launches differ from the default's; check that each operator is "
            "associative, or for a permute under locks raise --tolerance",
