@@ -39,12 +39,15 @@ std::string text_of(const Plan &plan, gf_format format) {
   throw Error(ErrorKind::InvalidArgument, "plan: " + std::to_string(format) + " is not a gf_format");
 }
 
+// The two enums number the back ends alike.
+static_assert(static_cast<int>(Backend::Auto) == GF_BACKEND_AUTO &&
+              static_cast<int>(Backend::Cuda) == GF_BACKEND_CUDA &&
+              static_cast<int>(Backend::Interpreter) == GF_BACKEND_INTERPRETER);
+
 Backend backend_of(gf_backend backend) {
-  switch (backend) {
-  case GF_BACKEND_AUTO: return Backend::Auto;
-  case GF_BACKEND_CUDA: return Backend::Cuda;
-  case GF_BACKEND_INTERPRETER: return Backend::Interpreter;
-  }
+  for (const Backend known : backends())
+    if (static_cast<int>(known) == static_cast<int>(backend))
+      return known;
   throw Error(ErrorKind::InvalidArgument, "options: " + std::to_string(backend) + " is not a gf_backend");
 }
 
@@ -74,9 +77,7 @@ void gf_executable_destroy(gf_executable *executable) { delete executable; }
 
 gf_status gf_executable_backend(const gf_executable *executable, gf_backend *out) {
   return guarded([&] {
-    require(out, "out") = require(executable, "executable").executable.backend() == Backend::Cuda
-                              ? GF_BACKEND_CUDA
-                              : GF_BACKEND_INTERPRETER;
+    require(out, "out") = static_cast<gf_backend>(require(executable, "executable").executable.backend());
   });
 }
 

@@ -26,16 +26,16 @@ std::string explain_sizes(const ir::Program &program, const ir::Sizes &sizes) {
 void check_overlaps(const ir::Program &program, std::span<const Array> inputs,
                     std::span<const Array> outputs) {
   struct Span {
-    CUdeviceptr begin;
-    CUdeviceptr end;
+    std::uintptr_t begin;
+    std::uintptr_t end;
     std::size_t array;
   };
   llvm::SmallVector<Span, 8> spans;
   for (std::size_t i = 0; i < inputs.size() + outputs.size(); ++i) {
     const Storage &storage = storage_of(i < inputs.size() ? inputs[i] : outputs[i - inputs.size()]);
     for (std::size_t leaf = 0; storage.count > 0 && leaf < storage.leaves.size(); ++leaf) {
-      const Span span{to_address(storage.leaves[leaf]),
-                      to_address(storage.leaves[leaf]) + storage.leaf_bytes(leaf), i};
+      const auto begin = reinterpret_cast<std::uintptr_t>(storage.leaves[leaf]);
+      const Span span{begin, begin + storage.leaf_bytes(leaf), i};
       const auto *other = i < inputs.size()
                               ? spans.end()
                               : llvm::find_if(
@@ -129,17 +129,26 @@ void check_arrays(const ir::Program &program, const Signature &signature, std::s
   check_overlaps(program, inputs, outputs);
 }
 
-void check_places(const ir::Program &program, const Gpu &gpu, std::span<const Array> inputs,
-                  std::span<const Array> outputs) {
-  for (std::size_t i = 0; i < inputs.size(); ++i)
-    if (const Storage &input = storage_of(inputs[i]); input.gpu && !input.is_on(gpu))
+void check_places(const ir::Program &program, const Place &place, std::string_view backend,
+                  std::span<const Array> inputs, std::span<const Array> outputs,
+                  const std::optional<Stream> &stream) {
+  if (stream && !place.accepts(*stream))
+    fail(ErrorKind::InvalidArgument,
+         "run: the stream belongs to another device or context than the program was compiled for");
+  for (std::size_t i = 0; !place.is_host() && i < inputs.size(); ++i)
+    if (const Storage &input = storage_of(inputs[i]); !input.is_on_host() && !input.is_on(place))
       fail(ErrorKind::InvalidArgument,
            "input {}: is on another device or in another context; move it with to_device",
            input_name(program.inputs[i]));
-  for (std::size_t i = 0; i < outputs.size(); ++i)
-    if (!storage_of(outputs[i]).is_on(gpu))
-      fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
-           program.outputs[i].name);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (storage_of(outputs[i]).is_on(place))
+      continue;
+    if (place.is_host())
+      fail(ErrorKind::InvalidArgument, "output {}: is on a device, and the {} writes to the host",
+           program.outputs[i].name, backend);
+    fail(ErrorKind::InvalidArgument, "output {}: must be on the device that runs the program",
+         program.outputs[i].name);
+  }
 }
 
 } // namespace gridfold::runtime

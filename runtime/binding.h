@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ir/shapes.h"
+#include "runtime/place.h"
 
 #include <gridfold/runtime/array.h>
 
@@ -46,8 +47,10 @@ struct Signature {
 void check_arrays(const ir::Program &program, const Signature &signature, std::span<const Array> inputs,
                   std::span<const Array> outputs);
 
-/// Checks that no input is on another GPU, and that each of the caller's outputs is on this one.
-void check_places(const ir::Program &program, const Gpu &gpu, std::span<const Array> inputs,
-                  std::span<const Array> outputs);
+/// Checks that each of the caller's outputs is where the back end runs. On a device, so must be the stream
+/// and each input that is not on the host.
+void check_places(const ir::Program &program, const Place &place, std::string_view backend,
+                  std::span<const Array> inputs, std::span<const Array> outputs,
+                  const std::optional<Stream> &stream);
 
 } // namespace gridfold::runtime

@@ -8,7 +8,7 @@
 
 namespace gridfold::runtime {
 
-/// What an Execution is, on either back end.
+/// What an Execution is, on any back end.
 class Run {
 public:
   virtual ~Run() = default;

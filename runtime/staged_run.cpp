@@ -11,14 +11,14 @@ using analysis::Slot;
 
 class StagedRun final : public Run {
 public:
-  StagedRun(std::shared_ptr<const Staged> staged, const Signature &signature,
-            const std::vector<Array> &inputs, std::vector<Array> outputs, Stream stream)
-      : staged_(std::move(staged)), stream_(std::move(stream)), given_(std::move(outputs)) {
+  StagedRun(std::shared_ptr<const CompiledStages> stages, const Signature &signature,
+            const std::vector<Array> &inputs, std::vector<Array> outputs, const std::optional<Stream> &stream)
+      : stages_(std::move(stages)), staging_(stages_->staged->staging), place_(stages_->executor->place()),
+        stream_(place_.own_stream(stream)), given_(std::move(outputs)) {
     refuse_capture();
-    const ir::Program &program = staged_->staging.program;
+    const ir::Program &program = staging_.program;
     for (const Array &input : inputs)
-      bound_.push_back(input.shape().empty() && !input.device() ? copy_on_host(input)
-                                                                : input.to_device(stream_));
+      bound_.push_back(bound_input(input));
     for (std::size_t i = 0; i < program.sizes.size(); ++i)
       if (program.sizes[i]->as<ir::Size>())
         bound_.push_back(host_scalar(Primitive::I64, signature.sizes[i]));
@@ -29,21 +29,21 @@ public:
         bound_.push_back(host_scalar(Primitive::I64, shapes.of_extent(derived.size)));
   }
 
-  Backend backend() const override { return Backend::Cuda; }
+  Backend backend() const override { return stages_->backend; }
 
   void launch() override {
     refuse_capture();
     slots_.assign(bound_.begin(), bound_.end());
-    slots_.resize(staged_->staging.slots);
+    slots_.resize(staging_.slots);
     fault_.guard([&] {
-      take(staged_->staging.steps);
+      take(staging_.steps);
       collect_outputs();
     });
     slots_.clear();
   }
 
   void wait() override {
-    stream_.synchronize();
+    place_.wait(stream_);
     fault_.report();
   }
 
@@ -55,9 +55,15 @@ public:
   }
 
 private:
+  /// The caller may reuse host memory at once. A scalar stays on the host, where it may be wanted as a size.
+  Array bound_input(const Array &input) const {
+    if (!storage_of(input).is_on_host())
+      return moved_to(place_, input, stream_);
+    return input.shape().empty() ? copy_on_host(input) : place_.upload(input, stream_);
+  }
+
   void refuse_capture() const {
-    const Queue &queue = *detail::Access::impl(stream_)->queue;
-    if (const Current current(queue.context()); queue.is_capturing())
+    if (place_.is_capturing(stream_))
       fail(ErrorKind::Unsupported, "capture: the host must read a value back for a cond, a while or an "
                                    "extent, which a graph cannot do");
   }
@@ -86,8 +92,8 @@ private:
     for (const HostStep &step : steps) {
       switch (step.kind) {
       case HostStep::Kind::Run: {
-        const analysis::ProgramStage &stage = staged_->staging.stages[step.stage];
-        const std::shared_ptr<Run> run = staged_->stages[step.stage]->bind(in(stage.inputs), {}, stream_);
+        const analysis::ProgramStage &stage = staging_.stages[step.stage];
+        const std::shared_ptr<Run> run = stages_->binders[step.stage](in(stage.inputs), stream_);
         run->launch();
         put(run->outputs(), stage.outputs);
         break;
@@ -104,7 +110,7 @@ private:
   }
 
   void collect_outputs() {
-    outputs_ = in(staged_->staging.outputs);
+    outputs_ = in(staging_.outputs);
     for (std::size_t i = 0; i < outputs_.size(); ++i) {
       Array &output = outputs_[i];
       // An output must not share its memory with an input that was passed through.
@@ -112,15 +118,17 @@ private:
           llvm::any_of(bound_, [&](const Array &input) { return &storage_of(input) == &storage_of(output); });
       if (given_.empty() && !is_input)
         continue;
-      const Array target = given_.empty() ? Array::allocate(output.type(), output.shape(), stream_)
+      const Array target = given_.empty() ? place_.allocate(output.type(), output.shape(), stream_)
                                           : trimmed(given_[i], output.shape());
-      copy_on_device(output.to_device(stream_), target, *detail::Access::impl(stream_));
+      place_.copy(moved_to(place_, output, stream_), target, stream_);
       output = target;
     }
   }
 
-  std::shared_ptr<const Staged> staged_;
-  Stream stream_;
+  std::shared_ptr<const CompiledStages> stages_;
+  const analysis::Staging &staging_;
+  Place &place_;
+  std::optional<Stream> stream_;
   /// The inputs, and then the sizes.
   std::vector<Array> bound_;
   std::vector<Array> given_;
@@ -131,10 +139,10 @@ private:
 
 } // namespace
 
-std::shared_ptr<Run> bind_staged(std::shared_ptr<const Staged> staged, const Signature &signature,
+std::shared_ptr<Run> bind_staged(std::shared_ptr<const CompiledStages> stages, const Signature &signature,
                                  const std::vector<Array> &inputs, std::vector<Array> outputs,
-                                 const Stream &stream) {
-  return std::make_shared<StagedRun>(std::move(staged), signature, inputs, std::move(outputs), stream);
+                                 const std::optional<Stream> &stream) {
+  return std::make_shared<StagedRun>(std::move(stages), signature, inputs, std::move(outputs), stream);
 }
 
 } // namespace gridfold::runtime

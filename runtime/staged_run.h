@@ -1,12 +1,26 @@
 #pragma once
 
-#include "runtime/compilation.h"
+#include "runtime/backend.h"
+
+#include <functional>
 
 namespace gridfold::runtime {
 
+/// A program's stages on a back end.
+struct CompiledStages {
+  using Binder =
+      std::function<std::shared_ptr<Run>(std::vector<Array> inputs, const std::optional<Stream> &)>;
+
+  Backend backend;
+  std::shared_ptr<const Executor> executor;
+  std::shared_ptr<const Staged> staged;
+  /// For each stage, what makes a run of it that allocates its own outputs.
+  std::vector<Binder> binders;
+};
+
 /// A run of a program in stages. Its launch goes through them, and waits wherever the host must decide.
-std::shared_ptr<Run> bind_staged(std::shared_ptr<const Staged> staged, const Signature &signature,
+std::shared_ptr<Run> bind_staged(std::shared_ptr<const CompiledStages> stages, const Signature &signature,
                                  const std::vector<Array> &inputs, std::vector<Array> outputs,
-                                 const Stream &stream);
+                                 const std::optional<Stream> &stream);
 
 } // namespace gridfold::runtime

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "ir/host_array.h"
-#include "runtime/gpu.h"
+#include "runtime/place.h"
 #include "support/access.h"
 
 #include <gridfold/runtime/array.h>
@@ -16,26 +16,32 @@ struct Storage {
   std::vector<void *> leaves;
   /// Keeps host memory or borrowed memory alive, if anything must.
   std::shared_ptr<void> owner;
-  /// Null on the host.
-  std::shared_ptr<Gpu> gpu;
-  /// Null unless the memory is from our own pool.
-  std::shared_ptr<Allocation> allocation;
+  std::shared_ptr<Place> place;
+  /// The place's own record of the memory, if it is a device and allocated it.
+  std::shared_ptr<void> allocation;
   /// Its lender forbids writes.
   bool is_read_only = false;
 
   std::size_t leaf_bytes(std::size_t leaf) const {
     return static_cast<std::size_t>(count) * size_of(type.leaves()[leaf]);
   }
-  bool is_on(const Gpu &other) const { return gpu && gpu->shares_context(other); }
+  bool is_on(const Place &other) const { return place->shares_memory(other); }
+  bool is_on_host() const { return place->is_host(); }
   ir::HostArray host_view() const { return {type, shape, leaves, owner}; }
 };
 
 inline const Storage &storage_of(const Array &array) { return *detail::Access::impl(array); }
 
-/// The given stream, which must be in the array's context, or else the default one.
-QueueRef queue_for(const Storage &array, const std::optional<Stream> &stream, std::string_view operation);
+Array array_from(Storage storage);
 
-Array allocate_array(const Type &type, const Shape &shape, const GpuStream &stream);
+const std::shared_ptr<Place> &host_place();
+
+/// The caller's memory, once the count of its pointers has been checked.
+Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,
+                 std::shared_ptr<void> owner, std::shared_ptr<Place> place);
+
+/// The array itself if it is in that place, and otherwise a copy.
+Array moved_to(Place &place, const Array &array, const std::optional<Stream> &stream);
 
 /// The first elements of an array's memory, as an array of a shape that holds no more.
 Array trimmed(const Array &array, const Shape &shape);
@@ -47,9 +53,5 @@ Array host_scalar(Primitive type, std::uint64_t bits);
 Array copy_on_host(const Array &host);
 /// Between arrays of one type and shape.
 void copy_on_host(const std::vector<void *> &from, const Array &to);
-void copy_on_device(const Array &from, const Array &to, const GpuStream &stream);
-
-/// A copy of a host array. The host's memory is free again when this returns.
-Array upload(const Storage &host, const GpuStream &stream);
 
 } // namespace gridfold::runtime

@@ -97,7 +97,7 @@ std::string report(const RunArguments &arguments, Backend backend, const std::ve
 
 Options options_for(const RunArguments &arguments) {
   Options options;
-  for (const Backend backend : {Backend::Cuda, Backend::Interpreter})
+  for (const Backend backend : backends())
     if (name_of(backend) == arguments.backend)
       options.backend = backend;
   if (arguments.device && options.backend == Backend::Interpreter)
@@ -148,9 +148,12 @@ void add_run(CLI::App &app) {
       ->type_name("NAME=VALUE");
   command.add_option("--output", arguments->outputs, "Write an output to a file, in place of printing it")
       ->type_name("NAME=FILE.npy");
+  std::vector<std::string> backend_names;
+  for (const Backend backend : backends())
+    backend_names.emplace_back(name_of(backend));
   command
       .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
-      ->check(CLI::IsMember({"auto", "cuda", "interpreter"}));
+      ->check(CLI::IsMember(backend_names));
   add_gpu_option(command, arguments->device);
   add_policy_option(command, arguments->policies);
   command.add_flag("--json", arguments->json, "Print JSON");

@@ -2,8 +2,8 @@
 
 #include "codegen/cuda/scope_writer.h"
 #include "ir/op_table.h"
+#include "ir/printer.h"
 #include "ir/scope.h"
-#include "ir/text/printer.h"
 #include "support/error.h"
 #include "support/overloaded.h"
 #include "support/text.h"

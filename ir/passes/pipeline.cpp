@@ -1,6 +1,6 @@
 #include "ir/passes/passes.h"
 
-#include "ir/text/printer.h"
+#include "ir/printer.h"
 #include "ir/verifier.h"
 #include "support/error.h"
 #include "support/log.h"

@@ -1,7 +1,7 @@
 #include "tests/emulator/emulator.h"
 
-#include "runtime/gpu.h"
-#include "runtime/kernel_cache.h"
+#include "runtime/cache/kernel_cache.h"
+#include "runtime/cuda/gpu.h"
 #include "support/access.h"
 #include "support/log.h"
 #include "support/memo.h"

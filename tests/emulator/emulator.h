@@ -2,7 +2,7 @@
 // It looks like an H100. Work runs at once, under the rules in streams.h.
 #pragma once
 
-#include "runtime/driver.h"
+#include "runtime/cuda/driver.h"
 #include "tests/emulator/host_compiler.h"
 
 #include <gridfold/runtime/device.h>

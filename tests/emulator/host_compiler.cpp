@@ -1,7 +1,7 @@
 #include "tests/emulator/host_compiler.h"
 
 #include "codegen/cuda/headers.h"
-#include "runtime/kernel_cache.h"
+#include "runtime/cache/kernel_cache.h"
 #include "support/digest.h"
 #include "support/log.h"
 #include "tests/support/files.h"

@@ -3,7 +3,7 @@
 // Outside a capture work still runs at once, but it counts as unfinished until the host has waited for it.
 #pragma once
 
-#include "runtime/driver.h"
+#include "runtime/cuda/driver.h"
 
 #include <functional>
 #include <memory>

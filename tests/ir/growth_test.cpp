@@ -1,7 +1,7 @@
 // Long chains cost what their data does. The work is counted, never timed.
 #include "ir/interpreter/interpreter.h"
 #include "ir/walk.h"
-#include "runtime/compilation.h"
+#include "runtime/lowering.h"
 #include "runtime/storage.h"
 #include "support/access.h"
 #include "tests/support/arrays.h"
@@ -32,8 +32,8 @@ struct ChainWork {
 };
 
 ChainWork work_in(const Program &chain) {
-  const runtime::Compilation compilation(chain, on_interpreter);
-  const ir::Program &program = compilation.source();
+  const runtime::Lowering lowering(chain, on_interpreter);
+  const ir::Program &program = lowering.source();
   const ir::Shapes shapes(program, ir::Sizes(program.sizes.size(), 2));
   ChainWork work;
   for (ir::Ref array : ir::arrays_of(program)) {

@@ -1,6 +1,6 @@
 #include "tests/support/arrays.h"
 
-#include "ir/text/printer.h"
+#include "ir/printer.h"
 #include "runtime/storage.h"
 #include "tests/support/catch.h"
 

@@ -13,7 +13,7 @@ FIT = ROOT / "sweeps/h100-fit.json"
 HELD_OUT = ROOT / "sweeps/h100-held-out.json"
 SUM = str(ROOT / "sweeps/fit/fold_sum_f32.gf")
 TWO_KERNELS = "input xs: f32[n]\npeak = maximum(compute(scanl1(xs, add)))\noutput peak"
-FOREIGN = str(ROOT / "tests/runtime/data/foreign.cu")
+FOREIGN = str(ROOT / "tests/runtime/cuda/data/foreign.cu")
 
 
 def shape(launch):

@@ -28,6 +28,9 @@ enum class Backend {
   Interpreter,
 };
 
+/// `Auto`, and then each back end of this build, whether or not this machine can run it.
+GRIDFOLD_API std::vector<Backend> backends();
+
 /// "auto", "cuda" or "interpreter".
 GRIDFOLD_API std::string_view name_of(Backend backend);
 

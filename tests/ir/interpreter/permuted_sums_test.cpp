@@ -1,7 +1,7 @@
 // What a permute that adds floats gives: on the interpreter, and as the integer permutes that kernels run.
 #include "ir/passes/lower_permutes.h"
 #include "ir/passes/passes.h"
-#include "ir/text/printer.h"
+#include "ir/printer.h"
 #include "ir/updates.h"
 #include "support/access.h"
 #include "tests/support/arrays.h"

@@ -1,5 +1,5 @@
 #include "ir/passes/passes.h"
-#include "ir/text/printer.h"
+#include "ir/printer.h"
 #include "support/access.h"
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"

@@ -1,3 +1,0 @@
-#pragma once
-
-#include <gridfold/support/error.h>

@@ -1,0 +1,56 @@
+// What a back end supplies: a place for memory, `prepare`, and runs that launch and wait. Checking a call,
+// staging and fusion are done above it. docs/extending.md says how to add one.
+#pragma once
+
+#include "runtime/lowering.h"
+#include "runtime/place.h"
+#include "runtime/run.h"
+
+namespace gridfold::runtime {
+
+/// All the work of a run that depends only on the program and the sizes. Threads share it.
+class Prepared {
+public:
+  virtual ~Prepared() = default;
+
+  /// Empty on a back end that runs no kernels.
+  Plan plan;
+};
+
+/// A back end, as opened for one Executable and its stages. Threads share it.
+class Executor {
+public:
+  virtual ~Executor() = default;
+
+  /// Where its runs read and write.
+  virtual Place &place() const = 0;
+
+  /// Plans and compiles, at sizes that have been checked. A back end that runs kernels never gets a staged
+  /// program here, only each of its stages.
+  virtual std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const = 0;
+
+  /// Makes a run of what its own `prepare` gave, on arrays that have been checked. It copies the host's
+  /// inputs as they are now, and allocates the outputs if there are none.
+  virtual std::shared_ptr<Run> bind(std::shared_ptr<Prepared> prepared,
+                                    const std::shared_ptr<const Signature> &signature,
+                                    std::vector<Array> inputs, const std::vector<Array> &outputs,
+                                    const std::optional<Stream> &stream) const = 0;
+
+  /// The plan of a program that is not prepared as one list of kernels. `join_plans` does most of it.
+  virtual Plan plan(Lowering &lowering, const ir::Sizes &sizes) const = 0;
+};
+
+/// A back end's entry in runtime/registry/.
+struct BackendEntry {
+  Backend id;
+  std::string_view name;
+  /// If not, it takes each program whole and as written, with no stages and no fusion.
+  bool runs_kernels;
+  /// Whether a graph can capture its launches.
+  bool can_capture;
+  /// Whether `Backend::Auto` may choose it.
+  bool (*is_available)(const Options &options);
+  std::shared_ptr<const Executor> (*open)(const Options &options);
+};
+
+} // namespace gridfold::runtime

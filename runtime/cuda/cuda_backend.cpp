@@ -1,0 +1,49 @@
+#include "runtime/cuda/cuda_backend.h"
+
+#include "runtime/cuda/cuda_run.h"
+#include "runtime/cuda/inspection.h"
+
+namespace gridfold::runtime {
+namespace {
+
+class CudaExecutor final : public Executor {
+public:
+  explicit CudaExecutor(const Device &device) : gpu_(detail::Access::impl(device)) {}
+
+  Place &place() const override { return *gpu_; }
+
+  std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const override {
+    return std::make_shared<CudaPrepared>(lowering.schedule_for(sizes), sizes, *gpu_, lowering.options());
+  }
+
+  std::shared_ptr<Run> bind(std::shared_ptr<Prepared> prepared,
+                            const std::shared_ptr<const Signature> &signature, std::vector<Array> inputs,
+                            const std::vector<Array> &outputs,
+                            const std::optional<Stream> &stream) const override {
+    return bind_cuda(std::static_pointer_cast<CudaPrepared>(std::move(prepared)), *signature,
+                     std::move(inputs), outputs, {gpu_, gpu_->queue_of(stream)});
+  }
+
+  Plan plan(Lowering &lowering, const ir::Sizes &sizes) const override {
+    return plan_program(lowering, sizes, gpu_->context->profile(),
+                        [&](const codegen::CompileRequest &request) { return gpu_->load(request); });
+  }
+
+private:
+  std::shared_ptr<Gpu> gpu_;
+};
+
+} // namespace
+
+constinit const BackendEntry cuda_backend{
+    .id = Backend::Cuda,
+    .name = "cuda",
+    .runs_kernels = true,
+    .can_capture = true,
+    .is_available = [](const Options &options) { return options.device || Device::count() > 0; },
+    .open = [](const Options &options) -> std::shared_ptr<const Executor> {
+      return std::make_shared<CudaExecutor>(options.device ? *options.device : Device::open());
+    },
+};
+
+} // namespace gridfold::runtime

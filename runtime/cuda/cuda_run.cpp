@@ -1,0 +1,264 @@
+#include "runtime/cuda/cuda_run.h"
+
+#include "runtime/cuda/loans.h"
+#include "runtime/storage.h"
+#include "support/error.h"
+#include "support/log.h"
+
+namespace gridfold::runtime {
+namespace {
+
+class CudaRun final : public Run, public std::enable_shared_from_this<CudaRun> {
+public:
+  CudaRun(std::shared_ptr<CudaPrepared> prepared, const Signature &signature, std::vector<Array> inputs,
+          std::vector<Array> outputs, GpuStream stream, Milestone milestone)
+      : prepared_(std::move(prepared)), stream_(std::move(stream)), inputs_(std::move(inputs)),
+        outputs_(std::move(outputs)), milestone_(std::move(milestone)), loans_(stream_.queue) {
+    const Current current(*stream_.gpu->context);
+    stream_.queue->check_thread();
+    stream_.gpu->heap->collect();
+    // Allocation and clearing must not become part of a graph. They happen beside it, and finish before any
+    // replay.
+    const bool capturing = stream_.queue->is_capturing();
+    const GpuStream setup{stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
+    place_inputs(capturing);
+    place_outputs(signature, setup);
+    for (const Array &array : llvm::concat<Array>(inputs_, outputs_))
+      if (const Storage &storage = storage_of(array); !storage.is_on_host())
+        loans_.add(storage.owner);
+    if (prepared_->plan.temporary_bytes > 0)
+      temporaries_ =
+          std::make_unique<Allocation>(setup.gpu->heap, prepared_->plan.temporary_bytes, setup.queue);
+    if (prepared_->workspace_bytes > 0)
+      workspace_ = prepared_->take_workspace(setup);
+    if (capturing && owns_memory())
+      setup.queue->synchronize();
+    for (const PreparedLaunch &launch : prepared_->launches)
+      for (const Word &word : launch.arguments)
+        arguments_.push_back(resolve(word));
+  }
+
+  CudaRun(const CudaRun &) = delete;
+  CudaRun &operator=(const CudaRun &) = delete;
+
+  ~CudaRun() override {
+    if (workspace_)
+      prepared_->return_workspace(std::move(workspace_));
+  }
+
+  Backend backend() const override { return Backend::Cuda; }
+
+  void launch() override {
+    const Current current(*stream_.gpu->context);
+    const Queue &queue = *stream_.queue;
+    queue.check_thread();
+    const bool capturing = queue.is_capturing();
+    if (capturing)
+      join_graph();
+    else
+      order_memory();
+    in_flight_ = true;
+    has_run_ = true;
+    results_.clear();
+    fault_.clear();
+    if (capturing)
+      enqueue(false);
+    else
+      loans_.enqueue([this] { enqueue(prepared_->checks_each_launch); });
+  }
+
+  void wait() override {
+    const Current current(*stream_.gpu->context);
+    // A graph may have run again with no launch, so only the device knows whether an old fault stands.
+    if (is_captured_)
+      fault_.clear();
+    finish_work();
+    stream_.gpu->heap->collect();
+    in_flight_ = is_captured_;
+    throw_fault();
+  }
+
+  const std::vector<Array> &outputs() override {
+    if (in_flight_ && prepared_->can_fault() && fault_.empty())
+      wait();
+    throw_fault();
+    if (prepared_->argument_map.counted_outputs.empty() || !has_run_)
+      return outputs_;
+    read_lengths();
+    return results_;
+  }
+
+private:
+  const Driver &driver() const { return stream_.queue->driver(); }
+  CUstream handle() const { return stream_.queue->handle(); }
+  const ir::Program &program() const { return prepared_->schedule->program; }
+  const std::string &input_name(std::size_t i) const { return program().inputs[i]->as<ir::Input>()->name; }
+  CUdeviceptr fault_word() const { return workspace_->address() + fault_word_offset; }
+
+  /// A scalar on the host stays there and travels as an argument, unless it is itself an output.
+  void place_inputs(bool capturing) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      const Storage &storage = storage_of(inputs_[i]);
+      if (!storage.is_on_host() || (storage.shape.empty() && !prepared_->argument_map.copies_input(i)))
+        continue;
+      if (capturing)
+        fail(ErrorKind::Unsupported,
+             "input {}: is on the host, and a graph can capture only arrays that are on the device",
+             input_name(i));
+      inputs_[i] = stream_.gpu->upload_on(stream_.queue, storage);
+    }
+  }
+
+  void place_outputs(const Signature &signature, const GpuStream &setup) {
+    for (std::size_t i = outputs_.size(); i < program().outputs.size(); ++i)
+      outputs_.push_back(
+          setup.gpu->allocate_on(setup.queue, program().outputs[i].array->type, signature.outputs[i]));
+  }
+
+  std::uint64_t resolve(const Word &word) const {
+    return word.value_in({.place = *stream_.gpu,
+                          .inputs = inputs_,
+                          .outputs = outputs_,
+                          .workspace = workspace_ ? workspace_->address() : 0,
+                          .temporaries = temporaries_ ? temporaries_->address() : 0});
+  }
+
+  bool owns_memory() const {
+    const auto is_ours = [](const Array &array) { return storage_of(array).allocation != nullptr; };
+    return temporaries_ || workspace_ || llvm::any_of(inputs_, is_ours) || llvm::any_of(outputs_, is_ours);
+  }
+
+  void order_memory() {
+    for (const Array &input : inputs_)
+      if (Allocation *allocation = allocation_of(storage_of(input)))
+        allocation->will_read(stream_.queue);
+    for (const Array &output : outputs_)
+      if (Allocation *allocation = allocation_of(storage_of(output)))
+        allocation->will_write(stream_.queue);
+    // These were made on another stream if the run was bound during a capture.
+    for (Allocation *allocation : {temporaries_.get(), workspace_.get()})
+      if (allocation)
+        allocation->will_write(stream_.queue);
+  }
+
+  /// A graph freezes addresses, so it must keep this run alive.
+  void join_graph() {
+    if (ir::has_scalar_sizes(program()))
+      fail(ErrorKind::Unsupported,
+           "capture: an extent depends on the value of input {}, which a graph would freeze",
+           ir::size_name(program().sizes.back()));
+    is_captured_ = true;
+    stream_.gpu->heap->lend_to_graph(*stream_.queue, shared_from_this());
+  }
+
+  void enqueue(bool check_each) {
+    std::uint64_t *arguments = arguments_.data();
+    for (std::size_t i = 0; i < prepared_->launches.size(); ++i) {
+      if (milestone_)
+        milestone_(i);
+      launch_kernel(prepared_->launches[i], prepared_->plan.kernels[i], arguments);
+      if (check_each)
+        check_kernel(prepared_->plan.kernels[i]);
+      arguments += prepared_->launches[i].arguments.size();
+    }
+    if (milestone_)
+      milestone_(prepared_->launches.size());
+    for (const OutputCopy &copy : prepared_->argument_map.copies)
+      driver().check(
+          driver().cuMemcpyDtoDAsync(resolve(copy.target), resolve(copy.source), copy.bytes, handle()),
+          "copy an output");
+  }
+
+  void launch_kernel(const PreparedLaunch &launch, const KernelPlan &plan, void *arguments) const {
+    const ProfilerRange range(plan.name.c_str());
+    log_line(Topic::Launch, [&] {
+      return fmt::format("{}: {} elements, block {}, grid {}, {} items per thread, {} B shared, stream {}",
+                         plan.name, plan.elements, plan.block, plan.grid, plan.items_per_thread,
+                         plan.dynamic_smem, static_cast<void *>(handle()));
+    });
+    const CUresult result = driver().cuLaunchKernel(
+        launch.kernel->function(), static_cast<unsigned>(plan.grid), 1, 1, static_cast<unsigned>(plan.block),
+        1, 1, static_cast<unsigned>(plan.dynamic_smem), handle(), &arguments, nullptr);
+    if (result != CUDA_SUCCESS)
+      driver().raise(result, "launch " + plan.name);
+  }
+
+  void check_kernel(const KernelPlan &plan) {
+    try {
+      finish_work();
+      throw_fault();
+    } catch (const Error &error) {
+      fail(error.kind(), "{}, in kernel {}", error.what(), plan.name);
+    }
+  }
+
+  /// Waits for the stream, and moves a fault from the device to `fault_`.
+  void finish_work() {
+    // Waiting before the copy too refuses a capture, and keeps a kernel's failure from being blamed on the
+    // copy.
+    stream_.queue->synchronize();
+    if (!prepared_->can_fault())
+      return;
+    analysis::FaultReport report{};
+    driver().check(driver().cuMemcpyDtoHAsync(&report, fault_word(), sizeof report, handle()),
+                   "read the fault word");
+    driver().check(driver().cuMemsetD8Async(fault_word(), 0, sizeof report, handle()),
+                   "clear the fault word");
+    stream_.queue->synchronize();
+    if (report.code != 0)
+      fault_ = prepared_->describe(report);
+  }
+
+  void read_lengths() {
+    // A graph may have run again since.
+    if (!results_.empty() && !is_captured_)
+      return;
+    const Current current(*stream_.gpu->context);
+    stream_.queue->check_can_wait();
+    const std::vector<CountedOutput> &counted = prepared_->argument_map.counted_outputs;
+    std::vector<std::int64_t> counts(counted.size());
+    for (std::size_t i = 0; i < counted.size(); ++i)
+      driver().check(
+          driver().cuMemcpyDtoHAsync(&counts[i], resolve(counted[i].count), sizeof counts[i], handle()),
+          "read a length");
+    stream_.queue->synchronize();
+    results_ = outputs_;
+    for (std::size_t i = 0; i < counted.size(); ++i)
+      results_[counted[i].output] = trimmed(outputs_[counted[i].output], {counts[i] + counted[i].extra});
+  }
+
+  void throw_fault() const {
+    if (!fault_.empty())
+      throw Error(ErrorKind::Fault, fault_);
+  }
+
+  std::shared_ptr<CudaPrepared> prepared_;
+  GpuStream stream_;
+  std::vector<Array> inputs_;
+  std::vector<Array> outputs_;
+  Milestone milestone_;
+  Loans loans_;
+  /// The outputs at their counted lengths.
+  std::vector<Array> results_;
+  std::unique_ptr<Allocation> temporaries_;
+  std::unique_ptr<Allocation> workspace_;
+  /// Each kernel's one struct parameter, end to end.
+  llvm::SmallVector<std::uint64_t, 16> arguments_;
+  bool has_run_ = false;
+  bool in_flight_ = false;
+  bool is_captured_ = false;
+  /// A fault that has been read back. The outputs stay spoiled, so it stands until the next launch, or in a
+  /// graph until the next wait.
+  std::string fault_;
+};
+
+} // namespace
+
+std::shared_ptr<Run> bind_cuda(std::shared_ptr<CudaPrepared> prepared, const Signature &signature,
+                               std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream,
+                               Milestone milestone) {
+  return std::make_shared<CudaRun>(std::move(prepared), signature, std::move(inputs), std::move(outputs),
+                                   std::move(stream), std::move(milestone));
+}
+
+} // namespace gridfold::runtime

@@ -1,0 +1,58 @@
+#pragma once
+
+#include "runtime/cuda/loaded_kernel.h"
+#include "runtime/cuda/memory.h"
+#include "runtime/storage.h"
+#include "support/memo.h"
+
+#include <functional>
+
+namespace gridfold::runtime {
+
+/// Makes an image that a driver can load.
+using Compiler = std::function<std::shared_ptr<const codegen::Binary>(const codegen::CompileRequest &)>;
+
+/// What a Device is. A copy with another heap shares the rest.
+struct Gpu final : Place, std::enable_shared_from_this<Gpu> {
+  Gpu(std::shared_ptr<const Context> owner, Compiler compile);
+
+  std::shared_ptr<const LoadedKernel> load(const codegen::CompileRequest &request) const;
+
+  /// That of the given stream, or else of the default one.
+  const QueueRef &queue_of(const std::optional<Stream> &stream) const;
+  /// The same, for an array's operation, which is refused if the stream is in another context.
+  const QueueRef &checked_queue(const std::optional<Stream> &stream, std::string_view operation) const;
+  Array allocate_on(const QueueRef &queue, const Type &type, const Shape &shape);
+  Array upload_on(const QueueRef &queue, const Storage &host);
+
+  std::optional<Device> device() override;
+  bool accepts(const Stream &stream) const override;
+  std::optional<Stream> own_stream(const std::optional<Stream> &stream) override;
+  bool is_capturing(const std::optional<Stream> &stream) const override;
+  void wait(const std::optional<Stream> &stream) override;
+  Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &stream) override;
+  Array upload(const Array &host, const std::optional<Stream> &stream) override;
+  Array download(const Array &array, const std::optional<Stream> &stream) override;
+  void copy(const Array &from, const Array &to, const std::optional<Stream> &stream) override;
+
+  std::shared_ptr<const Context> context;
+  std::shared_ptr<Heap> heap;
+  QueueRef default_queue;
+  Compiler compiler;
+  std::shared_ptr<Memo<codegen::CompileRequest, const LoadedKernel>> kernels;
+};
+
+/// What a Stream is.
+struct GpuStream {
+  std::shared_ptr<Gpu> gpu;
+  QueueRef queue;
+};
+
+Stream make_stream(std::shared_ptr<Gpu> gpu, QueueRef queue);
+
+/// Null unless the array is on a GPU, in memory from our own pool.
+inline Allocation *allocation_of(const Storage &array) {
+  return static_cast<Allocation *>(array.allocation.get());
+}
+
+} // namespace gridfold::runtime

@@ -1,0 +1,87 @@
+#include "runtime/cuda/prepared.h"
+
+#include "runtime/cuda/planning.h"
+#include "support/log.h"
+
+#include <llvm/Support/MathExtras.h>
+
+namespace gridfold::runtime {
+namespace {
+
+using From = Word::From;
+
+constexpr std::size_t max_idle_workspaces = 16;
+
+bool is_switched_on(const char *variable) {
+  return !environment(variable).empty() && environment(variable) != "0";
+}
+
+/// Hands out offsets that each start a cache line.
+std::size_t reserve(std::size_t &end, std::size_t bytes) {
+  const std::size_t offset = llvm::alignTo(end, 128);
+  end = offset + bytes;
+  return offset;
+}
+
+} // namespace
+
+CudaPrepared::CudaPrepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes,
+                           const Gpu &gpu, const Options &options)
+    : schedule(std::move(fused)), checks_each_launch(is_switched_on("GRIDFOLD_SYNC")), sizes_(sizes) {
+  const ir::Shapes shapes(schedule->program, sizes);
+  PlannedSchedule whole =
+      plan_schedule(*schedule, analysis::shapes_from(shapes), gpu.context->profile(), options,
+                    [&](const codegen::CompileRequest &request) { return gpu.load(request); });
+  plan = std::move(whole.plan);
+
+  argument_map = map_arguments(*schedule, shapes, whole.temporaries);
+  workspace_bytes = fault_bytes();
+  for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
+    const KernelPlan &planned = plan.kernels[i];
+    const auto &[variant, tiles] = whole.kernels[i];
+    const Word none{From::Constant, 0};
+    std::vector<Word> arguments{{From::Constant, static_cast<std::uint64_t>(planned.elements)},
+                                {From::Constant, static_cast<std::uint64_t>(tiles)},
+                                planned.scratch_bytes > 0
+                                    ? Word{From::Workspace, reserve(workspace_bytes, planned.scratch_bytes)}
+                                    : none,
+                                can_fault() ? Word{From::Workspace, fault_word_offset} : none};
+    static_assert(analysis::fixed_arguments == 4);
+    llvm::append_range(arguments, argument_map.kernels[i]);
+    launches.push_back({std::static_pointer_cast<const LoadedKernel>(variant), std::move(arguments)});
+  }
+}
+
+std::unique_ptr<Allocation> CudaPrepared::take_workspace(const GpuStream &stream) {
+  std::unique_ptr<Allocation> workspace;
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto found = llvm::find_if(
+        idle_, [&](const std::unique_ptr<Allocation> &idle) { return idle->last_writer() == stream.queue; });
+    if (found != idle_.end()) {
+      workspace = std::move(*found);
+      idle_.erase(found);
+    }
+  }
+  std::size_t dirty_bytes = fault_bytes();
+  if (!workspace) {
+    workspace = std::make_unique<Allocation>(stream.gpu->heap, workspace_bytes, stream.queue);
+    dirty_bytes = workspace_bytes;
+  }
+  const Driver &driver = stream.queue->driver();
+  if (dirty_bytes > 0) {
+    driver.check(driver.cuMemsetD8Async(workspace->address(), 0, dirty_bytes, stream.queue->handle()),
+                 "clear the scratch");
+    stream.queue->note_work();
+  }
+  return workspace;
+}
+
+void CudaPrepared::return_workspace(std::unique_ptr<Allocation> workspace) {
+  const std::scoped_lock lock(mutex_);
+  if (idle_.size() == max_idle_workspaces)
+    idle_.erase(idle_.begin());
+  idle_.push_back(std::move(workspace));
+}
+
+} // namespace gridfold::runtime

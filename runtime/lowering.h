@@ -1,0 +1,66 @@
+#pragma once
+
+#include "analysis/fusion/kernel.h"
+#include "analysis/stages/stages.h"
+#include "runtime/binding.h"
+#include "support/memo.h"
+
+#include <gridfold/runtime/executable.h>
+
+namespace gridfold::runtime {
+
+/// How many sets of sizes an Executable keeps warm.
+constexpr std::size_t remembered_sizes = 64;
+
+class Lowering;
+
+/// A program that is split into stages, and each of those fused.
+struct Staged {
+  analysis::Staging staging;
+  std::vector<std::shared_ptr<Lowering>> stages;
+};
+
+/// A program on its way to kernels, as far as that is the same for every back end. Each step waits until it
+/// is wanted, since the interpreter needs none of them. Threads share it.
+class Lowering {
+public:
+  /// A stage comes with its schedule.
+  Lowering(Program program, Options options, std::shared_ptr<const analysis::Schedule> schedule = nullptr);
+
+  const Program &program() const { return program_; }
+  /// The program with its chains shortened.
+  const ir::Program &source() const { return *source_; }
+  const std::shared_ptr<const ir::Program> &shared_source() const { return source_; }
+  const Options &options() const { return options_; }
+
+  /// Throws if the program, as written, breaks a rule of shapes at these sizes.
+  std::shared_ptr<const Signature> signature(const ir::Sizes &sizes);
+
+  bool is_staged() const { return is_staged_; }
+  /// Null unless it is staged.
+  std::shared_ptr<const Staged> staged();
+
+  // These are only for a program that is not staged.
+
+  /// The kernels that run at these sizes. All that knows the sizes asks here.
+  std::shared_ptr<const analysis::Schedule> schedule_for(const ir::Sizes &sizes);
+  /// The kernels that serve any sizes.
+  std::shared_ptr<const analysis::Schedule> schedule();
+
+private:
+  Program program_;
+  Options options_;
+  std::shared_ptr<const ir::Program> source_;
+  bool is_staged_;
+  std::mutex mutex_;
+  std::shared_ptr<const Staged> staged_;
+  std::shared_ptr<const analysis::Schedule> schedule_;
+  Memo<ir::Sizes, const Signature> signatures_{remembered_sizes};
+};
+
+std::vector<std::string> kernel_names(const analysis::Schedule &schedule);
+
+/// The policy of each of these kernels. Throws if one is given for a kernel that is not there.
+std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options);
+
+} // namespace gridfold::runtime

@@ -1,0 +1,64 @@
+// The list of back ends, and all that chooses among them. Nothing below this folder names one but its own.
+#include "runtime/compilation.h"
+#include "runtime/cuda/cuda_backend.h"
+#include "runtime/cuda/inspection.h"
+#include "runtime/fused_listing.h"
+#include "runtime/interpreter/interpreter_backend.h"
+#include "support/error.h"
+
+#include <array>
+
+namespace gridfold {
+namespace {
+
+/// `Backend::Auto` takes the first that is available.
+constexpr std::array listed_backends{&runtime::cuda_backend, &runtime::interpreter_backend};
+
+const runtime::BackendEntry &entry_of(Backend backend, std::string_view operation) {
+  for (const runtime::BackendEntry *entry : listed_backends)
+    if (entry->id == backend)
+      return *entry;
+  fail(ErrorKind::InvalidArgument, "{}: {} is not a back end", operation, static_cast<int>(backend));
+}
+
+const runtime::BackendEntry &choose_backend(const Options &options) {
+  if (options.backend != Backend::Auto)
+    return entry_of(options.backend, "compile");
+  for (const runtime::BackendEntry *entry : listed_backends)
+    if (entry->is_available(options))
+      return *entry;
+  internal_error("no back end is available");
+}
+
+} // namespace
+
+std::vector<Backend> backends() {
+  std::vector<Backend> all{Backend::Auto};
+  for (const runtime::BackendEntry *entry : listed_backends)
+    all.push_back(entry->id);
+  return all;
+}
+
+std::string_view name_of(Backend backend) {
+  return backend == Backend::Auto ? "auto" : entry_of(backend, "name_of").name;
+}
+
+Executable::Executable(const Program &program, const Options &options) {
+  const runtime::BackendEntry &entry = choose_backend(options);
+  std::shared_ptr<const runtime::Executor> executor = entry.open(options);
+  impl_ = std::make_shared<runtime::Compilation>(entry, std::move(executor),
+                                                 std::make_shared<runtime::Lowering>(program, options));
+}
+
+std::string Executable::emit(Stage stage, const DeviceProfile &device,
+                             const std::vector<std::int64_t> &sizes) const {
+  runtime::Lowering &lowering = impl_->lowering();
+  if (stage == Stage::Ir)
+    return program().str();
+  if (stage == Stage::Fused)
+    return runtime::list_fused(lowering);
+  const bool has_sizes = !sizes.empty() || lowering.source().sizes.empty();
+  return runtime::list_kernels(lowering, has_sizes ? std::optional(sizes) : std::nullopt, device, stage);
+}
+
+} // namespace gridfold
