@@ -191,21 +191,31 @@ gf_status gf_build_map(gf_builder *builder, const gf_value *arrays, size_t count
 
 gf_status gf_build_fold(gf_builder *builder, gf_value array, gf_value seed, gf_function f, void *user,
                         int commutes, gf_value *out) {
+  return gf_build_fold_axis(builder, array, seed, f, user, commutes, -1, out);
+}
+
+gf_status gf_build_fold_axis(gf_builder *builder, gf_value array, gf_value seed, gf_function f, void *user,
+                             int commutes, int axis, gf_value *out) {
   return build(builder, out, [&](gf_builder &b) {
     const Commutes promise = commutes != 0 ? Commutes::Yes : Commutes::Unknown;
-    return seed == GF_NO_VALUE ? b.builder.fold1(b.at(array), b.function(f, user), promise)
-                               : b.builder.fold(b.at(array), b.at(seed), b.function(f, user), promise);
+    return seed == GF_NO_VALUE ? b.builder.fold1(b.at(array), b.function(f, user), promise, axis)
+                               : b.builder.fold(b.at(array), b.at(seed), b.function(f, user), promise, axis);
   });
 }
 
 gf_status gf_build_scan(gf_builder *builder, gf_scan scan, gf_value array, gf_value seed, gf_function f,
                         void *user, gf_value *out, gf_value *total) {
+  return gf_build_scan_axis(builder, scan, array, seed, f, user, -1, out, total);
+}
+
+gf_status gf_build_scan_axis(gf_builder *builder, gf_scan scan, gf_value array, gf_value seed, gf_function f,
+                             void *user, int axis, gf_value *out, gf_value *total) {
   return build(builder, out, [&](gf_builder &b) {
     if ((scan == GF_SCANL1 || scan == GF_SCANR1) != (seed == GF_NO_VALUE))
       throw Error(ErrorKind::InvalidArgument,
                   "scan: GF_SCANL1 and GF_SCANR1 take GF_NO_VALUE for a seed, and the others need one");
     const auto seeded = [&](auto method) {
-      return (b.builder.*method)(b.at(array), b.at(seed), b.function(f, user));
+      return (b.builder.*method)(b.at(array), b.at(seed), b.function(f, user), axis);
     };
     const auto with_total = [&](const std::pair<Value, Value> &both) {
       require(total, "total") = b.add(both.second);
@@ -218,8 +228,8 @@ gf_status gf_build_scan(gf_builder *builder, gf_scan scan, gf_value array, gf_va
     case GF_PRESCANR: return seeded(&Builder::prescanr);
     case GF_POSTSCANL: return seeded(&Builder::postscanl);
     case GF_POSTSCANR: return seeded(&Builder::postscanr);
-    case GF_SCANL1: return b.builder.scanl1(b.at(array), b.function(f, user));
-    case GF_SCANR1: return b.builder.scanr1(b.at(array), b.function(f, user));
+    case GF_SCANL1: return b.builder.scanl1(b.at(array), b.function(f, user), axis);
+    case GF_SCANR1: return b.builder.scanr1(b.at(array), b.function(f, user), axis);
     case GF_SCANL_TOTAL: return with_total(seeded(&Builder::scanl_total));
     case GF_SCANR_TOTAL: return with_total(seeded(&Builder::scanr_total));
     }

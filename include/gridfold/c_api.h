@@ -142,6 +142,12 @@ GRIDFOLD_API gf_status gf_build_fold(gf_builder *builder, gf_value array, gf_val
  * may be NULL. */
 GRIDFOLD_API gf_status gf_build_scan(gf_builder *builder, gf_scan scan, gf_value array, gf_value seed,
                                      gf_function f, void *user, gf_value *out, gf_value *total);
+/* The same two along any axis, which counts from 0, or back from -1. */
+GRIDFOLD_API gf_status gf_build_fold_axis(gf_builder *builder, gf_value array, gf_value seed, gf_function f,
+                                          void *user, int commutes, int axis, gf_value *out);
+GRIDFOLD_API gf_status gf_build_scan_axis(gf_builder *builder, gf_scan scan, gf_value array, gf_value seed,
+                                          gf_function f, void *user, int axis, gf_value *out,
+                                          gf_value *total);
 /* A scalar loop. Each function takes one parameter. */
 GRIDFOLD_API gf_status gf_build_loop(gf_builder *builder, gf_value initial, gf_function condition,
                                      gf_function step, void *user, gf_value *out);

@@ -1,7 +1,9 @@
 #include "ir/operations/builder_state.h"
 
 #include "ir/op_table.h"
-#include "ir/operations/named_operations.h"
+#include "ir/operations/array_literals.h"
+#include "ir/operations/indices.h"
+#include "ir/tuples.h"
 #include "ir/verifier.h"
 #include "support/access.h"
 
@@ -10,6 +12,25 @@ namespace gridfold {
 using ir::Direction;
 using ir::Ref;
 using ir::ScanForm;
+
+namespace {
+
+/// Tuples add, subtract and multiply as vectors do. The core sees only their leaves, so a float among them
+/// still counts as a sum.
+bool is_leafwise(Op op, const ir::Refs &operands) {
+  return (op == Op::Add || op == Op::Sub || op == Op::Mul) && operands.size() == 2 &&
+         operands[0]->type.is_tuple() && operands[0]->type == operands[1]->type;
+}
+
+Ref apply_to_leaves(ir::Module &module, Op op, Ref a, Ref b) {
+  ir::Refs leaves = ir::split_into_leaves(module, a);
+  const ir::Refs others = ir::split_into_leaves(module, b);
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
+    leaves[leaf] = module.apply(op, {leaves[leaf], others[leaf]});
+  return ir::join_leaves(module, a->type, leaves);
+}
+
+} // namespace
 
 const Type &Value::type() const { return node_->type; }
 int Value::rank() const { return static_cast<int>(node_->rank()); }
@@ -81,7 +102,12 @@ Value Builder::real(Primitive type, double value) {
 // A negated or cast constant becomes a constant, because that is how text spells `-1` and `f32(0.5)`.
 
 Value Builder::apply(Op op, const std::vector<Value> &operands) {
-  Value result = state_->make(ir::Apply{op, state_->scalars(ir::info(op).name, operands)});
+  const ir::Refs scalars = state_->scalars(ir::info(op).name, operands);
+  if (is_leafwise(op, scalars)) {
+    state_->check_size();
+    return state_->wrap(apply_to_leaves(state_->module(), op, scalars[0], scalars[1]));
+  }
+  Value result = state_->make(ir::Apply{op, scalars});
   if (const auto *constant = result.node_->operands[0]->as<ir::Constant>(); constant && op == Op::Neg)
     return state_->constant(constant->type, ir::compute(op, constant->type, constant->bits));
   return result;
@@ -109,7 +135,12 @@ Value Builder::field(const Value &tuple, int index) {
 Value Builder::index(const Value &array, const std::vector<Value> &indices) {
   if (array.rank() == 0 && indices.empty())
     return state_->wrap(state_->scalar("index", array));
-  return state_->make(ir::Index{state_->array("index", array), state_->scalars("index", indices)});
+  ir::Index read{state_->array("index", array), {}};
+  for (Ref position : state_->scalars("index", indices))
+    read.indices.push_back(state_->scalar("index", ir::as_index(*this, "index", state_->wrap(position))));
+  const Value element = state_->make(read);
+  Ref known = ir::literal_element(*state_, read);
+  return known ? state_->wrap(known) : element;
 }
 
 Value Builder::extent(const Value &array, int axis) {
@@ -138,52 +169,54 @@ Value Builder::map(const std::vector<Value> &arrays, const Function &f) {
   return state_->make(std::move(map));
 }
 
-Value Builder::fold(const Value &array, const Value &seed, const Function &f, Commutes commutes) {
-  return state_->fold("fold", array, &seed, f, commutes);
+Value Builder::fold(const Value &array, const Value &seed, const Function &f, Commutes commutes, int axis) {
+  return state_->fold("fold", {array, axis}, &seed, f, commutes);
 }
 
-Value Builder::fold1(const Value &array, const Function &f, Commutes commutes) {
-  return state_->fold("fold1", array, nullptr, f, commutes);
+Value Builder::fold1(const Value &array, const Function &f, Commutes commutes, int axis) {
+  return state_->fold("fold1", {array, axis}, nullptr, f, commutes);
 }
 
-Value Builder::scanl(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("scanl", Direction::Left, ScanForm::Full, array, &seed, f);
+Value Builder::scanl(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("scanl", Direction::Left, ScanForm::Full, {array, axis}, &seed, f);
 }
 
-Value Builder::scanr(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("scanr", Direction::Right, ScanForm::Full, array, &seed, f);
+Value Builder::scanr(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("scanr", Direction::Right, ScanForm::Full, {array, axis}, &seed, f);
 }
 
-Value Builder::prescanl(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("prescanl", Direction::Left, ScanForm::Exclusive, array, &seed, f);
+Value Builder::prescanl(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("prescanl", Direction::Left, ScanForm::Exclusive, {array, axis}, &seed, f);
 }
 
-Value Builder::prescanr(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("prescanr", Direction::Right, ScanForm::Exclusive, array, &seed, f);
+Value Builder::prescanr(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("prescanr", Direction::Right, ScanForm::Exclusive, {array, axis}, &seed, f);
 }
 
-Value Builder::postscanl(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("postscanl", Direction::Left, ScanForm::Inclusive, array, &seed, f);
+Value Builder::postscanl(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("postscanl", Direction::Left, ScanForm::Inclusive, {array, axis}, &seed, f);
 }
 
-Value Builder::postscanr(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan("postscanr", Direction::Right, ScanForm::Inclusive, array, &seed, f);
+Value Builder::postscanr(const Value &array, const Value &seed, const Function &f, int axis) {
+  return state_->scan("postscanr", Direction::Right, ScanForm::Inclusive, {array, axis}, &seed, f);
 }
 
-Value Builder::scanl1(const Value &array, const Function &f) {
-  return state_->scan("scanl1", Direction::Left, ScanForm::Inclusive, array, nullptr, f);
+Value Builder::scanl1(const Value &array, const Function &f, int axis) {
+  return state_->scan("scanl1", Direction::Left, ScanForm::Inclusive, {array, axis}, nullptr, f);
 }
 
-Value Builder::scanr1(const Value &array, const Function &f) {
-  return state_->scan("scanr1", Direction::Right, ScanForm::Inclusive, array, nullptr, f);
+Value Builder::scanr1(const Value &array, const Function &f, int axis) {
+  return state_->scan("scanr1", Direction::Right, ScanForm::Inclusive, {array, axis}, nullptr, f);
 }
 
-std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan_with_total("scanl_total", Direction::Left, array, seed, f);
+std::pair<Value, Value> Builder::scanl_total(const Value &array, const Value &seed, const Function &f,
+                                             int axis) {
+  return state_->scan_with_total("scanl_total", Direction::Left, {array, axis}, seed, f);
 }
 
-std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f) {
-  return state_->scan_with_total("scanr_total", Direction::Right, array, seed, f);
+std::pair<Value, Value> Builder::scanr_total(const Value &array, const Value &seed, const Function &f,
+                                             int axis) {
+  return state_->scan_with_total("scanr_total", Direction::Right, {array, axis}, seed, f);
 }
 
 Value Builder::loop(const Value &initial, const Function &condition, const Function &step) {

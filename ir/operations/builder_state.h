@@ -4,12 +4,14 @@
 #include <gridfold/ir/builder.h>
 
 #include "ir/arithmetic.h"
+#include "ir/operations/axes.h"
 #include "ir/operations/widening.h"
 #include "ir/program.h"
 #include "ir/reserved.h"
 #include "ir/walk.h"
 #include "support/error.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/ADT/StringMap.h>
 #include <llvm/Support/SaveAndRestore.h>
@@ -28,6 +30,8 @@ struct detail::BuilderState {
   ir::Program program{std::make_shared<ir::Module>(), {}, {}, {}};
   /// Inputs, sizes and outputs share one set of names, as they do in text.
   llvm::StringMap<Ref> names;
+  /// The elements of each array literal, in row-major order.
+  llvm::DenseMap<Ref, ir::Refs> literals;
   unsigned variables = 0;
   /// The loops of each kind that are being built.
   unsigned loops = 0;
@@ -125,43 +129,53 @@ struct detail::BuilderState {
     });
   }
 
+  /// What a fold or a scan runs over.
+  struct Rows {
+    const Value &elements;
+    std::int64_t axis = -1;
+    const Value *offsets = nullptr;
+  };
+
   /// Fills in the operands of a fold or a scan.
   template <class Combining>
-  Combining combining(std::string_view name, Combining op, const Value &elements, const Value *seed,
-                      const Function &f, const Value *offsets) {
-    op.array = array(name, elements);
-    op.offsets = offsets ? array(name, *offsets) : nullptr;
+  Combining combining(std::string_view name, Combining op, const Rows &rows, const Value *seed,
+                      const Function &f) {
+    op.array = ir::with_axis_last(module(), name, array(name, rows.elements), rows.axis);
+    op.offsets = rows.offsets ? array(name, *rows.offsets) : nullptr;
     op.seed = seed ? scalar(name, *seed) : nullptr;
     op.body = trace(name, {op.array->type, op.array->type}, f);
     return op;
   }
 
-  template <class Combining> Value accumulate(const Combining &op) const {
+  /// A result that still has the axis gets it back in its place.
+  template <class Combining>
+  Value accumulate(std::string_view name, const Combining &op, std::int64_t axis) const {
     check_size();
-    return wrap(ir::make_accumulating(module(), op));
+    Ref result = ir::make_accumulating(module(), op);
+    const bool keeps_axis = result->rank() == op.array->rank();
+    return wrap(keeps_axis ? ir::with_last_axis_at(module(), name, result, axis) : result);
   }
 
-  Value fold(std::string_view name, const Value &elements, const Value *seed, const Function &f,
-             Commutes commutes, const Value *offsets = nullptr) {
-    return accumulate(combining(name, ir::Fold{nullptr, nullptr, nullptr, commutes == Commutes::Yes},
-                                elements, seed, f, offsets));
+  Value fold(std::string_view name, const Rows &rows, const Value *seed, const Function &f,
+             Commutes commutes) {
+    const ir::Fold op{nullptr, nullptr, nullptr, commutes == Commutes::Yes};
+    return accumulate(name, combining(name, op, rows, seed, f), rows.axis);
   }
 
-  Value scan(std::string_view name, Direction direction, ScanForm form, const Value &elements,
-             const Value *seed, const Function &f, const Value *offsets = nullptr) {
-    return accumulate(
-        combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, form}, elements, seed, f, offsets));
+  Value scan(std::string_view name, Direction direction, ScanForm form, const Rows &rows, const Value *seed,
+             const Function &f) {
+    const ir::Scan op{nullptr, nullptr, nullptr, direction, form};
+    return accumulate(name, combining(name, op, rows, seed, f), rows.axis);
   }
 
   /// The exclusive scan, and the total.
-  std::pair<Value, Value> scan_with_total(std::string_view name, Direction direction, const Value &elements,
-                                          const Value &seed, const Function &f,
-                                          const Value *offsets = nullptr) {
-    ir::Scan op = combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, ScanForm::Total}, elements,
-                            &seed, f, offsets);
-    const Value total = accumulate(op);
+  std::pair<Value, Value> scan_with_total(std::string_view name, Direction direction, const Rows &rows,
+                                          const Value &seed, const Function &f) {
+    ir::Scan op =
+        combining(name, ir::Scan{nullptr, nullptr, nullptr, direction, ScanForm::Total}, rows, &seed, f);
+    const Value total = accumulate(name, op, rows.axis);
     op.form = ScanForm::Exclusive;
-    return {accumulate(op), total};
+    return {accumulate(name, op, rows.axis), total};
   }
 
   /// Gives `name` to `ref`. Returns false if it had that name already.

@@ -3,7 +3,10 @@
 
 #include "ir/host_array.h"
 #include "ir/op_table.h"
+#include "ir/operations/array_literals.h"
+#include "ir/operations/builder_state.h"
 #include "ir/primitive.h"
+#include "ir/tuples.h"
 
 #include <fmt/core.h>
 
@@ -12,22 +15,31 @@ namespace {
 
 using Arguments = std::span<const Value>;
 
-const Value &array_for(const Call &call, Op op) {
+/// The rows that a reduction by `op` works on. Tuples add and multiply leaf by leaf.
+Value rows_for(const Call &call, Op op) {
   const Value &array = call.array(0);
-  if (!accepts(info(op).domain, array.type()))
-    call.refuse(fmt::format("works on {}, not on {}", describe(info(op).domain), array.type().str()));
-  return array;
+  const Domain domain = info(op).domain;
+  const bool is_accepted =
+      op == Op::Add || op == Op::Mul
+          ? llvm::all_of(array.type().leaves(), [&](Primitive leaf) { return accepts(domain, leaf); })
+          : accepts(domain, array.type());
+  if (!is_accepted)
+    call.refuse(fmt::format("works on {}, not on {}", describe(domain), array.type().str()));
+  return call.with_axis_last(array, 1);
 }
 
 template <Op Operation, int Seed> Values reduce(const Call &call) {
-  const Value &array = array_for(call, Operation);
+  const Value rows = rows_for(call, Operation);
   Builder &builder = call.builder;
-  return {builder.fold(array, builder.cast(array.type().primitive(), call.int64(Seed)),
-                       function_of(builder, Operation))};
+  Values leaves;
+  for (const Primitive leaf : rows.type().leaves())
+    leaves.push_back(builder.cast(leaf, call.int64(Seed)));
+  Ref seed = join_leaves(call.state.module(), rows.type(), call.state.scalars(call.name, leaves));
+  return {builder.fold(rows, call.state.wrap(seed), function_of(builder, Operation))};
 }
 
 template <Op Operation> Values extreme(const Call &call) {
-  return {call.builder.fold1(array_for(call, Operation), function_of(call.builder, Operation))};
+  return {call.builder.fold1(rows_for(call, Operation), function_of(call.builder, Operation))};
 }
 
 Value field_of_each(Builder &builder, const Value &array, int field) {
@@ -41,7 +53,7 @@ Value zipped(Builder &builder, const Values &arrays) {
 /// The first of equals wins, and NaN beats any number.
 template <Op Better> Values position_of_extreme(const Call &call) {
   Builder &builder = call.builder;
-  const Value &array = array_for(call, Better);
+  const Value array = rows_for(call, Better);
   const Value positions = builder.generate(call.shape_of(array), [](Arguments i) { return i.back(); });
   const Value best = builder.fold1(zipped(builder, {array, positions}), [&](Arguments x) {
     const Value earlier = builder.field(x[0], 0);
@@ -174,7 +186,7 @@ struct Accumulation {
 
 Accumulation accumulation_of(const Call &call, const Value &values) {
   detail::BuilderState &state = call.state;
-  const Fold fold = state.combining(call.name, Fold{}, values, nullptr, call.functions[0], nullptr);
+  const Fold fold = state.combining(call.name, Fold{}, {values}, nullptr, call.functions[0]);
   if (fold.body->type != values.type())
     call.refuse(fmt::format("the operator returns {}, but the values are {}", fold.body->type.str(),
                             values.type().str()));
@@ -221,20 +233,21 @@ Values reduce_by_key(const Call &call) {
 
 llvm::ArrayRef<NamedOperation> derived_operations() {
   static constexpr NamedOperation rows[] = {
-      {"sum", "a", "array", reduce<Op::Add, 0>},
-      {"product", "a", "array", reduce<Op::Mul, 1>},
-      {"all", "a", "array", reduce<Op::And, 1>},
-      {"any", "a", "array", reduce<Op::Or, 0>},
-      {"minimum", "a", "array", extreme<Op::Min>},
-      {"maximum", "a", "array", extreme<Op::Max>},
-      {"argmin", "a", "array", position_of_extreme<Op::Lt>},
-      {"argmax", "a", "array", position_of_extreme<Op::Gt>},
+      {"sum", "ax", "array, axis", reduce<Op::Add, 0>},
+      {"product", "ax", "array, axis", reduce<Op::Mul, 1>},
+      {"all", "ax", "array, axis", reduce<Op::And, 1>},
+      {"any", "ax", "array, axis", reduce<Op::Or, 0>},
+      {"minimum", "ax", "array, axis", extreme<Op::Min>},
+      {"maximum", "ax", "array, axis", extreme<Op::Max>},
+      {"argmin", "ax", "array, axis", position_of_extreme<Op::Lt>},
+      {"argmax", "ax", "array, axis", position_of_extreme<Op::Gt>},
       {"zip", "*", "a, b, ...", zip},
       {"unzip", "a", "array", unzip},
       {"iota", "i", "n", iota},
       {"fill", "la", "[extents], value", fill},
-      {"scatter", "aaa", "defaults, indices, values", scatter<false>},
-      {"scatter_unique", "aaa", "defaults, indices, values", scatter<true>},
+      {"literal", "v", "[items]", array_literal},
+      {"scatter", "aae", "defaults, indices, values", scatter<false>},
+      {"scatter_unique", "aae", "defaults, indices, values", scatter<true>},
       {"histogram", "ai", "indices, bins", histogram},
       {"filter", "af", "array, x => keep", filter},
       {"partition", "af", "array, x => passes", partition},

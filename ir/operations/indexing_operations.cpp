@@ -1,7 +1,9 @@
 // The derived operations that only rearrange. Each is a `generate` that indexes its operand.
 #include "ir/operations/named_operations.h"
 
-#include "ir/typing.h"
+#include "ir/operations/broadcast.h"
+#include "ir/operations/builder_state.h"
+#include "ir/operations/indices.h"
 
 #include <fmt/core.h>
 
@@ -19,9 +21,7 @@ constexpr std::int64_t max_window = 1024;
 
 /// The optional axis at `position`.
 std::size_t axis_of(const Call &call, std::size_t position, int rank, int otherwise = -1) {
-  return checked_axis(
-      call.name,
-      position < call.operands.size() ? call.constant(call.operands[position], "the axis") : otherwise, rank);
+  return checked_axis(call.name, call.axis(position, otherwise), rank);
 }
 
 /// An array of this shape, whose elements are those of `array` at the indices as `move` changes them.
@@ -36,15 +36,10 @@ Values rearranged(const Call &call, const Value &array, const Values &shape, con
 
 /// `array` at an index that is one value.
 Value element_at(const Call &call, const Value &array, const Value &index) {
-  const Type wanted = index_type(array.rank());
-  if (index.type() != wanted)
-    call.refuse(fmt::format("an index into an array of rank {} is {}, but got {}", array.rank(), wanted.str(),
-                            index.type().str()));
-  Values indices;
-  indices.reserve(array.rank());
-  for (int axis = 0; axis < array.rank(); ++axis)
-    indices.push_back(array.rank() == 1 ? index : call.builder.field(index, axis));
-  return call.builder.index(array, indices);
+  if (components_of(call, index.type(), array) != array.rank())
+    call.refuse(fmt::format("an index into an array of rank {0} is a tuple of {0} integers, but got {1}",
+                            array.rank(), index.type().str()));
+  return call.builder.index(array, split_index(call, index));
 }
 
 auto at(Values &values, std::size_t position) {
@@ -65,7 +60,7 @@ Values slice(const Call &call) {
   Values shape = call.shape_of(array);
   shape[axis] = call.operands[2];
   return rearranged(call, array, shape, [&](Values &indices) {
-    indices[axis] = call.apply(Op::Add, indices[axis], call.operands[1]);
+    indices[axis] = call.apply(Op::Add, indices[axis], as_index(call.builder, call.name, call.operands[1]));
   });
 }
 
@@ -74,8 +69,9 @@ Values pick(const Call &call) {
   const std::size_t axis = axis_of(call, 2, array.rank());
   Values shape = call.shape_of(array);
   shape.erase(at(shape, axis));
-  return rearranged(call, array, shape,
-                    [&](Values &indices) { indices.insert(at(indices, axis), call.operands[1]); });
+  return rearranged(call, array, shape, [&](Values &indices) {
+    indices.insert(at(indices, axis), as_index(call.builder, call.name, call.operands[1]));
+  });
 }
 
 Values reverse(const Call &call) {
@@ -100,14 +96,7 @@ Values transpose(const Call &call) {
   }
   if (!std::ranges::is_permutation(order, each))
     call.refuse(fmt::format("the order must name each of the {} axes once", array.rank()));
-  Values shape;
-  for (const std::size_t axis : order)
-    shape.push_back(call.shape_of(array)[axis]);
-  return rearranged(call, array, shape, [&](Values &indices) {
-    const Values own = indices;
-    for (std::size_t i = 0; i < order.size(); ++i)
-      indices[order[i]] = own[i];
-  });
+  return {call.state.wrap(transposed(call.state.module(), call.state.array(call.name, array), order))};
 }
 
 Values concatenate(const Call &call) {
@@ -134,8 +123,14 @@ Values concatenate(const Call &call) {
 }
 
 Values gather(const Call &call) {
-  return {
-      call.builder.map({call.operands[1]}, [&](Indices x) { return element_at(call, call.array(0), x[0]); })};
+  Builder &builder = call.builder;
+  const Value &array = call.array(0);
+  const Value &indices = call.operands[1];
+  if (components_of(call, indices.type(), array) == array.rank())
+    return {builder.map({indices}, [&](Indices x) { return element_at(call, array, x[0]); })};
+  return {builder.generate(shape_of_parts(call, array, indices), [&](Indices own) {
+    return builder.index(array, index_of_part(call, indices, own));
+  })};
 }
 
 Values backpermute(const Call &call) {
@@ -210,11 +205,12 @@ llvm::ArrayRef<NamedOperation> indexing_operations() {
   constexpr std::string_view windowed = "array, [radii], (each element of the window) => ...";
   static constexpr NamedOperation rows[] = {
       {"replicate", "aix", "array, count, axis", replicate},
+      {"broadcast", "al", "array, [extents]", broadcast},
       {"slice", "aiix", "array, start, count, axis", slice},
       {"pick", "aix", "array, index, axis", pick},
       {"reverse", "ax", "array, axis", reverse},
       {"transpose", "aL", "array, [axes]", transpose},
-      {"concatenate", "aax", "a, b, axis", concatenate},
+      {"concatenate", "aex", "a, b, axis", concatenate},
       {"gather", "aa", "array, indices", gather},
       {"backpermute", "alf", "array, [extents], (i, j) => index", backpermute},
       {"stencil_clamp", "alf", windowed, stencil<Edge::Clamp>},

@@ -1,6 +1,8 @@
 #include "ir/operations/named_operations.h"
 
 #include "ir/operations/builder_state.h"
+#include "ir/operations/indices.h"
+#include "ir/operations/lent_name.h"
 #include "support/text.h"
 
 namespace gridfold {
@@ -9,19 +11,21 @@ namespace {
 
 template <bool Seeded> Values fold_segments(const Call &call) {
   const Values &operands = call.operands;
-  return {call.state.fold(call.name, operands[0], Seeded ? &operands[2] : nullptr, call.functions[0],
-                          Commutes::Unknown, &operands[1])};
+  const Value offsets = as_offsets(call, operands[1]);
+  return {call.state.fold(call.name, {operands[0], call.axis(Seeded ? 3 : 2), &offsets},
+                          Seeded ? &operands[2] : nullptr, call.functions[0], Commutes::Unknown)};
 }
 
-template <Direction Way, ScanForm Form> Values scan_segments(const Call &call) {
+template <Direction Way, ScanForm Form, bool Seeded = true> Values scan_segments(const Call &call) {
   const Values &operands = call.operands;
+  const Value offsets = as_offsets(call, operands[1]);
+  const detail::BuilderState::Rows rows{operands[0], call.axis(Seeded ? 3 : 2), &offsets};
   if (Form == ScanForm::Total) {
     const auto [prefixes, totals] =
-        call.state.scan_with_total(call.name, Way, operands[0], operands[2], call.functions[0], &operands[1]);
+        call.state.scan_with_total(call.name, Way, rows, operands[2], call.functions[0]);
     return {prefixes, totals};
   }
-  return {call.state.scan(call.name, Way, Form, operands[0], operands.size() > 2 ? &operands[2] : nullptr,
-                          call.functions[0], &operands[1])};
+  return {call.state.scan(call.name, Way, Form, rows, Seeded ? &operands[2] : nullptr, call.functions[0])};
 }
 
 Values reshape(const Call &call) {
@@ -33,12 +37,24 @@ template <bool IsUnique> Values permute(const Call &call) {
   detail::BuilderState &state = call.state;
   const auto array = [&](std::size_t i) { return state.array(call.name, call.operands[i]); };
   const Type &type = call.operands[0].type();
-  return {state.make(Permute{array(0), array(1), array(2),
+  const Value indices = indices_for_update(call, call.operands[0], call.operands[1], call.operands[2]);
+  return {state.make(Permute{array(0), state.array(call.name, indices), array(2),
                              state.trace(call.name, {type, type}, call.functions[0]), IsUnique})};
 }
 
 Values count(const Call &call) {
-  return {call.state.make(Count{call.state.array(call.name, call.operands[0])})};
+  Builder &builder = call.builder;
+  const Value &flags = call.array(0);
+  if (flags.type() != Primitive::Bool)
+    call.refuse(fmt::format("works on bool, not on {}", flags.type().str()));
+  const Value rows = call.with_axis_last(flags, 1);
+  if (flags.rank() == 1)
+    return {call.state.make(Count{call.state.array(call.name, rows)})};
+  // The core counts only vectors, for the lengths of filters.
+  const LentName lent(call.state.module(), call.name);
+  return builder.call("sum", {builder.map({rows}, [&](std::span<const Value> x) {
+                        return builder.cast(Primitive::I64, x[0]);
+                      })});
 }
 
 Values compact(const Call &call) {
@@ -65,7 +81,7 @@ bool deal_operands(const NamedOperation &operation, const Values &operands, Call
   const std::string_view roles = operation.roles;
   const auto functions = static_cast<std::size_t>(llvm::count_if(roles, NamedOperation::is_function));
   const std::size_t places = roles.size() - functions;
-  const std::size_t list = roles.find_first_of("lL");
+  const std::size_t list = roles.find_first_of("lLv");
   call.operands = operands;
   if (call.functions.size() != functions)
     return false;
@@ -87,26 +103,26 @@ bool deal_operands(const NamedOperation &operation, const Values &operands, Call
 llvm::ArrayRef<NamedOperation> core_operations() {
   using enum Direction;
   using enum ScanForm;
-  constexpr std::string_view seeded = "array, offsets, seed, (a, b) => ...";
-  constexpr std::string_view seedless = "array, offsets, (a, b) => ...";
+  constexpr std::string_view seeded = "array, offsets, seed, (a, b) => ..., axis";
+  constexpr std::string_view seedless = "array, offsets, (a, b) => ..., axis";
   constexpr std::string_view updating = "defaults, indices, values, (new, old) => ...";
   static constexpr NamedOperation rows[] = {
       {"reshape", "al", "array, [extents]", reshape},
-      {"fold_seg", "aaec", seeded, fold_segments<true>},
-      {"fold1_seg", "aac", seedless, fold_segments<false>},
-      {"scanl_seg", "aaec", seeded, scan_segments<Left, Full>},
-      {"scanr_seg", "aaec", seeded, scan_segments<Right, Full>},
-      {"prescanl_seg", "aaec", seeded, scan_segments<Left, Exclusive>},
-      {"prescanr_seg", "aaec", seeded, scan_segments<Right, Exclusive>},
-      {"postscanl_seg", "aaec", seeded, scan_segments<Left, Inclusive>},
-      {"postscanr_seg", "aaec", seeded, scan_segments<Right, Inclusive>},
-      {"scanl1_seg", "aac", seedless, scan_segments<Left, Inclusive>},
-      {"scanr1_seg", "aac", seedless, scan_segments<Right, Inclusive>},
-      {"scanl_total_seg", "aaec", seeded, scan_segments<Left, Total>},
-      {"scanr_total_seg", "aaec", seeded, scan_segments<Right, Total>},
-      {"permute", "aaac", updating, permute<false>},
-      {"permute_unique", "aaac", updating, permute<true>},
-      {"count", "a", "flags", count},
+      {"fold_seg", "aaecx", seeded, fold_segments<true>},
+      {"fold1_seg", "aacx", seedless, fold_segments<false>},
+      {"scanl_seg", "aaecx", seeded, scan_segments<Left, Full>},
+      {"scanr_seg", "aaecx", seeded, scan_segments<Right, Full>},
+      {"prescanl_seg", "aaecx", seeded, scan_segments<Left, Exclusive>},
+      {"prescanr_seg", "aaecx", seeded, scan_segments<Right, Exclusive>},
+      {"postscanl_seg", "aaecx", seeded, scan_segments<Left, Inclusive>},
+      {"postscanr_seg", "aaecx", seeded, scan_segments<Right, Inclusive>},
+      {"scanl1_seg", "aacx", seedless, scan_segments<Left, Inclusive, false>},
+      {"scanr1_seg", "aacx", seedless, scan_segments<Right, Inclusive, false>},
+      {"scanl_total_seg", "aaecx", seeded, scan_segments<Left, Total>},
+      {"scanr_total_seg", "aaecx", seeded, scan_segments<Right, Total>},
+      {"permute", "aaec", updating, permute<false>},
+      {"permute_unique", "aaec", updating, permute<true>},
+      {"count", "ax", "flags, axis", count},
       {"compact", "aa", "array, flags", compact},
       {"compute", "a", "array", barrier},
   };
@@ -148,10 +164,12 @@ std::int64_t Call::constant(const Value &value, std::string_view role) const {
   return as_int64(number->type, number->bits);
 }
 
-std::size_t checked_axis(std::string_view operation, std::int64_t axis, int rank) {
-  if (axis < -rank || axis >= rank)
-    fail(ErrorKind::InvalidProgram, "{}: an array of rank {} has no axis {}", operation, rank, axis);
-  return static_cast<std::size_t>(axis < 0 ? axis + rank : axis);
+std::int64_t Call::axis(std::size_t position, std::int64_t otherwise) const {
+  return position < operands.size() ? constant(operands[position], "the axis") : otherwise;
+}
+
+Value Call::with_axis_last(const Value &array, std::size_t position) const {
+  return state.wrap(ir::with_axis_last(state.module(), name, state.array(name, array), axis(position)));
 }
 
 void Call::refuse(std::string_view complaint) const {
@@ -173,9 +191,8 @@ std::vector<Value> Builder::call(std::string_view operation, const std::vector<V
       !llvm::all_of(functions, [](const Function &f) { return f != nullptr; }))
     use.refuse(fmt::format("got {} and {}; write {}({})", count_of(operands.size(), "operand"),
                            count_of(functions.size(), "function"), operation, found->usage));
-  std::string_view &origin = state_->module().origin;
-  const bool keeps = !origin.empty() || ir::find_in(ir::core_operations(), operation);
-  const llvm::SaveAndRestore<std::string_view> lent(origin, keeps ? origin : found->name);
+  const bool is_core = ir::find_in(ir::core_operations(), operation) != nullptr;
+  const ir::LentName lent(state_->module(), is_core ? std::string_view() : found->name);
   return found->build(use);
 }
 

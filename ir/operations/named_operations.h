@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ir/node.h"
+#include "ir/operations/axes.h"
 
 #include <gridfold/ir/builder.h>
 
@@ -32,6 +33,10 @@ struct Call {
   const Value &array(std::size_t position, int least = 1, int most = max_rank) const;
   /// A whole number that must be written out.
   std::int64_t constant(const Value &value, std::string_view role) const;
+  /// The optional axis at `position`, as it was written.
+  std::int64_t axis(std::size_t position, std::int64_t otherwise = -1) const;
+  /// `array`, with that axis moved to the end.
+  Value with_axis_last(const Value &array, std::size_t position) const;
   [[noreturn]] void refuse(std::string_view complaint) const;
 };
 
@@ -41,6 +46,7 @@ struct NamedOperation {
   ///   a  any value                  e  a value of the first one's element type     i  an `i64`
   ///   l  a list of `i64`            L  the same, and optional                      x  an optional axis
   ///   f  a function                 c  one that gives that element type            n  one that gives `i64`
+  ///   v  a list of values that are alike
   /// "*" is two or more values.
   std::string_view roles;
   std::string_view usage;
@@ -57,9 +63,6 @@ const NamedOperation *find_operation(std::string_view name);
 llvm::ArrayRef<NamedOperation> core_operations();
 llvm::ArrayRef<NamedOperation> indexing_operations();
 llvm::ArrayRef<NamedOperation> derived_operations();
-
-/// An axis counts from 0, or back from -1.
-std::size_t checked_axis(std::string_view operation, std::int64_t axis, int rank);
 
 /// A scalar operation as a function.
 Function function_of(Builder &builder, Op op);

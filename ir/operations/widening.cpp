@@ -5,19 +5,8 @@
 #include "ir/tuples.h"
 #include "ir/walk.h"
 
-#include <llvm/ADT/DenseMap.h>
-
 namespace gridfold::ir {
 namespace {
-
-/// As the passes will leave it.
-Ref simplified_body(Module &module, Ref body) {
-  llvm::DenseMap<Ref, Ref> images;
-  const auto image = [&](Ref node) { return node->is_array ? node : images.lookup(node); };
-  for (Ref node : scalar_nodes(body))
-    images[node] = simplified(module, canonical(replace_operands(node->kind, image)), false);
-  return images.lookup(body);
-}
 
 class Widener {
 public:
@@ -26,7 +15,7 @@ public:
         plain_(narrow_.leaves().size()) {
     if (llvm::none_of(narrow_.leaves(), is_float))
       return;
-    Ref simple = simplified_body(module, body_);
+    Ref simple = simplified_scalar(module, body_);
     for (std::size_t leaf = 0; leaf < plain_.size(); ++leaf) {
       const Primitive type = narrow_.leaves()[leaf];
       const std::optional<Op> own = own_operation(simple, leaf);

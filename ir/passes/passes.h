@@ -34,4 +34,7 @@ Program shorten_chains(const Program &program);
 Ref simplified(Module &module, Kind kind, bool fast_math);
 Kind canonical(Kind kind);
 
+/// A whole expression, as those rules will leave it.
+Ref simplified_scalar(Module &module, Ref scalar);
+
 } // namespace gridfold::ir

@@ -2,7 +2,10 @@
 
 #include "ir/arithmetic.h"
 #include "ir/op_table.h"
+#include "ir/walk.h"
 #include "support/overloaded.h"
+
+#include <llvm/ADT/DenseMap.h>
 
 #include <array>
 #include <bit>
@@ -145,6 +148,14 @@ Ref simplified(Module &module, Kind kind, bool fast_math) {
                            },
                            kind);
   return simpler ? simpler : module.make(std::move(kind));
+}
+
+Ref simplified_scalar(Module &module, Ref scalar) {
+  llvm::DenseMap<Ref, Ref> images;
+  const auto image = [&](Ref node) { return node->is_array ? node : images.lookup(node); };
+  for (Ref node : scalar_nodes(scalar))
+    images[node] = simplified(module, canonical(replace_operands(node->kind, image)), false);
+  return images.lookup(scalar);
 }
 
 Program simplify(const Program &program) {

@@ -7,6 +7,8 @@
 #include "support/error.h"
 #include "support/text.h"
 
+#include <utility>
+
 namespace gridfold::ir {
 namespace {
 
@@ -18,9 +20,18 @@ void require_arguments(const Syntax &call, std::size_t count, std::string_view f
          count_of(count, "argument"), call.parts.size(), form);
 }
 
-/// The arguments of a fold or a scan.
-void require_combining(const Syntax &call, bool seeded) {
-  require_arguments(call, seeded ? 3 : 2, seeded ? "array, seed, (a, b) => ..." : "array, (a, b) => ...");
+/// The last of the `most` is optional.
+void require_all_but_last(const Syntax &call, std::size_t most, std::string_view form) {
+  if (call.parts.size() != most && call.parts.size() + 1 != most)
+    fail(ErrorKind::InvalidProgram, "{0}: takes {1} or {2} arguments, but got {3}; write {0}({4})", call.text,
+         most - 1, most, call.parts.size(), form);
+}
+
+/// Checks the arguments of a fold or a scan, and gives the position of its operator.
+std::size_t operator_position(const Syntax &call, bool seeded) {
+  require_all_but_last(call, seeded ? 4 : 3,
+                       seeded ? "array, seed, (a, b) => ..., axis" : "array, (a, b) => ..., axis");
+  return seeded ? 2 : 1;
 }
 
 void require_lambda(const Source &source, const Syntax &node) {
@@ -35,14 +46,15 @@ bool is_declared_commutative(const Syntax &node) {
 } // namespace
 
 template <class Method> Elaborator::Values Elaborator::scan(const Syntax &node, Method method) {
-  constexpr bool seeded = std::is_invocable_v<Method, Builder, Value, Value, Function>;
-  require_combining(node, seeded);
-  const Value array = value(*node.parts[0]);
-  const Function f = function(*node.parts.back(), array.type());
+  constexpr bool seeded = std::is_invocable_v<Method, Builder, Value, Value, Function, int>;
+  const std::size_t position = operator_position(node, seeded);
+  const std::vector<Value> operands = array_and_element(*node.parts[0], seeded ? node.parts[1] : nullptr);
+  const Function f = function(*node.parts[position], operands[0].type());
+  const int axis = written_axis(node, position + 1);
   if constexpr (!seeded) {
-    return {(builder_.*method)(array, f)};
+    return {(builder_.*method)(operands[0], f, axis)};
   } else {
-    const auto result = (builder_.*method)(array, value(*node.parts[1], array.type()), f);
+    const auto result = (builder_.*method)(operands[0], operands[1], f, axis);
     if constexpr (std::is_same_v<decltype(result), const Value>)
       return {result};
     else
@@ -85,6 +97,11 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
       return handler(*this, node);
   if (node.text == "loop")
     return {loop(node, hint)};
+  if (node.text == "literal") {
+    if (node.parts.size() != 1 || node.parts[0]->kind != Form::List)
+      fail(ErrorKind::InvalidProgram, "literal: the items go in brackets, as in literal([1, 2, 3])");
+    return values(*node.parts[0], hint);
+  }
   if (node.text == "cond")
     return {cond(node, hint)};
   if (const NamedOperation *operation = find_operation(node.text))
@@ -98,9 +115,30 @@ Elaborator::Values Elaborator::call(const Syntax &node, const Hint &hint) {
 Value Elaborator::cast(const Syntax &node, Primitive to, bool bitwise) {
   require_arguments(node, 1, "x");
   const Syntax &operand = *node.parts[0];
+  if (operand.kind != Form::List)
+    return cast_scalar(operand, to, bitwise);
+  std::vector<Value> all;
+  for (const Syntax *element : elements_of(operand))
+    all.push_back(source_.at(element->text, [&] { return cast_scalar(*element, to, bitwise); }));
+  std::span<const Value> elements = all;
+  return assemble_literal(operand, elements);
+}
+
+Value Elaborator::cast_scalar(const Syntax &operand, Primitive to, bool bitwise) {
   if (operand.kind == Form::Integer || operand.kind == Form::Float)
     return bitwise ? bitcast_literal(builder_, operand, to) : cast_literal(builder_, operand, to);
   return bitwise ? builder_.bitcast(to, value(operand)) : builder_.cast(to, value(operand));
+}
+
+/// A fold's or a scan's, which is optional.
+int Elaborator::written_axis(const Syntax &node, std::size_t position) {
+  if (position == node.parts.size())
+    return -1;
+  const Value axis = value(*node.parts[position], Primitive::I64);
+  const std::int64_t number = Call{builder_, *builder_.state_, node.text, {axis}, {}, {}}.axis(0);
+  if (!std::in_range<int>(number))
+    fail(ErrorKind::InvalidProgram, "{}: no array has an axis {}", node.text, number);
+  return static_cast<int>(number);
 }
 
 Value Elaborator::extent(const Syntax &node) {
@@ -128,12 +166,14 @@ Value Elaborator::map(const Syntax &node) {
 }
 
 Value Elaborator::fold(const Syntax &node, bool seeded) {
-  require_combining(node, seeded);
-  const Value array = value(*node.parts[0]);
-  const Function f = function(*node.parts.back(), array.type());
-  const Commutes commutes = is_declared_commutative(*node.parts.back()) ? Commutes::Yes : Commutes::Unknown;
-  return seeded ? builder_.fold(array, value(*node.parts[1], array.type()), f, commutes)
-                : builder_.fold1(array, f, commutes);
+  const std::size_t position = operator_position(node, seeded);
+  const std::vector<Value> operands = array_and_element(*node.parts[0], seeded ? node.parts[1] : nullptr);
+  const Function f = function(*node.parts[position], operands[0].type());
+  const Commutes commutes =
+      is_declared_commutative(*node.parts[position]) ? Commutes::Yes : Commutes::Unknown;
+  const int axis = written_axis(node, position + 1);
+  return seeded ? builder_.fold(operands[0], operands[1], f, commutes, axis)
+                : builder_.fold1(operands[0], f, commutes, axis);
 }
 
 Function Elaborator::function(const Syntax &node, const Hint &result) {
@@ -183,15 +223,25 @@ Elaborator::Values Elaborator::apply_lambda(const Syntax &node, std::span<const 
 
 Elaborator::Values Elaborator::named_operation(const Syntax &node, const NamedOperation &operation) {
   const std::string_view roles = operation.roles;
-  if (roles != "*" && (!operation.last_is_optional() || node.parts.size() + 1 != roles.size()))
+  if (operation.last_is_optional())
+    require_all_but_last(node, roles.size(), operation.usage);
+  else if (roles != "*")
     require_arguments(node, roles.size(), operation.usage);
+  const std::size_t element = roles.find('e');
+  const std::vector<Value> alike = element == std::string_view::npos
+                                       ? std::vector<Value>()
+                                       : array_and_element(*node.parts[0], node.parts[element]);
   std::vector<Value> operands;
   std::vector<Function> functions;
   for (std::size_t i = 0; i < node.parts.size(); ++i) {
+    if (!alike.empty() && (i == 0 || i == element)) {
+      operands.push_back(alike[i == 0 ? 0 : 1]);
+      continue;
+    }
     const Syntax &part = *node.parts[i];
     const char role = roles == "*" ? 'a' : roles[i];
     Hint hint;
-    if ((role == 'e' || role == 'c') && !operands.empty())
+    if (role == 'c')
       hint = operands[0].type();
     else if (role != 'a' && role != 'f')
       hint = Primitive::I64;

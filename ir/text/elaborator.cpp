@@ -1,5 +1,6 @@
 #include "ir/text/elaborator.h"
 
+#include "ir/operations/array_literals.h"
 #include "ir/operations/builder_state.h"
 #include "ir/primitive.h"
 #include "ir/reserved.h"
@@ -12,6 +13,7 @@
 #include <llvm/Support/SaveAndRestore.h>
 
 #include <limits>
+#include <utility>
 
 namespace gridfold::ir {
 namespace {
@@ -26,7 +28,7 @@ std::optional<Type> field_hint(const std::optional<Type> &tuple, std::size_t wid
 
 /// The operands that share one type.
 llvm::ArrayRef<const Syntax *> alike_operands(const Syntax &node) {
-  return llvm::ArrayRef<const Syntax *>(node.parts).drop_front(node.op->op == Op::Select ? 1 : 0);
+  return llvm::ArrayRef<const Syntax *>(node.parts).drop_front(node.op && node.op->op == Op::Select ? 1 : 0);
 }
 
 } // namespace
@@ -119,7 +121,7 @@ void Elaborator::unbind(std::size_t count) {
 void Elaborator::measure_freedom() {
   for (const Syntax &node : tree_.nodes) {
     Freedom result = Freedom::None;
-    if (node.kind == Form::Integer)
+    if (node.kind == Form::Integer || node.kind == Form::List)
       result = Freedom::AnyNumber;
     else if (node.kind == Form::Float ||
              (is_special_float(node.text) &&
@@ -127,9 +129,11 @@ void Elaborator::measure_freedom() {
       result = Freedom::AnyFloat;
     else if (node.kind == Form::Let)
       result = freedom(*node.parts.back());
+    else if (node.kind == Form::Index && node.parts[0]->kind == Form::List)
+      result = freedom(*node.parts[0]);
     else if (is_application(node) && !node.op->has(OpInfo::Predicate))
       result = node.op->domain == Domain::Float ? Freedom::AnyFloat : Freedom::AnyNumber;
-    if (is_application(node))
+    if (is_application(node) || node.kind == Form::List)
       for (const Syntax *operand : alike_operands(node))
         result = std::min(result, freedom(*operand));
     if (node.kind == Form::Tuple)
@@ -188,14 +192,12 @@ Elaborator::Values Elaborator::values_unlocated(const Syntax &node, const Hint &
   case Form::Tuple: return {tuple(node, hint)};
   case Form::Field: return {field(node)};
   case Form::Index: {
-    const Value array = value(*node.parts[0]);
+    const Value array = value(*node.parts[0], node.parts[0]->kind == Form::List ? hint : std::nullopt);
     return {builder_.index(
         array, each_value(llvm::ArrayRef<const Syntax *>(node.parts).drop_front(), Primitive::I64))};
   }
   case Form::Let: return let(node, hint, &Elaborator::values);
-  case Form::List:
-    fail(ErrorKind::InvalidProgram,
-         "there are no array literals; brackets are for extents, axes, radii and the values of a while");
+  case Form::List: return {array_literal(node, hint)};
   case Form::Lambda:
     fail(ErrorKind::InvalidProgram, "a function can only be an argument of an array operation or a loop");
   }
@@ -304,6 +306,44 @@ Value Elaborator::field(const Syntax &node) {
       (whole.size() > 1 && number >= std::ssize(whole)))
     fail(ErrorKind::InvalidProgram, "there is no field {}", node.text);
   return whole.size() > 1 ? whole[number] : builder_.field(whole[0], number);
+}
+
+std::vector<const Syntax *> Elaborator::elements_of(const Syntax &list) {
+  std::vector<const Syntax *> elements;
+  for (const Syntax *item : list.parts) {
+    if (item->kind == Form::List)
+      llvm::append_range(elements, elements_of(*item));
+    else
+      elements.push_back(item);
+    check_literal_size(elements.size());
+  }
+  return elements;
+}
+
+Value Elaborator::array_literal(const Syntax &list, const Hint &hint) {
+  const std::vector<const Syntax *> nodes = elements_of(list);
+  const std::vector<Value> all = nodes.empty() ? std::vector<Value>() : alike_values(nodes, hint);
+  std::span<const Value> elements = all;
+  return assemble_literal(list, elements);
+}
+
+Value Elaborator::assemble_literal(const Syntax &list, std::span<const Value> &elements) {
+  std::vector<Value> items;
+  items.reserve(list.parts.size());
+  for (const Syntax *item : list.parts)
+    items.push_back(item->kind == Form::List ? assemble_literal(*item, elements)
+                                             : std::exchange(elements, elements.subspan(1)).front());
+  return at(list.text, [&] { return builder_.call("literal", items)[0]; });
+}
+
+/// Only a literal takes its type from the element. Any other array has its own.
+std::vector<Value> Elaborator::array_and_element(const Syntax &array, const Syntax *element) {
+  if (element && array.kind == Form::List)
+    return alike_values({&array, element}, std::nullopt);
+  std::vector<Value> both{value(array)};
+  if (element)
+    both.push_back(value(*element, both[0].type()));
+  return both;
 }
 
 Elaborator::Values Elaborator::let(const Syntax &node, const Hint &hint, Reader read_body) {

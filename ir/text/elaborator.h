@@ -58,11 +58,20 @@ private:
   Value apply_chain(const Syntax &node, Hint hint);
   Value tuple(const Syntax &node, const Hint &hint);
   Value field(const Syntax &node);
+  /// The scalars of nested lists, in order.
+  static std::vector<const Syntax *> elements_of(const Syntax &list);
+  Value array_literal(const Syntax &list, const Hint &hint);
+  /// Makes the literal from the values of `elements_of`, which it takes from the front.
+  Value assemble_literal(const Syntax &list, std::span<const Value> &elements);
+  /// An array, and if there is one, a value of its element type.
+  std::vector<Value> array_and_element(const Syntax &array, const Syntax *element);
   Values let(const Syntax &node, const Hint &hint, Reader read_body);
 
   // Built-in functions and array operations, in calls.cpp.
   Values call(const Syntax &node, const Hint &hint);
   Value cast(const Syntax &node, Primitive to, bool bitwise);
+  Value cast_scalar(const Syntax &operand, Primitive to, bool bitwise);
+  int written_axis(const Syntax &node, std::size_t position);
   Value extent(const Syntax &node);
   Value generate(const Syntax &node);
   Value map(const Syntax &node);

@@ -19,7 +19,7 @@ struct Syntax {
     Operator, ///< `op` applied to the parts.
     Call,     ///< The name, called with the parts.
     Tuple,    ///< Also a pattern, whose parts are names and tuples.
-    List,     ///< Extents, or several values.
+    List,     ///< Extents, several values, or an array literal.
     Field,    ///< The text is the field's number.
     Index,    ///< An array, then its indices.
     Let,      ///< Pairs of a pattern and its value, then the body.

@@ -1,6 +1,7 @@
 #include "tests/support/catch.h"
 
 #include <gridfold/c_api.h>
+#include <gridfold/ir/parse.h>
 
 #include <array>
 #include <cstring>
@@ -106,6 +107,19 @@ TEST_CASE("each scan of the C API is the one that it names") {
     CHECK(with.text_with_output(total == GF_NO_VALUE ? result : total)
               .find(std::string("y = ") + names[i] + "(xs") != std::string::npos);
   }
+}
+
+TEST_CASE_METHOD(WithInput, "the C API folds and scans along an axis of a literal") {
+  std::array<gf_value, 2> items{n, n};
+  gf_value array = GF_NO_VALUE;
+  OK(gf_build_call(b, "literal", items.data(), items.size(), nullptr, 0, nullptr, &array, 1));
+  OK(gf_build_call(b, "literal", &array, 1, nullptr, 0, nullptr, &array, 1));
+  OK(gf_build_scan_axis(b, GF_SCANL, array, n, apply_named, add.data(), 0, &array, nullptr));
+  CHECK(gf_build_fold_axis(b, array, n, apply_named, add.data(), 0, 2, &array) == GF_INVALID_PROGRAM);
+  CHECK(last_error_has("fold: an array of rank 2 has no axis 2"));
+  OK(gf_build_fold_axis(b, array, n, apply_named, add.data(), 0, 0, &array));
+  const std::string text = "input xs: i32[n]\ny = fold(scanl([[n, n]], n, add, 0), n, add, 0)\noutput y";
+  CHECK(text_with_output(array) == parse(text).str());
 }
 
 TEST_CASE_METHOD(WithInput, "the C API builds every kind of node") {

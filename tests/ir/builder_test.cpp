@@ -26,7 +26,7 @@ TEST_CASE_METHOD(Fixture, "an ill-typed operation names itself and the cause") {
   CHECK_ERROR(b.apply(Op::Abs, {xs}), InvalidProgram, "abs", "rank 1");
   CHECK_ERROR(b.bitcast(F32, n), InvalidProgram, "bitcast", "i64 and f32");
   CHECK_ERROR(b.field(b.tuple({n, one}), 2), InvalidProgram, "(i64, f32) has no field 2");
-  CHECK_ERROR(b.index(xs, {one}), InvalidProgram, "index", "i64");
+  CHECK_ERROR(b.index(xs, {one}), InvalidProgram, "index", "integer");
   CHECK_ERROR(b.index(xs, {n, n}), InvalidProgram, "index", "rank 1");
   CHECK_ERROR(b.fold(xs, n, first), InvalidProgram, "fold", "the seed is i64", "f32");
   CHECK_ERROR(b.scanr1(xs, [&](auto) { return n; }), InvalidProgram, "scanr1", "returns i64");

@@ -22,15 +22,19 @@ auto ill_typed() {
     return gf::map(ks, gf::sqrt);
 #elif CASE == 8  // apply it to arrays with gf::map
     return xs[0] + xs;
-#elif CASE == 9  // an index is a std::int64_t
-    return xs[ks[0]];
-#elif CASE == 10 // offsets are std::int64_t
-    return gf::fold_seg(xs, ks, 0, gf::plus);
+#elif CASE == 9  // an index is an integer
+    return xs[xs[0]];
+#elif CASE == 10 // offsets are integers
+    return gf::fold_seg(xs, xs, 0, gf::plus);
 #elif CASE == 11 // a filter takes a vector
     return gf::filter(gf::replicate(xs, 2), [](auto x) { return x > 0; });
 #elif CASE == 12 // gf::Buffer<T, 2>(values, {rows, cols})
     gf::compile([](gf::Matrix<float> m) { return m; })(std::vector<float>{1, 2});
     return xs;
+#elif CASE == 13 // more components than the array has axes
+    return gf::gather(xs, gf::zip(ks, ks));
+#elif CASE == 14 // elements of gf::literal have different types
+    return gf::literal(xs[0], ks[0]);
 #else
     return xs;
 #endif

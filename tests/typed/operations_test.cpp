@@ -46,6 +46,37 @@ TEST_CASE("typed code reduces rows") {
         std::tuple(Ints{6, 120}, Indices{2, 2}, std::vector{false, true}, std::vector{true, true}));
 }
 
+TEST_CASE("typed code works along any axis, and broadcasts") {
+  const auto run = compile(
+      [](Matrix<i32> m, Vector<i32> xs) {
+        return std::tuple(sum(m, 0), fold(m, 1, times, 0), fold1(m, max, 0), scanl1(m, plus, 0),
+                          scanl_total(m, 0, plus, 0), fold_seg(m, literal(0, 0, 2), 0, plus, 0),
+                          count(map(m, [](auto x) { return x > 1; }), 0),
+                          broadcast(xs, m.extent(0), m.extent(1)));
+      },
+      on_interpreter);
+  CHECK(run(two_by_three(), Ints{7}).get() == std::tuple(Ints{5, 7, 9}, Ints{4, 10, 18}, Ints{4, 5, 6},
+                                                         Ints{1, 2, 3, 5, 7, 9}, Ints{0, 0, 0, 1, 2, 3},
+                                                         Ints{5, 7, 9}, Ints{0, 0, 0, 5, 7, 9},
+                                                         Indices{1, 2, 2}, Ints(6, 7)));
+  CHECK_ERROR(run(two_by_three(), Ints{7, 8, 9, 10}), InvalidShape, "broadcast");
+}
+
+TEST_CASE("typed code moves whole rows, adds tuples and has literals") {
+  using Pair = std::tuple<i32, float>;
+  const auto run = compile(
+      [](Matrix<i32> m, Vector<i32> at) {
+        const Matrix<i32> rows = literal(literal(at[0], 8, 9), literal(std::array{10, 11, 12}));
+        const Vector<Pair> pairs = zip(at, literal<float>(1, 2.5));
+        return std::tuple(gather(m, at), scatter(m, at, rows), m(at[0], 2), sum(pairs),
+                          pairs[0] + tuple(1, 1), literal(1, 0.5));
+      },
+      on_interpreter);
+  CHECK(run(two_by_three(), Ints{1, 1}).get() == std::tuple(Ints{4, 5, 6, 4, 5, 6}, Ints{1, 2, 3, 10, 11, 12},
+                                                            6, Pair{2, 3.5F}, Pair{2, 2.0F},
+                                                            std::vector{1.0, 0.5}));
+}
+
 TEST_CASE("typed code counts, partitions and names each boundary") {
   const auto run = compile(
       [](Vector<i32> xs) {

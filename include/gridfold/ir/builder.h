@@ -82,19 +82,30 @@ public:
 
   Value generate(const std::vector<Value> &extents, const Function &f);
   Value map(const std::vector<Value> &arrays, const Function &f);
-  Value fold(const Value &array, const Value &seed, const Function &f, Commutes commutes = Commutes::Unknown);
-  Value fold1(const Value &array, const Function &f, Commutes commutes = Commutes::Unknown);
-  Value scanl(const Value &array, const Value &seed, const Function &f);
-  Value scanr(const Value &array, const Value &seed, const Function &f);
-  Value prescanl(const Value &array, const Value &seed, const Function &f);
-  Value prescanr(const Value &array, const Value &seed, const Function &f);
-  Value postscanl(const Value &array, const Value &seed, const Function &f);
-  Value postscanr(const Value &array, const Value &seed, const Function &f);
-  Value scanl1(const Value &array, const Function &f);
-  Value scanr1(const Value &array, const Function &f);
+
+  // Folds and scans work along one axis, which counts from 0, or back from -1.
+  Value fold(const Value &array, const Value &seed, const Function &f, Commutes commutes = Commutes::Unknown,
+             int axis = -1);
+  Value fold(const Value &array, const Value &seed, const Function &f, int axis) {
+    return fold(array, seed, f, Commutes::Unknown, axis);
+  }
+  Value fold1(const Value &array, const Function &f, Commutes commutes = Commutes::Unknown, int axis = -1);
+  Value fold1(const Value &array, const Function &f, int axis) {
+    return fold1(array, f, Commutes::Unknown, axis);
+  }
+  Value scanl(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value scanr(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value prescanl(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value prescanr(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value postscanl(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value postscanr(const Value &array, const Value &seed, const Function &f, int axis = -1);
+  Value scanl1(const Value &array, const Function &f, int axis = -1);
+  Value scanr1(const Value &array, const Function &f, int axis = -1);
   /// The exclusive scan, and the total.
-  std::pair<Value, Value> scanl_total(const Value &array, const Value &seed, const Function &f);
-  std::pair<Value, Value> scanr_total(const Value &array, const Value &seed, const Function &f);
+  std::pair<Value, Value> scanl_total(const Value &array, const Value &seed, const Function &f,
+                                      int axis = -1);
+  std::pair<Value, Value> scanr_total(const Value &array, const Value &seed, const Function &f,
+                                      int axis = -1);
 
   /// A scalar loop: takes `step` from `initial` while `condition` holds.
   Value loop(const Value &initial, const Function &condition, const Function &step);

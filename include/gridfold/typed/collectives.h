@@ -54,8 +54,8 @@ template <class T, class Z> Value seed_as(const Z &seed) {
 
 template <auto Method> struct SeededScan {
   template <class T, int Rank, class Z, class F>
-  auto operator()(const Tensor<T, Rank> &array, const Z &seed, const F &f) const {
-    auto result = (Trace::builder().*Method)(array.value(), seed_as<T>(seed), combiner<T>(f));
+  auto operator()(const Tensor<T, Rank> &array, const Z &seed, const F &f, int axis = -1) const {
+    auto result = (Trace::builder().*Method)(array.value(), seed_as<T>(seed), combiner<T>(f), axis);
     if constexpr (std::is_same_v<decltype(result), Value>)
       return Tensor<T, Rank>(std::move(result));
     else
@@ -65,8 +65,8 @@ template <auto Method> struct SeededScan {
 
 template <auto Method> struct SeedlessScan {
   template <class T, int Rank, class F>
-  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const F &f) const {
-    return Tensor<T, Rank>((Trace::builder().*Method)(array.value(), combiner<T>(f)));
+  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const F &f, int axis = -1) const {
+    return Tensor<T, Rank>((Trace::builder().*Method)(array.value(), combiner<T>(f), axis));
   }
 };
 
@@ -85,8 +85,7 @@ std::pair<A, B> call_for_two(std::string_view name, const std::vector<Value> &op
 }
 
 template <class N> Value index_value(const N &n) {
-  static_assert(fits<std::int64_t, N>(),
-                "gridfold: an extent or an index is a std::int64_t; convert it with gf::cast");
+  static_assert(fits<std::int64_t, N>(), "gridfold: an extent is a std::int64_t; convert it with gf::cast");
   return value_as<std::int64_t>(n);
 }
 
@@ -102,17 +101,24 @@ template <class T, int Rank> Value filtered_value(const Tensor<T, Rank> &array) 
 }
 
 template <class I> Value offsets_value(const Vector<I> &offsets) {
-  static_assert(same_element<I, std::int64_t>(),
-                "gridfold: offsets are std::int64_t; convert them with gf::map and gf::cast");
+  static_assert(is_integer<I>, "gridfold: offsets are integers; convert them with gf::map and gf::cast");
   return offsets.value();
 }
+
+/// The rank of the parts that indices of type `I` name in an array, side by side.
+template <int Rank, class I, int IndicesRank> constexpr int parts_rank = IndicesRank + Rank - 1;
+template <int Rank, int IndicesRank, class... I>
+constexpr int parts_rank<Rank, std::tuple<I...>, IndicesRank> =
+    IndicesRank + Rank - static_cast<int>(sizeof...(I));
 
 template <bool HasTotals> struct Segmented {
   std::string_view name;
 
   template <class T, int Rank, class I, class Z, class F>
-  auto operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const Z &seed, const F &f) const {
-    const std::vector<Value> operands{array.value(), offsets_value(offsets), seed_as<T>(seed)};
+  auto operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const Z &seed, const F &f,
+                  int axis = -1) const {
+    const std::vector<Value> operands{array.value(), offsets_value(offsets), seed_as<T>(seed),
+                                      index_value(axis)};
     if constexpr (HasTotals)
       return call_for_two<Tensor<T, Rank>, Tensor<T, Rank>>(name, operands, {combiner<T>(f)});
     else
@@ -124,8 +130,10 @@ struct SeedlessSegmented {
   std::string_view name;
 
   template <class T, int Rank, class I, class F>
-  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const F &f) const {
-    return call<Tensor<T, Rank>>(name, {array.value(), offsets_value(offsets)}, {combiner<T>(f)});
+  Tensor<T, Rank> operator()(const Tensor<T, Rank> &array, const Vector<I> &offsets, const F &f,
+                             int axis = -1) const {
+    return call<Tensor<T, Rank>>(name, {array.value(), offsets_value(offsets), index_value(axis)},
+                                 {combiner<T>(f)});
   }
 };
 
@@ -174,15 +182,17 @@ template <class... A> auto map(const A &...arrays_then_function) {
 template <class F> detail::Commutative<F> commutative(F f) { return {std::move(f)}; }
 
 template <class T, int Rank, class Z, class F>
-auto fold(const Tensor<T, Rank> &array, const Z &seed, const F &f) {
+auto fold(const Tensor<T, Rank> &array, const Z &seed, const F &f, int axis = -1) {
   return detail::Ranked<T, Rank - 1>(detail::Trace::builder().fold(
-      array.value(), detail::seed_as<T>(seed), detail::combiner<T>(f), detail::commutes<F>));
+      array.value(), detail::seed_as<T>(seed), detail::combiner<T>(f), detail::commutes<F>, axis));
 }
 
-template <class T, int Rank, class F> auto fold1(const Tensor<T, Rank> &array, const F &f) {
+template <class T, int Rank, class F> auto fold1(const Tensor<T, Rank> &array, const F &f, int axis = -1) {
   return detail::Ranked<T, Rank - 1>(
-      detail::Trace::builder().fold1(array.value(), detail::combiner<T>(f), detail::commutes<F>));
+      detail::Trace::builder().fold1(array.value(), detail::combiner<T>(f), detail::commutes<F>, axis));
 }
+
+// Each scan takes a last, optional axis too.
 
 // Each takes (array, seed, operator). The last two give a pair: the exclusive scan and the total.
 inline constexpr detail::SeededScan<&Builder::scanl> scanl;
@@ -214,10 +224,11 @@ inline constexpr detail::SeedlessSegmented fold1_seg{"fold1_seg"};
 inline constexpr detail::SeedlessSegmented scanl1_seg{"scanl1_seg"};
 inline constexpr detail::SeedlessSegmented scanr1_seg{"scanr1_seg"};
 
-/// Stores `f(value, old)` at each index, which is a `std::int64_t` or above rank 1 a tuple of them.
+/// Stores `f(value, old)` at each index, which is an integer or a tuple of them. One with fewer components
+/// than `Rank` stands for a whole row, and the values then have its axes too.
 template <class T, int Rank, class I, int From, class F>
 Tensor<T, Rank> permute(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
-                        const Tensor<T, From> &values, const F &f) {
+                        const Tensor<T, detail::parts_rank<Rank, I, From>> &values, const F &f) {
   return detail::call<Tensor<T, Rank>>("permute", {defaults.value(), indices.value(), values.value()},
                                        {detail::combiner<T>(f)});
 }
@@ -225,7 +236,7 @@ Tensor<T, Rank> permute(const Tensor<T, Rank> &defaults, const Tensor<I, From> &
 /// A `permute` that declares that no index repeats. If one does, that element is unspecified.
 template <class T, int Rank, class I, int From, class F>
 Tensor<T, Rank> permute_unique(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
-                               const Tensor<T, From> &values, const F &f) {
+                               const Tensor<T, detail::parts_rank<Rank, I, From>> &values, const F &f) {
   return detail::call<Tensor<T, Rank>>("permute_unique", {defaults.value(), indices.value(), values.value()},
                                        {detail::combiner<T>(f)});
 }

@@ -2,18 +2,33 @@
 #pragma once
 
 #include <gridfold/typed/collectives.h>
+#include <gridfold/typed/functions.h>
+
+#include <ranges>
 
 namespace gridfold {
 namespace detail {
 
-/// It works on the last axis, and gives `R`, or for void the element type.
+/// It works along one axis, and gives `R`, or for void the element type.
 template <class R = void> struct Reduction {
   std::string_view name;
 
-  template <class T, int Rank> auto operator()(const Tensor<T, Rank> &array) const {
-    return call<Ranked<std::conditional_t<std::is_void_v<R>, T, R>, Rank - 1>>(name, {array.value()});
+  template <class T, int Rank> auto operator()(const Tensor<T, Rank> &array, int axis = -1) const {
+    return call<Ranked<std::conditional_t<std::is_void_v<R>, T, R>, Rank - 1>>(
+        name, {array.value(), index_value(axis)});
   }
 };
+
+/// The type of the first expression among a literal's elements, or else the one that they have in common.
+template <class... A> struct LiteralElement : Common<A...> {};
+template <class... A>
+  requires(std::is_arithmetic_v<A> && ...)
+struct LiteralElement<A...> : std::common_type<A...> {};
+
+template <class T, class A> Value literal_item(const A &element) {
+  static_assert(fits<T, A>(), "gridfold: the elements of gf::literal have different types");
+  return value_as<T>(element);
+}
 
 } // namespace detail
 
@@ -26,8 +41,8 @@ inline constexpr detail::Reduction<bool> any{"any"};
 inline constexpr detail::Reduction<std::int64_t> argmin{"argmin"};
 inline constexpr detail::Reduction<std::int64_t> argmax{"argmax"};
 
-inline Expr<std::int64_t> count(const Vector<bool> &flags) {
-  return detail::call<Expr<std::int64_t>>("count", {flags.value()});
+template <int Rank> auto count(const Tensor<bool, Rank> &flags, int axis = -1) {
+  return detail::Reduction<std::int64_t>{"count"}(flags, axis);
 }
 
 template <int Rank, class... T> Tensor<std::tuple<T...>, Rank> zip(const Tensor<T, Rank> &...arrays) {
@@ -57,17 +72,41 @@ template <class... A> auto fill(const A &...extents_then_value) {
       extents_then_value...);
 }
 
+/// `literal(1.0F, 2, x)`, or `literal<float>(1, 2, 3)` to name the type.
+template <class T = void, class A, class... Rest>
+  requires(detail::is_element<detail::NaturalType<A>>)
+auto literal(const A &first, const Rest &...rest) {
+  using R = std::conditional_t<std::is_void_v<T>, typename detail::LiteralElement<A, Rest...>::type, T>;
+  return detail::call<Vector<R>>("literal",
+                                 {detail::literal_item<R>(first), detail::literal_item<R>(rest)...});
+}
+
+/// A literal whose rows are literals.
+template <class T, int Rank, std::same_as<Tensor<T, Rank>>... Rest>
+Tensor<T, Rank + 1> literal(const Tensor<T, Rank> &first, const Rest &...rest) {
+  return detail::call<Tensor<T, Rank + 1>>("literal", {first.value(), rest.value()...});
+}
+
+/// A literal from a range of elements, such as a `std::array`.
+template <std::ranges::input_range Range> auto literal(const Range &elements) {
+  using A = std::ranges::range_value_t<Range>;
+  std::vector<Value> items;
+  for (const A &element : elements)
+    items.push_back(detail::literal_item<detail::NaturalType<A>>(element));
+  return detail::call<Vector<detail::NaturalType<A>>>("literal", items);
+}
+
 /// A `permute` that overwrites. Of several values for one element, the last wins.
 template <class T, int Rank, class I, int From>
 Tensor<T, Rank> scatter(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
-                        const Tensor<T, From> &values) {
+                        const Tensor<T, detail::parts_rank<Rank, I, From>> &values) {
   return detail::call<Tensor<T, Rank>>("scatter", {defaults.value(), indices.value(), values.value()});
 }
 
 /// A `scatter` that declares that no index repeats. If one does, that element is unspecified.
 template <class T, int Rank, class I, int From>
 Tensor<T, Rank> scatter_unique(const Tensor<T, Rank> &defaults, const Tensor<I, From> &indices,
-                               const Tensor<T, From> &values) {
+                               const Tensor<T, detail::parts_rank<Rank, I, From>> &values) {
   return detail::call<Tensor<T, Rank>>("scatter_unique", {defaults.value(), indices.value(), values.value()});
 }
 

@@ -85,6 +85,12 @@ template <class T, class A> Value value_as(const A &a) {
     return builder.unsigned_integer(primitive_of<T>(), a);
 }
 
+/// An index along one axis, which the builder widens.
+template <class I> Value position_value(const I &index) {
+  static_assert(is_integer<NaturalType<I>>, "gridfold: an index is an integer; convert it with gf::cast");
+  return value_as<std::conditional_t<is_expr<I>, NaturalType<I>, std::int64_t>>(index);
+}
+
 } // namespace detail
 
 /// A scalar of element type `T`, which is also a rank-0 array. A tuple unpacks with `auto [a, b] = t`.
@@ -140,9 +146,7 @@ public:
 
   template <class... I> Expr<T> operator()(const I &...indices) const {
     static_assert(sizeof...(I) == Rank, "gridfold: indexing takes one index for each axis");
-    static_assert((detail::fits<std::int64_t, I>() && ...),
-                  "gridfold: an index is a std::int64_t; convert it with gf::cast");
-    return Expr<T>(detail::Trace::builder().index(value_, {detail::value_as<std::int64_t>(indices)...}));
+    return Expr<T>(detail::Trace::builder().index(value_, {detail::position_value(indices)...}));
   }
   template <class I> Expr<T> operator[](const I &index) const { return (*this)(index); }
 

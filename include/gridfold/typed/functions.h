@@ -28,6 +28,13 @@ struct Either<std::tuple<A...>, std::tuple<B...>> {
   using type = std::tuple<typename Either<A, B>::type...>;
 };
 
+template <class T> constexpr bool has_only_numbers = is_number<T>;
+template <class... T> constexpr bool has_only_numbers<std::tuple<T...>> = (has_only_numbers<T> && ...);
+
+template <Op Operation, class T>
+constexpr bool is_leafwise =
+    is_tuple<T> && (Operation == Op::Add || Operation == Op::Sub || Operation == Op::Mul);
+
 enum class Takes : std::uint8_t { Numbers, Integers, Floats, Bools, IntegersOrBools, Primitives };
 
 template <Op Operation, Takes Domain, std::size_t Arity = 2, bool IsPredicate = false> struct ScalarFunction {
@@ -38,13 +45,13 @@ template <Op Operation, Takes Domain, std::size_t Arity = 2, bool IsPredicate = 
     constexpr bool is_bool = std::is_same_v<T, bool>;
     if constexpr ((is_tensor<A> || ...))
       static_assert(never<T>, "gridfold: this operation takes scalars; apply it to arrays with gf::map");
-    else if constexpr (!is_primitive<T>)
+    else if constexpr (!is_primitive<T> && !is_leafwise<Operation, T>)
       static_assert(never<T>,
                     "gridfold: this operation takes numbers or bools; unpack a tuple with `auto [a, b] = t`");
     else if constexpr (!(fits<T, A>() && ...))
       static_assert(never<T>, "gridfold: the operands have different types; convert one with gf::cast<T>(x)");
     else if constexpr (Domain == Takes::Numbers)
-      static_assert(is_number<T>, "gridfold: this operation takes numbers, not bools");
+      static_assert(has_only_numbers<T>, "gridfold: this operation takes numbers, not bools");
     else if constexpr (Domain == Takes::Integers || Domain == Takes::IntegersOrBools)
       static_assert(is_integer<T> || (is_bool && Domain == Takes::IntegersOrBools),
                     "gridfold: this operation takes integers");

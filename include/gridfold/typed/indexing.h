@@ -5,6 +5,7 @@
 #include <gridfold/support/error.h>
 #include <gridfold/typed/collectives.h>
 
+#include <algorithm>
 #include <array>
 
 namespace gridfold {
@@ -24,16 +25,24 @@ auto replicate(const A &array, const N &count, int axis = 0) {
       "replicate", {array.value(), detail::index_value(count), detail::index_value(axis)});
 }
 
+/// By NumPy's rule: the axes line up at the end, and one that is missing or has an extent of 1 repeats.
+template <class A, class... N>
+  requires detail::is_traced<A>
+auto broadcast(const A &array, const N &...extents) {
+  return detail::call<detail::Ranked<typename A::Element, sizeof...(N)>>(
+      "broadcast", {array.value(), detail::index_value(extents)...});
+}
+
 template <class T, int Rank, class S, class N>
 Tensor<T, Rank> slice(const Tensor<T, Rank> &array, const S &start, const N &count, int axis = -1) {
-  return detail::call<Tensor<T, Rank>>("slice", {array.value(), detail::index_value(start),
+  return detail::call<Tensor<T, Rank>>("slice", {array.value(), detail::position_value(start),
                                                  detail::index_value(count), detail::index_value(axis)});
 }
 
 /// What lies at one index of an axis, without that axis.
 template <class T, int Rank, class I> auto pick(const Tensor<T, Rank> &array, const I &index, int axis = -1) {
   return detail::call<detail::Ranked<T, Rank - 1>>(
-      "pick", {array.value(), detail::index_value(index), detail::index_value(axis)});
+      "pick", {array.value(), detail::position_value(index), detail::index_value(axis)});
 }
 
 template <class T, int Rank> Tensor<T, Rank> reverse(const Tensor<T, Rank> &array, int axis = -1) {
@@ -51,10 +60,13 @@ Tensor<T, Rank> concatenate(const Tensor<T, Rank> &a, const Tensor<T, Rank> &b, 
   return detail::call<Tensor<T, Rank>>("concatenate", {a.value(), b.value(), detail::index_value(axis)});
 }
 
-/// The element at each of the indices, which are `std::int64_t` or above rank 1 tuples of them.
+/// The element at each of the indices, which are integers or tuples of them. One with fewer components than
+/// `Rank` picks a whole row.
 template <class T, int Rank, class I, int To>
-Tensor<T, To> gather(const Tensor<T, Rank> &array, const Tensor<I, To> &indices) {
-  return detail::call<Tensor<T, To>>("gather", {array.value(), indices.value()});
+auto gather(const Tensor<T, Rank> &array, const Tensor<I, To> &indices) {
+  constexpr int rank = detail::parts_rank<Rank, I, To>;
+  static_assert(rank >= To, "gridfold: an index has more components than the array has axes");
+  return detail::call<Tensor<T, std::max(rank, To)>>("gather", {array.value(), indices.value()});
 }
 
 /// `backpermute(array, rows, cols, [](auto i, auto j) { ... })`: the function gives each element's index in
