@@ -49,25 +49,43 @@ Draft::Draft(Choices &source, std::int64_t most) : choices(source), most_(most) 
   case_.output_offset = choices.among({1, 0, 3});
 }
 
-Variable Draft::add_input(int rank, bool is_filled) {
-  Variable input{new_name(), random_type(choices), Axes(rank)};
-  Shape shape(rank);
-  std::vector<std::string> sizes(rank);
-  std::int64_t room = most_;
-  const int longest = rank == 0 ? 0 : choices.between(0, rank - 1);
-  for (int i = 0; i < rank; ++i) {
-    const int axis = (longest + i) % rank;
-    const bool is_empty = !is_filled && choices.rarely(25);
-    shape[axis] = is_empty ? 0 : std::max<std::int64_t>(random_length(choices, room), 1);
-    room /= std::max<std::int64_t>(shape[axis], 1);
-    input.axes[axis] = new_axis(shape[axis], shape[axis]);
-    sizes[axis] = fmt::format("n{}", input.axes[axis].identity);
-  }
+Axis Draft::input_axis(std::int64_t length) {
+  const Axis axis = new_axis(length, length);
+  sizes_[axis.identity] = choices.rarely(8) ? std::to_string(length) : fmt::format("n{}", axis.identity);
+  return axis;
+}
+
+Variable Draft::add_input(const Axes &axes) {
+  const Variable input{new_name(), random_type(choices), axes};
+  Shape shape;
+  for (const Axis &axis : axes)
+    shape.push_back(axis.most);
+  const std::string sizes = join(axes, [&](const Axis &axis) { return size_of_axis(axis); });
   case_.text +=
-      fmt::format("input {}: {}{}\n", input.name, input.type.str(), rank == 0 ? "" : "[" + join(sizes) + "]");
+      fmt::format("input {}: {}{}\n", input.name, input.type.str(), axes.empty() ? "" : "[" + sizes + "]");
   case_.inputs.push_back({input.name, input.type, shape, choices.among({0, 0, 1, 2, 3})});
   consumed_.insert(input.name);
   return variables_.emplace_back(input);
+}
+
+Variable Draft::add_input(int rank, bool is_filled) {
+  Axes axes(rank);
+  std::int64_t room = most_;
+  const int longest = rank == 0 ? 0 : choices.between(0, rank - 1);
+  for (int i = 0; i < rank; ++i) {
+    const bool is_empty = !is_filled && choices.rarely(25);
+    const std::int64_t length = is_empty ? 0 : std::max<std::int64_t>(random_length(choices, room), 1);
+    room /= std::max<std::int64_t>(length, 1);
+    axes[(longest + i) % rank] = input_axis(length);
+  }
+  return add_input(axes);
+}
+
+Variable Draft::use(const Variable &taken) {
+  // Now and then, a value in the middle of the program is an output too.
+  if (!choices.rarely(5))
+    consumed_.insert(taken.name);
+  return taken;
 }
 
 Variable Draft::take(int least_rank, int most_rank, const std::function<bool(const Variable &)> &fits) {
@@ -78,11 +96,33 @@ Variable Draft::take(int least_rank, int most_rank, const std::function<bool(con
   if (candidates.empty() || choices.rarely(12))
     return add_input(std::clamp(choices.among({1, 1, 1, 1, 2, 2, 3}), least_rank, most_rank),
                      fits != nullptr);
-  const Variable taken = choices.rarely(3) ? choices.among(candidates) : candidates.front();
-  // Now and then, a value in the middle of the program is an output too.
-  if (!choices.rarely(5))
-    consumed_.insert(taken.name);
-  return taken;
+  return use(choices.rarely(3) ? choices.among(candidates) : candidates.front());
+}
+
+Variable Draft::take_wide(int least_rank, int most_rank) {
+  constexpr int narrowest = 16;
+  const auto found = std::find_if(variables_.rbegin(), variables_.rend(), [&](const Variable &each) {
+    return each.rank() >= least_rank && each.rank() <= most_rank && each.is_filled() &&
+           each.capacity() <= most_ && each.axes.back().least >= narrowest &&
+           std::ranges::all_of(each.axes, [&](const Axis &axis) { return sizes_.contains(axis.identity); });
+  });
+  if (found != variables_.rend() && !choices.rarely(4))
+    return use(*found);
+  Axes axes(std::clamp(choices.among({2, 2, 3, 1}), least_rank, most_rank));
+  const int widest = axes.size() == 1 ? 3000 : choices.among({48, 130, 400});
+  std::int64_t length = choices.between(narrowest, widest);
+  if (choices.rarely(2))
+    length -= length % narrowest;
+  length = std::min(length, most_);
+  std::int64_t room = most_ / length;
+  axes.back() = input_axis(length);
+  for (std::size_t axis = axes.size() - 1; axis-- > 0;) {
+    length = axis == 0 && !choices.rarely(3) ? room - static_cast<std::int64_t>(choices.below((room + 1) / 2))
+                                             : std::max<std::int64_t>(random_length(choices, room), 1);
+    room /= length;
+    axes[axis] = input_axis(length);
+  }
+  return add_input(axes);
 }
 
 Variable Draft::take_alike(const Variable &other) {
@@ -98,6 +138,13 @@ bool Draft::can_grow(const Variable &array, std::int64_t factor) const {
 Axis Draft::counted_axis(std::int64_t least, std::int64_t most) {
   case_.output_offset = 0;
   return new_axis(least, most);
+}
+
+Variable Draft::hold(const Variable &expression) {
+  Variable named = define(expression.name, expression.type, expression.axes);
+  if (!choices.rarely(10))
+    consumed_.insert(named.name);
+  return named;
 }
 
 Variable Draft::define(const std::string &expression, const Type &type, const Axes &axes) {

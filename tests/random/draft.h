@@ -5,6 +5,7 @@
 #include "tests/random/scalars.h"
 
 #include <functional>
+#include <map>
 #include <set>
 
 namespace gridfold::test {
@@ -43,15 +44,27 @@ public:
   /// An array whose rank is in that range: most likely a recent one, and a new input if none `fits`. Any
   /// input with at least one element must fit.
   Variable take(int least_rank, int most_rank, const std::function<bool(const Variable &)> &fits = nullptr);
+  /// One with elements whose extents are inputs' own, and whose last is long enough to fill a tile's row.
+  Variable take_wide(int least_rank, int most_rank);
   /// One of the same shape as another, which may be that one.
   Variable take_alike(const Variable &other);
   /// Whether an operation may multiply its elements by that much.
   bool can_grow(const Variable &array, std::int64_t factor) const;
 
   Axis new_axis(std::int64_t least, std::int64_t most) { return {++axes_, least, most}; }
+  /// One for `add_input`, which must then be given it.
+  Axis input_axis(std::int64_t length);
+  /// An input's axis as an expression.
+  const std::string &size_of_axis(const Axis &axis) const { return sizes_.at(axis.identity); }
   /// One whose length only a run can tell.
   Axis counted_axis(std::int64_t least, std::int64_t most);
 
+  /// The most elements that an input may have.
+  std::int64_t most() const { return most_; }
+  Variable add_input(const Axes &axes);
+
+  /// Names an expression that the same step goes on to use, so that it is seldom an output.
+  Variable hold(const Variable &expression);
   Variable define(const std::string &expression, const Type &type, const Axes &axes);
   /// For an operation with several results. It gives each its name.
   void define_all(const std::string &expression, std::vector<Variable> results);
@@ -67,11 +80,14 @@ public:
 
 private:
   Variable add_input(int rank, bool is_filled);
+  Variable use(const Variable &taken);
   std::string new_name() { return "v" + std::to_string(++names_); }
 
   std::int64_t most_;
   RandomCase case_;
   std::vector<Variable> variables_;
+  /// Of the axes of inputs, by their identities.
+  std::map<int, std::string> sizes_;
   std::set<std::string> consumed_;
   std::vector<std::string> outputs_;
   int names_ = 0;

@@ -4,7 +4,7 @@
 #include "ir/op_table.h"
 #include "ir/primitive.h"
 #include "support/text.h"
-#include "tests/random/draft.h"
+#include "tests/random/steps.h"
 
 #include <fmt/format.h>
 
@@ -16,44 +16,37 @@ namespace {
 
 using fmt::format;
 
-constexpr int most_rank = 4;
-
-bool is_filled(const Variable &array) { return array.is_filled(); }
-
-Axes without(Axes axes, int axis) {
-  axes.erase(axes.begin() + axis);
-  return axes;
-}
-
-Axes with_last(Axes axes, const Axis &last) {
-  axes.back() = last;
-  return axes;
-}
-
-std::string tuple_or_one(const std::vector<std::string> &parts) { return "(" + join(parts) + ")"; }
-
-Scope indices_for(int rank) {
-  Scope indices;
-  for (int axis = 0; axis < rank; ++axis)
-    indices.push_back({format("i{}", axis), Primitive::I64});
-  return indices;
-}
-
-std::string parameters(const Scope &scope) {
-  return "(" + join(scope, [](const Term &term) { return term.text; }) + ")";
-}
-
-/// An index within an array that has elements, or if `may_drop` sometimes -1.
-std::string index_into(Draft &draft, const Variable &array, const Scope &scope, bool may_drop = false) {
+/// An index along the first axes of an array that has elements, or if `may_drop` sometimes -1.
+std::string index_into(Draft &draft, const Variable &array, int components, const Scope &scope,
+                       bool may_drop = false) {
   std::vector<std::string> parts;
-  for (const std::string &extent : array.extents())
-    parts.push_back(
-        format("mod({0}, {1} + {2}) - {2}", draft.body(Primitive::I64, scope), extent, may_drop ? 1 : 0));
+  for (int axis = 0; axis < components; ++axis) {
+    const std::string_view type = draft.choices.among({"i64", "i64", "i32", may_drop ? "i32" : "u64"});
+    parts.push_back(format("{3}(mod({0}, {1} + {2}) - {2})", draft.body(Primitive::I64, scope),
+                           array.extent(axis), may_drop ? 1 : 0, type));
+  }
   return tuple_or_one(parts);
 }
 
+/// What some indices name in an array, side by side: its elements, or whole rows.
+struct Parts {
+  int components;
+  Axes axes;
+  std::vector<std::string> extents;
+};
+
+Parts random_parts(Draft &draft, const Variable &array, const Variable &indices) {
+  Parts parts{array.rank() - draft.choices.between(0, array.rank() - 1), indices.axes, indices.extents()};
+  for (int axis = parts.components; axis < array.rank(); ++axis) {
+    parts.axes.push_back(array.axes[axis]);
+    parts.extents.push_back(array.extent(axis));
+  }
+  const bool fits = std::ssize(parts.axes) <= highest_rank && draft.can_grow({"", array.type, parts.axes}, 1);
+  return fits ? parts : Parts{array.rank(), indices.axes, indices.extents()};
+}
+
 void add_map(Draft &draft) {
-  const Variable a = draft.take(0, most_rank);
+  const Variable a = draft.take(0, highest_rank);
   const Variable b = draft.take_alike(a);
   const Type type = random_type(draft.choices);
   draft.define(
@@ -62,7 +55,7 @@ void add_map(Draft &draft) {
 }
 
 void add_generate(Draft &draft) {
-  const Variable like = draft.take(1, most_rank);
+  const Variable like = draft.take(1, highest_rank);
   const Type type = random_type(draft.choices);
   const Scope indices = indices_for(like.rank());
   switch (draft.choices.below(4)) {
@@ -78,7 +71,7 @@ void add_generate(Draft &draft) {
 }
 
 void add_helper(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
+  const Variable a = draft.take(1, highest_rank);
   if (a.type.is_tuple() && draft.choices.rarely(2)) {
     std::vector<Variable> fields;
     for (const Type &field : a.type.fields())
@@ -92,125 +85,8 @@ void add_helper(Draft &draft) {
   }
 }
 
-struct Segments {
-  /// With the comma before them; empty for whole rows.
-  std::string offsets;
-  Axis axis;
-};
-
-Segments random_segments(Draft &draft, const Variable &array, bool are_filled) {
-  const std::string length = array.last_extent();
-  Segments segments;
-  if (are_filled) {
-    const int each = draft.choices.among({1, 2, 5, 32, 300, 5000});
-    segments = {format("generate([({0} + {1} - 1) / {1} + 1], i => min(i * {1}, {0}))", length, each),
-                draft.new_axis(std::min<std::int64_t>(array.axes.back().least, 1), array.axes.back().most)};
-  } else {
-    int count = draft.choices.among({1, 2, 7, 130, 1000, 3000});
-    while (count > 1 && !draft.can_grow({"", array.type, without(array.axes, array.rank() - 1)}, count))
-      count /= 2;
-    // Even, growing, and with runs of empty ones.
-    const char *start =
-        draft.choices.among({"i * {0} / {1}", "i * i * {0} / ({1} * {1})", "i / 300 * 300 * {0} / {1}"});
-    segments = {format("generate([{1} + 1], i => i == {1} ? {0} : {2})", length, count,
-                       format(fmt::runtime(start), length, count)),
-                draft.new_axis(count, count)};
-  }
-  segments.offsets =
-      format(fmt::runtime(draft.choices.rarely(2) ? ", compute({})" : ", {}"), segments.offsets);
-  return segments;
-}
-
-/// What a fold or a scan runs over, and how.
-struct Combining {
-  std::string operand;
-  Type type;
-  std::string seed;
-  std::string function;
-};
-
-/// Floats whose every operation rounds. An operator that is far from associative shows any other nesting.
-Combining rounding_combining(Draft &draft, const Variable &array) {
-  Choices &choices = draft.choices;
-  const Type real =
-      choices.among({Primitive::F32, Primitive::F32, Primitive::F64, Primitive::F16, Primitive::BF16});
-  const std::string terms =
-      format("map({}, x => {}(x) / 7)", draft.convert(array, Primitive::I8), real.str());
-  if (!choices.rarely(3))
-    return {terms, real, "0.3", choices.among({"add", "(a, b) => b + a", "(a, b) => a * 0.75 - b * 0.5"})};
-  if (choices.rarely(2))
-    return {format("map({}, x => (x, 1))", terms), Type::tuple({real, Primitive::I64}), "(0.3, 0)",
-            "(a, b) => (a.0 + b.0, a.1 + b.1)"};
-  return {format("map({}, x => (x, -x))", terms), Type::tuple({real, real}), "(0.3, 0.1)",
-          choices.among({"(a, b) => (a.0 + b.0, max(a.1, a.0 + b.1))", "(a, b) => (a.0 + b.0, a.1 + b.1)",
-                         "(a, b) => (max(a.0, b.0), a.1 + b.1)"})};
-}
-
-Combining random_combining(Draft &draft, const Variable &array, bool is_fold) {
-  Choices &choices = draft.choices;
-  if (choices.rarely(3))
-    return rounding_combining(draft, array);
-  const bool converts = choices.rarely(2);
-  const Type type = converts ? random_type(choices) : array.type;
-  const bool declares = is_fold && choices.rarely(5);
-  // Braces evaluate left to right.
-  return {
-      converts ? draft.convert(array, type) : array.name, type, draft.body(type, {}),
-      format(fmt::runtime(declares ? "commutative({})" : "{}"), random_operator(choices, type, declares))};
-}
-
-void add_fold(Draft &draft) {
-  const bool is_seeded = !draft.choices.rarely(3);
-  const bool is_segmented = draft.choices.rarely(3);
-  const Variable a =
-      is_seeded || is_segmented ? draft.take(1, most_rank) : draft.take(1, most_rank, is_filled);
-  const Combining how = random_combining(draft, a, true);
-  const Segments segments = is_segmented ? random_segments(draft, a, !is_seeded) : Segments();
-  draft.define(format("fold{}{}({}{}, {}{})", is_seeded ? "" : "1", is_segmented ? "_seg" : "", how.operand,
-                      segments.offsets, is_seeded ? how.seed + ", " : "", how.function),
-               how.type, is_segmented ? with_last(a.axes, segments.axis) : without(a.axes, a.rank() - 1));
-}
-
-void add_scan(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
-  const std::string_view form =
-      draft.choices.among({"scan{}1", "postscan{}", "prescan{}", "scan{}", "scan{}_total"});
-  const std::string name = format(fmt::runtime(form), draft.choices.among({'l', 'r'}));
-  const bool is_segmented = draft.choices.rarely(3);
-  const Combining how = random_combining(draft, a, false);
-  const Segments segments =
-      is_segmented ? random_segments(draft, a, draft.choices.rarely(2)) : Segments{"", {0, 1, 1}};
-  std::vector<Variable> results{{"", how.type, a.axes}};
-  if (form == "scan{}")
-    results[0].axes.back() =
-        draft.new_axis(a.axes.back().least + segments.axis.least, a.axes.back().most + segments.axis.most);
-  if (form == "scan{}_total")
-    results.push_back(
-        {"", how.type, is_segmented ? with_last(a.axes, segments.axis) : without(a.axes, a.rank() - 1)});
-  draft.define_all(format("{}{}({}{}, {}{})", name, is_segmented ? "_seg" : "", how.operand, segments.offsets,
-                          name.ends_with('1') ? "" : how.seed + ", ", how.function),
-                   results);
-}
-
-void add_reduction(Draft &draft) {
-  const std::string_view name = draft.choices.among(
-      {"sum", "product", "all", "any", "count", "minimum", "maximum", "argmin", "argmax"});
-  const bool is_extreme = name.starts_with('m') || name.starts_with("arg");
-  const Variable a =
-      is_extreme ? draft.take(1, most_rank, is_filled) : draft.take(1, name == "count" ? 1 : most_rank);
-  Type type = Primitive::Bool;
-  if (is_extreme)
-    type = random_primitive(draft.choices);
-  else if (name == "sum" || name == "product")
-    type = draft.choices.among(
-        {Primitive::I32, Primitive::U8, Primitive::I16, Primitive::U64, Primitive::F32, Primitive::F16});
-  draft.define(format("{}({})", name, draft.convert(a, type)),
-               name == "count" || name.starts_with("arg") ? Primitive::I64 : type,
-               without(a.axes, a.rank() - 1));
-}
-
 void add_reordering(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
+  const Variable a = draft.take(1, highest_rank);
   const int axis = draft.choices.between(0, a.rank() - 1);
   std::vector<int> order(a.rank());
   std::iota(order.begin(), order.end(), 0);
@@ -228,7 +104,7 @@ void add_reordering(Draft &draft) {
 }
 
 void add_resizing(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
+  const Variable a = draft.take(1, highest_rank);
   const int axis = draft.choices.between(0, a.rank() - 1);
   const Axis old = a.axes[axis];
   const int copies = draft.choices.among({2, 1, 3, 33});
@@ -236,7 +112,7 @@ void add_resizing(Draft &draft) {
   Axes axes = a.axes;
   if (kind == 1 && old.least > 0) {
     draft.define(format("pick({}, {} / 2, {})", a.name, a.extent(axis), axis), a.type, without(axes, axis));
-  } else if (kind == 2 && a.rank() < most_rank && draft.can_grow(a, copies)) {
+  } else if (kind == 2 && a.rank() < highest_rank && draft.can_grow(a, copies)) {
     const int place = axis + draft.choices.between(0, 1);
     axes.insert(axes.begin() + place, draft.new_axis(copies, copies));
     draft.define(format("replicate({}, {}, {})", a.name, copies, place), a.type, axes);
@@ -250,41 +126,66 @@ void add_resizing(Draft &draft) {
   }
 }
 
-void add_gather(Draft &draft) {
-  const Variable from = draft.take(1, most_rank, is_filled);
-  const Variable at = draft.take(1, most_rank);
-  const Scope indices = indices_for(at.rank());
-  draft.define(draft.choices.rarely(2)
-                   ? format("backpermute({}, [{}], {} => {})", from.name, join(at.extents()),
-                            parameters(indices), index_into(draft, from, indices))
-                   : format("gather({}, map({}, x => {}))", from.name, at.name,
-                            index_into(draft, from, {{"x", at.type}})),
-               from.type, at.axes);
+void add_broadcast(Draft &draft) {
+  const Variable a = draft.take(1, highest_rank - 1);
+  const int axis = draft.choices.between(0, a.rank() - 1);
+  // Only a run can tell whether the axis is whole, or has one element.
+  const std::string part = format("slice({}, 0, min({}, {}), {})", a.name, a.extent(axis),
+                                  draft.choices.among({1, 1 << 30}), axis);
+  Axes axes = a.axes;
+  std::vector<std::string> extents = a.extents();
+  if (draft.choices.rarely(2) && draft.can_grow(a, 3)) {
+    axes.insert(axes.begin(), draft.new_axis(3, 3));
+    extents.insert(extents.begin(), "3");
+  }
+  draft.define(format("broadcast({}, [{}])", part, join(extents)), a.type, axes);
 }
 
-void add_stencil(Draft &draft) {
-  const Variable a = draft.take(1, 2);
-  const std::string_view boundary = draft.choices.among({"clamp", "mirror", "wrap", "constant"});
-  std::vector<int> radii;
-  int taps = 1;
-  for (int axis = 0; axis < a.rank(); ++axis)
-    taps *= (2 * radii.emplace_back(draft.choices.among({1, 0, 2 / a.rank()}))) + 1;
-  Scope window;
-  for (int tap = 0; tap < taps; ++tap)
-    window.push_back({format("w{}", tap), a.type});
-  const std::string constant = boundary == "constant" ? random_literal(draft.choices, a.type) + ", " : "";
+void add_literal(Draft &draft) {
   const Type type = random_type(draft.choices);
-  draft.define(format("stencil_{}({}, [{}], {}{} => {})", boundary, a.name, fmt::join(radii, ", "), constant,
-                      parameters(window), draft.body(type, window)),
-               type, a.axes);
+  const int rows = draft.choices.between(1, 3);
+  const int columns = draft.choices.between(1, 7);
+  std::vector<std::string> lines;
+  for (int row = 0; row < rows; ++row) {
+    std::vector<std::string> elements(columns);
+    for (std::string &element : elements)
+      element = draft.choices.rarely(6) ? draft.body(type, {}) : random_literal(draft.choices, type);
+    lines.push_back(format("[{}]", join(elements)));
+  }
+  const Axis last = draft.new_axis(columns, columns);
+  if (rows == 1)
+    draft.define(format("literal({})", lines[0]), type, {last});
+  else
+    draft.define(format("[{}]", join(lines)), type, {draft.new_axis(rows, rows), last});
+}
+
+void add_gather(Draft &draft) {
+  const Variable from = draft.take(1, highest_rank, is_filled);
+  const Variable at = draft.choices.rarely(2) ? draft.take(1, 1) : draft.take(1, highest_rank);
+  if (const Scope indices = indices_for(at.rank()); draft.choices.rarely(3)) {
+    draft.define(format("backpermute({}, [{}], {} => {})", from.name, join(at.extents()), parameters(indices),
+                        index_into(draft, from, from.rank(), indices)),
+                 from.type, at.axes);
+    return;
+  }
+  const Parts parts = random_parts(draft, from, at);
+  draft.define(format("gather({}, map({}, x => {}))", from.name, at.name,
+                      index_into(draft, from, parts.components, {{"x", at.type}})),
+               from.type, parts.axes);
 }
 
 void add_permute(Draft &draft) {
   const Variable into = draft.take(1, 2, is_filled);
-  const Variable from = draft.take(1, most_rank);
-  const std::string values = draft.convert(from, into.type);
-  const std::string at =
-      format("map({}, x => {})", from.name, index_into(draft, into, {{"x", from.type}}, true));
+  const Variable from = draft.take(1, highest_rank);
+  const Parts parts = random_parts(draft, into, from);
+  const Scope indices = indices_for(static_cast<int>(parts.axes.size()));
+  const std::string values =
+      parts.components == into.rank()
+          ? draft.convert(from, into.type)
+          : format("generate([{}], {} => {})", join(parts.extents), parameters(indices),
+                   random_mixture(draft.choices, into.type, indices));
+  const std::string at = format("map({}, x => {})", from.name,
+                                index_into(draft, into, parts.components, {{"x", from.type}}, true));
   draft.define(draft.choices.rarely(4) ? format("scatter({}, {}, {})", into.name, at, values)
                                        : format("permute({}, {}, {}, {})", into.name, at, values,
                                                 random_update(draft.choices, into.type)),
@@ -337,7 +238,7 @@ void add_selection(Draft &draft) {
 }
 
 void add_control(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
+  const Variable a = draft.take(1, highest_rank);
   if (draft.choices.rarely(2)) {
     std::string next = format("map(s, x => {})", draft.body(a.type, {{"x", a.type}, {"r", Primitive::U8}}));
     if (draft.choices.rarely(2))
@@ -360,7 +261,7 @@ void add_control(Draft &draft) {
 /// CUDA documents at most 5 ulps for these, and the C library's own error is no greater. A 16-bit float is
 /// rounded from an `f32`, which moves it by one step at most.
 void add_approximate(Draft &draft) {
-  const Variable a = draft.take(1, most_rank);
+  const Variable a = draft.take(1, highest_rank);
   const Primitive type =
       draft.choices.among({Primitive::F32, Primitive::F64, Primitive::F16, Primitive::BF16});
   std::vector<std::string> calls;
@@ -373,11 +274,46 @@ void add_approximate(Draft &draft) {
 }
 
 // The likelier ones stand more than once.
-constexpr std::array steps{add_map,       add_map,      add_map,     add_scan,       add_scan,
-                           add_scan,      add_scan,     add_fold,    add_fold,       add_fold,
-                           add_reduction, add_generate, add_helper,  add_reordering, add_resizing,
-                           add_gather,    add_stencil,  add_permute, add_scatter,    add_selection,
-                           add_selection, add_control,  add_fold,    add_approximate};
+constexpr std::array steps{add_map,
+                           add_map,
+                           add_map,
+                           add_scan,
+                           add_scan,
+                           add_scan,
+                           add_scan,
+                           add_fold,
+                           add_fold,
+                           add_fold,
+                           add_reduction,
+                           add_generate,
+                           add_helper,
+                           add_reordering,
+                           add_resizing,
+                           add_gather,
+                           add_stencil,
+                           add_permute,
+                           add_scatter,
+                           add_selection,
+                           add_selection,
+                           add_control,
+                           add_fold,
+                           add_approximate,
+                           add_broadcast,
+                           add_literal,
+                           add_column_fold,
+                           add_column_fold,
+                           add_column_scan,
+                           add_column_scan,
+                           add_row_chain,
+                           add_row_chain,
+                           add_row_chain,
+                           add_transpose,
+                           add_transpose,
+                           add_stencil,
+                           add_written_stencil,
+                           add_written_stencil,
+                           add_all_pairs,
+                           add_all_pairs};
 
 } // namespace
 

@@ -250,6 +250,19 @@ std::string random_expression(Choices &choices, const Type &type, const Scope &s
   return Writer(choices, scope).write(type, depth);
 }
 
+std::string random_mixture(Choices &choices, const Type &type, const Scope &terms) {
+  if (type.is_tuple())
+    return tuple_of(type,
+                    [&](const Type &field, std::size_t) { return random_mixture(choices, field, terms); });
+  std::string text;
+  for (const Term &term : terms) {
+    const std::string part = Writer(choices, {term}).write(type, choices.rarely(4) ? 1 : 0);
+    const char symbol = type == Primitive::Bool ? '^' : choices.among({'+', '-', '+', '*'});
+    text = text.empty() ? part : fmt::format("({} {} {})", text, symbol, part);
+  }
+  return text;
+}
+
 std::string random_operator(Choices &choices, const Type &type, bool must_commute) {
   return "(a, b) => " + combine(choices, type, "a", "b", must_commute);
 }

@@ -22,6 +22,9 @@ Type random_type(Choices &choices);
 std::string random_literal(Choices &choices, const Type &type);
 std::string random_expression(Choices &choices, const Type &type, const Scope &scope, int depth);
 
+/// An expression that most likely reads every term.
+std::string random_mixture(Choices &choices, const Type &type, const Scope &terms);
+
 /// A function of two values that is exactly associative.
 std::string random_operator(Choices &choices, const Type &type, bool must_commute);
 
