@@ -1,10 +1,31 @@
 #pragma once
 
-#include "analysis/stages/stages.h"
+#include "ir/program.h"
 
 #include <llvm/ADT/DenseMap.h>
 
 namespace gridfold::analysis {
+
+/// A place for an array between stages. The first hold the inputs, and the next the values of the sizes,
+/// given and then derived.
+using Slot = std::size_t;
+
+/// When a stage runs.
+struct Occasion {
+  /// As in "in each round of a while". Empty if it runs once.
+  std::string words = {};
+  bool per_round = false;
+  bool conditional = false;
+};
+
+struct ProgramStage {
+  ir::Program program;
+  std::vector<Slot> inputs;
+  std::vector<Slot> outputs;
+  /// For each of its sizes, the scalar of the whole program that gives it.
+  ir::Refs sizes;
+  Occasion when;
+};
 
 /// What the host holds at some point: arrays, and the values of some extents.
 using Known = llvm::DenseMap<ir::Ref, Slot>;
