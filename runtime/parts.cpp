@@ -1,5 +1,6 @@
 #include "runtime/parts.h"
 
+#include "analysis/skeletons/probes.h"
 #include "ir/walk.h"
 
 #include <fmt/core.h>
