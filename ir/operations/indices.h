@@ -2,7 +2,7 @@
 // from indices that stand for whole rows.
 #pragma once
 
-#include "ir/operations/named_operations.h"
+#include "ir/operations/call.h"
 
 namespace gridfold::ir {
 
