@@ -85,7 +85,7 @@ struct DeviceCode {
   /// Members of `Op`.
   std::vector<Constant> constants;
   /// Declares `op`.
-  std::string declaration = "Op op{args}";
+  std::string declaration = "Op op{{args}}";
   /// The most that the assembler may take for each thread.
   std::optional<int> registers = {};
 };
