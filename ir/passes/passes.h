@@ -16,6 +16,11 @@ Program share_common_subexpressions(const Program &program);
 /// Drops the arrays that a map takes and does not read, and with them all that no output reaches.
 Program remove_dead_code(const Program &program);
 
+/// Under fast math, `a * b + c * d` becomes `fma(c, d, a * b)`. It is done here, as the function is written,
+/// so that every kernel rounds it alike. A difference, or a product plus anything else, stays as it is: `x *
+/// s - top` must cancel where `top` is that very product.
+Program contract_products(const Program &program);
+
 /// All of the above, with the verifier after each.
 Program optimize(const Program &program);
 

@@ -14,6 +14,7 @@ Program optimize(const Program &program) {
   };
   // Sharing exposes identities such as `max(a + b, b + a)`, so simplification runs on both sides of it.
   static constexpr Pass passes[] = {
+      {"contract-products", contract_products},
       {"simplify", simplify},
       {"common-subexpressions", share_common_subexpressions},
       {"simplify", simplify},

@@ -4,6 +4,8 @@
 #include "tests/support/catch.h"
 #include "tests/support/programs.h"
 
+#include <gridfold/ir/parse.h>
+
 namespace gridfold::test {
 namespace {
 
@@ -37,6 +39,21 @@ TEST_CASE("what would change a bit or hide a fault stays") {
   CHECK(body<double>([](auto, auto) { return exp(Expr<double>(1)); }) == "(exp(1.0)");
   CHECK(body<i32>([](auto x, auto y) { return x / y * 0; }) == "(x0 / x1 * 0");
   CHECK(body<i64>([](auto, auto) { return Expr<i64>(1) / 0; }) == "(1 / 0");
+}
+
+TEST_CASE("only fast math fuses, and only a sum of products") {
+  const auto fused = [](const std::string &option, const std::string &sum) {
+    const Program program =
+        parse(option + "\ninput v: f32[n]\nw = map(v, v, reverse(v), (a, b, c) => " + sum + ")\noutput w");
+    const std::string text = ir::print(ir::optimize(*detail::Access::impl(program)));
+    int count = 0;
+    for (std::size_t at = text.find("fma("); at != std::string::npos; at = text.find("fma(", at + 1))
+      ++count;
+    return count;
+  };
+  CHECK(fused("option fast_math", "a * a + b * c + c * c") == 2);
+  CHECK(fused("option fast_math", "a * b + c") == 0);
+  CHECK(fused("", "a * a + b * c + c * c") == 0);
 }
 
 TEST_CASE("common subexpressions merge, however they are written") {
