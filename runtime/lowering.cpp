@@ -10,6 +10,16 @@ namespace gridfold::runtime {
 
 using detail::Access;
 
+namespace {
+
+bool has_pass_named(const analysis::Kernel &kernel, const std::string &name) {
+  const auto *chain = kernel.as<analysis::ChainBody>();
+  return chain &&
+         llvm::any_of(chain->passes, [&](const analysis::Kernel &pass) { return pass.name == name; });
+}
+
+} // namespace
+
 Lowering::Lowering(Program program, Options options, std::shared_ptr<const analysis::Schedule> schedule)
     : program_(std::move(program)), options_(std::move(options)),
       source_(schedule ? Access::impl(program_)
@@ -30,8 +40,6 @@ std::shared_ptr<const analysis::Schedule> Lowering::schedule() {
   return schedule_;
 }
 
-std::shared_ptr<const analysis::Schedule> Lowering::schedule_for(const ir::Sizes &) { return schedule(); }
-
 std::shared_ptr<const Staged> Lowering::staged() {
   const std::scoped_lock lock(mutex_);
   if (staged_ || !is_staged_)
@@ -39,18 +47,23 @@ std::shared_ptr<const Staged> Lowering::staged() {
   Staged made{analysis::split_into_stages(*source_), {}};
   analysis::KernelNames uses;
   std::vector<std::shared_ptr<const analysis::Schedule>> schedules;
-  std::vector<std::string> names;
-  for (const analysis::ProgramStage &stage : made.staging.stages) {
-    schedules.push_back(std::make_shared<const analysis::Schedule>(analysis::fuse(stage.program, uses)));
-    llvm::append_range(names, kernel_names(*schedules.back()));
-  }
-  const std::vector<const Policy *> policies = policies_of(names, options_);
+  std::vector<const analysis::Schedule *> all;
+  all.reserve(made.staging.stages.size());
+  for (const analysis::ProgramStage &stage : made.staging.stages)
+    all.push_back(
+        schedules
+            .emplace_back(std::make_shared<const analysis::Schedule>(analysis::fuse(stage.program, uses)))
+            .get());
+  const std::vector<const Policy *> policies = policies_of(all, options_);
   auto policy = policies.begin();
   for (const auto &[stage, schedule] : llvm::zip(made.staging.stages, schedules)) {
     Options options = options_;
-    options.kernel_policies.clear();
-    for (const std::string &name : kernel_names(*schedule))
-      options.kernel_policies[name] = **policy++;
+    std::erase_if(options.kernel_policies, [&kernels = schedule->kernels](const auto &given) {
+      return llvm::none_of(
+          kernels, [&](const analysis::Kernel &kernel) { return has_pass_named(kernel, given.first); });
+    });
+    for (const analysis::Kernel &kernel : schedule->kernels)
+      options.kernel_policies[kernel.name] = **policy++;
     made.stages.push_back(
         std::make_shared<Lowering>(Access::wrap<Program>(std::make_shared<const ir::Program>(stage.program)),
                                    std::move(options), schedule));
@@ -62,28 +75,36 @@ std::shared_ptr<const Signature> Lowering::signature(const ir::Sizes &sizes) {
   return signatures_.get(sizes, [&] { return std::make_shared<const Signature>(*source_, sizes); });
 }
 
-std::vector<std::string> kernel_names(const analysis::Schedule &schedule) {
-  std::vector<std::string> names;
-  names.reserve(schedule.kernels.size());
-  for (const analysis::Kernel &kernel : schedule.kernels)
-    names.push_back(kernel.name);
-  return names;
-}
-
-std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options) {
+std::vector<const Policy *> policies_of(llvm::ArrayRef<const analysis::Schedule *> schedules,
+                                        const Options &options) {
+  std::vector<const analysis::Kernel *> kernels;
+  for (const analysis::Schedule *schedule : schedules)
+    llvm::append_range(kernels, llvm::make_pointer_range(schedule->kernels));
   std::vector<const Policy *> policies(kernels.size(), &options.policy);
-  for (const auto &[key, policy] : options.kernel_policies) {
+  for (const auto &given : options.kernel_policies) {
+    const std::string &key = given.first;
     std::size_t i = 0;
-    while (i < kernels.size() && key != kernels[i] && key != std::to_string(i))
+    while (i < kernels.size() && key != kernels[i]->name && key != std::to_string(i))
       ++i;
+    // Other sizes may part a chain, or keep it whole.
+    const auto is_related = [&](const analysis::Kernel *kernel) {
+      return (!key.empty() && kernel->chain == key) || has_pass_named(*kernel, key);
+    };
+    if (i == kernels.size() && llvm::any_of(kernels, is_related))
+      continue;
     if (i == kernels.size())
       fail(ErrorKind::InvalidArgument, "plan: a policy is given for kernel '{}', but the program has {}: {}",
-           key, count_of(kernels.size(), "kernel"), join(kernels));
+           key, count_of(kernels.size(), "kernel"),
+           join(kernels, [](const analysis::Kernel *kernel) { return kernel->name; }));
     if (policies[i] != &options.policy)
       fail(ErrorKind::InvalidArgument, "plan: kernel {} has two policies, by its name and by its number",
            key);
-    policies[i] = &policy;
+    policies[i] = &given.second;
   }
+  for (const auto &[kernel, policy] : llvm::zip(kernels, policies))
+    if (const auto found = options.kernel_policies.find(kernel->chain);
+        policy == &options.policy && found != options.kernel_policies.end())
+      policy = &found->second;
   return policies;
 }
 

@@ -40,11 +40,7 @@ public:
   /// Null unless it is staged.
   std::shared_ptr<const Staged> staged();
 
-  // These are only for a program that is not staged.
-
-  /// The kernels that run at these sizes. All that knows the sizes asks here.
-  std::shared_ptr<const analysis::Schedule> schedule_for(const ir::Sizes &sizes);
-  /// The kernels that serve any sizes.
+  /// Only for a program that is not staged.
   std::shared_ptr<const analysis::Schedule> schedule();
 
 private:
@@ -58,9 +54,9 @@ private:
   Memo<ir::Sizes, const Signature> signatures_{remembered_sizes};
 };
 
-std::vector<std::string> kernel_names(const analysis::Schedule &schedule);
-
-/// The policy of each of these kernels. Throws if one is given for a kernel that is not there.
-std::vector<const Policy *> policies_of(const std::vector<std::string> &kernels, const Options &options);
+/// The policy of each kernel of these schedules, in order. A pass that has none of its own takes its chain's.
+/// Throws if one is given for a kernel that is not there.
+std::vector<const Policy *> policies_of(llvm::ArrayRef<const analysis::Schedule *> schedules,
+                                        const Options &options);
 
 } // namespace gridfold::runtime

@@ -45,7 +45,6 @@ void size_stage(Part &part, const analysis::ProgramStage &stage, const ir::Shape
       values[i] = std::min(values[i], cap);
     if (part.shapes && values == tried)
       continue;
-    part.schedule = part.lowering->schedule_for(values);
     const ir::Program &program = part.schedule->program;
     llvm::DenseSet<ir::Ref> guesses;
     for (const std::size_t i : open)
@@ -104,7 +103,7 @@ std::vector<Part> parts_of(Lowering &whole, const std::optional<ir::Sizes> &size
   if (!staged && !sizes)
     return {{&whole, whole.schedule()}};
   if (!staged) {
-    const std::shared_ptr<const analysis::Schedule> schedule = whole.schedule_for(*sizes);
+    const std::shared_ptr<const analysis::Schedule> schedule = whole.schedule();
     return {{&whole, schedule, {}, ir::Shapes(schedule->program, *sizes)}};
   }
   std::vector<Part> parts;

@@ -36,18 +36,22 @@ struct Code {
 /// A formal parameter of a kernel's code.
 struct Formal {
   enum class Role : std::uint8_t {
-    Position, ///< An element's row-major offset in the kernel's space.
-    First,    ///< A leaf of the earlier of two accumulators.
-    Second,   ///< A leaf of the later one.
-    Segment,  ///< The number of a row or a segment.
-    Any,      ///< Whether a total is of any element at all.
-    End,      ///< With a segment's total: one past its last element.
+    Position,   ///< An element's row-major offset in the kernel's space.
+    Coordinate, ///< Its index on one axis.
+    First,      ///< A leaf of the earlier of two accumulators.
+    Second,     ///< A leaf of the later one.
+    Segment,    ///< The number of a row or a segment.
+    Any,        ///< Whether a total is of any element at all.
+    End,        ///< With a segment's total: one past its last element.
   };
   Role role;
-  unsigned leaf = 0;
+  /// The axis or the leaf.
+  unsigned which = 0;
 
   /// Of the Parameter node that stands for it. Fingerprints hash this, and tuning files store those.
   unsigned number() const;
+  /// Whether it only says where an element is.
+  bool is_place() const { return role == Role::Position || role == Role::Coordinate; }
   bool operator==(const Formal &) const = default;
 };
 
@@ -55,6 +59,9 @@ std::optional<Formal> formal_of(Ref node);
 
 /// Whether a load reads at the kernel's own position.
 bool is_stream(const ir::Load &load);
+
+/// Each load in some code, once.
+std::vector<const ir::Load *> loads_of(llvm::ArrayRef<const Code *> code);
 
 /// A leaf that is written, and which of some code's results say what and where.
 struct Target {

@@ -1,15 +1,16 @@
 #include "analysis/fusion/elements.h"
 
 #include "analysis/fusion/inlining.h"
+#include "analysis/fusion/transposes.h"
 #include "ir/walk.h"
 #include "support/text.h"
 
 namespace gridfold::analysis {
 
 Elements::Elements(Schedule &schedule, const Grouping &grouping, unsigned group)
-    : grouping_(grouping), group_(group), flattener_(schedule, [this](Ref array, const Position &position) {
-        return evaluate(array, position)[array];
-      }) {}
+    : grouping_(grouping), group_(group),
+      flattener_(schedule, grouping.equal_extents,
+                 [this](Ref array, const Position &position) { return evaluate(array, position)[array]; }) {}
 
 bool Elements::computes(Ref array) const {
   const auto place = grouping_.places.find(array);
@@ -19,6 +20,9 @@ bool Elements::computes(Ref array) const {
 Refs Elements::prerequisites(Ref array) const {
   if (!computes(array) || !is_elementwise(array))
     return {};
+  if (const auto place = grouping_.places.find(array);
+      place != grouping_.places.end() && place->second.timing == Timing::Scattered)
+    return {as_transposition(array)->source};
   const ir::Operation operation = ir::operation_of(array);
   Refs arrays = operation.arrays;
   for (Ref indexed : ir::indexed_arrays(operation.body))
@@ -55,11 +59,18 @@ Elements::Values Elements::evaluate(llvm::ArrayRef<Ref> arrays, const Position &
   return values;
 }
 
-/// Names come from the operations alone, so nothing that a user wrote can become code.
-void Elements::finish(Kernel &kernel) const {
-  constexpr std::size_t max_names = 6;
+void Elements::finish(Kernel &kernel) {
   kernel.computed.assign(computed_.begin(), computed_.end());
+  name_after_computed(kernel);
+  flattener_.describe_indexing(kernel);
+  kernel.arguments = arguments_of(kernel);
+}
+
+/// Names come from the operations alone, so nothing that a user wrote can become code.
+void name_after_computed(Kernel &kernel) {
+  constexpr std::size_t max_names = 6;
   llvm::sort(kernel.computed, [](Ref a, Ref b) { return a->id < b->id; });
+  kernel.computed.erase(std::unique(kernel.computed.begin(), kernel.computed.end()), kernel.computed.end());
   std::vector<std::string> names;
   for (Ref array : kernel.computed)
     if (std::string name = ir::operation_name(array); names.empty() || names.back() != name)
@@ -71,7 +82,6 @@ void Elements::finish(Kernel &kernel) const {
   }
   kernel.operations = join(names);
   kernel.name = "gridfold_" + join(names, std::identity(), "_");
-  kernel.arguments = arguments_of(kernel);
 }
 
 void WritesBuilder::add(const Leaf &leaf, Term value, Term offset, Term condition) {

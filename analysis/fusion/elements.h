@@ -31,7 +31,7 @@ public:
 
   void note_computed(Ref array) { computed_.insert(array); }
   /// Names the kernel after all that has been computed, and lists its arguments.
-  void finish(Kernel &kernel) const;
+  void finish(Kernel &kernel);
 
 private:
   const Grouping &grouping_;
@@ -39,6 +39,9 @@ private:
   Flattener flattener_;
   llvm::SetVector<Ref> computed_;
 };
+
+/// Puts what it computes in the order of the program, and gives it its name and its operations.
+void name_after_computed(Kernel &kernel);
 
 /// Gathers values and offsets into one piece of code.
 class WritesBuilder {

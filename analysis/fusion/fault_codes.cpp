@@ -33,6 +33,9 @@ std::string describe_fault(const Schedule &schedule, const FaultReport &report, 
   for (const Kernel &kernel : schedule.kernels)
     for (const Code *code : all_code(kernel))
       roots.append(code->roots());
+  for (const Kernel &kernel : schedule.kernels)
+    if (const auto *map = kernel.as<MapBody>(); map && map->interior)
+      roots.append(map->interior->each.code.roots());
   const std::string &heading = schedule.faults.at(report.code);
   for (Ref node : ir::scalar_nodes(roots))
     if (const auto *check = node->as<ir::OutOfRange>(); check && check->code == report.code)

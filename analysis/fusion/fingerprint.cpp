@@ -47,6 +47,7 @@ std::string heading(std::string_view body, bool is_reversed = false, bool is_sym
 std::string fingerprint_of(const Kernel &kernel) {
   std::string text = std::visit(
       Overloaded{[](const MapBody &) { return heading("map"); },
+                 [](const ChainBody &chain) { return join(chain.passes, fingerprint_of); },
                  [](const FoldBody &fold) { return heading("fold", false, fold.op.is_symmetric); },
                  [](const ScanBody &scan) { return heading("scan", scan.reversed, scan.op.is_symmetric); },
                  [](const PermuteBody &permute) {

@@ -8,18 +8,13 @@
 #include "support/overloaded.h"
 
 namespace gridfold::analysis {
-namespace {
-
-bool is_true(Ref condition) {
-  const auto *constant = condition->as<ir::Constant>();
-  return constant && constant->bits != 0;
-}
-
-} // namespace
 
 Ref Flattener::make(ir::Kind kind) {
-  return ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)),
-                        schedule_.program.fast_math);
+  Ref node =
+      ir::simplified(*schedule_.program.module, ir::canonical(std::move(kind)), schedule_.program.fast_math);
+  ranges_.learn(node);
+  Ref decided = ranges_.decide(node, [this](ir::Kind simpler) { return make(std::move(simpler)); });
+  return decided ? decided : node;
 }
 
 Terms Flattener::accumulator(Formal::Role side, const Type &type, std::size_t first) {
@@ -35,49 +30,6 @@ Terms Flattener::load(Ref array, const Position &position) {
   for (unsigned leaf = 0; leaf < array->type.leaves().size(); ++leaf)
     terms.push_back(
         {make(ir::Load{array, leaf, is_scalar ? nullptr : position.offset, !is_scalar && position.guarded})});
-  return terms;
-}
-
-Ref Flattener::extent(Ref scalar) {
-  // Extents index only scalars, so this goes one level deep.
-  if (!scalar->has_loop)
-    return call(nullptr, scalar, {})[0].value;
-  return make(ir::Size{stand_in_name(scalar)});
-}
-
-Ref Flattener::product(llvm::ArrayRef<Ref> extents) {
-  Ref count = int64(1);
-  for (Ref each : extents)
-    count = apply(Op::Mul, {count, extent(each)});
-  return count;
-}
-
-Refs Flattener::split(llvm::ArrayRef<Ref> shape, Ref offset) {
-  Refs indices(shape.size());
-  for (std::size_t axis = shape.size(); axis-- > 1;) {
-    Ref length = extent(shape[axis]);
-    Ref outer = apply(Op::Quot, {offset, length});
-    indices[axis] = apply(Op::Sub, {offset, apply(Op::Mul, {outer, length})});
-    offset = outer;
-  }
-  if (!indices.empty())
-    indices[0] = offset;
-  return indices;
-}
-
-llvm::SmallVector<Terms> Flattener::indices_at(Ref array, const Position &position) {
-  const Refs indices =
-      position.shape == array->shape ? position.indices : split(array->shape, position.offset);
-  Refs key = array->shape;
-  llvm::SmallVector<Terms> terms;
-  for (const auto &[index, length] : llvm::zip(indices, array->shape)) {
-    terms.push_back({Term{index}});
-    key.push_back(index);
-    if (!position.guarded)
-      within_.insert({index, extent(length)});
-  }
-  if (!position.guarded)
-    offsets_.try_emplace(key, position.offset);
   return terms;
 }
 
@@ -162,64 +114,6 @@ Term Flattener::compute(Ref owner, Ref site, llvm::ArrayRef<Term> operands) {
                                             ir::Fault::DivisionByZero, site));
   Ref value = apply(op, values);
   return {ir::is_half(type) && value->type == Primitive::F32 ? make(ir::Cast{type, value}) : value, fault};
-}
-
-bool Flattener::stays_within(Ref index, Ref length) {
-  const auto *outer = index->as<ir::Apply>();
-  if (!outer || outer->operands.size() != 2)
-    return false;
-  // Whether it is an index within the length, moved in this direction by too little to wrap around.
-  const auto is_moved = [&](Ref node, bool forward) {
-    const auto *sum = node->as<ir::Apply>();
-    const auto *step = sum && sum->op == Op::Add ? sum->operands[1]->as<ir::Constant>() : nullptr;
-    return step && (forward ? step->bits : -step->bits) <= static_cast<ir::Bits>(ir::max_elements) &&
-           within_.contains({sum->operands[0], length});
-  };
-  Ref a = outer->operands[0];
-  Ref b = outer->operands[1];
-  const auto is_last = [&](Ref node) { return node == apply(Op::Sub, {length, int64(1)}); };
-  switch (outer->op) {
-  case Op::Max: return is_moved(a, false) && b == int64(0);
-  case Op::Min: return (is_moved(a, true) && is_last(b)) || (is_moved(b, true) && is_last(a));
-  case Op::Sub: return within_.contains({b, length}) && is_last(a);
-  default: return false;
-  }
-}
-
-std::pair<Position, Ref> Flattener::locate(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site) {
-  const auto as_unsigned = [&](Ref value) { return make(ir::Cast{Primitive::U64, value}); };
-  Position position{nullptr, array->shape};
-  Ref fault = nullptr;
-  Ref in_range = nullptr;
-  // Each checked axis, and whether its index fits.
-  llvm::SmallVector<std::pair<std::size_t, Ref>, 2> checks;
-  for (const auto &[index, length] : llvm::zip(indices, array->shape)) {
-    Ref at = position.indices.emplace_back(index.value);
-    position.offset =
-        position.offset ? apply(Op::Add, {apply(Op::Mul, {position.offset, extent(length)}), at}) : at;
-    fault = first_fault(fault, index.fault);
-    if (within_.contains({at, extent(length)}))
-      continue;
-    Ref fits = apply(Op::Lt, {as_unsigned(at), as_unsigned(extent(length))});
-    in_range = in_range ? apply(Op::BitAnd, {in_range, fits}) : fits;
-    if (owner && !is_true(fits) && !stays_within(at, extent(length)))
-      checks.emplace_back(position.indices.size() - 1, fits);
-  }
-  Refs key = array->shape;
-  key.append(position.indices);
-  if (const auto known = offsets_.find(key); known != offsets_.end())
-    position.offset = known->second;
-  if (!in_range)
-    return {position, fault};
-  position.guarded = true;
-  position.offset = apply(Op::Select, {in_range, position.offset, int64(-1)});
-  Refs raised;
-  for (const auto &[axis, fits] : checks)
-    raised.push_back(out_of_range(owner, site, array, axis, position.indices[axis]));
-  Ref first = nullptr;
-  for (std::size_t i = checks.size(); i-- > 0;)
-    first = choose_fault(checks[i].second, first, raised[i]);
-  return {position, first_fault(fault, first)};
 }
 
 Terms Flattener::index(Ref owner, Ref array, llvm::ArrayRef<Term> indices, Ref site) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "analysis/fusion/equal_extents.h"
 #include "analysis/fusion/kernel.h"
 #include "ir/fault.h"
 #include "ir/scope.h"
@@ -23,8 +24,8 @@ using Terms = llvm::SmallVector<Term, 2>;
 struct Position {
   /// Row-major.
   Ref offset;
-  /// If they are known, the indices for arrays of this shape. That saves dividing the offset.
-  Refs shape = {};
+  /// If they are known, the indices for arrays of these extents. That saves dividing the offset.
+  Refs extents = {};
   Refs indices = {};
   /// Whether it may be out of range. The offset is then -1.
   bool guarded = false;
@@ -34,13 +35,26 @@ struct Position {
 /// kernel's loop may be cut short by a fault, and its accesses are only as safe as their extents.
 inline std::string stand_in_name(Ref extent) { return std::to_string(extent->id); }
 
+inline bool is_true(Ref condition) {
+  const auto *constant = condition->as<ir::Constant>();
+  return constant && constant->bits != 0;
+}
+
 /// Turns the program's scalar functions into kernel code, simplifying as it goes.
 class Flattener {
 public:
   /// Gives an array's element, by loading it or by computing it.
   using Read = std::function<Terms(Ref array, const Position &position)>;
 
-  Flattener(Schedule &schedule, Read read) : schedule_(schedule), read_(std::move(read)) {}
+  Flattener(Schedule &schedule, const EqualExtents &equal_extents, Read read)
+      : schedule_(schedule), equal_extents_(equal_extents), read_(std::move(read)) {}
+
+  /// Makes the indices of an array the kernel's coordinates. Otherwise they are those of the first array that
+  /// needs its indices at the kernel's own position.
+  void adopt_coordinates(Ref array);
+  Ranges &ranges() { return ranges_; }
+  /// Fills in a kernel's coordinates and accesses, once it has its body.
+  void describe_indexing(Kernel &kernel);
 
   /// Evaluates a function or a seed of the array operation `owner`, which its faults will name.
   Terms call(Ref owner, Ref body, llvm::ArrayRef<Terms> arguments);
@@ -89,8 +103,9 @@ private:
   Ref no_fault();
   std::uint32_t code_of(Ref owner, Ref site, ir::Fault fault, std::size_t axis = 0);
   Terms where_seed_is_needed(Ref owner, const Terms &seed);
-  /// Whether an index only clamps or reverses one that is within the length, and so needs no fault.
-  bool stays_within(Ref index, Ref length);
+  Refs extents_of(llvm::ArrayRef<Ref> shape);
+  Ref offset_of(llvm::ArrayRef<Ref> extents, llvm::ArrayRef<Ref> indices);
+  std::optional<Access> access_at(const Position &position, Ref unguarded);
   /// The fault of an index that is out of range on one axis of an array.
   Ref out_of_range(Ref owner, Ref site, Ref array, std::size_t axis, Ref index);
   /// `left && right` or `left || right`.
@@ -101,11 +116,19 @@ private:
   Term compute(Ref owner, Ref site, llvm::ArrayRef<Term> operands);
 
   Schedule &schedule_;
+  const EqualExtents &equal_extents_;
   Read read_;
+  Ranges ranges_;
+  /// Null until there are coordinates.
+  Ref indexed_ = nullptr;
+  Position own_{nullptr};
+  llvm::DenseMap<Ref, Ref> extents_;
+  /// By its offset: each place that has been located, and its offset if it is in range.
+  llvm::DenseMap<Ref, std::pair<Position, Ref>> located_;
   llvm::DenseMap<Ref, Terms> provided_;
   /// Each index that is known to be within an extent.
   llvm::DenseSet<std::pair<Ref, Ref>> within_;
-  /// The offset that some indices were made from, by the shape and then the indices.
+  /// The offset that some indices were made from, by the extents and then the indices.
   std::map<Refs, Ref> offsets_;
   std::map<std::tuple<Ref, Ref, ir::Fault, std::size_t>, std::uint32_t> codes_;
 };

@@ -1,6 +1,8 @@
 #include "analysis/fusion/fusion.h"
 
+#include "analysis/fusion/chains.h"
 #include "analysis/fusion/kernel_builder.h"
+#include "analysis/fusion/transposes.h"
 #include "ir/passes/lower_permutes.h"
 #include "ir/passes/passes.h"
 #include "support/log.h"
@@ -33,7 +35,7 @@ std::vector<Kernel> kernels_of(Schedule &schedule, const Grouping &grouping, uns
 } // namespace
 
 Schedule fuse(const ir::Program &program, KernelNames &names) {
-  Schedule schedule{ir::optimize(ir::lower_permutes(program)), {}, {}};
+  Schedule schedule{sink_transposes(ir::optimize(ir::lower_permutes(program))), {}, {}};
   const Grouping grouping = group_into_kernels(schedule.program);
 
   Demand demand;
@@ -53,9 +55,19 @@ Schedule fuse(const ir::Program &program, KernelNames &names) {
   }
   std::reverse(schedule.kernels.begin(), schedule.kernels.end());
 
-  for (Kernel &kernel : schedule.kernels)
+  chain_rows(schedule, grouping.equal_extents);
+
+  const auto number = [&](Kernel &kernel) {
     if (const int use = ++names[kernel.name]; use > 1)
       kernel.name += fmt::format("_{}", use);
+  };
+  llvm::for_each(schedule.kernels, number);
+  for (Kernel &kernel : schedule.kernels)
+    if (auto *chain = std::get_if<ChainBody>(&kernel.body))
+      for (Kernel &pass : chain->passes) {
+        number(pass);
+        pass.chain = kernel.name;
+      }
   log_line(Topic::Passes, [&] {
     return fmt::format("fusion: {} ({})", count_of(schedule.kernels.size(), "kernel"),
                        join(schedule.kernels, [](const Kernel &kernel) { return kernel.name; }));

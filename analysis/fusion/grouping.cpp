@@ -1,6 +1,7 @@
 #include "analysis/fusion/grouping.h"
 
 #include "analysis/fusion/inlining.h"
+#include "analysis/fusion/transposes.h"
 #include "ir/operators.h"
 #include "ir/walk.h"
 
@@ -85,7 +86,9 @@ class Grouper {
 public:
   explicit Grouper(const ir::Program &program)
       : arrays_(ir::arrays_of(program)), leaders_(pass_leaders(arrays_)),
-        inlined_(inlined_arrays(program, arrays_)), apart_(pairs_to_keep_apart(arrays_)) {
+        restoring_(restoring_transposes(arrays_)), inlined_(inlined_arrays(program, arrays_, restoring_)),
+        apart_(pairs_to_keep_apart(arrays_)),
+        grouping_{{}, llvm::DenseMap<Ref, Place>(), EqualExtents(program)} {
     for (Ref array : arrays_)
       if (array->as<ir::Filter>())
         filtered_.insert(leaders_.lookup(array));
@@ -134,6 +137,8 @@ private:
       entry->second = is_at_hand ? joint_timing(entry->second, place.timing) : std::nullopt;
     };
     Refs indexed = indexed_by(array);
+    if (restoring_.contains(array) && !operands.empty())
+      llvm::erase_value(indexed, operands.front());
     for (Ref node : ir::postorder(operands, [&](Ref each) {
            return inlined_.contains(each) ? ir::operation_of(each).arrays : Refs();
          })) {
@@ -267,13 +272,37 @@ private:
     return found == candidates.end() ? std::nullopt : std::optional(*found);
   }
 
+  /// The kernel of the scan whose result a transposition can write as it comes.
+  std::optional<unsigned> scan_for(Ref array, const Sources &sources) const {
+    // The values of a full scan are scattered, but it can scatter them anywhere.
+    if (Ref source = as_transposition(array)->source; source->as<ir::Scan>())
+      return is_upstream(grouping_.places.lookup(source).group, sources)
+                 ? std::nullopt
+                 : std::optional(grouping_.places.lookup(source).group);
+    for (const auto &[group, timing] : llvm::reverse(sources.groups))
+      if (timing == Timing::Each && can_join(array, group, sources))
+        return group;
+    return std::nullopt;
+  }
+
   void place(Ref array) {
+    if (restoring_.contains(array)) {
+      const Sources sources = sources_of(array, as_transposition(array)->source);
+      if (const std::optional<unsigned> host = scan_for(array, sources)) {
+        add_to(*host, array, sources, Timing::Scattered);
+        return;
+      }
+    }
     const Sources sources = sources_of(array, ir::operation_of(array).arrays);
     const unsigned host = host_for(array, sources).value_or(static_cast<unsigned>(groups_.size()));
     if (host == groups_.size())
       groups_.emplace_back();
+    add_to(host, array, sources, *timing_in(host, sources));
+  }
+
+  /// `operands` is when the kernel has those.
+  void add_to(unsigned host, Ref array, const Sources &sources, Timing operands) {
     Group &group = groups_[host];
-    const Timing operands = *timing_in(host, sources);
     if (const std::optional<Traversal> traversal = traversal_of(array))
       group.traversal = group.traversal ? merged(*group.traversal, *traversal) : traversal;
     group.accumulator_bytes += accumulator_bytes(array, host);
@@ -311,7 +340,7 @@ private:
         others.push_back(firsts[group]);
       return others;
     };
-    Grouping ordered;
+    Grouping ordered{{}, llvm::DenseMap<Ref, Place>(), grouping_.equal_extents};
     for (Ref first : ir::postorder(firsts, needed)) {
       const auto position = static_cast<unsigned>(ordered.groups.size());
       for (Ref member : ordered.groups.emplace_back(std::move(group_of(first).members)))
@@ -322,6 +351,7 @@ private:
 
   std::vector<Ref> arrays_;
   llvm::DenseMap<Ref, Ref> leaders_;
+  llvm::DenseSet<Ref> restoring_;
   llvm::DenseSet<Ref> inlined_;
   llvm::DenseSet<std::pair<Ref, Ref>> apart_;
   /// The leader of each pass that has a filter in it. A count alone is only a fold.

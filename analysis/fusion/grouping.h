@@ -1,7 +1,7 @@
 // The second step of fusion: which kernel computes each array that is not inlined.
 #pragma once
 
-#include "ir/program.h"
+#include "analysis/fusion/equal_extents.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -30,6 +30,7 @@ struct Grouping {
   /// after all that it reads.
   std::vector<std::vector<ir::Ref>> groups;
   llvm::DenseMap<ir::Ref, Place> places;
+  EqualExtents equal_extents;
 };
 
 /// Puts each array in the kernel that makes its operands or that reads the same ones, where that kernel can

@@ -54,8 +54,8 @@ Ref rearranged_by(Ref array) {
 }
 
 /// The arrays that would repeat no costly work if they were inlined.
-llvm::DenseSet<Ref> worth_inlining(const ir::Program &program, llvm::ArrayRef<Ref> arrays) {
-  llvm::DenseSet<Ref> needs_storage;
+llvm::DenseSet<Ref> worth_inlining(const ir::Program &program, llvm::ArrayRef<Ref> arrays,
+                                   llvm::DenseSet<Ref> needs_storage) {
   for (const ir::Output &output : program.outputs)
     needs_storage.insert(output.array);
   const llvm::DenseSet<Ref> cheap = cheap_arrays(arrays);
@@ -271,8 +271,9 @@ void Footprint::add(const Footprint &other) {
     add(array, is_streamed != 0);
 }
 
-llvm::DenseSet<Ref> inlined_arrays(const ir::Program &program, llvm::ArrayRef<Ref> arrays) {
-  llvm::DenseSet<Ref> inlined = worth_inlining(program, arrays);
+llvm::DenseSet<Ref> inlined_arrays(const ir::Program &program, llvm::ArrayRef<Ref> arrays,
+                                   const llvm::DenseSet<Ref> &stored) {
+  llvm::DenseSet<Ref> inlined = worth_inlining(program, arrays, stored);
   Splitter splitter(inlined);
   for (Ref array : arrays)
     splitter.visit(array);

@@ -45,8 +45,9 @@ private:
   std::size_t bytes_ = 0;
 };
 
-/// Those that are no output, and are cheap or have each element read once. That stops short of a kernel with
-/// too many registers or parameters.
-llvm::DenseSet<ir::Ref> inlined_arrays(const ir::Program &program, llvm::ArrayRef<ir::Ref> arrays);
+/// Those that are no output and not `stored`, and are cheap or have each element read once. That stops short
+/// of a kernel with too many registers or parameters.
+llvm::DenseSet<ir::Ref> inlined_arrays(const ir::Program &program, llvm::ArrayRef<ir::Ref> arrays,
+                                       const llvm::DenseSet<ir::Ref> &stored);
 
 } // namespace gridfold::analysis

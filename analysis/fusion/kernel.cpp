@@ -1,6 +1,7 @@
 #include "analysis/fusion/kernel.h"
 
 #include "ir/walk.h"
+#include "support/error.h"
 #include "support/overloaded.h"
 
 #include <llvm/ADT/DenseSet.h>
@@ -51,16 +52,16 @@ std::vector<Leaf> written_by(const Kernel &kernel) {
                         [&](const PermuteBody &permute) {
                           for (unsigned leaf = 0; leaf < permute.updated->type.leaves().size(); ++leaf)
                             leaves.push_back({permute.updated, leaf});
-                        }},
+                        },
+                        [](const ChainBody &) { internal_error("a chain has its passes' arguments"); }},
              kernel.body);
   return leaves;
 }
 
 std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
   std::vector<Leaf> streams;
-  for (Ref node : ir::scalar_nodes(code.roots()))
-    if (const auto *load = node->as<ir::Load>();
-        load && is_stream(*load) && seen.insert({load->array, load->leaf}).second)
+  for (const ir::Load *load : loads_of(&code))
+    if (is_stream(*load) && seen.insert({load->array, load->leaf}).second)
       streams.push_back({load->array, load->leaf});
   return streams;
 }
@@ -70,6 +71,11 @@ std::vector<Leaf> new_streams(const Code &code, LeafSet &seen) {
 std::string_view name_of(Atomic atomic) {
   return std::array{"Add", "Min", "Max", "And", "Or", "Xor", "Store", "Keep"}.at(
       static_cast<std::size_t>(atomic));
+}
+
+const Access *Kernel::access_at(Ref offset) const {
+  const auto found = accesses.find(offset);
+  return found == accesses.end() ? nullptr : &found->second;
 }
 
 const Combining *combining_of(const Kernel &kernel) {
@@ -108,12 +114,39 @@ std::vector<const Code *> all_code(const Kernel &kernel) {
                  [&](const PermuteBody &permute) {
                    return CodeList{&permute.element, &permute.combine, &space.size, &permute.destination,
                                    &permute.updated_count};
+                 },
+                 [](const ChainBody &chain) {
+                   CodeList all;
+                   for (const Kernel &pass : chain.passes)
+                     llvm::append_range(all, all_code(pass));
+                   return all;
                  }},
       kernel.body);
 }
 
+std::vector<const Code *> element_code(const Kernel &kernel) {
+  if (const auto *permute = kernel.as<PermuteBody>())
+    return {&permute->element, &permute->destination};
+  if (const Combining *body = combining_of(kernel))
+    return {&body->element, &body->each.code};
+  return each_of(kernel) ? CodeList{&each_of(kernel)->code} : CodeList();
+}
+
+std::vector<Leaf> inputs_of(const ChainBody &chain) {
+  std::vector<Leaf> inputs;
+  for (const Kernel &pass : chain.passes) {
+    const Streams streams = streams_of(pass);
+    for (const Leaf &leaf : llvm::concat<const Leaf>(streams.early, streams.late))
+      if (!llvm::is_contained(chain.kept, leaf) && !llvm::is_contained(inputs, leaf))
+        inputs.push_back(leaf);
+  }
+  return inputs;
+}
+
 Streams streams_of(const Kernel &kernel) {
   LeafSet seen;
+  if (const auto *chain = kernel.as<ChainBody>())
+    return {inputs_of(*chain), {}};
   // Braces evaluate left to right.
   if (const auto *permute = kernel.as<PermuteBody>())
     return {new_streams(permute->element, seen), new_streams(permute->destination, seen)};
@@ -126,6 +159,12 @@ std::vector<Argument> arguments_of(const Kernel &kernel) {
   Refs roots;
   for (const Code *code : all_code(kernel))
     roots.append(code->roots());
+  roots.append(kernel.space.extents.results);
+  if (const auto *map = kernel.as<MapBody>(); map && map->interior)
+    roots.append(map->interior->each.code.roots());
+  for (Ref node : ir::scalar_nodes(roots))
+    if (const Access *access = kernel.access_at(node))
+      roots.push_back(access->count);
   std::vector<Argument> arguments;
   LeafSet seen;
   for (Ref node : ir::scalar_nodes(roots)) {

@@ -2,7 +2,7 @@
 // functions. Nothing here knows how a back end will run them.
 #pragma once
 
-#include "analysis/fusion/code.h"
+#include "analysis/fusion/access.h"
 #include "ir/operators.h"
 #include "ir/program.h"
 #include "ir/shapes.h"
@@ -19,6 +19,12 @@ struct Space {
   Ref domain = nullptr;
   /// Its number of elements, unless the host knows that and there are no rows or segments.
   Code size = {};
+  /// The array whose indices are the coordinates, or null if the code needs none. Unless there are rows, it
+  /// may be one that is reshaped into the domain. The one coordinate of a vector is the position.
+  Ref indexed = nullptr;
+  /// Above rank 1: the extents of that array, and the number of the row that the coordinates are in.
+  Code extents = {};
+  Ref row = nullptr;
 
   std::size_t rank() const { return domain->rank(); }
 };
@@ -57,7 +63,15 @@ struct Segments {
 };
 
 struct MapBody {
+  /// The same map, simplified for the elements that lie beyond each axis's margin. A stencil tests no
+  /// boundary there.
+  struct Interior {
+    Writes each;
+    std::vector<Margin> margins;
+  };
+
   Writes each;
+  std::optional<Interior> interior = {};
 };
 
 /// What folds and scans have in common.
@@ -111,7 +125,18 @@ struct PermuteBody {
   bool needs_locks() const { return atomics.empty(); }
 };
 
-using Body = std::variant<MapBody, FoldBody, ScanBody, PermuteBody>;
+struct Kernel;
+
+/// Maps, folds and scans of the same rows, in order. Each is a whole kernel, so they can also run one by one.
+struct ChainBody {
+  std::vector<Kernel> passes;
+  /// What later passes read of earlier ones: at their own position, and for their own row. These are among
+  /// the chain's arguments only if something else needs them too.
+  std::vector<Leaf> kept;
+  std::vector<Leaf> row_values;
+};
+
+using Body = std::variant<MapBody, FoldBody, ScanBody, PermuteBody, ChainBody>;
 
 struct Argument {
   enum class Role : std::uint8_t {
@@ -128,13 +153,19 @@ struct Kernel {
   /// Its symbol, and the operations fused into it, as in "map, fold".
   std::string name;
   std::string operations;
+  /// For a pass, the name of its chain.
+  std::string chain;
   /// The arrays whose elements it works out, stored or not.
   std::vector<Ref> computed;
   Space space;
   std::vector<Argument> arguments;
   Body body;
+  /// For the offset of each load, and of each store at a position, whose indices are known and have no loop.
+  llvm::DenseMap<Ref, Access> accesses = llvm::DenseMap<Ref, Access>();
 
   template <class T> const T *as() const { return std::get_if<T>(&body); }
+  /// Null if it is not known.
+  const Access *access_at(Ref offset) const;
 };
 
 struct Schedule {
@@ -155,7 +186,7 @@ template <class Runs> const Runs *runs_of(const Kernel &kernel) {
   return body ? std::get_if<Runs>(&body->runs) : nullptr;
 }
 
-/// What it writes at each position. Null for a permute.
+/// What it writes at each position. Null for a permute or a chain.
 const Writes *each_of(const Kernel &kernel);
 
 /// The leaves of its running value, or of what it updates.
@@ -165,7 +196,11 @@ std::vector<Primitive> accumulator_of(const Kernel &kernel);
 /// may be null.
 Ref second_domain(const Kernel &kernel);
 
+/// All that defines what it computes.
 std::vector<const Code *> all_code(const Kernel &kernel);
+
+/// The part of that which runs for each element, beside the operator.
+std::vector<const Code *> element_code(const Kernel &kernel);
 
 /// The leaves that it reads at its own position: for an element's operand, and only after that.
 struct Streams {
@@ -174,6 +209,9 @@ struct Streams {
 };
 
 Streams streams_of(const Kernel &kernel);
+
+/// The streams of all its passes that come from outside it.
+std::vector<Leaf> inputs_of(const ChainBody &chain);
 
 /// What its code reads, in the order of `all_code`, and then what it writes.
 std::vector<Argument> arguments_of(const Kernel &kernel);

@@ -2,6 +2,7 @@
 
 #include "analysis/fusion/elements.h"
 #include "analysis/fusion/inlining.h"
+#include "analysis/fusion/transposes.h"
 #include "ir/walk.h"
 
 namespace gridfold::analysis {
@@ -61,7 +62,7 @@ public:
     } else if (!folds_.shares.empty()) {
       kernel_.body = FoldBody{combining(folds_, Timing::Folded)};
     } else {
-      kernel_.body = MapBody{write_each().finish(code_)};
+      kernel_.body = map_body();
     }
     elements_.finish(kernel_);
     return std::move(kernel_);
@@ -81,6 +82,16 @@ private:
     body.seed = code_.code(seeds);
     body.each = write_each().finish(code_, &main == &scans_ ? operands_of(folds_) : Terms());
     body.once = write_totals(totals);
+    return body;
+  }
+
+  MapBody map_body() {
+    MapBody body{write_each().finish(code_)};
+    if (code_.ranges().margins().empty())
+      return body;
+    code_.ranges().assume_interior();
+    if (Writes inner = write_each().finish(code_); inner.code.roots() != body.each.code.roots())
+      body.interior = {std::move(inner), code_.ranges().margins()};
     return body;
   }
 
@@ -137,10 +148,7 @@ private:
       return;
     }
     runs_ = Rows{{{rows}}, {{length}}};
-    position_.shape = space.domain->shape;
-    position_.indices = code_.split(shape.drop_back(), segment);
-    position_.indices.push_back(
-        code_.apply(Op::Sub, {position_.offset, code_.apply(Op::Mul, {segment, length})}));
+    code_.adopt_coordinates(space.domain);
   }
 
   Segments segments_of(Ref leader, Ref rows, Ref length, Ref segment) {
@@ -287,6 +295,15 @@ private:
         writes.add(leaf, value[leaf.index], offset, condition);
   }
 
+  /// Where a transposition has the element that its source has at these indices.
+  Term offset_in(Ref array, llvm::ArrayRef<Terms> indices) {
+    Terms turned;
+    for (const Transposition turn = *as_transposition(array); const unsigned axis : turn.order)
+      turned.push_back(indices[axis][0]);
+    elements_.note_computed(array);
+    return {code_.locate(nullptr, array, turned).first.offset};
+  }
+
   WritesBuilder write_each() {
     WritesBuilder writes;
     const Refs streamed =
@@ -301,6 +318,9 @@ private:
         const Term after = running(Formal::Role::Second, *scans_.find(array))[0];
         write(writes, array, at_position(filter->array)[filter->array], before,
               {code_.apply(Op::Ne, {before.value, after.value})});
+      } else if (const std::optional<Transposition> turn = as_transposition(array)) {
+        write(writes, array, at_position(turn->source)[turn->source],
+              offset_in(array, code_.indices_at(kernel_.space.domain, position_)));
       } else {
         // Each earlier row or segment has one more value than it has elements.
         write(writes, array, scanned(array, false),
@@ -324,13 +344,26 @@ private:
     // The value that `scanl` and `scanr` have beyond their elements.
     Refs full =
         stored_arrays([](Timing each) { return each == Timing::EachAndOnce || each == Timing::Scattered; });
-    llvm::erase_if(full, [](Ref array) { return array->as<ir::Filter>() != nullptr; });
+    const Refs scattered = full;
+    llvm::erase_if(full, [](Ref array) { return array->as<ir::Filter>() || as_transposition(array); });
     Ref end = code_.apply(Op::Add, {code_.formal({Formal::Role::End}), segment});
-    values = elements_.evaluate(full, {end}, [&](Ref array) {
-      return is_reversed_ ? seed_of(*scans_.find(array)) : total_of(array);
-    });
+    const auto last_value = [&](Ref scan) {
+      return is_reversed_ ? seed_of(*scans_.find(scan)) : total_of(scan);
+    };
+    values = elements_.evaluate(full, {end}, last_value);
     for (Ref array : full)
       write(writes, array, values[array], {end});
+    for (Ref array : scattered) {
+      const std::optional<Transposition> turn = as_transposition(array);
+      if (!turn || !turn->source->as<ir::Scan>() || turn->source->as<ir::Scan>()->form != ir::ScanForm::Full)
+        continue;
+      const llvm::ArrayRef<Ref> shape = kernel_.space.domain->shape;
+      llvm::SmallVector<Terms> indices;
+      for (Ref index : code_.split(shape.drop_back(), segment))
+        indices.push_back({{index}});
+      indices.push_back({{code_.extent(shape.back())}});
+      write(writes, array, last_value(turn->source), offset_in(array, indices));
+    }
     return writes.finish(code_);
   }
 

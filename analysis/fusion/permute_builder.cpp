@@ -27,7 +27,7 @@ bool find_atomics(Flattener &code, PermuteBody &body, bool is_unique, const Term
   const auto is_free = [&](Ref scalar) {
     return llvm::none_of(ir::scalar_nodes(scalar), [](Ref node) {
       const std::optional<Formal> formal = formal_of(node);
-      return formal && formal->role != Formal::Role::Position;
+      return formal && !formal->is_place();
     });
   };
   std::vector<Atomic> atomics;

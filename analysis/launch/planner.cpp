@@ -5,6 +5,8 @@
 #include "analysis/skeletons/layout.h"
 #include "support/error.h"
 
+#include <llvm/Support/MathExtras.h>
+
 #include <algorithm>
 #include <bit>
 
@@ -102,7 +104,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
          operations, block, constraints_.min_block, constraints_.max_block);
   if (const std::string cause = why_launch_fails(*this, device_, constraints_, block, items); !cause.empty())
     fail(ErrorKind::InvalidLaunch, "{}: the policy's launch does not fit: {}", operations, cause);
-  const GridRange grids = skeleton_.valid_grids(tiles);
+  const GridRange grids = skeleton_.valid_grids(traits_, tiles);
   if (grids.least > device_.max_grid)
     fail(ErrorKind::InvalidLaunch, "{}: {} elements need {} blocks of this shape, and the device allows {}",
          operations, n, grids.least, device_.max_grid);
@@ -110,6 +112,7 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
       launch.grid < grids.least || launch.grid > most)
     fail(ErrorKind::InvalidLaunch, "{}: the grid must be from {} to {} blocks, but the policy chose {}",
          operations, grids.least, most, launch.grid);
+  launch.grid = static_cast<std::int64_t>(llvm::alignTo(launch.grid, grids.step));
   if (const std::int64_t chunks = skeleton_.serial_chunks(traits_, n, launch); chunks > layout::max_chunks)
     fail(ErrorKind::InvalidLaunch,
          "{}: {} elements make a run of {} chunks under this launch, and the limit is {}", operations, n,

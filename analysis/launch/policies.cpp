@@ -46,7 +46,7 @@ Launch accelerate_policy(const KernelModel &kernel, const DeviceProfile &device,
   const std::int64_t resident = std::int64_t{most_threads} / best * device.sm_count;
   if (launch.grid <= resident)
     return launch;
-  if (analysis::skeleton_of(kernel.traits()).valid_grids(launch.grid).least > resident) {
+  if (analysis::skeleton_of(kernel.traits()).valid_grids(kernel.traits(), launch.grid).least > resident) {
     launch.reason += "; the skeleton needs a block for each tile, so the grid is not capped";
   } else {
     launch.grid = resident;

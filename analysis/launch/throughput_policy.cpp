@@ -130,9 +130,9 @@ Launch launch_by_rule(const Rule &rule, const KernelModel &kernel, const DeviceP
       const int resident = resident_blocks(kernel, device, constraints, block, items);
       if (resident == 0)
         continue;
-      const std::int64_t most =
-          rule.waves > 0 ? std::int64_t{rule.waves} * resident * device.sm_count : device.max_grid;
-      return {block, std::min(kernel.grid(n, block, items), most), items,
+      const Rule::Fit fit{kernel.tile(block, items), kernel.grid(n, block, items),
+                          std::int64_t{resident} * device.sm_count};
+      return {block, std::min(rule.grid(fit), device.max_grid), items,
               fmt::format("by rule: blocks of {}, as near as fits, and {}", rule.block, rule.grid_reason)};
     }
   }

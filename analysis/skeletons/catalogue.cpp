@@ -1,5 +1,6 @@
 #include "analysis/skeletons/catalogue.h"
 
+#include "analysis/fusion/chains.h"
 #include "analysis/skeletons/parts.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -22,9 +23,14 @@ constexpr std::array catalogue{
     description<class PermuteSkeleton>,
     description<class SegmentedFoldSkeleton>,
     description<class SegmentedScanSkeleton>,
+    description<class ChainSkeleton>,
+    description<class PairsSkeleton>,
+    description<class ColumnFoldSkeleton>,
+    description<class ColumnScanSkeleton>,
     description<class RowsSkeleton>,
     description<class FoldSkeleton>,
     description<class ScanSkeleton>,
+    description<class TileSkeleton>,
     description<class MapSkeleton>,
 };
 // clang-format on
@@ -58,10 +64,13 @@ Instantiator::Instantiator(const Kernel &kernel)
          kernel.operations, bytes, max_parameter_bytes);
 }
 
-Instance Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) const {
+std::optional<Instance> Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) const {
   const Problem problem{kernel_, streams_, shape_of, device};
   Instance instance{basic_, ir::element_count(problem.shape())};
   KernelTraits &traits = instance.traits;
+  if (Ref rowed = runs_of<Rows>(kernel_) ? kernel_.space.domain : kernel_.space.indexed;
+      rowed && rowed->rank() > 1)
+    ragged.set(traits, shape_of(rowed).back() % traits.vector_width != 0);
   for (const Description *skeleton : all_skeletons()) {
     if (!skeleton->lay_out(problem, instance))
       continue;
@@ -73,7 +82,21 @@ Instance Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) 
                                .substr(0, traits.fingerprint.size());
     return instance;
   }
-  internal_error("no skeleton takes this kernel");
+  return std::nullopt;
+}
+
+Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
+  std::optional<Instance> instance = Instantiator(kernel).at(shape_of, device);
+  if (!instance)
+    internal_error("no skeleton takes this kernel");
+  return std::move(*instance);
+}
+
+std::shared_ptr<const Schedule> fit_schedule(std::shared_ptr<const Schedule> schedule,
+                                             const ShapeOf &shape_of, const DeviceProfile &device) {
+  std::optional<Schedule> parted =
+      part_chains(*schedule, [&](const Kernel &chain) { return !Instantiator(chain).at(shape_of, device); });
+  return parted ? std::make_shared<const Schedule>(std::move(*parted)) : std::move(schedule);
 }
 
 } // namespace gridfold::analysis

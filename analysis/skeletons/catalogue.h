@@ -23,8 +23,8 @@ class Instantiator {
 public:
   explicit Instantiator(const Kernel &kernel);
 
-  /// By the first skeleton that applies.
-  Instance at(const ShapeOf &shape_of, const DeviceProfile &device) const;
+  /// By the first skeleton that applies. Only a chain may find none.
+  std::optional<Instance> at(const ShapeOf &shape_of, const DeviceProfile &device) const;
 
 private:
   const Kernel &kernel_;
@@ -32,8 +32,11 @@ private:
   KernelTraits basic_;
 };
 
-inline Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
-  return Instantiator(kernel).at(shape_of, device);
-}
+/// The schedule for these shapes: a chain that no skeleton takes gives way to its passes.
+std::shared_ptr<const Schedule> fit_schedule(std::shared_ptr<const Schedule> schedule,
+                                             const ShapeOf &shape_of, const DeviceProfile &device);
+
+/// Of a kernel of such a schedule.
+Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device);
 
 } // namespace gridfold::analysis

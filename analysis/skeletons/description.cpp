@@ -24,8 +24,10 @@ std::set<std::int64_t> Description::sweep_grids(const Workload &work, int block,
   return grids;
 }
 
-std::int64_t Description::given_grid(std::int64_t tiles, std::int64_t given) const {
-  return given == 0 ? tiles : std::min(given, tiles);
+std::int64_t lag_within(double share, const Workload &work, std::size_t traffic, std::int64_t tile,
+                        std::int64_t tiles) {
+  const double elements = share * static_cast<double>(work.device.l2_bytes) / static_cast<double>(traffic);
+  return std::min(static_cast<std::int64_t>(elements) / tile, tiles);
 }
 
 std::vector<std::int64_t> capped_grids(const DeviceProfile &device, std::int64_t tiles, int resident) {

@@ -17,15 +17,20 @@ struct Setting {
   std::int64_t least = 0;
   std::int64_t most = 1 << 24;
   bool is_flag = false;
+  /// Not 0 for one of a table, with an entry for each number of items.
+  int items = 0;
 
   static constexpr Setting flag(const char *key) { return {key, 0, 1, true}; }
+  constexpr Setting for_items(int count) const { return {key, least, most, is_flag, count}; }
+
+  std::string name() const { return items == 0 ? key : key + ("_" + std::to_string(items)); }
 
   template <class T = std::int64_t> T of(const KernelTraits &traits) const {
-    const auto found = traits.settings.find(std::string_view(key));
+    const auto found = traits.settings.find(name());
     return static_cast<T>(found == traits.settings.end() ? least : found->second);
   }
   template <class T> void set(KernelTraits &traits, T value) const {
-    traits.settings[key] = static_cast<std::int64_t>(value);
+    traits.settings[name()] = static_cast<std::int64_t>(value);
   }
 };
 
@@ -46,6 +51,8 @@ struct Instance {
   std::int64_t n;
   /// Tells apart the skeleton's layouts that are other code, and so have fastest launches of their own.
   std::string variant = "0";
+  /// Whatever else its source depends on, beside the items and whether its rows are ragged.
+  std::string code = {};
 };
 
 /// What is to be launched.
@@ -58,17 +65,26 @@ struct Workload {
 struct GridRange {
   std::int64_t least;
   std::int64_t most;
+  /// A grid is rounded up to a multiple of this, which is the size of a cluster.
+  std::int64_t step = 1;
 };
 
 /// The default launch of a skeleton that has no model of its time.
 struct Rule {
+  /// What follows from the block and the items.
+  struct Fit {
+    std::int64_t tile;
+    std::int64_t tiles;
+    /// The blocks that are resident at once.
+    std::int64_t wave;
+  };
+
   /// Each is cut down until it fits.
   int block;
   int items;
-  /// A cap on the grid, in sets of resident blocks. 0 is none.
-  int waves = 0;
   /// Ends the reason "by rule: blocks of 256, as near as fits, and ".
   std::string grid_reason = "one for each tile";
+  std::function<std::int64_t(const Fit &)> grid = [](const Fit &fit) { return fit.tiles; };
 };
 
 class CostModel;
@@ -77,7 +93,24 @@ class CostModel;
 struct DeviceCode {
   struct Constant {
     std::string name;
-    std::variant<bool, int> value;
+    /// A string is an expression.
+    std::variant<bool, int, std::string> value;
+  };
+
+  /// Loads that the skeleton brings into a member of `In`. skeletons/runs.cuh says what it gets for that.
+  struct Operand {
+    struct Use {
+      const ir::Load *load;
+      /// What the member's `get` takes after the slot.
+      std::string arguments;
+    };
+
+    std::string type;
+    Leaf leaf;
+    Ref offset;
+    /// The array's elements. With null, they are as many as the space's.
+    Ref count;
+    std::vector<Use> reads;
   };
 
   /// The kernel calls it on `op`. It is in the header that has the skeleton's name.
@@ -88,6 +121,20 @@ struct DeviceCode {
   std::string declaration = "Op op{{args}}";
   /// The most that the assembler may take for each thread.
   std::optional<int> registers = {};
+  std::vector<Operand> operands = {};
+  /// Whether what is read at the kernel's own position comes in packs, and whether what is written there goes
+  /// in packs. All else moves element by element, but for the next two.
+  bool reads_streams = true;
+  bool writes_streams = true;
+  /// Whether `finish` takes an `Out` and a slot, and treats the row's own result as a stream.
+  bool packs_totals = false;
+  /// What `emit` writes at this offset goes in packs.
+  Ref packed_offset = nullptr;
+  /// Whether `emit` is a map's interior, and `emit_border` the map itself.
+  bool takes_interior = false;
+  int cluster = 1;
+  /// For each pass of a chain.
+  std::vector<DeviceCode> passes = {};
 };
 
 class Description {
@@ -108,7 +155,7 @@ public:
   virtual std::int64_t tile(const KernelTraits &kernel, int block, int items) const;
   /// At least 1, because a kernel over nothing may still have a seed to write.
   virtual std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const;
-  virtual GridRange valid_grids(std::int64_t tiles) const { return {1, tiles}; }
+  virtual GridRange valid_grids(const KernelTraits &, std::int64_t tiles) const { return {1, tiles}; }
   virtual std::size_t shared_bytes(const KernelTraits &, int /*block*/, int /*items*/) const { return 0; }
   virtual std::size_t scratch_bytes(const KernelTraits &, std::int64_t /*n*/, const Launch &) const {
     return 0;
@@ -122,8 +169,6 @@ public:
   virtual std::variant<const CostModel *, Rule> cost(const Workload &work) const = 0;
   /// The grids that a sweep tries, with `resident` blocks on an SM.
   virtual std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const;
-  /// The grid that a number in `--grids` stands for.
-  virtual std::int64_t given_grid(std::int64_t tiles, std::int64_t given) const;
 
   virtual DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const = 0;
 };
@@ -133,6 +178,10 @@ template <class Derived> const Description &description();
 
 /// Grids of one block for each SM, and of a few waves: few enough for one block to fold their totals quickly.
 std::vector<std::int64_t> capped_grids(const DeviceProfile &device, std::int64_t tiles, int resident);
+
+/// The longest lag, in tiles, whose traffic stays within a share of the L2 cache.
+std::int64_t lag_within(double share, const Workload &work, std::size_t traffic, std::int64_t tile,
+                        std::int64_t tiles);
 
 /// The bytes that move for each element. A kernel that only computes counts as if it read a word.
 std::size_t traffic_of(std::size_t read_bytes, std::size_t written_bytes);

@@ -14,7 +14,7 @@ class FoldSkeleton : public Description, CostModel {
 public:
   std::string_view name() const override { return "fold"; }
   Skeleton family() const override { return Skeleton::Fold; }
-  std::vector<Setting> settings() const override { return {row_length}; }
+  std::vector<Setting> settings() const override { return {row_length, ragged}; }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     if (!problem.kernel.as<FoldBody>())
@@ -49,9 +49,9 @@ public:
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     constexpr int least_registers = 40;
-    return {.function = "fold",
-            .constants = chunk_constants(kernel, traits, items),
-            .registers = register_budget(kernel, items, least_registers)};
+    DeviceCode code = chunk_code("fold", kernel, traits, items);
+    code.registers = register_budget(kernel, items, least_registers);
+    return code;
   }
 
 private:

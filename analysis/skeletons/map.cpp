@@ -11,6 +11,7 @@ class MapSkeleton final : public Description, CostModel {
 public:
   std::string_view name() const override { return "map"; }
   Skeleton family() const override { return Skeleton::Map; }
+  std::vector<Setting> settings() const override { return {ragged}; }
 
   bool lay_out(const Problem &problem, Instance &) const override { return problem.kernel.as<MapBody>(); }
 
@@ -19,7 +20,7 @@ public:
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
-    return {"map", chunk_constants(kernel, traits, items)};
+    return chunk_code("map", kernel, traits, items);
   }
 
 private:

@@ -2,6 +2,7 @@
 
 #include "analysis/fusion/cost.h"
 #include "analysis/fusion/fingerprint.h"
+#include "analysis/skeletons/operands.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -56,6 +57,9 @@ KernelTraits basic_traits(const Kernel &kernel, const Streams &streams) {
   for_each_moved(
       kernel, streams, [&](std::size_t bytes) { traits.read_bytes += bytes; },
       [&](std::size_t bytes) { traits.written_bytes += bytes; });
+  // What is broadcast comes from the caches.
+  for (const Read &run : runs_along(kernel, coordinate_count(kernel) - 1))
+    traits.read_bytes += run.access->axes() + 1 == 1U << coordinate_count(kernel) ? run.bytes() : 0;
   traits.accumulator_bytes = accumulator_bytes(accumulator_of(kernel));
   traits.commutes = combining_of(kernel) && combining_of(kernel)->op.commutes();
   estimate_costs(traits, kernel);
@@ -71,6 +75,8 @@ void limit_items(KernelTraits &traits, const Kernel &kernel, const Streams &stre
   std::size_t widest = 0;
   const auto widen = [&](std::size_t bytes) { widest = std::max(widest, bytes); };
   for_each_moved(kernel, streams, widen, widen);
+  for (const Read &run : runs_along(kernel, coordinate_count(kernel) - 1))
+    widen(run.bytes());
   const std::size_t width = std::max<std::size_t>(limits.access_bytes / (widest == 0 ? 4 : widest), 1);
   const std::size_t fitting =
       std::bit_floor(max_thread_bytes / std::max(traits.read_bytes, limits.held_bytes));
@@ -79,30 +85,48 @@ void limit_items(KernelTraits &traits, const Kernel &kernel, const Streams &stre
   traits.vector_width = std::min(static_cast<int>(width), traits.max_items);
 }
 
-std::vector<DeviceCode::Constant> chunk_constants(const Kernel &kernel, const KernelTraits &traits, int items,
-                                                  int team) {
+std::vector<DeviceCode::Constant> operator_constants(const Kernel &kernel) {
   const Combining none;
   const Combining &body = combining_of(kernel) ? *combining_of(kernel) : none;
   const auto *scan = kernel.as<ScanBody>();
+  return {{"seeded", !body.seed.results.empty()},
+          {"commutes", body.op.commutes()},
+          {"reversed", scan && scan->reversed},
+          {"finishes", !body.once.targets.empty()},
+          {"scans", scan != nullptr},
+          {"emits", kernel.as<FoldBody>() && !body.each.targets.empty()},
+          {"has_sums", body.op.nesting.has_sums()},
+          {"only_sums", body.op.nesting.has_only_sums()},
+          {"rounds", body.op.nesting.rounds}};
+}
+
+std::vector<DeviceCode::Constant> body_constants(const Kernel &kernel, const KernelTraits &traits, int items,
+                                                 int team) {
   const bool is_by_row = runs_of<Rows>(kernel) != nullptr;
   const int width = std::min(items, traits.vector_width);
-  std::vector<DeviceCode::Constant> constants{{"rows", items / width},
-                                              {"width", width},
-                                              {"seeded", !body.seed.results.empty()},
-                                              {"commutes", body.op.commutes()},
-                                              {"reversed", scan && scan->reversed},
-                                              {"finishes", !body.once.targets.empty()},
-                                              {"scans", scan != nullptr},
-                                              {"has_sums", body.op.nesting.has_sums()},
-                                              {"only_sums", body.op.nesting.has_only_sums()},
-                                              {"rounds", body.op.nesting.rounds},
-                                              {"by_row", is_by_row},
-                                              {"team", team}};
+  std::vector<DeviceCode::Constant> constants{
+      {"rows", items / width}, {"width", width}, {"by_row", is_by_row}, {"team", team}};
+  llvm::append_range(constants, operator_constants(kernel));
   if (!kernel.space.size.results.empty() && !is_by_row)
     constants.push_back({"resized", true});
-  if (kernel.as<FoldBody>() && !body.each.targets.empty())
-    constants.push_back({"emits", true});
   return constants;
+}
+
+DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
+                      int team) {
+  // In a smaller team, few packs have a neighbour to share an aligned access with.
+  constexpr int least_shifting_team = 8;
+  DeviceCode code{.function = std::move(function),
+                  .constants = body_constants(kernel, traits, items, team),
+                  .operands = run_operands(runs_along(kernel, coordinate_count(kernel) - 1))};
+  if (ragged.of<bool>(traits) && (team == 0 || team >= least_shifting_team))
+    code.constants.push_back({"ragged", true});
+  if (!ragged.of<bool>(traits) && runs_of<Rows>(kernel))
+    code.constants.push_back({"whole_packs", true});
+  if (team > 0)
+    code.constants.push_back(
+        harmless_constant(kernel, element_code(kernel), code, 1U << (kernel.space.rank() - 1)));
+  return code;
 }
 
 std::optional<int> register_budget(const Kernel &kernel, int items, int least) {

@@ -32,9 +32,18 @@ struct ItemLimits {
 void limit_items(KernelTraits &traits, const Kernel &kernel, const Streams &streams,
                  const ItemLimits &limits);
 
-/// The constants that chunk.cuh needs. A `team` of 0 is no team.
-std::vector<DeviceCode::Constant> chunk_constants(const Kernel &kernel, const KernelTraits &traits, int items,
-                                                  int team = 0);
+/// The constants that describe a kernel's operator, and all those that kernel.cuh lists. A `team` of 0 is
+/// none.
+std::vector<DeviceCode::Constant> operator_constants(const Kernel &kernel);
+std::vector<DeviceCode::Constant> body_constants(const Kernel &kernel, const KernelTraits &traits, int items,
+                                                 int team);
+
+/// Whether a pack can reach beyond a row of the coordinates, or of a fold or a scan.
+constexpr Setting ragged = Setting::flag("ragged");
+
+/// For a skeleton that is built on chunk.cuh.
+DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
+                      int team = 0);
 
 /// The registers that a light kernel of one running sum of `f32` is held to, but no fewer than `least`. Left
 /// alone, the assembler takes a few more and loses a resident block, or delays a load to save a few. Any

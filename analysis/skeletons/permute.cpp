@@ -8,7 +8,7 @@ class PermuteSkeleton final : public Description {
 public:
   std::string_view name() const override { return "permute"; }
   Skeleton family() const override { return Skeleton::Permute; }
-  std::vector<Setting> settings() const override { return {table_bytes, locks}; }
+  std::vector<Setting> settings() const override { return {table_bytes, locks, ragged}; }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     const auto *body = problem.kernel.as<PermuteBody>();
@@ -46,12 +46,13 @@ public:
     const auto table = table_bytes.of<std::size_t>(work.kernel);
     if (table == 0)
       return Rule{256, items};
-    return Rule{table > small_table_bytes ? 1024 : 512, items, 1,
-                "one wave of them, since each must merge its table"};
+    return Rule{table > small_table_bytes ? 1024 : 512, items,
+                "one wave of them, since each must merge its table",
+                [](const Rule::Fit &fit) { return std::min(fit.tiles, fit.wave); }};
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
-    DeviceCode code{"permute", chunk_constants(kernel, traits, items)};
+    DeviceCode code = chunk_code("permute", kernel, traits, items);
     code.constants.insert(code.constants.end(),
                           {{"locks", locks.of<bool>(traits)}, {"has_table", table_bytes.of(traits) > 0}});
     return code;

@@ -1,5 +1,7 @@
 #include "analysis/skeletons/probes.h"
 
+#include "analysis/skeletons/parts.h"
+
 #include <map>
 #include <utility>
 
@@ -31,15 +33,90 @@ std::vector<std::int64_t> ladder_for(int axes) {
 
 bool is_free(Ref extent) { return !extent->as<ir::Constant>(); }
 
-/// The last free extent is `last`, the one before it `outer`, and any others 1.
-Shape shape_with(Ref array, std::int64_t last, std::int64_t outer) {
+/// For each of three or more extents that the code tells apart. It steps over each skeleton's thresholds.
+std::vector<std::int64_t> coarse_ladder() {
+  return {0,
+          1,
+          2,
+          4,
+          8,
+          9,
+          16,
+          17,
+          32,
+          33,
+          64,
+          129,
+          256,
+          1024,
+          1025,
+          4096,
+          4097,
+          1 << 15,
+          (1 << 15) + 1,
+          1 << 20,
+          (1 << 20) + 1,
+          1 << 26};
+}
+
+/// The free extents take these values, from the last one back. The last value serves any more of them.
+Shape shape_with(Ref array, std::array<std::int64_t, 4> values) {
   Shape shape(array->rank());
+  std::size_t taken = 0;
   for (std::size_t axis = shape.size(); axis-- > 0;) {
     const auto *constant = array->shape[axis]->as<ir::Constant>();
     shape[axis] = constant ? std::max<std::int64_t>(static_cast<std::int64_t>(constant->bits), 0)
-                           : std::exchange(last, std::exchange(outer, 1));
+                           : values.at(std::min(taken++, values.size() - 1));
   }
   return shape;
+}
+
+/// Three things can vary: the last extent of what it runs over, the one before that, and either the rest of
+/// those or the size of its second domain.
+std::array<std::vector<std::int64_t>, 3> ladders_for(const Kernel &kernel, Ref shaped, bool is_of_chain) {
+  Ref other = second_domain(kernel);
+  const auto free = llvm::count_if(shaped->shape, is_free);
+  const bool has_rows = is_of_chain || (combining_of(kernel) && !runs_of<WholeVector>(kernel));
+  const std::array varies{free > 0, free > 1 && (has_rows || kernel.space.indexed),
+                          other ? llvm::any_of(other->shape, is_free) : free > 2 && kernel.space.indexed};
+  const auto axes = static_cast<int>(llvm::count(varies, true));
+  std::array<std::vector<std::int64_t>, 3> ladders;
+  for (std::size_t axis = 0; axis < ladders.size(); ++axis) {
+    if (!varies.at(axis))
+      ladders.at(axis) = {1};
+    else if (is_of_chain) // Each size of cluster takes only a narrow range of lengths.
+      ladders.at(axis) = axis == 0 ? ladder_for(1) : std::vector<std::int64_t>{0, 1, 64, 4096};
+    else
+      ladders.at(axis) = axes == 3 && kernel.space.indexed && !other ? coarse_ladder() : ladder_for(axes);
+  }
+  return ladders;
+}
+
+/// Null if an array would be too large.
+ShapeOf shapes_for(const Kernel &kernel, Ref shaped, std::int64_t last, std::int64_t outer,
+                   std::int64_t others) {
+  constexpr auto most = static_cast<double>(std::int64_t{1} << last_octave);
+  Ref other = second_domain(kernel);
+  Ref domain = kernel.space.domain;
+  const Shape shape =
+      shape_with(shaped, {last, outer, other ? 1 : others, other ? 1 : std::min<std::int64_t>(others, 16)});
+  const Shape second = other ? shape_with(other, {others, 1, 1, 1}) : Shape();
+  // The rows share the offsets, so their product is the segments.
+  Shape rows = shape;
+  if (runs_of<Segments>(kernel))
+    rows.back() = second[0];
+  if (span_of({last, outer}) > most ||
+      std::max({span_of(shape), span_of(rows), span_of(second)}) > static_cast<double>(ir::max_elements))
+    return nullptr;
+  return [=](Ref array) -> Shape {
+    if (array == other && array != domain)
+      return second;
+    if (array->rank() == shape.size())
+      return shape;
+    Shape flat(array->rank(), 1);
+    flat.back() = ir::element_count(shape);
+    return flat;
+  };
 }
 
 } // namespace
@@ -51,42 +128,31 @@ double span_of(const Shape &shape) {
   return count;
 }
 
-std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device) {
-  // Three things can vary: the last extent of what it runs over, the number of its rows if it has rows, and
-  // the size of its offsets or of what it updates.
-  Ref other = second_domain(kernel);
-  const auto free = llvm::count_if(kernel.space.domain->shape, is_free);
-  const std::array varies{free > 0, free > 1 && combining_of(kernel) && !runs_of<WholeVector>(kernel),
-                          other && llvm::any_of(other->shape, is_free)};
-  const std::vector<std::int64_t> ladder = ladder_for(static_cast<int>(llvm::count(varies, true)));
-  const auto values = [&](std::size_t axis) { return varies[axis] ? ladder : std::vector<std::int64_t>{1}; };
-
-  constexpr auto most = static_cast<double>(std::int64_t{1} << last_octave);
+std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
+                                                 const Kernel *chain) {
+  Ref domain = kernel.space.domain;
+  Ref shaped =
+      kernel.space.indexed && kernel.space.indexed->rank() > domain->rank() ? kernel.space.indexed : domain;
+  const Instantiator instantiator(kernel);
+  const std::optional<Instantiator> whole = chain ? std::optional<Instantiator>(*chain) : std::nullopt;
   std::map<std::string, std::vector<Instance>> layouts;
   std::map<std::int64_t, std::vector<KernelTraits>> seen;
-  const Instantiator instantiator(kernel);
   const auto probe = [&](std::int64_t last, std::int64_t outer, std::int64_t others) {
-    const ShapeOf shape_of = [&](Ref array) {
-      return array == kernel.space.domain ? shape_with(array, last, outer) : shape_with(array, others, 1);
-    };
-    // The rows share the offsets, so their product is the segments.
-    Shape rows = shape_of(kernel.space.domain);
-    if (runs_of<Segments>(kernel))
-      rows.back() = shape_of(other)[0];
-    if (span_of({last, outer}) > most ||
-        std::max({span_of(shape_of(kernel.space.domain)), span_of(rows),
-                  other ? span_of(shape_of(other)) : 0}) > static_cast<double>(ir::max_elements))
+    const ShapeOf shape_of = shapes_for(kernel, shaped, last, outer, others);
+    if (!shape_of)
       return;
-    Instance instance = instantiator.at(shape_of, device);
-    if (std::vector<KernelTraits> &alike = seen[instance.n]; !llvm::is_contained(alike, instance.traits)) {
-      alike.push_back(instance.traits);
-      const std::string key = instance.traits.fingerprint + instance.traits.layout;
-      layouts[key].push_back(std::move(instance));
-    }
+    std::optional<Instance> instance =
+        whole && whole->at(shape_of, device) ? std::nullopt : instantiator.at(shape_of, device);
+    if (!instance || llvm::is_contained(seen[instance->n], instance->traits))
+      return;
+    const KernelTraits &traits = seen[instance->n].emplace_back(instance->traits);
+    layouts[traits.fingerprint + traits.layout + instance->code + (ragged.of<bool>(traits) ? " ragged" : "")]
+        .push_back(std::move(*instance));
   };
-  for (const std::int64_t last : values(0))
-    for (const std::int64_t outer : values(1))
-      for (const std::int64_t others : values(2))
+  const auto [lasts, outers, rest] = ladders_for(kernel, shaped, chain || kernel.as<ChainBody>());
+  for (const std::int64_t last : lasts)
+    for (const std::int64_t outer : outers)
+      for (const std::int64_t others : rest)
         probe(last, outer, others);
 
   std::vector<std::vector<Instance>> lists;

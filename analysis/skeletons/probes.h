@@ -10,7 +10,9 @@ namespace gridfold::analysis {
 double span_of(const Shape &shape);
 
 /// The kernel at a ladder of shapes, from empty to larger than any device's memory, with one list for each
-/// layout. An extent that is a constant keeps its value.
-std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device);
+/// layout. An extent that is a constant keeps its value. If the kernel is a pass of `chain`, that is only at
+/// the shapes where the chain gives way to it.
+std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
+                                                 const Kernel *chain = nullptr);
 
 } // namespace gridfold::analysis

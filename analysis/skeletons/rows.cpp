@@ -11,7 +11,7 @@ class RowsSkeleton final : public Description {
 public:
   std::string_view name() const override { return "rows"; }
   Skeleton family() const override { return Skeleton::Rows; }
-  std::vector<Setting> settings() const override { return {row_length, team}; }
+  std::vector<Setting> settings() const override { return {row_length, team, ragged}; }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     // A team should be done in a few steps, unless there are rows enough to keep the device busy anyway.
@@ -49,12 +49,19 @@ public:
     const int block = team.of(kernel) == 0 && work.n / length < 4 * work.device.sm_count ? 1024 : 256;
     const int threads = threads_of(kernel, block);
     const std::uint64_t whole_row = std::bit_ceil<std::uint64_t>((length + threads - 1) / threads);
-    return Rule{block, static_cast<int>(std::min<std::uint64_t>(4 * kernel.vector_width, whole_row))};
+    // A long row of one stream wants more loads in flight. A scan of more than a word runs short of
+    // registers.
+    const bool is_wide_scan = kernel.written_bytes > 0 && kernel.accumulator_bytes > sizeof(float);
+    constexpr std::int64_t long_row = 4096;
+    int packs = length >= long_row && kernel.vector_width * kernel.read_bytes <= 16 ? 8 : 4;
+    if (is_wide_scan && team.of(kernel) == warp_size)
+      packs = 2;
+    return Rule{block, static_cast<int>(std::min<std::uint64_t>(packs * kernel.vector_width, whole_row))};
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     const int threads = team.of<int>(traits);
-    DeviceCode code{"by_rows", chunk_constants(kernel, traits, items, threads)};
+    DeviceCode code = chunk_code("by_rows", kernel, traits, items, threads);
     // Less than a warp takes only rows of at most two whole packs for each member.
     const auto most_steps = static_cast<unsigned>(std::max(2 * traits.vector_width / items, 1));
     code.constants.push_back(

@@ -12,7 +12,7 @@ public:
   std::string_view name() const override { return "scan"; }
   Skeleton family() const override { return Skeleton::Scan; }
   std::vector<Setting> settings() const override {
-    return {row_length, side_bytes, counts, totals_ahead, has_sums, follows_tree};
+    return {row_length, ragged, side_bytes, counts, totals_ahead, has_sums, follows_tree};
   }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
@@ -37,7 +37,7 @@ public:
     return rows * Description::tiles(kernel, n / rows, block, items);
   }
 
-  GridRange valid_grids(std::int64_t tiles) const override {
+  GridRange valid_grids(const KernelTraits &, std::int64_t tiles) const override {
     return {tiles, std::numeric_limits<std::int64_t>::max()};
   }
 
@@ -72,20 +72,14 @@ public:
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
     std::set<std::int64_t> found{all};
     for (const double share : {0.1, 0.2, 0.3, 0.4})
-      found.insert(all +
-                   lag_within(totals_ahead.of<bool>(work.kernel) ? share : share / 2, work, block, items));
+      found.insert(all + lag_for(totals_ahead.of<bool>(work.kernel) ? share : share / 2, work, block, items));
     return found;
-  }
-
-  std::int64_t given_grid(std::int64_t tiles, std::int64_t lag) const override {
-    return tiles + std::min(lag, tiles);
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     constexpr int least_registers = 56;
-    DeviceCode code{.function = "scan",
-                    .constants = chunk_constants(kernel, traits, items),
-                    .registers = register_budget(kernel, items, least_registers)};
+    DeviceCode code = chunk_code("scan", kernel, traits, items);
+    code.registers = register_budget(kernel, items, least_registers);
     for (const Setting &setting : {counts, totals_ahead})
       if (setting.of<bool>(traits))
         code.constants.push_back({setting.key, true});
@@ -131,12 +125,9 @@ private:
   /// Whether any of its values round, be they sums or not.
   static constexpr Setting follows_tree = Setting::flag("rounds");
 
-  /// The longest lag whose reads and writes stay within a share of the L2 cache.
-  std::int64_t lag_within(double share, const Workload &work, int block, int items) const {
-    const double elements =
-        share * static_cast<double>(work.device.l2_bytes) / static_cast<double>(traffic(work.kernel));
-    return std::min(static_cast<std::int64_t>(elements) / tile(work.kernel, block, items),
-                    tiles(work.kernel, work.n, block, items));
+  std::int64_t lag_for(double share, const Workload &work, int block, int items) const {
+    return lag_within(share, work, traffic(work.kernel), tile(work.kernel, block, items),
+                      tiles(work.kernel, work.n, block, items));
   }
 
   std::int64_t default_lag(const Workload &work, int block, int items, int resident) const {
@@ -151,13 +142,12 @@ private:
                           static_cast<double>(work.device.l2_bytes);
     // The blocks that only prefetch take a microsecond to start, which a short kernel does not win back.
     if (!totals_ahead.of<bool>(work.kernel))
-      return caches <= 1 || work.kernel.read_bytes == 0 ? 0
-                                                        : lag_within(prefetched_share, work, block, items);
+      return caches <= 1 || work.kernel.read_bytes == 0 ? 0 : lag_for(prefetched_share, work, block, items);
     // Within one wave, more blocks help only if they find idle SMs.
     if (const std::int64_t all = tiles(work.kernel, work.n, block, items);
         all == 1 || (2 * all > sms && all <= resident * sms))
       return 0;
-    return lag_within(caches <= quiet_caches ? quiet_share : totalled_share, work, block, items);
+    return lag_for(caches <= quiet_caches ? quiet_share : totalled_share, work, block, items);
   }
 
   const SpeedConstants &constants() const override {

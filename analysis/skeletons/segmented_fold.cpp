@@ -7,7 +7,7 @@ namespace gridfold::analysis {
 class SegmentedFoldSkeleton final : public FoldSkeleton {
 public:
   std::string_view name() const override { return "segmented_fold"; }
-  std::vector<Setting> settings() const override { return {mark_bytes}; }
+  std::vector<Setting> settings() const override { return {mark_bytes, ragged}; }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     if (!problem.kernel.as<FoldBody>() || !runs_of<Segments>(problem.kernel))
@@ -27,8 +27,8 @@ public:
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
-    DeviceCode code{"segmented_fold", chunk_constants(kernel, traits, items),
-                    "SegmentedFold<Op> op{{{{{args}}}}}"};
+    DeviceCode code = chunk_code("segmented_fold", kernel, traits, items);
+    code.declaration = "SegmentedFold<Op> op{{{{{args}}}}}";
     code.constants.push_back({mark_bytes.key, mark_bytes.of<int>(traits)});
     return code;
   }

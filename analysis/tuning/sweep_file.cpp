@@ -28,12 +28,12 @@ int read_items(const JsonValue &value) {
 }
 
 /// Those of every skeleton, since a file may hold any of them for any kernel.
-const std::map<std::string_view, analysis::Setting> &known_settings() {
+const std::map<std::string, analysis::Setting> &known_settings() {
   static const auto *const known = [] {
-    auto *all = new std::map<std::string_view, analysis::Setting>();
+    auto *all = new std::map<std::string, analysis::Setting>();
     for (const analysis::Description *skeleton : analysis::all_skeletons())
       for (const analysis::Setting &setting : skeleton->settings())
-        all->emplace(setting.key, setting);
+        all->emplace(setting.name(), setting);
     return all;
   }();
   return *known;
@@ -75,10 +75,10 @@ KernelTraits read_traits(const JsonValue &object) {
   traits.output_cost = object["output_cost"].integer<int>(0, most_bytes);
   traits.commutes = object["commutes"].flag();
   for (const auto &[key, setting] : known_settings())
-    if (object.has(setting.key))
+    if (object.has(key.c_str()))
       setting.set(traits, setting.is_flag
-                              ? std::int64_t{object[setting.key].flag()}
-                              : object[setting.key].integer<std::int64_t>(setting.least, setting.most));
+                              ? std::int64_t{object[key.c_str()].flag()}
+                              : object[key.c_str()].integer<std::int64_t>(setting.least, setting.most));
   return traits;
 }
 
@@ -100,7 +100,7 @@ Json write_traits(const KernelTraits &traits) {
               {"commutes", traits.commutes}};
   for (const auto &[key, setting] : known_settings())
     if (traits.settings.contains(key))
-      object[setting.key] = setting.is_flag ? Json(setting.of<bool>(traits)) : Json(setting.of(traits));
+      object[key] = setting.is_flag ? Json(setting.of<bool>(traits)) : Json(setting.of(traits));
   return object;
 }
 

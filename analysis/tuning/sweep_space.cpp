@@ -20,8 +20,11 @@ std::set<std::int64_t> grids_to_try(const Workload &work, int block, int items, 
                                     std::span<const std::int64_t> given) {
   const Description &skeleton = skeleton_of(work.kernel);
   std::set<std::int64_t> grids;
+  const std::int64_t tiles = skeleton.tiles(work.kernel, work.n, block, items);
+  // Where a grid may exceed the tiles, what is given is the lag.
+  const bool lags = skeleton.valid_grids(work.kernel, tiles).most > tiles;
   for (const std::int64_t grid : given)
-    grids.insert(skeleton.given_grid(skeleton.tiles(work.kernel, work.n, block, items), grid));
+    grids.insert(lags || grid == 0 ? tiles + std::min(grid, tiles) : std::min(grid, tiles));
   if (given.empty()) {
     grids = skeleton.sweep_grids(work, block, items, resident);
     std::erase_if(grids, [](std::int64_t grid) { return grid > most_blocks; });

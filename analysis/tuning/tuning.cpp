@@ -44,7 +44,8 @@ std::optional<Launch> carry_over(const Winner &winner, const KernelModel &kernel
     return std::nullopt;
   const std::int64_t tiles = kernel.grid(n, block, items);
   const std::int64_t extra = winner.grid - kernel.grid(winner.elements, block, items);
-  const analysis::GridRange valid = analysis::skeleton_of(kernel.traits()).valid_grids(tiles);
+  const analysis::GridRange valid =
+      analysis::skeleton_of(kernel.traits()).valid_grids(kernel.traits(), tiles);
   const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
   return Launch{block, std::min(grid, device.max_grid), items,
                 fmt::format("the fastest in a sweep of {} on {}, at {} us",

@@ -30,8 +30,9 @@ std::string spelling_of(analysis::Formal formal) {
   using enum analysis::Formal::Role;
   switch (formal.role) {
   case Position: return "index";
-  case First: return fmt::format("first.leaf{}", formal.leaf);
-  case Second: return fmt::format("second.leaf{}", formal.leaf);
+  case Coordinate: return fmt::format("in.at[slot][{}]", formal.which);
+  case First: return fmt::format("first.leaf{}", formal.which);
+  case Second: return fmt::format("second.leaf{}", formal.which);
   case Segment: return "segment";
   case Any: return "any";
   case End: return "end";
@@ -44,13 +45,24 @@ std::string spelling_of(analysis::Formal formal) {
 CodeWriter::CodeWriter(const analysis::Kernel &kernel) {
   for (const analysis::Argument &argument : kernel.arguments)
     numbers_.try_emplace({argument.leaf.array, argument.leaf.index}, numbers_.size());
+  arguments_ = numbers_.size();
+  if (const auto *chain = kernel.as<analysis::ChainBody>()) {
+    row_values_ = chain->row_values;
+    for (const analysis::Leaf &leaf : llvm::concat<const analysis::Leaf>(chain->kept, chain->row_values))
+      numbers_.try_emplace({leaf.array, leaf.index}, numbers_.size());
+  }
+}
+
+bool CodeWriter::is_argument(const analysis::Leaf &leaf) const {
+  return numbers_.lookup({leaf.array, leaf.index}) < arguments_;
 }
 
 std::string CodeWriter::name_of(const analysis::Leaf &leaf) const {
   return fmt::format("a{}", numbers_.lookup({leaf.array, leaf.index}));
 }
 
-std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::string> &names) const {
+std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::string> &names,
+                                   const Sources &sources) const {
   const auto name = [&](Ref operand) { return names.lookup(operand); };
   return std::visit(
       Overloaded{
@@ -78,9 +90,11 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
           },
           [&](const ir::Load &load) {
             const std::string array = name_of({load.array, load.leaf});
-            if (!load.offset)
+            if (!load.offset || is_row_value({load.array, load.leaf}))
               return array + "_value";
-            if (analysis::is_stream(load))
+            if (const auto found = sources.operands.find(&load); found != sources.operands.end())
+              return found->second;
+            if (sources.has_streams && analysis::is_stream(load))
               return fmt::format("in.{}.get(slot)", array);
             return fmt::format("{}(args.{}, {})", load.guarded ? "read_guarded" : "read", array,
                                name(load.offset));
@@ -97,8 +111,10 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
       node->kind);
 }
 
-CodeWriter::Body CodeWriter::write(const analysis::Code &code) const {
-  const auto spell = [&](Ref node, const ScopeWriter::Names &names) { return expression(node, names); };
+CodeWriter::Body CodeWriter::write(const analysis::Code &code, const Sources &sources) const {
+  const auto spell = [&](Ref node, const ScopeWriter::Names &names) {
+    return expression(node, names, sources);
+  };
   ScopeWriter scopes(spell);
   Body body{scopes.write(code), {}};
   for (Ref result : code.results)

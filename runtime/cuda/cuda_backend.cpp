@@ -13,7 +13,8 @@ public:
   Place &place() const override { return *gpu_; }
 
   std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const override {
-    return std::make_shared<CudaPrepared>(lowering.schedule_for(sizes), sizes, *gpu_, lowering.options());
+    return std::make_shared<CudaPrepared>(schedule_for(lowering, sizes, gpu_->context->profile()), sizes,
+                                          *gpu_, lowering.options());
   }
 
   std::shared_ptr<Run> bind(std::shared_ptr<Prepared> prepared,

@@ -7,9 +7,21 @@
 namespace gridfold::runtime {
 namespace {
 
-Plan plan_part(const Part &part, const analysis::ShapeOf &shape_of, const DeviceProfile &device,
-               const Resolve &resolve) {
-  return plan_schedule(*part.schedule, shape_of, device, part.lowering->options(), resolve).plan;
+analysis::ShapeOf shapes_of(const Part &part) {
+  return part.shapes ? part.shape_of()
+                     : analysis::uniform_shapes(1 << 28, part.lowering->schedule()->kernels);
+}
+
+std::vector<Part> fitted_parts(Lowering &lowering, const std::optional<ir::Sizes> &sizes,
+                               const DeviceProfile &device) {
+  std::vector<Part> parts = parts_of(lowering, sizes);
+  for (Part &part : parts)
+    part.schedule = analysis::fit_schedule(part.schedule, shapes_of(part), device);
+  return parts;
+}
+
+Plan plan_part(const Part &part, const DeviceProfile &device, const Resolve &resolve) {
+  return plan_schedule(*part.schedule, shapes_of(part), device, part.lowering->options(), resolve).plan;
 }
 
 } // namespace
@@ -21,18 +33,17 @@ Plan plan_program(Lowering &lowering, const ir::Sizes &sizes, const DeviceProfil
              codegen::compiler_options(device.architecture, lowering.source().fast_math),
              -1,
              {}};
-  return join_plans(std::move(whole), parts_of(lowering, sizes),
-                    [&](const Part &part) { return plan_part(part, part.shape_of(), device, resolve); });
+  return join_plans(std::move(whole), fitted_parts(lowering, sizes, device),
+                    [&](const Part &part) { return plan_part(part, device, resolve); });
 }
 
 std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &sizes,
                          const DeviceProfile &device, Stage stage) {
   codegen::CompileRequest module{"gridfold_program", "", device.architecture, lowering.source().fast_math};
-  for (const Part &part : parts_of(lowering, sizes)) {
+  for (const Part &part : fitted_parts(lowering, sizes, device)) {
     const analysis::Schedule &schedule = *part.schedule;
-    const analysis::ShapeOf shape_of =
-        sizes ? part.shape_of() : analysis::uniform_shapes(1 << 28, schedule.kernels);
-    const Plan plan = plan_part(part, shape_of, device, resolve_offline(device));
+    const analysis::ShapeOf shape_of = shapes_of(part);
+    const Plan plan = plan_part(part, device, resolve_offline(device));
     for (const auto &[kernel, planned] : llvm::zip(schedule.kernels, plan.kernels))
       module.source += (module.source.empty() ? "" : "\n") +
                        request_for(schedule, kernel, analysis::instantiate(kernel, shape_of, device).traits,

@@ -43,9 +43,15 @@ codegen::CompileRequest request_for(const analysis::Schedule &schedule, const an
           schedule.program.fast_math};
 }
 
+std::shared_ptr<const analysis::Schedule> schedule_for(Lowering &lowering, const ir::Sizes &sizes,
+                                                       const DeviceProfile &device) {
+  const ir::Shapes shapes(lowering.schedule()->program, sizes);
+  return analysis::fit_schedule(lowering.schedule(), analysis::shapes_from(shapes), device);
+}
+
 PlannedSchedule plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
                               const DeviceProfile &device, const Options &options, const Resolve &resolve) {
-  const std::vector<const Policy *> policies = policies_of(kernel_names(schedule), options);
+  const std::vector<const Policy *> policies = policies_of(&schedule, options);
   analysis::Temporaries temporaries(schedule, shape_of);
   std::vector<PlannedSchedule::Kernel> chosen(schedule.kernels.size());
   Plan plan{.device = device.name,

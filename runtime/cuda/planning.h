@@ -4,6 +4,7 @@
 #include "analysis/fusion/lifetimes.h"
 #include "analysis/skeletons/catalogue.h"
 #include "codegen/cuda/nvrtc.h"
+#include "runtime/lowering.h"
 
 #include <gridfold/runtime/executable.h>
 
@@ -16,6 +17,10 @@ using Resolve =
 /// `traits` are those of an instance.
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
                                     const KernelTraits &traits, int items, const DeviceProfile &device);
+
+/// The kernels that run at these sizes, for a program that is not staged.
+std::shared_ptr<const analysis::Schedule> schedule_for(Lowering &lowering, const ir::Sizes &sizes,
+                                                       const DeviceProfile &device);
 
 /// A plan, with what a run needs beside it.
 struct PlannedSchedule {

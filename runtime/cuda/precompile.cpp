@@ -76,10 +76,17 @@ void precompile(Lowering &lowering, const DeviceProfile &device, const Resolve &
   for (Lowering *part : parts) {
     const analysis::Schedule &schedule = *part->schedule();
     const Options &options = part->options();
-    const std::vector<const Policy *> policies = policies_of(kernel_names(schedule), options);
+    const std::vector<const Policy *> policies = policies_of(&schedule, options);
     for (const auto &[kernel, policy] : llvm::zip(schedule.kernels, policies)) {
       for (std::vector<analysis::Instance> &instances : analysis::probe_layouts(kernel, device))
         jobs.push_back({&schedule, &kernel, policy, &options.constraints, std::move(instances)});
+      if (const auto *chain = kernel.as<analysis::ChainBody>())
+        for (const analysis::Kernel &pass : chain->passes) {
+          const auto own = options.kernel_policies.find(pass.name);
+          for (std::vector<analysis::Instance> &instances : analysis::probe_layouts(pass, device, &kernel))
+            jobs.push_back({&schedule, &pass, own == options.kernel_policies.end() ? policy : &own->second,
+                            &options.constraints, std::move(instances)});
+        }
       if (jobs.size() >= batch)
         compile_layouts(jobs, device, resolve);
     }

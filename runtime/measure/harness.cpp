@@ -83,7 +83,7 @@ Harness::Harness(Compilation &compilation, const ir::Sizes &sizes, const SweepOp
     fail(ErrorKind::Fault, "sweep: {}; give inputs that the program can run on", error.what());
   }
   const bool has_locks =
-      llvm::any_of(compilation.lowering().schedule_for(sizes)->kernels, [](const analysis::Kernel &kernel) {
+      llvm::any_of(compilation.lowering().schedule()->kernels, [](const analysis::Kernel &kernel) {
         const auto *permute = kernel.as<analysis::PermuteBody>();
         return permute && permute->needs_locks();
       });
@@ -152,7 +152,7 @@ Array Harness::make_input(std::size_t index) {
 
 Harness::Variant Harness::prepare(std::size_t kernel, const Launch &launch) const {
   const std::shared_ptr<const analysis::Schedule> schedule =
-      compilation_.lowering().schedule_for(signature_->sizes);
+      schedule_for(compilation_.lowering(), signature_->sizes, device_.profile());
   Options options = compilation_.lowering().options();
   options.kernel_policies.erase(schedule->kernels[kernel].name);
   options.kernel_policies[std::to_string(kernel)] =

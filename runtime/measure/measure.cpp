@@ -54,7 +54,7 @@ public:
   Sweeper(Sweep &sweep, Compilation &compilation, const ir::Sizes &sizes, const SweepOptions &options)
       : sweep_(sweep), compilation_(compilation), sizes_(sizes), options_(options),
         gpu_(*detail::Access::impl(compilation.place().device().value())), device_(gpu_.context->profile()),
-        schedule_(compilation.lowering().schedule_for(sizes)), shapes_(schedule_->program, sizes),
+        schedule_(schedule_for(compilation.lowering(), sizes, device_)), shapes_(schedule_->program, sizes),
         inputs_digest_(digest_of(options.inputs)) {}
 
   bool run() {

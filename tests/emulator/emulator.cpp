@@ -10,6 +10,7 @@
 
 #include <fmt/core.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <dlfcn.h>
 
@@ -32,6 +33,7 @@ struct CUmemPoolHandle_st {
 struct CUfunc_st {
   gridfold::emulator::Entry entry = nullptr;
   gridfold::KernelAttributes attributes;
+  int cluster = 1;
 };
 struct CUmod_st {
   CUfunc_st function;
@@ -262,34 +264,37 @@ analysis::OccupancyCalculator calculator(CUfunction function) {
   return {state().profile, function->attributes};
 }
 
-/// An image is the kernel's resources, and then the path of its shared object.
+/// An image is the kernel's resources, its cluster size, and then the path of its shared object.
 CUresult load_module(CUmodule *module, const void *image) {
   return in_context([&] {
     std::istringstream text(static_cast<const char *>(image));
     Resources resources;
     std::string path;
+    int cluster = 1;
     std::getline(text >> resources.registers >> resources.static_smem >> resources.local_bytes >>
-                     resources.barriers >> std::ws,
+                     resources.barriers >> cluster >> std::ws,
                  path);
     void *object = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
     if (!object)
       return CUDA_ERROR_INVALID_IMAGE;
     KernelAttributes attributes = analysis::OccupancyCalculator(state().profile, resources).attributes();
     attributes.max_dynamic_smem = state().profile.smem_per_block - resources.static_smem;
-    return answer(module,
-                  new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), attributes}});
+    return answer(module, new CUmod_st{{reinterpret_cast<Entry>(dlsym(object, "gridfold_entry")), attributes,
+                                        cluster}});
   });
 }
 
 CUresult launch_kernel(CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned,
                        unsigned, unsigned shared_bytes, CUstream, void **parameters, void **) {
   return in_context([&] {
-    if (grid == 0 || calculator(function).occupancy(static_cast<int>(block), shared_bytes).active_blocks == 0)
+    if (grid == 0 || grid % function->cluster != 0 ||
+        calculator(function).occupancy(static_cast<int>(block), shared_bytes).active_blocks == 0)
       return CUDA_ERROR_INVALID_VALUE;
     state().microseconds += launch_microseconds(static_cast<int>(block), grid);
     const std::uint64_t seed = state().seed++;
-    const std::string failure = run_launch(
-        {function->entry, parameters[0], grid, static_cast<int>(block), shared_bytes, is_allocated}, seed);
+    const std::string failure = run_launch({function->entry, parameters[0], grid, static_cast<int>(block),
+                                            shared_bytes, function->cluster, is_allocated},
+                                           seed);
     if (failure.empty())
       return CUDA_SUCCESS;
     state().last_failure = fmt::format("{}, with schedule {}", failure, seed);
@@ -347,9 +352,11 @@ std::shared_ptr<const codegen::Binary> build_image(const codegen::CompileRequest
   constexpr Resources assumed{.registers = 64, .barriers = 4};
   const Resources resources =
       environment("GRIDFOLD_ASSUME_RESOURCES").empty() ? runtime::cached_binary(request)->resources : assumed;
+  const llvm::StringRef declared = llvm::StringRef(request.source).split("GF_CLUSTER(").second;
+  const std::string cluster = declared.empty() ? "1" : declared.split(')').first.str();
   const std::string image =
-      fmt::format("{} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
-                  resources.barriers, build_for_host(request, mutation));
+      fmt::format("{} {} {} {} {} {}", resources.registers, resources.static_smem, resources.local_bytes,
+                  resources.barriers, cluster, build_for_host(request, mutation));
   return std::make_shared<const codegen::Binary>(codegen::Binary{image, true, resources});
 }
 

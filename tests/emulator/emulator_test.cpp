@@ -46,7 +46,7 @@ TEST_CASE("the emulator catches damage to the skeletons") {
   check_symptom({"layout.h", "{0, ticket_bytes, ticket_bytes +", "{0, ticket_bytes + 8, ticket_bytes +"},
                 "wrote beyond");
   check_symptom({"scan.cuh", "barrier_wait<with_spare_warp>(block_size());", ""}, "deadlock");
-  check_symptom({"chunk.cuh", "holds(position(row, k))", "holds(position(row, k) - 1)"},
+  check_symptom({"chunk.cuh", "whole_packs ? 0 : k))", "whole_packs ? 0 : k) - 1)"},
                 "outside every allocation");
 }
 

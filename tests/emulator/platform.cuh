@@ -1,4 +1,5 @@
-// The host's version of codegen/cuda/skeletons/hardware/platform.cuh. All other device code is the real thing.
+// The host's version of codegen/cuda/skeletons/hardware/platform.cuh. All other device code is the real
+// thing.
 #pragma once
 
 #include "machine.h"
@@ -9,6 +10,7 @@
 #define GF_KERNEL static
 #define GF_ARGUMENTS
 #define GF_REGISTERS(most)
+#define GF_CLUSTER(blocks)
 
 namespace gridfold::device {
 
@@ -56,6 +58,13 @@ inline u32 match_lanes(i64 key) {
 
 inline void sync_block() { machine->barrier(0, block_size()); }
 template <int Id> void barrier_wait(int threads) { machine->barrier(Id, threads); }
+
+inline void sync_cluster(bool /*publishes*/) { machine->cluster_barrier(); }
+
+template <class T> T *in_block(T *own, int rank) {
+  return reinterpret_cast<T *>(machine->shared_of(rank) +
+                               (reinterpret_cast<unsigned char *>(own) - machine->shared));
+}
 
 /// Other blocks may run before each atomic access.
 template <class T> T &atomically(T *address, bool polling = false) {
@@ -119,12 +128,28 @@ template <Reuse, class Bits> void store_aligned(Bits *address, const Bits &bits)
   *address = bits;
 }
 
+template <class Bits> Bits read_shared(const unsigned char *address) {
+  machine->check_shared(address, sizeof(Bits));
+  return *reinterpret_cast<const Bits *>(address);
+}
+
+template <class Bits> void write_shared(unsigned char *address, const Bits &bits) {
+  machine->check_shared(address, sizeof(Bits));
+  *reinterpret_cast<Bits *>(address) = bits;
+}
+
+template <int Bytes> void copy_to_shared(unsigned char *target, const void *source) {
+  machine->start_copy(target, source, Bytes);
+}
+inline void await_copies() { machine->finish_copies(); }
+
 inline void prefetch(const void *address) { machine->check_access(address, 1); }
 inline void prefetch_line(const void *address) { prefetch(address); }
 
 template <class T> T opaque(T word) { return word; }
 template <class T> T unknown(T value) { return value; }
 
+inline u32 byte_of(u32 word, int place) { return (word >> (8 * place)) & 255; }
 inline int count_ones(u32 word) { return __builtin_popcount(word); }
 inline int count_ones(u64 word) { return __builtin_popcountll(word); }
 inline int leading_zeros(u32 word) { return word == 0 ? 32 : __builtin_clz(word); }

@@ -6,9 +6,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <memory>
 #include <numeric>
 #include <random>
+#include <utility>
 #include <vector>
 
 namespace gridfold::emulator {
@@ -44,13 +46,28 @@ struct RecycledStack {
 
 enum class State : std::uint8_t { Ready, AtExchange, AtBarrier, Done };
 
+struct Copy {
+  void *target;
+  const void *source;
+  unsigned bytes;
+};
+
 struct Thread {
   context::fiber fiber;
   State state = State::Ready;
   int barrier = 0;
+  std::vector<Copy> copies;
+};
+
+struct Block;
+
+struct Cluster {
+  std::vector<std::weak_ptr<Block>> blocks;
+  int arrived = 0;
 };
 
 struct Block {
+  std::shared_ptr<Cluster> cluster;
   std::int64_t index = 0;
   std::vector<Thread> threads;
   /// Its planned bytes, and then a guard.
@@ -74,7 +91,7 @@ struct Warp {
 class Scheduler final : public Machine {
 public:
   Scheduler(const KernelLaunch &launch, std::uint64_t seed)
-      : launch_(launch), random_(seed), waiting_(launch.grid) {
+      : launch_(launch), random_(seed), waiting_(launch.grid / launch.cluster) {
     block_size = launch.block;
     grid_size = launch.grid;
     shared_bytes = launch.shared_bytes;
@@ -88,7 +105,7 @@ public:
   std::string run() {
     while (failure_.empty()) {
       while (resident_ < residency_ && !waiting_.empty())
-        start_block();
+        start_cluster();
       if (warps_.empty())
         break;
       const std::size_t pick = random_() % warps_.size();
@@ -135,6 +152,49 @@ public:
     suspend();
   }
 
+  void cluster_barrier() override {
+    constexpr int id = -1;
+    Cluster &cluster = *warp_->block->cluster;
+    idle_ = 0;
+    current().state = State::AtBarrier;
+    current().barrier = id;
+    if (++cluster.arrived == launch_.cluster * launch_.block) {
+      cluster.arrived = 0;
+      for (const std::weak_ptr<Block> &each : cluster.blocks)
+        for (Thread &other : each.lock()->threads)
+          other.state = State::Ready;
+    }
+    suspend();
+  }
+
+  unsigned char *shared_of(int rank) override {
+    const std::shared_ptr<Block> other = warp_->block->cluster->blocks.at(rank).lock();
+    if (!other || other->running == 0)
+      stop("an access to the shared memory of a block that has ended");
+    return other->shared.data();
+  }
+
+  void start_copy(void *target, const void *source, unsigned bytes) override {
+    check_access(source, bytes);
+    check_shared(target, bytes);
+    // The hardware may write it at any time from now on.
+    std::memset(target, poison, bytes);
+    current().copies.push_back({target, source, bytes});
+  }
+
+  void finish_copies() override {
+    for (const Copy &copy : std::exchange(current().copies, {}))
+      std::memcpy(copy.target, copy.source, copy.bytes);
+  }
+
+  void check_shared(const void *address, unsigned bytes) override {
+    const std::uintptr_t offset =
+        reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(shared);
+    if (offset % bytes != 0 || offset >= shared_bytes || offset + bytes > shared_bytes)
+      stop(fmt::format("an access of {} bytes at {} in {} bytes of shared memory", bytes, offset,
+                       shared_bytes));
+  }
+
   void yield(bool polling) override {
     if (!polling)
       idle_ = 0;
@@ -159,10 +219,18 @@ private:
     suspend();
   }
 
-  void start_block() {
-    auto started = std::make_shared<Block>();
-    started->index = waiting_.back();
+  void start_cluster() {
+    const auto cluster = std::make_shared<Cluster>();
+    for (int rank = 0; rank < launch_.cluster; ++rank)
+      start_block((waiting_.back() * launch_.cluster) + rank, cluster);
     waiting_.pop_back();
+  }
+
+  void start_block(std::int64_t index, const std::shared_ptr<Cluster> &cluster) {
+    auto started = std::make_shared<Block>();
+    started->index = index;
+    started->cluster = cluster;
+    cluster->blocks.emplace_back(started);
     started->shared.assign(launch_.shared_bytes + shared_guard_bytes, poison);
     started->running = launch_.block;
     started->threads.resize(launch_.block);

@@ -15,6 +15,8 @@ struct KernelLaunch {
   std::int64_t grid;
   int block;
   std::size_t shared_bytes;
+  /// The blocks that start together.
+  int cluster;
   /// Whether these bytes lie in one allocation.
   std::function<bool(const void *, std::size_t)> is_allocated;
 };

@@ -74,11 +74,12 @@ void generate_code(const ir::Program &program) {
       stages.push_back(stage.program);
   analysis::KernelNames names;
   for (const ir::Program &stage : stages) {
-    const analysis::Schedule schedule = analysis::fuse(stage, names);
-    for (const analysis::Kernel &kernel : schedule.kernels)
-      codegen::emit_source(
-          kernel,
-          analysis::instantiate(kernel, analysis::uniform_shapes(5000, schedule.kernels), device).traits, 1);
+    const auto fused = std::make_shared<const analysis::Schedule>(analysis::fuse(stage, names));
+    const analysis::ShapeOf shape_of = analysis::uniform_shapes(5000, fused->kernels);
+    const std::shared_ptr<const analysis::Schedule> schedule =
+        analysis::fit_schedule(fused, shape_of, device);
+    for (const analysis::Kernel &kernel : schedule->kernels)
+      codegen::emit_source(kernel, analysis::instantiate(kernel, shape_of, device).traits, 1);
   }
 }
 

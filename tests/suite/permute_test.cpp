@@ -1,6 +1,6 @@
 #include "tests/support/arrays.h"
+#include "tests/support/layouts.h"
 #include "tests/support/programs.h"
-#include "tests/support/targets.h"
 
 #include <gridfold/ir/parse.h>
 
@@ -36,6 +36,15 @@ TARGET_TEST("permute uses the hardware's atomics where there are any") {
   check_updates(target,
                 Type::tuple({Primitive::U64, Primitive::I64, Primitive::U32, Primitive::I64, Primitive::F16}),
                 "(a, b) => (a.0 & b.0, max(a.1, b.1), a.2 ^ b.2, b.3 + a.3, b.4)", with_table);
+}
+
+TARGET_TEST("values that depend on their indices still take atomics") {
+  check_layout_cases(target, R"(
+    input a: i32[r, c]
+    sums = permute(fill([3, c], i32(0)), generate([r, c], (i, j) => (i % 3, j)),
+                   generate([r, c], (i, j) => a[i, j] + i32(i * j)), add)
+    output sums)",
+                     2, {{{200, 5}, std::string(with_table)}});
 }
 
 TARGET_TEST("any other update takes locks, and loses nothing") {

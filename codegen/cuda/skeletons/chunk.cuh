@@ -9,7 +9,9 @@
 // too would raise every warp's registers by half and double the time to compile.
 #pragma once
 
+#include "runs.cuh"
 #include "tree.cuh"
+#include "unaligned.cuh"
 
 namespace gridfold::device {
 
@@ -64,7 +66,10 @@ public:
   static GF_INLINE int position(int row, int k) { return (row * row_size) + (member() * width) + k; }
 
   GF_INLINE Held held() const { return held_; }
-  GF_INLINE bool holds(int row, int k) const { return held_.holds(position(row, k)); }
+  GF_INLINE bool holds(int row, int k) const {
+    return is_used(row) && held_.holds(position(row, Op::whole_packs ? 0 : k));
+  }
+  GF_INLINE bool computes(int row, int k) const { return Op::harmless ? is_used(row) : holds(row, k); }
 
   /// Whether this is the first element of all in the order of travel, and whether it is the last.
   GF_INLINE bool is_first(int row, int k) const {
@@ -82,6 +87,32 @@ public:
 
   /// The array index of this lane's `k`th position in a row.
   GF_INLINE i64 index(int row, int k) const { return pack_index(row) + slot(k); }
+
+  // As load_runs has them. The slots that hold an element come first in a pack, whichever way it travels.
+  GF_INLINE int count_of(int row) const {
+    if constexpr (Full)
+      return width;
+    if (!is_used(row))
+      return 0;
+    const int left = Op::reversed ? position(row, width) - held_.begin : held_.end - position(row, 0);
+    return Op::by_row && Op::whole_packs ? (left > 0 ? width : 0) : clamp_count(left, width);
+  }
+  GF_INLINE bool is_straight(int row) const {
+    if constexpr (Op::coordinates > 0 && !Op::by_row && Op::ragged)
+      return in_[row].at[0][Op::coordinates - 1] + width <= op_.extent(Op::coordinates - 1);
+    return true;
+  }
+  GF_INLINE i64 index_at(int row, int in_slot) const { return pack_index(row) + in_slot; }
+
+  GF_INLINE const typename Op::In &in(int row) const { return in_[row]; }
+
+  /// Takes the streams from `fetch`, which gets each row's `In` and its number.
+  template <class Fetch> GF_INLINE void load_from(Fetch fetch) {
+#pragma unroll
+    for (int row = 0; row < count; ++row)
+      fetch(in_[row], row);
+    locate();
+  }
 
   /// Loads what `element` and `emit` need.
   template <Reuse Hint> GF_INLINE void load_all() {
@@ -123,7 +154,7 @@ public:
       typename Op::Out out;
 #pragma unroll
       for (int k = 0; k < width; ++k)
-        if (holds(row, k))
+        if (computes(row, k))
           emit(out, row, k, {}, {});
       store<Reuse::Unknown>(out, row);
     }
@@ -140,6 +171,18 @@ public:
   }
 
   template <Reuse Hint> GF_INLINE void store(typename Op::Out &out, int row) {
+    if (!is_used(row))
+      return;
+    if constexpr (Op::by_row)
+      op_.outputs(out, [](auto &pack, auto *) { pack.settle(); });
+    if constexpr (Op::keeps)
+      op_.keep(out, in_[row]);
+    if constexpr (Op::by_row && Op::ragged) {
+      op_.outputs(out, [&](auto &pack, auto *array) {
+        store_unaligned<Team, Op::reversed>(pack, array + pack_index(row), count_of(row));
+      });
+      return;
+    }
     if (is_whole_pack(row) && op_.outputs_aligned()) {
       op_.outputs(out, [&](auto &pack, auto *array) { pack.template store<Hint>(array + pack_index(row)); });
       return;
@@ -161,17 +204,21 @@ public:
   }
 
 private:
+  static GF_INLINE bool is_used(int row) {
+    return Op::reversed ? row >= Op::idle_rows : row < Count - Op::idle_rows;
+  }
   static GF_INLINE int slot(int k) { return Op::reversed ? width - 1 - k : k; }
   GF_INLINE i64 pack_index(int row) const { return first_ + ((Op::reversed ? -row : row) * row_size); }
 
   /// Only short rows have enough partial chunks to repay the code for moving whole packs of them.
   GF_INLINE bool is_whole_pack(int row) const {
     return (Full || Op::team > 0) && holds(row, 0) && holds(row, width - 1) &&
-           (origin_of(op_) & (width - 1)) == 0;
+           (Op::whole_packs || (origin_of(op_) & (width - 1)) == 0);
   }
 
   template <Reuse Hint, class Streams> GF_INLINE void load(Streams streams) {
     load_packs<Hint>(streams);
+    locate();
     if constexpr (Op::segmented) {
 #pragma unroll
       for (int row = 0; row < count; ++row)
@@ -179,9 +226,32 @@ private:
     }
   }
 
+  /// Works out the coordinates, with a division for each pack at most, and loads the operands that need them.
+  GF_INLINE void locate() {
+    if constexpr (constexpr int last = Op::coordinates - 1; last > 0) {
+#pragma unroll
+      for (int row = 0; row < count; ++row) {
+        i64 *at = in_[row].at[0];
+        split_offset<Op::by_row ? last : last + 1>(op_, Op::by_row ? op_.row : pack_index(row), at);
+        if (Op::by_row)
+          at[last] = pack_index(row) - origin_of(op_);
+        spread_coordinates<last, Op::ragged && !Op::by_row>(op_, in_[row]);
+      }
+    }
+    if constexpr (Op::has_operands)
+      load_runs<count>(op_, in_, *this);
+  }
+
   template <Reuse Hint, class Streams> GF_INLINE void load_packs(Streams streams) {
+    if (!Full && Op::whole_packs && Op::team > 0 && op_.inputs_aligned()) {
+#pragma unroll
+      for (int row = 0; row < count; ++row)
+        if (holds(row, 0))
+          load_pack<Hint>(streams, row);
+      return;
+    }
     // One test for all rows lets their loads fly together.
-    if (is_whole_pack(0) && is_whole_pack(count - 1) && op_.inputs_aligned()) {
+    if ((Full || !Op::whole_packs) && is_whole_pack(0) && is_whole_pack(count - 1) && op_.inputs_aligned()) {
 #pragma unroll
       for (int row = 0; row < count; ++row)
         load_pack<Hint>(streams, row);
@@ -192,8 +262,12 @@ private:
     }
 #pragma unroll
     for (int row = 0; row < count; ++row) {
-      if (!Full && count > 1 && is_whole_pack(row) && op_.inputs_aligned()) {
+      if (!Full && !Op::whole_packs && count > 1 && is_whole_pack(row) && op_.inputs_aligned()) {
         load_pack<Hint>(streams, row);
+        continue;
+      }
+      if constexpr (Op::by_row && Op::ragged) {
+        streams(in_[row], [&](auto &pack, auto *array) { load_ragged(pack, array, row); });
         continue;
       }
 #pragma unroll
@@ -201,6 +275,15 @@ private:
         if (holds(row, k))
           streams(in_[row], [&](auto &pack, auto *array) { pack.set(slot(k), read(array, index(row, k))); });
     }
+  }
+
+  template <class T> GF_INLINE void load_ragged(Pack<T, width> &pack, const T *array, int row) {
+    if (count_of(row) == 0 || load_unaligned(pack, array, pack_index(row), op_.size()))
+      return;
+#pragma unroll
+    for (int k = 0; k < width; ++k)
+      if (k < count_of(row))
+        pack.set(k, read(array, pack_index(row) + k));
   }
 
   template <Reuse Hint, class Streams> GF_INLINE void load_pack(Streams streams, int row) {

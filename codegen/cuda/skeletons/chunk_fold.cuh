@@ -13,12 +13,25 @@ template <class Op> GF_INLINE typename Op::Acc empty_sums() {
   return empty;
 }
 
+/// What `leaf` gives if a slot holds an element. Otherwise it is nonsense, but for `empty_sums`.
+template <class Op, class Leaf> GF_INLINE typename Op::Acc leaf_or_empty(bool holds, Leaf leaf) {
+  if constexpr (!Op::harmless) {
+    if (holds)
+      return leaf();
+    return empty_sums<Op>();
+  } else if constexpr (Op::has_sums) {
+    return Op::choose(holds, leaf(), empty_sums<Op>());
+  } else {
+    return leaf();
+  }
+}
+
 /// This lane's leaves of a row.
 template <class Op, class Chunk> GF_INLINE void take_pack(Chunk &chunk, int row, typename Op::Acc *leaves) {
 #pragma unroll
   for (int k = 0; k < Op::width; ++k) {
-    if (chunk.holds(row, k))
-      leaves[k] = chunk.leaf(row, k);
+    if (chunk.computes(row, k))
+      leaves[k] = leaf_or_empty<Op>(chunk.holds(row, k), [&] { return chunk.leaf(row, k); });
     else
       leaves[k] = empty_sums<Op>();
   }

@@ -69,7 +69,7 @@ private:
     typename Op::Out out;
 #pragma unroll
     for (int k = 0; k < Op::width; ++k) {
-      if (!chunk_.holds(row, k))
+      if (!chunk_.computes(row, k))
         continue;
       if constexpr (Op::seeded && !Op::counts)
         if (chunk_.is_first(row, k))

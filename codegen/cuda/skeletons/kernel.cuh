@@ -66,6 +66,20 @@ template <class Args, bool HasLoops> struct OpBase {
   /// What a scan does with the tile that is ahead: total it, or else prefetch it.
   static constexpr bool totals_ahead = false;
   static constexpr bool segmented = false;
+  /// As runs.cuh has them.
+  static constexpr int coordinates = 0;
+  static constexpr bool has_operands = false;
+  /// Whether it takes rows apart whose length is a multiple of the width; and whether it has the code for
+  /// rows whose length is not.
+  static constexpr bool whole_packs = false;
+  static constexpr bool ragged = false;
+  /// Whether its code may run on a slot that holds nothing: it cannot fault, hang or reach out of range
+  /// there. No branch then parts one element's code from the next one's, or from a later pass's.
+  static constexpr bool harmless = false;
+  /// Those of a step's last rows of packs that never hold anything.
+  static constexpr int idle_rows = 0;
+  /// Whether it is a pass of a chain, and `keep` hands some of what it writes to a later one.
+  static constexpr bool keeps = false;
   static constexpr bool has_loops = HasLoops;
 
   const Args &args;
@@ -120,10 +134,5 @@ template <class Args, bool HasLoops> struct OpBase {
                    static_cast<u64>(fault_extent));
   }
 };
-
-/// The low bits of an array's address that keep its packs from moving in one access.
-template <int Width, class T> GF_INLINE u64 misalignment(const T *array) {
-  return Width == 1 ? 0 : reinterpret_cast<u64>(array) % Pack<T, Width>::bytes;
-}
 
 } // namespace gridfold::device

@@ -30,6 +30,14 @@ public:
       return from_bits<T>(bits_.word[slot / per_word] >> (slot % per_word * bit_width<T>));
   }
 
+  /// The same, for an element that is used many times.
+  GF_INLINE T extract(int slot) const {
+    if constexpr (sizeof(T) == 1)
+      return from_bits<T>(byte_of(bits_.word[slot / 4], slot % 4));
+    else
+      return get(slot);
+  }
+
   /// The slot must still be zero.
   GF_INLINE void set(int slot, T value) {
     if constexpr (sizeof(T) == 8) {
@@ -38,6 +46,14 @@ public:
     } else {
       bits_.word[slot / per_word] |= static_cast<u32>(to_bits(value)) << (slot % per_word * bit_width<T>);
     }
+  }
+
+  /// Narrow elements are put together now. Otherwise each way of storing them would do that for itself, and
+  /// until then they would be held apart.
+  GF_INLINE void settle() {
+#pragma unroll
+    for (int i = 0; i < (sizeof(T) < 4 ? (bytes + 3) / 4 : 0); ++i)
+      bits_.word[i] = opaque(bits_.word[i]);
   }
 
   template <Reuse Hint> GF_INLINE void load(const T *first) {
@@ -54,6 +70,20 @@ public:
       store_aligned<Hint>(reinterpret_cast<Bits *>(first), bits_);
   }
 
+  GF_INLINE void load_shared(const unsigned char *first) {
+    if constexpr (bytes < 4)
+      bits_.word[0] = read_shared<Narrow>(first);
+    else
+      bits_ = read_shared<Bits>(first);
+  }
+
+  GF_INLINE void store_shared(unsigned char *first) const {
+    if constexpr (bytes < 4)
+      write_shared(first, static_cast<Narrow>(bits_.word[0]));
+    else
+      write_shared(first, bits_);
+  }
+
 private:
   static constexpr int per_word = sizeof(T) < 4 ? 4 / sizeof(T) : 1;
   using Bits = Words<(bytes + 3) / 4>;
@@ -61,5 +91,10 @@ private:
 
   Bits bits_ = {};
 };
+
+/// The low bits of an array's address that keep its packs from moving in one access.
+template <int Width, class T> GF_INLINE u64 misalignment(const T *array) {
+  return Width == 1 ? 0 : reinterpret_cast<u64>(array) % Pack<T, Width>::bytes;
+}
 
 } // namespace gridfold::device

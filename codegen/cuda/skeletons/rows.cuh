@@ -54,7 +54,8 @@ template <class Op> GF_INLINE void scan_row(Op &op) {
   }
 }
 
-template <class Op> GF_INLINE void by_rows(Op &op) {
+/// Calls `visit` in each of this team's rows.
+template <class Op, class Visit> GF_INLINE void for_each_row(Op &op, Visit visit) {
   constexpr int warp_teams = warp_size / Op::team;
   const int teams = block_size() / Op::team;
 #pragma unroll 1
@@ -62,11 +63,17 @@ template <class Op> GF_INLINE void by_rows(Op &op) {
        first += grid_size() * teams) {
     // A team beyond the last row must keep step with its warp. It repeats that row, and writes the same.
     op.row = op_min(first + (lane_index() / Op::team), op.segments() - 1);
+    visit();
+  }
+}
+
+template <class Op> GF_INLINE void by_rows(Op &op) {
+  for_each_row(op, [&] {
     const bool any = length_of(op) > 0;
     if (Op::scans && any) {
       if constexpr (Op::scans)
         scan_row(op);
-      continue;
+      return;
     }
     typename Op::Acc total = {};
     if constexpr (!Op::scans)
@@ -78,7 +85,7 @@ template <class Op> GF_INLINE void by_rows(Op &op) {
         result.append(op, total);
       op.finish(result.value, any, op.row, origin_of(op) + length_of(op));
     }
-  }
+  });
 }
 
 } // namespace gridfold::device

@@ -134,6 +134,9 @@ private:
     const i64 start = chunk_start(tile);
     Acc total;
     if constexpr (Op::segmented) {
+      // It need not be read for the total, but its scan should still find it in L2.
+      if (op_.is_dropped(start))
+        prefetch_chunk(op_, start);
       op_.is_totalling = true;
       total = op_.is_dropped(start) ? Op::dropped() : fold_ahead(start);
       op_.is_totalling = false;

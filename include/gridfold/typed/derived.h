@@ -91,8 +91,8 @@ Tensor<T, Rank + 1> literal(const Tensor<T, Rank> &first, const Rest &...rest) {
 template <std::ranges::input_range Range> auto literal(const Range &elements) {
   using A = std::ranges::range_value_t<Range>;
   std::vector<Value> items;
-  for (const A &element : elements)
-    items.push_back(detail::literal_item<detail::NaturalType<A>>(element));
+  for (auto each = std::ranges::begin(elements); each != std::ranges::end(elements); ++each)
+    items.push_back(detail::literal_item<detail::NaturalType<A>>(static_cast<const A &>(*each)));
   return detail::call<Vector<detail::NaturalType<A>>>("literal", items);
 }
 

@@ -10,6 +10,7 @@
 #define GF_OUTLINE __device__ __noinline__
 #define GF_KERNEL extern "C" __global__
 #define GF_ARGUMENTS __grid_constant__
+#define GF_CLUSTER(blocks) __cluster_dims__(blocks, 1, 1)
 #if __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1204
 #define GF_REGISTERS(most) __maxnreg__(most)
 #else
@@ -49,6 +50,27 @@ GF_INLINE u32 match_lanes(i64 key) { return __match_any_sync(~0U, key); }
 
 GF_INLINE void sync_warp() { __syncwarp(); }
 GF_INLINE void sync_block() { __syncthreads(); }
+
+// Only a kernel with GF_CLUSTER calls these two.
+
+/// A barrier of all the cluster's threads. Only the writes of one that `publishes` are sure to be seen after
+/// it, since that takes a fence.
+GF_INLINE void sync_cluster(bool publishes) {
+#if __CUDA_ARCH__ >= 900
+  if (publishes)
+    asm volatile("barrier.cluster.arrive.release;" ::: "memory");
+  else
+    asm volatile("barrier.cluster.arrive.relaxed;" ::: "memory");
+  asm volatile("barrier.cluster.wait;" ::: "memory");
+#endif
+}
+
+/// The same place in the shared memory of the cluster's block of that rank.
+template <class T> GF_INLINE T *in_block(T *own, int rank) {
+  u64 other;
+  asm("mapa.u64 %0, %1, %2;" : "=l"(other) : "l"(own), "r"(rank));
+  return reinterpret_cast<T *>(other);
+}
 
 /// Named barriers, from 1 up. One opens when `threads` have come.
 template <int Id> GF_INLINE void barrier_wait(int threads) {
@@ -147,6 +169,39 @@ template <Reuse Hint, class Bits> GF_INLINE void store_aligned(Bits *address, co
     *address = bits;
 }
 
+// The same, in shared memory.
+template <class Bits> GF_INLINE Bits read_shared(const unsigned char *address) {
+  // Cast in place, it would be read byte by byte.
+  const auto loaded = *reinterpret_cast<const typename Access<sizeof(Bits)>::Type *>(address);
+  return bit_cast<Bits>(loaded);
+}
+template <class Bits> GF_INLINE void write_shared(unsigned char *address, const Bits &bits) {
+  using Type = typename Access<sizeof(Bits)>::Type;
+  *reinterpret_cast<Type *>(address) = bit_cast<Type>(bits);
+}
+
+/// Starts a copy of 1 to 16 aligned bytes from device memory, which takes no register while it flies.
+template <int Bytes> GF_INLINE void copy_to_shared(unsigned char *target, const void *source) {
+  using Type = typename Access<Bytes>::Type;
+#if __CUDA_ARCH__ >= 800
+  const auto address = static_cast<u32>(__cvta_generic_to_shared(target));
+  if constexpr (Bytes == 16)
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16;" ::"r"(address), "l"(source) : "memory");
+  else if constexpr (Bytes >= 4)
+    asm volatile("cp.async.ca.shared.global [%0], [%1], %2;" ::"r"(address), "l"(source), "n"(Bytes)
+                 : "memory");
+  else
+#endif
+    *reinterpret_cast<Type *>(target) = __ldg(static_cast<const Type *>(source));
+}
+
+/// Waits for this thread's copies.
+GF_INLINE void await_copies() {
+#if __CUDA_ARCH__ >= 800
+  asm volatile("cp.async.wait_all;" ::: "memory");
+#endif
+}
+
 GF_INLINE void prefetch(const void *address) { asm volatile("prefetch.global.L1 [%0];" ::"l"(address)); }
 
 /// Its whole line, into the L2 cache.
@@ -167,6 +222,14 @@ GF_INLINE u64 opaque(u64 word) {
 /// For an approximate function's operand. Where the optimiser or the assembler knew it, the host's rounding
 /// would stand in for the device's. A grid has one row, but neither knows that.
 template <class T> GF_INLINE T unknown(T value) { return bit_cast<T>(bit_cast<Raw<T>>(value) ^ blockIdx.y); }
+
+/// From shifts, the assembler would fetch a byte again in each sum that takes it.
+GF_INLINE u32 byte_of(u32 word, int place) {
+  u32 byte;
+  asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x4440 + place));
+  __builtin_assume(byte < 256);
+  return byte;
+}
 
 GF_INLINE int count_ones(u32 word) { return __popc(word); }
 GF_INLINE int count_ones(u64 word) { return __popcll(word); }

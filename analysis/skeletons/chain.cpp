@@ -1,0 +1,236 @@
+// A chain of maps, folds and scans over the same rows, which stay on the chip. Where it does not apply, the
+// passes run as kernels of their own.
+#include "analysis/skeletons/chain_layout.h"
+#include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/operands.h"
+#include "analysis/skeletons/parts.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace gridfold::analysis {
+
+class ChainSkeleton final : public Description {
+public:
+  std::string_view name() const override { return "chain"; }
+  Skeleton family() const override { return Skeleton::Rows; }
+  std::vector<Setting> settings() const override { return {row_length, ragged, slots, cluster, held_bytes}; }
+
+  bool lay_out(const Problem &problem, Instance &instance) const override {
+    const auto *body = problem.kernel.as<ChainBody>();
+    if (!body || instance.n == 0 || llvm::any_of(body->passes, [](const Kernel &pass) {
+          return grain_of(pass) + 1 != pass.space.rank();
+        }))
+      return false;
+    KernelTraits traits = instance.traits;
+    const Shape shape = problem.shape();
+    row_length.set(traits, shape.back());
+    const std::size_t item_bytes = measure(traits, problem.kernel);
+    if (!place_in_registers(traits, item_bytes) && !place_in_shared_memory(traits, problem.device) &&
+        !(body->kept.empty() && place_in_cache(traits, row_count(shape), problem.device)))
+      return false;
+    ragged.set(traits, shape.back() % traits.vector_width != 0);
+    instance.variant = "chain " + traits.layout;
+    instance.traits = std::move(traits);
+    return true;
+  }
+
+  std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
+    return slots.of(kernel) > 0 ? block / team_of(kernel, items) * row_length.of(kernel) : part_of(kernel);
+  }
+
+  std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const override {
+    return slots.of(kernel) > 0 ? Description::tiles(kernel, n, block, items)
+                                : std::max<std::int64_t>(n / row_length.of(kernel), 1) * cluster.of(kernel);
+  }
+
+  GridRange valid_grids(const KernelTraits &kernel, std::int64_t tiles) const override {
+    return {1, tiles, cluster.of(kernel)};
+  }
+
+  std::size_t shared_bytes(const KernelTraits &kernel, int, int) const override {
+    return slots.of(kernel) > 0 ? 0 : block_bytes(kernel);
+  }
+
+  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+    const KernelTraits &kernel = work.kernel;
+    if (slots.of(kernel) > 0)
+      return Rule{128, std::min(padded_of(kernel), 16)};
+    const int items = std::min(16, kernel.max_items);
+    if (held_bytes.of(kernel) == 0)
+      return Rule{1024, items, "one for each SM, so that their rows stay in L2",
+                  [&device = work.device, step = cluster.of(kernel)](const Rule::Fit &fit) {
+                    return std::min(fit.tiles, std::max(device.sm_count / step, std::int64_t{1}) * step);
+                  }};
+    // Shared memory bounds the resident blocks, and their warps should be enough to hide each other's waits.
+    constexpr std::size_t busy_threads = 768;
+    const std::size_t resident = std::max<std::size_t>(work.device.smem_per_sm / block_bytes(kernel), 1);
+    return Rule{static_cast<int>(std::clamp<std::size_t>(std::bit_floor(busy_threads / resident), 128, 1024)),
+                items};
+  }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
+    const bool is_in_registers = slots.of(traits) > 0;
+    const int team = is_in_registers ? team_of(traits, items) : warp_size;
+    const int own = is_in_registers ? padded_of(traits) / team : items;
+    const int width = std::min({items, own, traits.vector_width});
+    DeviceCode code{
+        .function = is_in_registers ? "chain_in_registers" : "chain_in_blocks",
+        .constants = {{"rows", own / width},
+                      {"width", width},
+                      {"team", team},
+                      {"idle_rows",
+                       is_in_registers ? (padded_of(traits) - slots.of<int>(traits)) / (team * width) : 0},
+                      {"by_row", true},
+                      {"reversed", false},
+                      {"whole_packs", !ragged.of<bool>(traits)},
+                      {"ragged", ragged.of<bool>(traits)},
+                      {"cluster", cluster.of<int>(traits)},
+                      {"holds_rows", held_bytes.of(traits) > 0},
+                      {"all_accumulator_bytes", static_cast<int>(traits.accumulator_bytes)}},
+        .cluster = cluster.of<int>(traits)};
+
+    for (const Kernel &pass : kernel.as<ChainBody>()->passes) {
+      DeviceCode &inner = code.passes.emplace_back();
+      inner.constants = operator_constants(pass);
+      inner.constants.push_back({"combines", combining_of(pass) != nullptr});
+      inner.operands = run_operands(runs_along(pass, static_cast<unsigned>(pass.space.rank()) - 1));
+      inner.constants.push_back(
+          harmless_constant(pass, element_code(pass), inner, 1U << (pass.space.rank() - 1)));
+    }
+    // Left alone, the assembler keeps each pack's addresses and tests from row to row, and halves the
+    // occupancy.
+    constexpr int own_registers = 40;
+    constexpr int light_cost = 64;
+    if (is_in_registers && own == most_items && held_bytes.of(traits) <= 4 &&
+        traits.element_cost <= light_cost &&
+        llvm::all_of(code.passes, [](const DeviceCode &pass) { return pass.operands.empty(); }) &&
+        llvm::none_of(kernel.as<ChainBody>()->passes,
+                      [](const Kernel &pass) { return pass.as<ScanBody>(); }) &&
+        traits.accumulator_bytes <= 2 * sizeof(float))
+      code.registers = own_registers + own;
+    return code;
+  }
+
+private:
+  /// If a row is in registers, the most that its code takes. Otherwise 0.
+  static constexpr Setting slots{"row_slots", 0, 1 << 12};
+  static constexpr Setting cluster{"cluster", 1, layout::max_cluster};
+  /// For each element in shared memory. It is 0 if each pass reads the row again.
+  static constexpr Setting held_bytes{"held_bytes", 0, 1 << 10};
+
+  static constexpr int most_items = 32;
+
+  /// Returns the most that a thread holds for an item.
+  static std::size_t measure(KernelTraits &traits, const Kernel &kernel) {
+    const ChainBody &body = *kernel.as<ChainBody>();
+    std::size_t held = traits.read_bytes;
+    for (const Leaf &leaf : body.kept)
+      held += size_of(leaf.type());
+    held_bytes.set(traits, held);
+    std::size_t most = std::max<std::size_t>(held, 1);
+    traits.vector_width = layout::copy_bytes;
+    for (const Kernel &pass : body.passes) {
+      KernelTraits own;
+      own.read_bytes = held;
+      limit_items(own, pass, streams_of(pass), {});
+      const std::size_t bytes = accumulator_bytes(accumulator_of(pass));
+      traits.vector_width = std::min(traits.vector_width, own.vector_width);
+      traits.accumulator_bytes += bytes;
+      traits.element_cost += staged_cost(element_code(pass));
+      most = std::max(most, pass.as<ScanBody>() ? bytes : 0);
+      for (const Target &target : each_of(pass)->targets)
+        if (llvm::any_of(kernel.arguments,
+                         [&](const Argument &argument) { return argument.leaf == target.leaf; }))
+          traits.written_bytes += size_of(target.leaf.type());
+    }
+    constexpr std::size_t thread_bytes = 256;
+    traits.max_items =
+        static_cast<int>(std::clamp<std::size_t>(std::bit_floor(thread_bytes / most), 1, most_items));
+    traits.vector_width = std::min(traits.vector_width, traits.max_items);
+    return most;
+  }
+
+  static bool place_in_registers(KernelTraits &traits, std::size_t item_bytes) {
+    constexpr std::size_t thread_bytes = 128;
+    const std::uint64_t padded =
+        std::bit_ceil(std::max<std::uint64_t>(row_length.of(traits), traits.vector_width));
+    if (padded > warp_size * std::clamp<std::uint64_t>(thread_bytes / item_bytes, 1, traits.max_items))
+      return false;
+    // A long row may leave its last quarter out of the code.
+    const std::uint64_t shorter = padded / 4 * 3;
+    slots.set(traits,
+              padded >= 4 * warp_size && row_length.of<std::uint64_t>(traits) <= shorter ? shorter : padded);
+    traits.layout = fmt::format("rows of up to {} in registers", slots.of(traits));
+    return true;
+  }
+
+  static bool has_clusters(const DeviceProfile &device) { return device.architecture >= 90; }
+
+  static bool place_in_shared_memory(KernelTraits &traits, const DeviceProfile &device) {
+    // While one block of an SM computes, others should be loading.
+    constexpr std::size_t resident = 3;
+    constexpr std::int64_t least_part = warp_size * most_items;
+    const std::int64_t length = row_length.of(traits);
+    const std::int64_t bytes = held_bytes.of(traits);
+    if (bytes == 0 ||
+        length > static_cast<std::int64_t>(device.smem_per_block_optin) * layout::max_cluster / bytes)
+      return false;
+    const auto roomy = static_cast<std::int64_t>(device.smem_per_sm / resident);
+    if (has_clusters(device) && length * bytes > roomy) {
+      const std::int64_t smallest = std::int64_t{1} << layout::share_height(length, layout::max_cluster);
+      const auto usual = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(roomy / 2 / bytes));
+      cluster.set(traits, ((length - 1) / std::max({smallest, usual, least_part})) + 1);
+    }
+    traits.layout =
+        cluster.of(traits) == 1
+            ? "a block for each row, in shared memory"
+            : fmt::format("a cluster of {} blocks for each row, in shared memory", cluster.of(traits));
+    return block_bytes(traits) <= device.smem_per_block_optin;
+  }
+
+  /// Only if there are rows for most SMs, and those fit the cache together.
+  static bool place_in_cache(KernelTraits &traits, std::int64_t rows, const DeviceProfile &device) {
+    constexpr std::int64_t short_row = 1 << 15;
+    const std::int64_t length = row_length.of(traits);
+    const std::int64_t blocks = has_clusters(device) && length > short_row ? layout::max_cluster : 1;
+    const std::int64_t size = std::int64_t{1} << layout::share_height(length, blocks);
+    cluster.set(traits, ((length - 1) / size) + 1);
+    held_bytes.set(traits, 0);
+    traits.layout =
+        cluster.of(traits) == 1
+            ? "a block for each row, read again from L2"
+            : fmt::format("a cluster of {} blocks for each row, read again from L2", cluster.of(traits));
+    const double at_once = static_cast<double>(device.sm_count) / static_cast<double>(cluster.of(traits));
+    return (length <= short_row || 2 * static_cast<double>(rows) >= at_once) &&
+           at_once * static_cast<double>(length) * static_cast<double>(traffic_of(traits.read_bytes, 0)) <=
+               static_cast<double>(device.l2_bytes) &&
+           length <= layout::max_chunks;
+  }
+
+  static int team_of(const KernelTraits &kernel, int items) {
+    return std::clamp(padded_of(kernel) / items, 1, warp_size);
+  }
+
+  static int padded_of(const KernelTraits &kernel) {
+    return static_cast<int>(std::bit_ceil(slots.of<unsigned>(kernel)));
+  }
+
+  /// A block's elements of a row.
+  static std::int64_t part_of(const KernelTraits &kernel) {
+    const std::int64_t length = row_length.of(kernel);
+    return cluster.of(kernel) == 1 ? length
+                                   : std::int64_t{1} << layout::share_height(length, cluster.of(kernel));
+  }
+
+  static std::size_t block_bytes(const KernelTraits &kernel) {
+    return std::max(layout::chain_shared_bytes(static_cast<unsigned>(kernel.accumulator_bytes),
+                                               held_bytes.of<unsigned>(kernel), part_of(kernel)),
+                    1U);
+  }
+};
+
+template const Description &description<ChainSkeleton>();
+
+} // namespace gridfold::analysis

@@ -1,0 +1,64 @@
+// A fold down columns, in one launch. A grid larger than the strips cuts each of them into shares.
+#include "analysis/skeletons/columns.h"
+#include "analysis/skeletons/entry.h"
+
+namespace gridfold::analysis {
+
+class ColumnFoldSkeleton final : public ColumnSkeleton {
+public:
+  std::string_view name() const override { return "column_fold"; }
+  Skeleton family() const override { return Skeleton::Fold; }
+
+  bool lay_out(const Problem &problem, Instance &instance) const override {
+    const auto *body = problem.kernel.as<FoldBody>();
+    return body && lay_out_columns(problem, instance, body->once.targets);
+  }
+
+  std::size_t shared_bytes(const KernelTraits &kernel, int block, int items) const override {
+    return column_bytes(kernel, block, items, false);
+  }
+
+  /// On each line, a counter for each strip and a slot for each column.
+  std::size_t scratch_bytes(const KernelTraits &kernel, std::int64_t n, const Launch &launch) const override {
+    const Strips cut(kernel, n, launch.block, launch.items_per_thread);
+    const std::int64_t blocks = launch.grid / cut.count;
+    const std::int64_t lines = layout::column_lines(blocks);
+    return blocks < 2 ? 0
+                      : (sizeof(std::uint64_t) * lines * cut.count) +
+                            board_bytes(kernel, lines * cut.packs * cut.width);
+  }
+
+  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+    constexpr int block = 256;
+    constexpr std::size_t bytes_in_flight = 256;
+    constexpr int most_rows = 32;
+    constexpr int waves = 3;
+    const KernelTraits &kernel = work.kernel;
+    const int items =
+        items_for(kernel, bytes_in_flight,
+                  std::max({kernel.read_bytes, kernel.accumulator_bytes, std::size_t{2}}), most_rows);
+    const Strips cut(kernel, work.n, block, items);
+    // Long shares leave few totals to fold, but a last wave that is not full must count for little.
+    const auto grid = [=](const Rule::Fit &fit) {
+      int height = layout::height_of(cut.steps);
+      while (height > 0 && cut.count * (cut.steps >> height) < waves * fit.wave * cut.shape.down)
+        --height;
+      const std::int64_t shares = ((cut.steps - 1) >> height) + 1;
+      return std::min(fit.tiles, cut.count * (((shares - 1) / cut.shape.down) + 1));
+    };
+    return Rule{block, items, "as few for each strip of columns as make three waves", grid};
+  }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
+    DeviceCode code = column_code("column_fold", kernel, traits, items);
+    code.packs_totals = true;
+    // Neighbouring columns have neighbouring results only along the result's last axis.
+    code.writes_streams =
+        grain_of(kernel) + 2 == kernel.space.rank() && kernel.as<FoldBody>()->each.targets.empty();
+    return with_harmless(kernel, std::move(code));
+  }
+};
+
+template const Description &description<ColumnFoldSkeleton>();
+
+} // namespace gridfold::analysis

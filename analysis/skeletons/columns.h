@@ -1,0 +1,130 @@
+// What the folds and scans down columns share: their operand is contiguous along another axis than the one
+// that they combine.
+#pragma once
+
+#include "analysis/skeletons/column_layout.h"
+#include "analysis/skeletons/operands.h"
+#include "analysis/skeletons/parts.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace gridfold::analysis {
+
+class ColumnSkeleton : public Description {
+public:
+  std::vector<Setting> settings() const override { return {row_length, columns}; }
+
+  std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
+    return std::int64_t{block} * std::min<std::int64_t>(items, row_length.of(kernel) * kernel.vector_width);
+  }
+
+  std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const override {
+    const Strips cut(kernel, n, block, items);
+    return cut.count * cut.tiles_down;
+  }
+
+  /// A thread's steps.
+  std::int64_t serial_chunks(const KernelTraits &kernel, std::int64_t n,
+                             const Launch &launch) const override {
+    return Strips(kernel, n, launch.block, launch.items_per_thread).steps;
+  }
+
+protected:
+  /// The threads across a strip, unless the columns are fewer, or short.
+  static constexpr int lanes = 32;
+
+  /// As columns.cuh has them.
+  struct Strips {
+    Strips(const KernelTraits &kernel, std::int64_t n, int block, int items)
+        : width(std::min(items, kernel.vector_width)),
+          packs(std::max<std::int64_t>(n / row_length.of(kernel) / width, 1)),
+          steps(((row_length.of(kernel) - 1) / (items / width)) + 1),
+          shape(layout::column_block(packs, steps, block, lanes)), count(((packs - 1) / shape.across) + 1),
+          tiles_down(((steps - 1) / shape.down) + 1) {}
+
+    int width;
+    std::int64_t packs;
+    std::int64_t steps;
+    layout::ColumnBlock shape;
+    std::int64_t count;
+    std::int64_t tiles_down;
+  };
+
+  /// The number of them.
+  static constexpr Setting columns{"extent_x", 1, ir::max_elements};
+
+  static std::size_t column_bytes(const KernelTraits &kernel, int block, int items, bool scans) {
+    const Strips cut(kernel, columns.of(kernel) * row_length.of(kernel), block, items);
+    return layout::column_shared(cut.shape, static_cast<unsigned>(cut.width * kernel.accumulator_bytes),
+                                 scans ? cut.tiles_down : 1)
+        .bytes;
+  }
+
+  /// `packed` are the targets that go in packs across the columns.
+  static bool lay_out_columns(const Problem &problem, Instance &instance, llvm::ArrayRef<Target> packed) {
+    constexpr std::size_t widest_accumulator = 64;
+    constexpr std::size_t pack_accumulator_bytes = 32;
+    constexpr std::size_t thread_bytes = 256;
+    constexpr std::size_t most_rows = 32;
+    const Kernel &kernel = problem.kernel;
+    KernelTraits &traits = instance.traits;
+    if (!runs_of<Rows>(kernel) || instance.n == 0 || traits.accumulator_bytes > widest_accumulator)
+      return false;
+    const Shape shape = problem.shape();
+    const unsigned axis = grain_of(kernel);
+    if (axis + 1 == shape.size() || shape[axis] == 1 || shape.back() > layout::max_chunks)
+      return false;
+
+    std::size_t width =
+        std::bit_floor(std::max<std::size_t>(pack_accumulator_bytes / traits.accumulator_bytes, 1));
+    traits.read_bytes = 0;
+    for (const Read &run : runs_along(kernel, axis)) {
+      width = std::min(width, layout::copy_bytes / run.bytes());
+      traits.read_bytes += run.bytes();
+    }
+    for (const Target &target : packed)
+      width = std::min(width, layout::copy_bytes / size_of(target.leaf.type()));
+    // A pack must not reach into the next row.
+    width = std::min(width, static_cast<std::size_t>(shape[axis] & -shape[axis]));
+    const std::size_t fitting =
+        std::bit_floor(thread_bytes / std::max(traits.read_bytes, traits.accumulator_bytes));
+    traits.vector_width = static_cast<int>(width);
+    traits.max_items = static_cast<int>(std::clamp(fitting, width, most_rows * width));
+    traits.layout = fmt::format("columns, {} for each thread", width);
+    instance.variant = fmt::format("columns {}", width);
+    count_rows(instance, shape);
+
+    columns.set(traits, row_count(shape));
+    return true;
+  }
+
+  /// For so many bytes in each thread, but no more rows than there are.
+  static int items_for(const KernelTraits &kernel, std::size_t bytes, std::size_t item_bytes,
+                       std::uint64_t most_rows) {
+    const std::uint64_t rows = std::min(most_rows, std::bit_ceil(row_length.of<std::uint64_t>(kernel)));
+    return static_cast<int>(
+        std::clamp<std::uint64_t>(std::bit_floor(bytes / std::max<std::size_t>(item_bytes, 1)),
+                                  kernel.vector_width, rows * kernel.vector_width));
+  }
+
+  static DeviceCode column_code(std::string function, const Kernel &kernel, const KernelTraits &traits,
+                                int items) {
+    DeviceCode code{.function = std::move(function),
+                    .constants = body_constants(kernel, traits, items, lanes),
+                    .operands = run_operands(runs_along(kernel, grain_of(kernel))),
+                    .reads_streams = false,
+                    .writes_streams = false};
+    code.constants.push_back({"lane_axis", static_cast<int>(grain_of(kernel))});
+    return code;
+  }
+
+  static DeviceCode with_harmless(const Kernel &kernel, DeviceCode code) {
+    code.constants.push_back(
+        harmless_constant(kernel, element_code(kernel), code, 1U << (kernel.space.rank() - 1)));
+    return code;
+  }
+};
+
+} // namespace gridfold::analysis

@@ -1,0 +1,248 @@
+// A fold whose operands each ignore one of the result's axes, tiled in shared memory and registers.
+#include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/operands.h"
+#include "analysis/skeletons/parts.h"
+
+#include <fmt/format.h>
+
+#include <bit>
+
+namespace gridfold::analysis {
+
+class PairsSkeleton final : public Description {
+public:
+  std::string_view name() const override { return "pairs"; }
+  Skeleton family() const override { return Skeleton::Rows; }
+
+  std::vector<Setting> settings() const override {
+    std::vector<Setting> all = SharedTable::settings();
+    all.insert(all.end(), {row_length, lanes, columns, rows, stage});
+    return all;
+  }
+
+  bool lay_out(const Problem &problem, Instance &instance) const override {
+    const Kernel &kernel = problem.kernel;
+    const auto *body = kernel.as<FoldBody>();
+    constexpr std::size_t widest_accumulator = 32;
+    if (!body || !runs_of<Rows>(kernel) || !kernel.space.indexed || !body->each.targets.empty() ||
+        instance.traits.accumulator_bytes > widest_accumulator || instance.n == 0)
+      return false;
+    const Shape shape = problem.shape();
+    const std::optional<bool> has_y = choose_form(kernel, shape);
+    if (!has_y)
+      return false;
+
+    KernelTraits traits = instance.traits;
+    const std::int64_t across = shape[shape.size() - 2];
+    row_length.set(traits, shape.back());
+    columns.set(traits, across);
+    rows.set(traits, *has_y ? shape[shape.size() - 3] : 0);
+    lanes.set(traits, !*has_y ? warp_size : (across <= narrow_lanes * widest ? narrow_lanes : wide_lanes));
+    traits.read_bytes = 0;
+    size_items(traits, *body, *has_y);
+    const std::vector<BoxedReads> boxes = boxes_in(kernel, shape_for(kernel, traits, 1));
+    choose_stage(traits, boxes, problem.device);
+    SharedTable::fill(traits, [&](int warps, int items) {
+      const auto bytes = static_cast<int>(boxes_bytes(boxes, shape_for(kernel, traits, items), warps));
+      return *has_y
+                 ? 2 * bytes
+                 : warps * layout::pairs_warp_bytes(bytes, items, static_cast<int>(traits.accumulator_bytes));
+    });
+    if (boxes.empty() ||
+        SharedTable::at(traits, warp_size, traits.vector_width) > problem.device.smem_per_block)
+      return false;
+    traits.layout = fmt::format("all pairs, in stages of {} through shared memory; {}", stage.of<int>(traits),
+                                *has_y ? fmt::format("{} lanes for each row of results", lanes.of(traits))
+                                       : "warps share the folded axis");
+    instance.variant = fmt::format("pairs {} {}", lanes.of(traits), stage.of<int>(traits));
+    instance.code = fmt::format("{} {}", length_class(traits), has_whole_steps(traits));
+    instance.traits = std::move(traits);
+    return true;
+  }
+
+  std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
+    return std::int64_t{rows.of(kernel) > 0 ? block : warp_size} * items * row_length.of(kernel);
+  }
+
+  std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const override {
+    const int across = lanes.of<int>(kernel) * std::min(items, kernel.vector_width);
+    const std::int64_t height = std::max<std::int64_t>(rows.of(kernel), 1);
+    const std::int64_t batches =
+        std::max<std::int64_t>(n / row_length.of(kernel) / columns.of(kernel) / height, 1);
+    const int down = std::max(block * items / across, 1);
+    return batches * (((columns.of(kernel) - 1) / across) + 1) * (((height - 1) / down) + 1);
+  }
+
+  std::size_t shared_bytes(const KernelTraits &kernel, int block, int items) const override {
+    return SharedTable::at(kernel, block, items);
+  }
+
+  /// The largest tile that still leaves one for nearly each SM.
+  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+    const KernelTraits &kernel = work.kernel;
+    const auto is_too_few = [&](int block, int items) {
+      return 10 * tiles(kernel, work.n, block, items) < 9 * work.device.sm_count;
+    };
+    int items = kernel.max_items;
+    int block = 256;
+    if (rows.of(kernel) == 0) {
+      while (items > 1 && is_too_few(block, 2 * items))
+        items /= 2;
+      // Each warp should have a few stages.
+      while (block < 1024 && tiles(kernel, work.n, block, items) * block < 1024 * work.device.sm_count)
+        block *= 2;
+      while (block > warp_size && row_length.of(kernel) < std::int64_t{block} / warp_size * stage.of(kernel))
+        block /= 2;
+      return Rule{block, items};
+    }
+    while (items > kernel.vector_width &&
+           (is_too_few(block, items) ||
+            tiles(kernel, work.n, block, items) == tiles(kernel, work.n, block, items / 2)))
+      items /= 2;
+    return Rule{is_too_few(block, items) ? block / 2 : block, items};
+  }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
+    const FoldBody &body = *kernel.as<FoldBody>();
+    const layout::TileShape shape = shape_for(kernel, traits, items);
+    DeviceCode code{.function = "by_pairs",
+                    .constants = body_constants(kernel, traits, items, lanes.of<int>(traits)),
+                    .operands = box_operands(boxes_in(kernel, shape), shape),
+                    .reads_streams = false,
+                    .packs_totals = true};
+    add_fixed_operands(code, kernel, items);
+    // Results beyond the last repeat its coordinates, so only z can be out of range.
+    const DeviceCode::Constant harmless =
+        harmless_constant(kernel, {&body.element, &body.op.combine}, code, 1U << shape.axis[2]);
+    constexpr std::size_t quick_bytes = 64;
+    const int quick = items * traits.accumulator_bytes <= quick_bytes ? 2 : 1;
+    const int heights = length_class(traits) - std::countr_zero<unsigned>(shape.thread[2]);
+    code.constants.insert(code.constants.end(), {tile_constant(shape),
+                                                 harmless,
+                                                 {"whole_steps", has_whole_steps(traits)},
+                                                 {"quick_heights", quick},
+                                                 {"slow_heights", std::max(heights - quick, 0)}});
+    return code;
+  }
+
+private:
+  /// Those of a warp that lie along x.
+  static constexpr Setting lanes{"tile_lanes", 1, warp_size};
+  /// The result's extents on x and on y. The second is 0 if the tile has no y.
+  static constexpr Setting columns{"extent_x", 1, ir::max_elements};
+  static constexpr Setting rows{"result_rows", 0, ir::max_elements};
+
+  /// The part of z that is staged at a time.
+  static constexpr Setting stage{"stage", 1, 4 * warp_size};
+
+  static constexpr int narrow_lanes = 4;
+  static constexpr int wide_lanes = 16;
+  /// Of a thread's pack of results, and of the step that it takes at once.
+  static constexpr int widest = 4;
+  static constexpr int longest_step = 16;
+
+  /// Whether the tile has a y. It is empty if the fold is not of pairs, or if too few threads would have one.
+  static std::optional<bool> choose_form(const Kernel &kernel, const Shape &shape) {
+    constexpr std::int64_t least_side = 8;
+    constexpr std::int64_t short_fold = 1024;
+    const std::size_t z = shape.size() - 1;
+    const std::vector<Read> reads = reads_in(kernel, element_code(kernel));
+    const auto none_spans = [&](unsigned axes) {
+      return llvm::none_of(
+          reads, [&](const Read &read) { return read.access && (read.access->axes() & axes) == axes; });
+    };
+    const auto has_results = [&](std::int64_t least) {
+      return shape[z] <= short_fold || row_count(shape) >= least;
+    };
+    if (shape[z - 1] < least_side || shape[z] < 2 || shape[z] > layout::max_chunks)
+      return std::nullopt;
+    if (z >= 2 && shape[z - 2] >= least_side && has_results(4096) && none_spans(7U << (z - 2)))
+      return true;
+    return shape[z] >= warp_size && has_results(1024) && none_spans(3U << (z - 1)) ? std::optional(false)
+                                                                                   : std::nullopt;
+  }
+
+  static void size_items(KernelTraits &traits, const FoldBody &body, bool has_y) {
+    // A thread holds each result twice, beside its operands.
+    constexpr std::size_t result_bytes = 128;
+    constexpr int most_instructions = 256;
+    std::size_t width = widest;
+    for (const Target &target : body.once.targets)
+      width = std::min(width, layout::copy_bytes / size_of(target.leaf.type()));
+    traits.element_cost = staged_cost(&body.element);
+    const std::size_t affordable =
+        std::max(most_instructions / (traits.element_cost + traits.combine_cost), 1);
+    const std::size_t most = std::bit_floor(std::min(result_bytes / traits.accumulator_bytes, affordable));
+    traits.max_items = static_cast<int>(std::min(most, has_y ? 8 * width : width));
+    traits.vector_width = std::min(static_cast<int>(width), traits.max_items);
+  }
+
+  /// Each stage costs a barrier, so a long fold takes long ones if the device has the room.
+  static void choose_stage(KernelTraits &traits, llvm::ArrayRef<BoxedReads> boxes,
+                           const DeviceProfile &device) {
+    constexpr std::uint64_t usual = 32;
+    constexpr std::size_t room_for_each_byte = 20 << 10;
+    for (const BoxedReads &each : boxes)
+      traits.read_bytes += each.reads[0].bytes();
+    const auto length = row_length.of<std::uint64_t>(traits);
+    const bool is_long =
+        length > 8 * usual && traits.read_bytes * room_for_each_byte <= device.smem_per_block_optin;
+    stage.set(traits, rows.of(traits) == 0
+                          ? 4 * warp_size
+                          : std::clamp<std::uint64_t>(std::bit_ceil(length), 4, is_long ? 2 * usual : usual));
+  }
+
+  static bool has_whole_steps(const KernelTraits &traits) {
+    return row_length.of(traits) % std::min(stage.of<int>(traits), longest_step) == 0;
+  }
+
+  /// z has at most 2 to this power of elements. A thread's stack is sized for that, in a few classes.
+  static int length_class(const KernelTraits &traits) {
+    for (const int height : {5, 11, 14, 18})
+      if (row_length.of(traits) <= 1 << height)
+        return height;
+    return std::countr_zero<std::uint64_t>(layout::max_chunks);
+  }
+
+  static layout::TileShape shape_for(const Kernel &kernel, const KernelTraits &traits, int items) {
+    const auto z = static_cast<int>(kernel.space.rank()) - 1;
+    const bool has_y = rows.of(traits) > 0;
+    // Each step ends in a turn at the stack, so it should be long, as far as NVRTC's time allows. With no y,
+    // blocks are large, and must do with fewer registers.
+    const int step_instructions = has_y ? 3072 : 1536;
+    const int width = std::min(items, traits.vector_width);
+    const int across = lanes.of<int>(traits);
+    const int affordable = step_instructions / (items * (traits.element_cost + traits.combine_cost + 1));
+    const int step = std::clamp(static_cast<int>(std::bit_floor<unsigned>(affordable)), 2, longest_step);
+    return {{z - 1, has_y ? z - 2 : layout::no_axis, z},
+            {across * width, warp_size / across * items / width, stage.of<int>(traits)},
+            {width, items / width, std::min(step, stage.of<int>(traits))},
+            has_y ? 1 : layout::no_axis};
+  }
+
+  /// As many as a few registers hold.
+  static void add_fixed_operands(DeviceCode &code, const Kernel &kernel, int items) {
+    std::size_t room = 64;
+    for (const Read &read : reads_in(kernel, element_code(kernel))) {
+      if (!read.access || read.access->axes() >> (kernel.space.rank() - 1) != 0 ||
+          read.bytes() * items > room)
+        continue;
+      room -= read.bytes() * items;
+      code.operands.push_back({fmt::format("Fixed<{}, width>", ir::name_of(read.leaf().type())),
+                               read.leaf(),
+                               read.load->offset,
+                               nullptr,
+                               {{read.load, ""}}});
+    }
+  }
+
+  static std::vector<BoxedReads> boxes_in(const Kernel &kernel, const layout::TileShape &shape) {
+    std::vector<BoxedReads> boxes = boxes_of(reads_in(kernel, element_code(kernel)), shape);
+    std::erase_if(boxes, [](const BoxedReads &each) { return !each.box.spans[2]; });
+    return boxes;
+  }
+};
+
+template const Description &description<PairsSkeleton>();
+
+} // namespace gridfold::analysis
