@@ -209,11 +209,12 @@ private:
     const bool has_y = rows.of(traits) > 0;
     // Each step ends in a turn at the stack, so it should be long, as far as NVRTC's time allows. With no y,
     // blocks are large, and must do with fewer registers.
-    const int step_instructions = has_y ? 3072 : 1536;
+    constexpr int step_instructions = 3072;
+    const int most = has_y ? longest_step : longest_step / 2;
     const int width = std::min(items, traits.vector_width);
     const int across = lanes.of<int>(traits);
     const int affordable = step_instructions / (items * (traits.element_cost + traits.combine_cost + 1));
-    const int step = std::clamp(static_cast<int>(std::bit_floor<unsigned>(affordable)), 2, longest_step);
+    const int step = std::clamp(static_cast<int>(std::bit_floor<unsigned>(affordable)), 2, most);
     return {{z - 1, has_y ? z - 2 : layout::no_axis, z},
             {across * width, warp_size / across * items / width, stage.of<int>(traits)},
             {width, items / width, std::min(step, stage.of<int>(traits))},

@@ -223,11 +223,12 @@ GF_INLINE u64 opaque(u64 word) {
 /// would stand in for the device's. A grid has one row, but neither knows that.
 template <class T> GF_INLINE T unknown(T value) { return bit_cast<T>(bit_cast<Raw<T>>(value) ^ blockIdx.y); }
 
-/// From shifts, the assembler would fetch a byte again in each sum that takes it.
+/// From shifts, the assembler would fetch a byte again in each sum that takes it. To assume its range would
+/// save a few instructions, but NVRTC's time grows with the square of the assumptions.
 GF_INLINE u32 byte_of(u32 word, int place) {
   u32 byte;
   asm("prmt.b32 %0, %1, 0, %2;" : "=r"(byte) : "r"(word), "r"(0x4440 + place));
-  __builtin_assume(byte < 256);
+
   return byte;
 }
 
