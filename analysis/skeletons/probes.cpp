@@ -98,9 +98,9 @@ ShapeOf shapes_for(const Kernel &kernel, Ref shaped, std::int64_t last, std::int
   constexpr auto most = static_cast<double>(std::int64_t{1} << last_octave);
   Ref other = second_domain(kernel);
   Ref domain = kernel.space.domain;
-  const Shape shape =
+  Shape shape =
       shape_with(shaped, {last, outer, other ? 1 : others, other ? 1 : std::min<std::int64_t>(others, 16)});
-  const Shape second = other ? shape_with(other, {others, 1, 1, 1}) : Shape();
+  Shape second = other ? shape_with(other, {others, 1, 1, 1}) : Shape();
   // The rows share the offsets, so their product is the segments.
   Shape rows = shape;
   if (runs_of<Segments>(kernel))
