@@ -113,7 +113,7 @@ Ref Module::make(Kind kind) {
   node.is_array = std::visit([]<class T>(const T &) { return ArrayKind<T>; }, node.kind);
   for_each_operand(node.kind, [&](Ref &operand) { node.operands.push_back(operand); });
   node.is_open =
-      node.as<Parameter>() || node.as<Variable>() ||
+      node.as<Parameter>() || node.as<Variable>() || node.as<Formal>() ||
       (!node.is_array && llvm::any_of(node.operands, [](Ref operand) { return operand->is_open; }));
   note_enclosing_loops(node);
   node.origin = origin;

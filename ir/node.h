@@ -88,6 +88,27 @@ struct Index {
   auto members() { return std::tie(array, indices); }
 };
 
+/// What a skeleton gives to a kernel's code. Only kernels hold these.
+struct Formal {
+  enum class Role : std::uint8_t {
+    Position,   ///< An element's row-major offset in the kernel's space.
+    Coordinate, ///< Its index on one axis.
+    First,      ///< A leaf of the earlier of two accumulators.
+    Second,     ///< A leaf of the later one.
+    Segment,    ///< The number of a row or a segment.
+    Any,        ///< Whether a total is of any element at all.
+    End,        ///< With a segment's total: one past its last element.
+  };
+  Role role;
+  /// The axis or the leaf.
+  unsigned which = 0;
+  Primitive type = Primitive::I64;
+
+  /// Whether it only says where an element is.
+  bool is_place() const { return role == Role::Position || role == Role::Coordinate; }
+  auto members() { return std::tie(role, which, type); }
+};
+
 /// One leaf of a stored array at a row-major offset, which is null at rank 0. Only kernels hold these.
 struct Load {
   Ref array;
@@ -283,16 +304,16 @@ struct ForeignArray {
 };
 
 template <class T>
-concept KernelKind = llvm::is_one_of<T, Load, OutOfRange>::value;
+concept KernelKind = llvm::is_one_of<T, Formal, Load, OutOfRange>::value;
 template <class T>
 concept ScalarKind = llvm::is_one_of<T, Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index,
-                                     Load, OutOfRange, Carried, Loop, ForeignScalar>::value;
+                                     Formal, Load, OutOfRange, Carried, Loop, ForeignScalar>::value;
 template <class T>
 concept ArrayKind = llvm::is_one_of<T, Input, Generate, Map, Reshape, Fold, Scan, Permute, Sort, Count,
                                     Filter, Cond, State, While, ForeignArray>::value;
 
 /// Visitors name each kind on the side that they handle, and cover the other side with its concept.
-using Kind = std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Load,
+using Kind = std::variant<Constant, Size, Parameter, Variable, Apply, Cast, Tuple, Field, Index, Formal, Load,
                           OutOfRange, Carried, Loop, Input, Generate, Map, Reshape, Fold, Scan, Permute, Sort,
                           Count, Filter, Cond, State, While, ForeignScalar, ForeignArray>;
 
@@ -317,7 +338,7 @@ struct Node : llvm::FoldingSetNode {
   /// The order of creation, so greater than that of each operand.
   unsigned id = 0;
   bool is_array = false;
-  /// Whether a scalar depends on a Parameter or a Variable.
+  /// Whether a scalar depends on a Parameter, a Variable or a Formal.
   bool is_open = false;
   /// Whether a scalar has a Loop anywhere in it.
   bool has_loop = false;

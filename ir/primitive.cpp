@@ -94,6 +94,13 @@ const llvm::fltSemantics &semantics_of(Primitive type) {
 
 std::string_view name_of(Primitive type) { return primitive_info(type).name; }
 
+std::size_t packed_size(std::span<const Primitive> leaves) {
+  std::size_t bytes = 0;
+  for (const Primitive leaf : leaves)
+    bytes += size_of(leaf);
+  return bytes;
+}
+
 Bits wrap(Primitive type, std::uint64_t value) {
   return value & llvm::maskTrailingOnes<std::uint64_t>(type == Primitive::Bool ? 1 : bit_width(type));
 }

@@ -31,6 +31,9 @@ constexpr bool is_half(Primitive type) { return type == Primitive::F16 || type =
 
 inline unsigned bit_width(Primitive type) { return 8 * static_cast<unsigned>(size_of(type)); }
 
+/// Of some leaves together, with no padding.
+std::size_t packed_size(std::span<const Primitive> leaves);
+
 /// The low bits of `value` that an integer type or `bool` keeps.
 Bits wrap(Primitive type, std::uint64_t value);
 

@@ -19,6 +19,7 @@ public:
   Typing operator()(const ForeignScalar &call) const { return {call.type}; }
   Typing operator()(const ForeignArray &call) const { return {call.type, checked_extents(call.extents)}; }
   Typing operator()(const OutOfRange &) const { return {Primitive::U32}; }
+  Typing operator()(const Formal &formal) const { return {formal.type}; }
   Typing operator()(const Load &load) const { return {load.array->type.leaves()[load.leaf]}; }
 
   Typing operator()(const Apply &apply) const {

@@ -49,10 +49,8 @@ private:
     const Space &space = kernel.space;
     const bool is_map = kernel.as<MapBody>() && space.rank() > 1 &&
                         (!space.indexed || extents_.are_equal(space.indexed->shape, space.domain->shape));
-    std::size_t accumulator_bytes = 0;
-    for (const Primitive leaf : accumulator_of(kernel))
-      accumulator_bytes += size_of(leaf);
-    return (is_map || runs_of<Rows>(kernel)) && accumulator_bytes <= most_chained_bytes &&
+    return (is_map || runs_of<Rows>(kernel)) &&
+           ir::packed_size(accumulator_of(kernel)) <= most_chained_bytes &&
            llvm::all_of(space.domain->shape, ir::is_fixed);
   }
 
@@ -72,7 +70,7 @@ private:
       if (const auto *fold = pass.as<FoldBody>(); fold && target_in(fold->once)) {
         add_once(chain.row_values, leaf);
         return load.offset && !load.guarded &&
-               (load.offset == reader.row || formal_of(load.offset) == Formal{Formal::Role::Segment});
+               (load.offset == reader.row || is_formal(load.offset, Formal::Role::Segment));
       }
     }
     return false;

@@ -3,38 +3,10 @@
 #include "ir/walk.h"
 
 namespace gridfold::analysis {
-namespace {
 
-/// Beyond the number of any accumulator's leaf.
-constexpr unsigned segment_number = 1 << 20;
-constexpr unsigned coordinate_number = 2 * segment_number;
-
-} // namespace
-
-unsigned Formal::number() const {
-  switch (role) {
-  case Role::Position: return 0;
-  case Role::Coordinate: return coordinate_number + which;
-  case Role::First: return (2 * which) + 1;
-  case Role::Second: return (2 * which) + 2;
-  case Role::Segment: return segment_number;
-  case Role::Any: return segment_number + 1;
-  case Role::End: break;
-  }
-  return segment_number + 2;
-}
-
-std::optional<Formal> formal_of(Ref node) {
-  using enum Formal::Role;
-  const auto *parameter = node->as<ir::Parameter>();
-  if (!parameter)
-    return std::nullopt;
-  if (parameter->index >= coordinate_number)
-    return Formal{Coordinate, parameter->index - coordinate_number};
-  for (const Formal::Role role : {Position, Segment, Any, End})
-    if (Formal{role}.number() == parameter->index)
-      return Formal{role};
-  return Formal{parameter->index % 2 == 1 ? First : Second, (parameter->index - 1) / 2};
+bool is_formal(Ref node, Formal::Role role) {
+  const auto *formal = node->as<Formal>();
+  return formal && formal->role == role && formal->which == 0;
 }
 
 std::vector<const ir::Load *> loads_of(llvm::ArrayRef<const Code *> code) {
@@ -49,7 +21,7 @@ std::vector<const ir::Load *> loads_of(llvm::ArrayRef<const Code *> code) {
 }
 
 bool is_stream(const ir::Load &load) {
-  return load.offset && formal_of(load.offset) == Formal{Formal::Role::Position} && !load.guarded;
+  return load.offset && is_formal(load.offset, Formal::Role::Position) && !load.guarded;
 }
 
 } // namespace gridfold::analysis

@@ -8,6 +8,7 @@
 
 namespace gridfold::analysis {
 
+using ir::Formal;
 using ir::Ref;
 using ir::Refs;
 
@@ -34,29 +35,8 @@ struct Code {
   }
 };
 
-/// A formal parameter of a kernel's code.
-struct Formal {
-  enum class Role : std::uint8_t {
-    Position,   ///< An element's row-major offset in the kernel's space.
-    Coordinate, ///< Its index on one axis.
-    First,      ///< A leaf of the earlier of two accumulators.
-    Second,     ///< A leaf of the later one.
-    Segment,    ///< The number of a row or a segment.
-    Any,        ///< Whether a total is of any element at all.
-    End,        ///< With a segment's total: one past its last element.
-  };
-  Role role;
-  /// The axis or the leaf.
-  unsigned which = 0;
-
-  /// Of the Parameter node that stands for it. Fingerprints hash this, and tuning files store those.
-  unsigned number() const;
-  /// Whether it only says where an element is.
-  bool is_place() const { return role == Role::Position || role == Role::Coordinate; }
-  bool operator==(const Formal &) const = default;
-};
-
-std::optional<Formal> formal_of(Ref node);
+/// Whether a node is the formal in that role; of an accumulator, its first leaf.
+bool is_formal(Ref node, Formal::Role role);
 
 /// Whether a load reads at the kernel's own position.
 bool is_stream(const ir::Load &load);

@@ -18,10 +18,25 @@ namespace {
 /// the operands that commute, so neither may count. Nor does which array or size a node reads.
 using Hashes = llvm::DenseMap<Ref, std::uint64_t>;
 
+/// Version 1 of the tuning files stores hashes of these numbers.
+unsigned number_of(const Formal &formal) {
+  constexpr unsigned segment = 1 << 20;
+  switch (formal.role) {
+  case Formal::Role::Position: return 0;
+  case Formal::Role::Coordinate: return (2 * segment) + formal.which;
+  case Formal::Role::First: return (2 * formal.which) + 1;
+  case Formal::Role::Second: return (2 * formal.which) + 2;
+  case Formal::Role::Segment: return segment;
+  case Formal::Role::Any: return segment + 1;
+  case Formal::Role::End: break;
+  }
+  return segment + 2;
+}
+
 std::uint64_t hash_of(Ref node, const Hashes &earlier) {
   const auto details =
       Overloaded{[](const ir::Constant &constant) { return fmt::format("constant {}", constant.bits); },
-                 [](const ir::Parameter &parameter) { return fmt::format("parameter {}", parameter.index); },
+                 [](const Formal &formal) { return fmt::format("parameter {}", number_of(formal)); },
                  [](const ir::Apply &apply) { return std::string(ir::info(apply.op).name); },
                  [](const ir::Cast &cast) { return std::string(cast.bitwise ? "bitcast" : "cast"); },
                  [](const ir::Field &field) { return fmt::format("field {}", field.index); },

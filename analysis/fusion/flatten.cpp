@@ -20,7 +20,7 @@ Ref Flattener::make(ir::Kind kind) {
 Terms Flattener::accumulator(Formal::Role side, const Type &type, std::size_t first) {
   Terms terms;
   for (const Primitive leaf : type.leaves())
-    terms.push_back({formal({side, static_cast<unsigned>(first + terms.size())}, leaf)});
+    terms.push_back({make(Formal{side, static_cast<unsigned>(first + terms.size()), leaf})});
   return terms;
 }
 

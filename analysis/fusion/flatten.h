@@ -67,9 +67,6 @@ public:
   /// Says that the kernel holds the value of a rank-0 array, so that indexing it needs no load.
   void provide(Ref array, Terms value) { provided_[array] = std::move(value); }
 
-  Ref formal(Formal which, Primitive type = Primitive::I64) {
-    return make(ir::Parameter{type, which.number()});
-  }
   /// The leaves of an accumulator from `first` on.
   Terms accumulator(Formal::Role side, const Type &type, std::size_t first = 0);
   Terms load(Ref array, const Position &position);

@@ -59,9 +59,9 @@ Ref Flattener::offset_of(llvm::ArrayRef<Ref> extents, llvm::ArrayRef<Ref> indice
 
 void Flattener::adopt_coordinates(Ref array) {
   indexed_ = array;
-  own_ = {formal({Formal::Role::Position}), extents_of(array->shape)};
+  own_ = {make(Formal{Formal::Role::Position}), extents_of(array->shape)};
   for (unsigned axis = 0; axis < array->rank(); ++axis) {
-    own_.indices.push_back(array->rank() == 1 ? own_.offset : formal({Formal::Role::Coordinate, axis}));
+    own_.indices.push_back(array->rank() == 1 ? own_.offset : make(Formal{Formal::Role::Coordinate, axis}));
     ranges_.add_axis(own_.indices[axis], own_.extents[axis]);
   }
   offsets_.try_emplace(key_of(own_), own_.offset);
@@ -69,7 +69,7 @@ void Flattener::adopt_coordinates(Ref array) {
 }
 
 llvm::SmallVector<Terms> Flattener::indices_at(Ref array, const Position &position) {
-  const bool is_own = position.offset && formal_of(position.offset) == Formal{Formal::Role::Position};
+  const bool is_own = position.offset && is_formal(position.offset, Formal::Role::Position);
   if (is_own && !indexed_ && array->rank() > 0)
     adopt_coordinates(array);
   Position place{position.offset, extents_of(array->shape)};
@@ -128,7 +128,7 @@ std::optional<Access> Flattener::access_at(const Position &position, Ref unguard
     // Such an index cannot be worked out ahead of the code around it.
     const bool is_late =
         index->has_loop || index->in_loops != 0 || llvm::any_of(ir::scalar_nodes(index), [](Ref node) {
-          const std::optional<Formal> formal = formal_of(node);
+          const auto *formal = node->as<Formal>();
           return formal && !formal->is_place();
         });
     if (is_late)

@@ -235,9 +235,9 @@ private:
 
   /// A sort carries the values of all its members.
   static bool has_room_for(Ref sort, const Group &group) {
-    std::size_t bytes = ir::element_size(sort->type);
+    std::size_t bytes = ir::packed_size(sort->type.leaves());
     for (Ref member : group.members)
-      bytes += ir::element_size(member->type);
+      bytes += ir::packed_size(member->type.leaves());
     return bytes <= ir::max_sort_value_bytes;
   }
 

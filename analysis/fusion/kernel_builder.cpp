@@ -133,14 +133,14 @@ private:
     space.domain = leader ? main.shares.front().operand : stored_.front().array;
     Ref offsets = leader ? ir::operation_of(leader).offsets : nullptr;
     const llvm::ArrayRef<Ref> shape = space.domain->shape;
-    position_ = {code_.formal({Formal::Role::Position})};
+    position_ = {code_.make(Formal{Formal::Role::Position})};
     if (!llvm::all_of(shape, ir::is_fixed))
       space.size = {{code_.product(shape)}};
     if (!leader || (shape.size() == 1 && !offsets))
       return;
 
     Ref length = code_.extent(shape.back());
-    Ref segment = code_.formal({Formal::Role::Segment});
+    Ref segment = code_.make(Formal{Formal::Role::Segment});
     space.size = {{code_.product(shape)}};
     Ref rows = code_.product(shape.drop_back());
     if (offsets) {
@@ -261,7 +261,7 @@ private:
     Terms total = running(Formal::Role::First, share);
     if (is_seeded_ && !is_on_the_side)
       return total;
-    Term any{code_.formal({Formal::Role::Any}, Primitive::Bool)};
+    Term any{code_.make(Formal{Formal::Role::Any, 0, Primitive::Bool})};
     if (is_on_the_side && folds_full_scan(share)) {
       const Position end{is_reversed_ ? code_.product(kernel_.space.domain->shape) : code_.int64(0)};
       const Terms extra = as_operand(share, elements_.evaluate(share.operand, end, [&](Ref scan) {
@@ -325,7 +325,7 @@ private:
       } else {
         // Each earlier row or segment has one more value than it has elements.
         write(writes, array, scanned(array, false),
-              {code_.apply(Op::Add, {position_.offset, code_.formal({Formal::Role::Segment})})});
+              {code_.apply(Op::Add, {position_.offset, code_.make(Formal{Formal::Role::Segment})})});
       }
     }
     return writes;
@@ -333,7 +333,7 @@ private:
 
   Writes write_totals(Timing timing) {
     WritesBuilder writes;
-    Ref segment = has_runs() ? code_.formal({Formal::Role::Segment}) : code_.int64(0);
+    Ref segment = has_runs() ? code_.make(Formal{Formal::Role::Segment}) : code_.int64(0);
     const Refs totals = stored_arrays([&](Timing each) { return each == timing; });
     Elements::Values values =
         elements_.evaluate(totals, {segment}, [&](Ref array) { return total_of(array); });
@@ -347,7 +347,7 @@ private:
         stored_arrays([](Timing each) { return each == Timing::EachAndOnce || each == Timing::Scattered; });
     const Refs scattered = full;
     llvm::erase_if(full, [](Ref array) { return array->as<ir::Filter>() || as_transposition(array); });
-    Ref end = code_.apply(Op::Add, {code_.formal({Formal::Role::End}), segment});
+    Ref end = code_.apply(Op::Add, {code_.make(Formal{Formal::Role::End}), segment});
     const auto last_value = [&](Ref scan) {
       return is_reversed_ ? seed_of(*scans_.find(scan)) : total_of(scan);
     };

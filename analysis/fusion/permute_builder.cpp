@@ -27,7 +27,7 @@ std::optional<Atomic> atomic_for(Op op, Primitive type) {
 bool find_atomics(Flattener &code, PermuteBody &body, bool is_unique, const Terms &old, Terms &updated) {
   const auto is_free = [&](Ref scalar) {
     return llvm::none_of(ir::scalar_nodes(scalar), [](Ref node) {
-      const std::optional<Formal> formal = formal_of(node);
+      const auto *formal = node->as<Formal>();
       return formal && !formal->is_place();
     });
   };
@@ -63,7 +63,7 @@ Kernel write_defaults(Elements &elements, Ref array) {
   Flattener &code = elements.flattener();
   Ref defaults = array->as<ir::Permute>()->defaults;
   Kernel kernel = start_kernel(code, defaults);
-  const Terms value = elements.evaluate(defaults, {code.formal({Formal::Role::Position})})[defaults];
+  const Terms value = elements.evaluate(defaults, {code.make(Formal{Formal::Role::Position})})[defaults];
   WritesBuilder writes;
   for (unsigned leaf = 0; leaf < value.size(); ++leaf)
     writes.add({array, leaf}, value[leaf]);
@@ -83,7 +83,7 @@ Kernel update(Elements &elements, Ref array) {
   body.updated = array;
   body.updated_count = {{code.product(array->shape)}};
   Elements::Values values =
-      elements.evaluate({permute.indices, permute.values}, {code.formal({Formal::Role::Position})});
+      elements.evaluate({permute.indices, permute.values}, {code.make(Formal{Formal::Role::Position})});
 
   const Terms &index = values[permute.indices];
   Term is_dropped{code.make(ir::Constant{Primitive::Bool, 0})};

@@ -60,7 +60,7 @@ void Ranges::learn(Ref node) {
   unsigned axes = 0;
   for (Ref operand : node->operands)
     axes |= axes_of(operand);
-  if (const std::optional<Formal> formal = formal_of(node); formal && formal->role == Formal::Role::Position)
+  if (const auto *formal = node->as<Formal>(); formal && formal->role == Formal::Role::Position)
     axes = ~0U;
   else if (formal && formal->role == Formal::Role::Coordinate)
     axes = 1U << formal->which;

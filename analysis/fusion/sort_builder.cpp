@@ -13,7 +13,7 @@ Ref spare_array(ir::Module &module, Ref like, Primitive type, std::size_t number
 }
 
 bool is_place(const Term &term) {
-  const std::optional<Formal> formal = formal_of(term.value);
+  const auto *formal = term.value->as<Formal>();
   return formal && formal->is_place();
 }
 
@@ -38,7 +38,7 @@ Kernel build_sort(Schedule &schedule, const Grouping &grouping, unsigned group, 
   Refs operands{sort.keys};
   for (const Leaf &leaf : stored)
     operands.push_back(leaf.array->as<ir::Sort>()->values);
-  Elements::Values values = elements.evaluate(operands, {code.formal({Formal::Role::Position})});
+  Elements::Values values = elements.evaluate(operands, {code.make(Formal{Formal::Role::Position})});
 
   std::size_t spares = 0;
   const auto spare = [&](const Term &term) {

@@ -45,10 +45,7 @@ std::size_t accumulator_alignment(std::span<const Primitive> leaves) {
 }
 
 std::size_t accumulator_bytes(std::span<const Primitive> leaves) {
-  std::size_t bytes = 0;
-  for (const Primitive leaf : leaves)
-    bytes += size_of(leaf);
-  return llvm::alignTo(bytes, accumulator_alignment(leaves));
+  return llvm::alignTo(ir::packed_size(leaves), accumulator_alignment(leaves));
 }
 
 KernelTraits basic_traits(const Kernel &kernel, const Streams &streams) {
@@ -139,7 +136,7 @@ std::optional<int> register_budget(const Kernel &kernel, int items, int least) {
   const KernelTraits traits = basic_traits(kernel, streams_of(kernel));
   const std::size_t side_bytes = scan && scan->side ? accumulator_bytes(scan->side->op.accumulator) : 0;
   const auto holds_more = [](Ref node) {
-    return node->as<ir::Load>() || formal_of(node) == Formal{Formal::Role::First};
+    return node->as<ir::Load>() || is_formal(node, Formal::Role::First);
   };
   if (!body.op.nesting.has_sums() || std::max(traits.accumulator_bytes, side_bytes) != sizeof(float) ||
       (scan && scan->reversed) || traits.element_cost + traits.output_cost > light_cost ||

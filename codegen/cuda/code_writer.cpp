@@ -27,8 +27,8 @@ bool is_surely_data(Ref value, int steps = 4) {
          llvm::any_of(value->operands, [&](Ref operand) { return is_surely_data(operand, steps - 1); });
 }
 
-std::string spelling_of(analysis::Formal formal) {
-  using enum analysis::Formal::Role;
+std::string spelling_of(ir::Formal formal) {
+  using enum ir::Formal::Role;
   switch (formal.role) {
   case Position: return "index";
   case Coordinate: return fmt::format("in.at[slot][{}]", formal.which);
@@ -72,7 +72,7 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
                                ir::spell_literal(constant.type, constant.bits));
           },
           [&](const ir::Size &) { return "args." + name_of({node, 0}); },
-          [&](const ir::Parameter &) { return spelling_of(*analysis::formal_of(node)); },
+          [](const ir::Formal &formal) { return spelling_of(formal); },
           [&](const ir::Apply &apply) {
             const ir::OpInfo &op = ir::info(apply.op);
             if (op.libm.empty())
@@ -107,8 +107,9 @@ std::string CodeWriter::expression(Ref node, const llvm::DenseMap<Ref, std::stri
             return fmt::format("{}({})", qualified_name(call), join(call.operands, name));
           },
           []<class T>(const T &) -> std::string {
-            static_assert(ir::ArrayKind<T> ||
-                          llvm::is_one_of<T, ir::Variable, ir::Tuple, ir::Loop, ir::Index>::value);
+            static_assert(
+                ir::ArrayKind<T> ||
+                llvm::is_one_of<T, ir::Parameter, ir::Variable, ir::Tuple, ir::Loop, ir::Index>::value);
             internal_error("kernel code holds a node that flattening removes");
           },
       },

@@ -100,8 +100,7 @@ private:
 
   bool is_packed_total(const analysis::Writes &once, const analysis::Target &target) const {
     return device_.packs_totals && device_.writes_streams &&
-           analysis::formal_of(once.code.results[*target.offset]) ==
-               analysis::Formal{analysis::Formal::Role::Segment};
+           analysis::is_formal(once.code.results[*target.offset], analysis::Formal::Role::Segment);
   }
 
   std::vector<Leaf> packed_outputs() const {

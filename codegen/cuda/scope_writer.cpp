@@ -82,7 +82,7 @@ void ScopeWriter::write_value(Scope &scope, Ref node) {
     return;
   }
   std::string value = spell_(node, names_);
-  if (node->as<ir::Parameter>() || node->as<ir::Carried>()) {
+  if (node->as<ir::Formal>() || node->as<ir::Carried>()) {
     names_[node] = std::move(value);
     return;
   }

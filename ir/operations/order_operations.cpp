@@ -1,4 +1,5 @@
 // Sorting, selection, searching and merging. All go by the order that a sort has.
+#include "ir/accumulations.h"
 #include "ir/operations/named_operations.h"
 
 #include "ir/array_forms.h"
@@ -8,8 +9,6 @@
 #include "ir/tuples.h"
 
 #include <fmt/core.h>
-
-#include <limits>
 
 namespace gridfold::ir {
 namespace {
@@ -148,12 +147,8 @@ Values distinct_values(const Call &call) {
 Value least_value(const Call &call, const Type &type) {
   Module &module = call.state.module();
   Refs leaves;
-  for (const Primitive leaf : type.leaves()) {
-    const Bits integer = is_signed(leaf) ? Bits{1} << (bit_width(leaf) - 1) : 0;
-    const Bits infinity = std::bit_cast<Bits>(-std::numeric_limits<double>::infinity());
-    leaves.push_back(
-        module.constant(leaf, is_float(leaf) ? convert(Primitive::F64, leaf, infinity) : integer));
-  }
+  for (const Primitive leaf : type.leaves())
+    leaves.push_back(identity_of(module, Op::Max, leaf));
   return call.state.wrap(join_leaves(module, type, leaves));
 }
 

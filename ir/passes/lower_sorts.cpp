@@ -10,8 +10,8 @@ public:
   SortLowering(Module &owner, const Sort &sort) : ArrayForms(owner), sort_(sort) {}
 
   Ref run() const {
-    if (element_size(sort_.keys->type) <= max_sort_key_bytes &&
-        element_size(sort_.values->type) <= max_sort_value_bytes)
+    if (packed_size(sort_.keys->type.leaves()) <= max_sort_key_bytes &&
+        packed_size(sort_.values->type.leaves()) <= max_sort_value_bytes)
       return sorted(sort_.keys, sort_.values);
     const std::span<const Primitive> leaves = sort_.keys->type.leaves();
     Ref order = positions_in(sort_.keys);
@@ -57,13 +57,6 @@ private:
 };
 
 } // namespace
-
-std::size_t element_size(const Type &type) {
-  std::size_t bytes = 0;
-  for (const Primitive leaf : type.leaves())
-    bytes += size_of(leaf);
-  return bytes;
-}
 
 Program lower_sorts(const Program &program) {
   if (llvm::none_of(arrays_of(program), [](Ref array) { return array->as<Sort>() != nullptr; }))

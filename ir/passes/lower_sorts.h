@@ -9,8 +9,6 @@ namespace gridfold::ir {
 constexpr std::size_t max_sort_key_bytes = 24;
 constexpr std::size_t max_sort_value_bytes = 64;
 
-std::size_t element_size(const Type &type);
-
 /// Leaves only the sorts that one kernel can do. A wider one sorts positions, by each part of its key in turn
 /// from the last, and then gathers its values. A segmented one gets each segment's start before its key.
 Program lower_sorts(const Program &program);
