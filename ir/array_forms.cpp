@@ -46,6 +46,22 @@ Ref ArrayForms::unless_dropped(Ref index, Ref value, Ref otherwise) const {
   return value;
 }
 
+Ref ArrayForms::leafwise(Op op, Ref left, Ref right) const {
+  Refs leaves = leaves_of(left);
+  for (const auto &[leaf, other] : llvm::zip(leaves, leaves_of(right)))
+    leaf = module.apply(op, {leaf, other});
+  return packed(leaves);
+}
+
+Ref ArrayForms::function_for(Op op, const Type &type) const {
+  Ref second = module.make(Parameter{type, 1});
+  return leafwise(op, second, module.make(Parameter{type, 0}));
+}
+
+Ref ArrayForms::permute_with(Op op, Ref defaults, Ref indices, Ref values) const {
+  return module.make(Permute{defaults, indices, values, function_for(op, defaults->type)});
+}
+
 Ref ArrayForms::map(const Refs &arrays, llvm::function_ref<Ref(const Refs &)> function) const {
   Refs parameters;
   for (Ref array : arrays)

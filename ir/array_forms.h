@@ -19,7 +19,11 @@ public:
   Ref product(llvm::ArrayRef<Ref> extents) const;
   /// The function of a permute is not called for a value that is dropped, so it must raise no fault there.
   Ref unless_dropped(Ref index, Ref value, Ref otherwise) const;
+  Ref leafwise(Op op, Ref left, Ref right) const;
+  /// The function of two flat tuples, or of two primitives, that applies `op` leaf by leaf.
+  Ref function_for(Op op, const Type &type) const;
 
+  Ref permute_with(Op op, Ref defaults, Ref indices, Ref values) const;
   Ref map(const Refs &arrays, llvm::function_ref<Ref(const Refs &)> function) const;
   /// The row-major position of each element.
   Ref positions_in(Ref array) const;

@@ -1,6 +1,7 @@
 #include "analysis/fusion/inlining.h"
 
 #include "analysis/fusion/cost.h"
+#include "ir/primitive.h"
 #include "ir/scope.h"
 
 #include <llvm/ADT/MapVector.h>
@@ -236,7 +237,9 @@ llvm::DenseSet<Ref> cheap_arrays(llvm::ArrayRef<Ref> arrays) {
   struct Price {
     int cost;
     int reads;
+    std::size_t bytes;
   };
+  const auto element_bytes = [](Ref array) { return ir::packed_size(array->type.leaves()); };
   llvm::DenseMap<Ref, Price> prices;
   llvm::DenseSet<Ref> cheap;
   for (Ref array : arrays) {
@@ -245,15 +248,17 @@ llvm::DenseSet<Ref> cheap_arrays(llvm::ArrayRef<Ref> arrays) {
     const ir::Operation operation = ir::operation_of(array);
     // A map can only index by its data, which scatters its reads.
     Price price{array->as<ir::Map>() ? cost_of(operation.body) : cost_of(operation.body, regular_index_cost),
-                0};
+                0, 0};
     for (const Refs &sources : {operation.arrays, index_sites(array)})
       for (Ref source : sources) {
         // If this array is repeated, a costly source has several consumers, and so is stored.
-        const Price behind = cheap.contains(source) ? prices[source] : Price{0, 1};
-        price = {price.cost + behind.cost, price.reads + behind.reads};
+        const Price behind = cheap.contains(source) ? prices[source] : Price{0, 1, element_bytes(source)};
+        price = {price.cost + behind.cost, price.reads + behind.reads, price.bytes + behind.bytes};
       }
     prices[array] = price;
-    if (price.cost <= max_cost && price.reads <= max_reads)
+    // Reading it back would take no fewer bytes than a map of many small arrays does.
+    const bool gathers_fields = array->as<ir::Map>() && price.bytes <= element_bytes(array);
+    if (price.cost <= max_cost && (price.reads <= max_reads || gathers_fields))
       cheap.insert(array);
   }
   return cheap;

@@ -122,6 +122,8 @@ struct PermuteBody {
   Code combine;
   /// One for each leaf. Only unique indices allow a `combine`, and each leaf of what it gives is a Store.
   std::vector<Atomic> atomics;
+  /// Whether one scalar may drop every value, and with that make the space empty.
+  bool is_gated = false;
 };
 
 /// A stable sort of elements by their first leaves.

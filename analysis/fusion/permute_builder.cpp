@@ -75,6 +75,17 @@ Kernel write_defaults(Elements &elements, Ref array) {
   return kernel;
 }
 
+/// The scalar that must hold for an index to be other than -1, or null if there is none.
+Ref gate_of(const Term &index) {
+  const auto *choice = index.value->as<ir::Apply>();
+  if (!choice || choice->op != Op::Select)
+    return nullptr;
+  const auto *gate = choice->operands[0]->as<ir::Load>();
+  const auto *otherwise = choice->operands[2]->as<ir::Constant>();
+  return gate && !gate->offset && otherwise && otherwise->bits == ~ir::Bits{0} ? choice->operands[0]
+                                                                               : nullptr;
+}
+
 Kernel update(Elements &elements, Ref array) {
   Flattener &code = elements.flattener();
   const ir::Permute &permute = *array->as<ir::Permute>();
@@ -86,6 +97,12 @@ Kernel update(Elements &elements, Ref array) {
       elements.evaluate({permute.indices, permute.values}, {code.make(Formal{Formal::Role::Position})});
 
   const Terms &index = values[permute.indices];
+  // A kernel that would drop every value need not read any.
+  Ref gate = gate_of(index[0]);
+  body.is_gated = gate && llvm::all_of(index, [&](const Term &part) { return gate_of(part) == gate; });
+  if (body.is_gated)
+    kernel.space.size = {
+        {code.apply(Op::Select, {gate, code.product(permute.values->shape), code.int64(0)})}};
   Term is_dropped{code.make(ir::Constant{Primitive::Bool, 0})};
   for (const Term &part : index)
     is_dropped = {code.apply(Op::BitOr, {is_dropped.value, code.apply(Op::Eq, {part.value, code.int64(-1)})}),

@@ -8,7 +8,7 @@ class PermuteSkeleton final : public Description {
 public:
   std::string_view name() const override { return "permute"; }
   Skeleton family() const override { return Skeleton::Permute; }
-  std::vector<Setting> settings() const override { return {table_bytes, locks, ragged}; }
+  std::vector<Setting> settings() const override { return {table_bytes, copies, locks, ragged}; }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     const auto *body = problem.kernel.as<PermuteBody>();
@@ -21,9 +21,12 @@ public:
     if (llvm::is_contained(body->atomics, Atomic::Store)) {
       traits.layout = "plain stores";
     } else if (entries > 0 && bytes <= problem.device.smem_per_block_optin && instance.n >= reuse * entries) {
-      traits.layout = "atomic updates, to a table in each block's shared memory";
-      table_bytes.set(traits, bytes);
-      instance.variant += " table";
+      const bool is_by_lane = bytes * warp_size <= small_table_bytes;
+      traits.layout = std::string("atomic updates, to a table in each block's shared memory") +
+                      (is_by_lane ? ", with a copy for each lane" : "");
+      copies.set(traits, is_by_lane ? warp_size : 1);
+      table_bytes.set(traits, bytes * copies.of(traits));
+      instance.variant += is_by_lane ? " tables" : " table";
     } else {
       traits.layout = "atomic updates";
     }
@@ -35,7 +38,9 @@ public:
   }
 
   std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    const int items = 2 * work.kernel.vector_width;
+    constexpr std::size_t bytes_in_flight = 64;
+    const int width = work.kernel.vector_width;
+    const int items = work.kernel.read_bytes * width > bytes_in_flight ? width : 2 * width;
     const auto table = table_bytes.of<std::size_t>(work.kernel);
     if (table == 0)
       return Rule{256, items};
@@ -47,12 +52,14 @@ public:
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     DeviceCode code = chunk_code("permute", kernel, traits, items);
     code.constants.push_back({"has_table", table_bytes.of(traits) > 0});
+    code.constants.push_back({"copies", copies.of<int>(traits)});
     return code;
   }
 
 private:
   /// The shared memory for each block's own copy of the result.
   static constexpr Setting table_bytes{"table_bytes"};
+  static constexpr Setting copies{"table_copies", 1, warp_size};
   /// Only stored sweeps have this, and keep it when they are saved again.
   static constexpr Setting locks = Setting::flag("locks");
 

@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/APFloat.h>
 
+#include <cmath>
+
 namespace gridfold::ir {
 namespace {
 
@@ -17,6 +19,8 @@ Primitive unsigned_like(Primitive type) {
     return Primitive::U16;
   return type == Primitive::F32 ? Primitive::U32 : Primitive::U64;
 }
+
+int bias_of(Primitive type) { return llvm::APFloat::semanticsMaxExponent(semantics_of(type)); }
 
 /// As a `u32`, or for an `f64` as a `u64`.
 Formula bits_of_float(const Formula &value) {
@@ -99,6 +103,39 @@ Refs FixedPoint::digits_of(Ref term, Ref scale) const {
     for (const Formula &digit : {part >> digit_bits, part & digit_mask})
       digits.push_back(subtracts.choose(-digit, digit).as(Primitive::I64).node);
   return digits;
+}
+
+Ref FixedPoint::guess_from(Ref scale) const {
+  // Room for terms of 128 times the greatest seen. That leaves an `f32` 32 binades below it.
+  constexpr unsigned margin = 8;
+  // Below this, the factor in `in_units` would overflow.
+  const int least = std::max(top_place() + bias_of(type_) - bias_of(working_type()), 0);
+  return (Formula{&module_, scale} + margin).apply(Op::Max, least).apply(Op::Min, greatest_scale_ - 1).node;
+}
+
+int FixedPoint::top_place() const { return sum_window_bits(type_) - 1; }
+
+Ref FixedPoint::in_units(Ref term, Ref guess) const {
+  const Primitive wide = working_type();
+  const Formula scale = Formula{&module_, guess}.as(unsigned_like(wide));
+  const Formula field = scale.like(bias_of(wide) + top_place() + bias_of(type_)) - scale;
+  const Formula factor =
+      (field << (llvm::APFloat::semanticsPrecision(semantics_of(wide)) - 1)).reinterpreted(wide);
+  return (Formula{&module_, term}.as(wide) * factor).node;
+}
+
+Ref FixedPoint::fits(Ref term, Ref guess) const {
+  const Formula size = Formula{&module_, in_units(term, guess)}.apply(Op::Abs);
+  const Formula is_whole = size.apply(Op::Ge, size.real(std::ldexp(1, static_cast<int>(fraction_bits_)))) |
+                           Formula{&module_, term}.is(0);
+  return (is_whole & (size < size.real(std::ldexp(1, top_place())))).node;
+}
+
+Refs FixedPoint::fitting_digits_of(Ref term, Ref guess) const {
+  if (digit_count() > 2)
+    return digits_of(term, guess);
+  const Formula window = Formula{&module_, in_units(term, guess)}.as(Primitive::I64);
+  return {(window >> digit_bits).node, (window & digit_mask).node};
 }
 
 FixedPoint::Total FixedPoint::add_word(Module &module, const Total &total, Ref word) {

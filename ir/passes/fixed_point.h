@@ -2,7 +2,7 @@
 //
 // A sum's *scale* is the greatest of its terms', and says where its window lies. Each term, cut to that
 // window, is a few signed digits of 32 bits. Each digit is added up in a word of 64 bits, so nothing carries
-// until the end. It is all integer arithmetic, so fast math leaves it alone.
+// until the end. It is all integer arithmetic, or exact, so fast math leaves it alone.
 #pragma once
 
 #include "ir/module.h"
@@ -26,6 +26,13 @@ public:
   /// +inf and -inf, and a NaN counts as both.
   Refs digits_of(Ref term, Ref scale) const;
 
+  /// A *guess* is a finite scale a little above that of some of a sum's terms, for use with the others too.
+  Ref guess_from(Ref scale) const;
+  /// Whether a term lies below the top of a guess's window, and surely loses nothing to its end.
+  Ref fits(Ref term, Ref guess) const;
+  /// Digits of the same worth as `digits_of` gives, in fewer steps. They are nonsense unless the term fits.
+  Refs fitting_digits_of(Ref term, Ref guess) const;
+
   /// The total of one digit over any number of words, which is `high` * 2^32 + `low`. Both are `i64`.
   struct Total {
     Ref high;
@@ -37,6 +44,11 @@ public:
   Ref rounded(llvm::ArrayRef<Total> totals, Ref scale) const;
 
 private:
+  Primitive working_type() const { return type_ == Primitive::F64 ? type_ : Primitive::F32; }
+  /// That of a window's first bit, where its last has 0.
+  int top_place() const;
+  /// A term as a multiple of the window's last bit, in the working type. It is exact if the term fits.
+  Ref in_units(Ref term, Ref guess) const;
   Bits infinity() const { return Bits{greatest_scale_} << fraction_bits_; }
 
   Module &module_;

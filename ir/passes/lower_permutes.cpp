@@ -1,12 +1,12 @@
 // A permute's leaves go up to three ways, and a map joins them again.
 //
 //   overwrites   A `max` permute finds the position of each element's last value, and a map fetches it.
-//   sums         A `max` permute finds each element's scale, an `add` permute adds up its digits, and a map
-//                rounds them. fixed_point.h has the arithmetic.
+//   sums         go in fixed point, as float_sums.h has them.
 //   the rest     stay in a permute of their own, which general_updates.h makes.
 #include "ir/passes/lower_permutes.h"
 
 #include "ir/array_forms.h"
+#include "ir/passes/float_sums.h"
 #include "ir/passes/general_updates.h"
 #include "ir/tuples.h"
 #include "ir/updates.h"
@@ -14,9 +14,6 @@
 
 namespace gridfold::ir {
 namespace {
-
-/// The sums that share their two passes. More would crowd a kernel's registers and its table.
-constexpr std::size_t sums_per_pass = 4;
 
 bool needs_lowering(const Permute &permute) {
   return llvm::any_of(updates_of(permute),
@@ -41,9 +38,9 @@ public:
     if (const LeafNumbers overwritten = leaves_with(LeafUpdate::Form::Overwrite); !overwritten.empty())
       parts.push_back({last_values(overwritten), overwritten});
     const LeafNumbers summed = leaves_with(LeafUpdate::Form::Sum);
-    for (std::size_t first = 0; first < summed.size(); first += sums_per_pass) {
-      const LeafNumbers some =
-          llvm::ArrayRef<unsigned>(summed).drop_front(first).take_front(sums_per_pass).vec();
+    const std::size_t together = sums_per_pass(permute_.defaults);
+    for (std::size_t first = 0; first < summed.size(); first += together) {
+      const LeafNumbers some = llvm::ArrayRef<unsigned>(summed).drop_front(first).take_front(together).vec();
       parts.push_back({sums(some), some});
     }
     Refs arrays;
@@ -95,13 +92,6 @@ private:
     return leaves;
   }
 
-  Ref permute_with(Op op, Ref defaults, Ref indices, Ref values) const {
-    Refs updated = leaves_of(module.make(Parameter{defaults->type, 1}));
-    for (const auto &[old, next] : llvm::zip(updated, leaves_of(module.make(Parameter{defaults->type, 0}))))
-      old = module.apply(op, {old, next});
-    return module.make(Permute{defaults, indices, values, packed(updated)});
-  }
-
   Ref general(const LeafNumbers &numbers) const {
     const auto pick = [&](const Refs &x) { return picked(x[0], numbers); };
     Ref defaults = map({permute_.defaults}, pick);
@@ -133,89 +123,10 @@ private:
     });
   }
 
-  FixedPoint fixed_point_for(Ref term) const { return {module, term->type.primitive()}; }
-
-  Ref scales_of(Ref terms) const {
-    Refs scales;
-    for (Ref term : leaves_of(terms))
-      scales.push_back(fixed_point_for(term).scale_of(term));
-    return packed(scales);
-  }
-
-  Refs digits_of(Ref terms, Ref scales) const {
-    Refs digits;
-    for (const auto &[term, scale] : llvm::zip(leaves_of(terms), leaves_of(scales)))
-      digits.append(fixed_point_for(term).digits_of(term, scale));
-    return digits;
-  }
-
-  /// Maps each value's index and terms to integers.
-  Ref map_terms(const LeafNumbers &numbers, llvm::function_ref<Ref(Ref index, Ref terms)> function) const {
-    return map({permute_.indices, permute_.values}, [&](const Refs &x) {
-      Ref integers = function(x[0], contribution(x[1], numbers));
-      return unless_dropped(x[0], integers, packed(blank(integers->type)));
-    });
-  }
-
-  /// Where each value's digits go: a piece of the values has words for the whole result, after the last
-  /// piece's.
-  Ref word_offsets() const {
-    return map({permute_.indices, positions_in(permute_.indices)}, [&](const Refs &x) {
-      Ref offset = module.apply(Op::Shr, {x[1], module.int64(piece_bits_)});
-      for (const auto &[index, extent] : llvm::zip(leaves_of(x[0]), permute_.defaults->shape))
-        offset = module.apply(Op::Add, {module.apply(Op::Mul, {offset, extent}), index});
-      return unless_dropped(x[0], offset, module.int64(-1));
-    });
-  }
-
-  /// The high and the low part of each digit's total: a default's digit, plus its element's word in each
-  /// piece.
-  Refs totals_of(Ref words, Ref position, const Refs &digits) const {
-    Refs initial{position};
-    for (Ref digit : digits)
-      initial.append({module.int64(0), digit});
-    const Refs state = leaves_of(module.make(Carried{packed(initial)->type, 0}));
-    Refs next{module.apply(Op::Add, {state[0], product(permute_.defaults->shape)})};
-    for (Ref word : leaves_of(module.make(Index{words, {state[0]}}))) {
-      const auto [high, low] =
-          FixedPoint::add_word(module, {state[next.size()], state[next.size() + 1]}, word);
-      next.append({high, low});
-    }
-    Ref goes_on = module.apply(Op::Lt, {state[0], words->shape[0]});
-    const Refs last = leaves_of(module.make(Loop{packed(initial), goes_on, packed(next), 0}));
-    return {last.begin() + 1, last.end()};
-  }
-
   Ref sums(const LeafNumbers &numbers) const {
     Ref defaults = map({permute_.defaults}, [&](const Refs &x) { return picked(x[0], numbers); });
-    Ref scales =
-        permute_with(Op::Max, map({defaults}, [&](const Refs &x) { return scales_of(x[0]); }),
-                     permute_.indices, map_terms(numbers, [&](Ref, Ref terms) { return scales_of(terms); }));
-    Ref digits = map_terms(numbers, [&](Ref index, Ref terms) {
-      return packed(digits_of(terms, module.make(Index{scales, leaves_of(index)})));
-    });
-    Ref pieces = module.apply(
-        Op::Add,
-        {module.apply(Op::Shr, {capacity_of(permute_.indices), module.int64(piece_bits_)}), module.int64(1)});
-    Ref zeros = module.make(
-        Generate{{module.apply(Op::Mul, {pieces, product(defaults->shape)})}, packed(blank(digits->type))});
-    Ref words = permute_with(Op::Add, zeros, word_offsets(), digits);
-
-    return map({defaults, scales, positions_in(defaults)}, [&](const Refs &x) {
-      const Refs parts = totals_of(words, x[2], digits_of(x[0], x[1]));
-      const Ref *part = parts.begin();
-      Refs results;
-      for (const auto &[initial, scale] : llvm::zip(leaves_of(x[0]), leaves_of(x[1]))) {
-        const FixedPoint fixed = fixed_point_for(initial);
-        std::vector<FixedPoint::Total> totals;
-        for (; std::ssize(totals) < fixed.digit_count(); part += 2)
-          totals.push_back({part[0], part[1]});
-        // A default that is NaN keeps its very bits, as any other does where no value comes.
-        results.push_back(module.apply(
-            Op::Select, {module.apply(Op::IsNan, {initial}), initial, fixed.rounded(totals, scale)}));
-      }
-      return packed(results);
-    });
+    const auto terms_of = [&](Ref value) { return contribution(value, numbers); };
+    return add_in_fixed_point(module, {defaults, permute_.indices, permute_.values, terms_of}, piece_bits_);
   }
 
   const Permute &permute_;

@@ -23,6 +23,8 @@ void count_bytes(Plan &plan, const analysis::Schedule &schedule, const analysis:
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     KernelPlan &kernel = plan.kernels[i];
     kernel.elements_accuracy = accuracy_of(schedule.kernels[i].space.domain);
+    if (const auto *permute = schedule.kernels[i].as<analysis::PermuteBody>(); permute && permute->is_gated)
+      kernel.elements_accuracy = kernel.bytes_accuracy = Accuracy::UpperBound;
     for (const auto &[role, leaf] : schedule.kernels[i].arguments)
       if (role == Role::Read || role == Role::Write) {
         kernel.bytes_moved += analysis::bytes_of(leaf, shape_of);

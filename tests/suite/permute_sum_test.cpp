@@ -14,14 +14,15 @@
 namespace gridfold::test {
 namespace {
 
-Program binned(const Type &type, std::string_view update, std::string_view options = "") {
+Program binned(const Type &type, std::string_view update, std::string_view options = "",
+               std::string_view bins = "bins") {
   return parse(fmt::format(R"({2}
-    input defaults: {0}[bins]
+    input defaults: {0}[{3}]
     input at: i64[n]
     input values: {0}[n]
     updated = permute(defaults, at, values, {1})
     output updated)",
-                           type.str(), update, options));
+                           type.str(), update, options, bins));
 }
 
 /// The terms of the first bin are subnormal, and those of the second are any bits at all. The others' span
@@ -72,11 +73,46 @@ TARGET_TEST("a permute sums floats of each width beside other leaves") {
   check_against_interpreter(Executable(program, target.options()), binned_inputs(type, 9, 1000));
 }
 
+TARGET_TEST("few sums have the interpreter's bits, whether one pass does or not") {
+  const Type type = Type::tuple({Primitive::F32, Primitive::F64, Primitive::BF16});
+  const Executable executable(binned(type, "add", "", "6"), target.options());
+  std::vector<Array> inputs = binned_inputs(type, 6, 3001);
+  check_against_interpreter(executable, inputs);
+  const auto plain = [](Primitive leaf, i64 i) {
+    return ir::convert(Primitive::F64, leaf, std::bit_cast<ir::Bits>(static_cast<double>((i % 23) - 11) / 7));
+  };
+  inputs[0] = make_array(type, {6}, plain);
+  inputs[2] = make_array(type, {3001}, plain);
+  check_against_interpreter(executable, inputs);
+}
+
+TEST_CASE("a group-by stores neither its groups nor its terms, and may skip its two exact passes") {
+  const Program program = parse(R"(
+    input flag: u8[n]
+    input status: u8[n]
+    input day: i32[n]
+    input price: f32[n]
+    input discount: f32[n]
+    input tax: f32[n]
+    groups = map(flag, status, day, (f, s, d) => d < 9 ? i64(2 * f + s) : -1)
+    terms = map(price, discount, tax, (p, d, t) => (p, p * d, p * d * t))
+    totals = permute(fill([6], (f32(0), f32(0), f32(0))), groups, terms, add)
+    output totals)");
+  constexpr i64 n = 1 << 26;
+  const Plan plan = Executable(program, {.backend = Backend::Interpreter}).plan(h100, {n});
+  CHECK(plan.temporary_bytes < 1 << 20);
+  CHECK(std::ranges::count_if(plan.kernels, [&](const KernelPlan &kernel) {
+          return kernel.elements == n && kernel.elements_accuracy == Accuracy::Exact;
+        }) == 1);
+}
+
 TEST_CASE("a permute that adds floats reports an index out of range as its own") {
   std::vector<Array> inputs = binned_inputs(Primitive::F32, 7, 3001);
   inputs[0] = random_array(Primitive::F32, {5});
-  CHECK_ERROR(Executable(binned(Primitive::F32, "add"), emulator_target().options()).run(inputs).wait(),
-              Fault, "permute: index", "out of range");
+  for (const char *bins : {"bins", "5"})
+    CHECK_ERROR(
+        Executable(binned(Primitive::F32, "add", "", bins), emulator_target().options()).run(inputs).wait(),
+        Fault, "permute: index", "out of range");
 }
 
 GPU_TEST("a permute's float sums have the interpreter's bits in every layout, and under fast math") {

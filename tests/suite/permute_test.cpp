@@ -22,13 +22,14 @@ Plan check_updates(const Target &target, const Type &type, std::string_view upda
   const Executable executable(program, target.options());
   Plan plan = executable.plan({7, 3001});
   CHECK(std::ranges::count(plan.kernels, layout, &KernelPlan::layout) == 1);
-  for (const auto &[bins, n] : {std::pair<i64, i64>{1, 700}, {7, 3001}, {5000, 2049}, {3, 0}})
+  for (const auto &[bins, n] : {std::pair<i64, i64>{1, 700}, {7, 3001}, {300, 2001}, {5000, 2049}, {3, 0}})
     check_against_interpreter(executable, {random_array(type, {bins}, 2),
                                            random_array(Primitive::U32, {n}, 3), random_array(type, {n}, 4)});
   return plan;
 }
 
-constexpr std::string_view with_table = "atomic updates, to a table in each block's shared memory";
+constexpr std::string_view with_table =
+    "atomic updates, to a table in each block's shared memory, with a copy for each lane";
 constexpr std::string_view by_sort = "on the chip if a row fits a tile, or else a pass for each digit";
 
 } // namespace

@@ -22,14 +22,14 @@ namespace {
 
 constexpr std::array summed_types{Primitive::F16, Primitive::BF16, Primitive::F32, Primitive::F64};
 
-Program permute_of(const Type &type, std::string_view update) {
+Program permute_of(const Type &type, std::string_view update, std::string_view bins = "bins") {
   return parse(fmt::format(R"(
-    input defaults: {0}[bins]
+    input defaults: {0}[{2}]
     input at: i64[n]
     input values: {0}[n]
     updated = permute(defaults, at, values, {1})
     output updated)",
-                           type.str(), update));
+                           type.str(), update, bins));
 }
 
 /// Interprets a program, and checks that its lowered form agrees. That has up to 8 pieces.
@@ -70,6 +70,13 @@ void check_sums(Primitive type, const std::vector<ExpectedSum> &bins) {
     at.resize(values.size(), std::ssize(sums));
     defaults.push_back(terms[0]);
     sums.push_back(sum);
+    // Alone, it is a result of few elements, which tries one pass first.
+    const std::vector<double> added(terms.begin() + 1, terms.end());
+    check_same(both_ways(permute_of(type, "add", "1"),
+                         {floats_of(type, {terms[0]}),
+                          make_array(Primitive::I64, {std::ssize(added)}, [](Primitive, i64) { return 0; }),
+                          floats_of(type, added)}),
+               {floats_of(type, {sum})});
   }
   check_same(both_ways(permute_of(type, "add"),
                        {floats_of(type, defaults), Buffer<i64>(at, {std::ssize(at)}).array(),
@@ -174,7 +181,28 @@ TEST_CASE("the integer permutes give the interpreter's sums, however far apart t
         return floats_of(type, values);
       };
       both_ways(program, {scattered(60), indices_below(60, 400), scattered(400)});
+      both_ways(permute_of(type, "add", "5"), {scattered(5), indices_below(5, 400), scattered(400)});
     }
+  }
+}
+
+TEST_CASE("few sums are right whatever lies among the values that their sample skips") {
+  constexpr i64 n = 1 << 17;
+  const Program program = permute_of(Primitive::F32, "add", "2");
+  const Array at = make_array(Primitive::I64, {n}, [](Primitive, i64 i) { return i % 2; });
+  // The ones cancel, so the odd term is the sum unless it is cut. They set the guess at 2^8.
+  for (const auto &[odd, sum] : {std::pair{0x1.fffffep7, 0x1.fffffep7},
+                                 {0x1.000002p8, 0x1.000002p8},
+                                 {-0x1.000002p-32, -0x1.000002p-32},
+                                 {0x1.000002p-33, 0x1.000002p-33},
+                                 {0x1.000002p-41, 0x1p-41}}) {
+    std::vector<double> values(n);
+    for (i64 i = 0; i < n; ++i)
+      values[i] = (i & 2) == 0 ? 1 : -1;
+    values[100] = odd;
+    values[102] = 0;
+    check_same(both_ways(program, {floats_of(Primitive::F32, {0, 0}), at, floats_of(Primitive::F32, values)}),
+               {floats_of(Primitive::F32, {sum, 0})});
   }
 }
 
