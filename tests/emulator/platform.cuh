@@ -86,6 +86,15 @@ inline void store_max(u32 *address, u32 value) {
 }
 
 inline u32 fetch_add_shared(u32 *address, u32 amount) { return (*address += amount) - amount; }
+
+template <class To, class From> To truncate(From value) {
+  constexpr u64 most = ~u64{0} >> (64 - (8 * sizeof(To)) + (is_signed<To> ? 1 : 0));
+  constexpr From limit = static_cast<From>((most >> 1) + 1) * 2;
+  if (!(value < limit))
+    return static_cast<To>(most);
+  return value <= (is_signed<To> ? -limit : From{0}) ? static_cast<To>(~most) : static_cast<To>(value);
+}
+
 template <class T> T load_stale(const T *address) { return atomically(address); }
 
 template <Atomic Kind, class T> void update_atomically(T *address, T value) {

@@ -38,13 +38,12 @@ template <class From> GF_INLINE f32 round_to_odd(From value) {
 }
 
 template <class To, class From> GF_INLINE To saturate(From value) {
-  constexpr u64 most = ~u64{0} >> (64 - bit_width<To> + (is_signed<To> ? 1 : 0));
-  constexpr From limit = static_cast<From>((most >> 1) + 1) * 2;
-  if (value >= limit)
-    return static_cast<To>(most);
-  if (value <= (is_signed<To> ? -limit : From{0}))
-    return static_cast<To>(~most);
-  return op_isnan(value) ? To{0} : static_cast<To>(value);
+  if constexpr (sizeof(To) < 4) {
+    constexpr i32 most = (1 << (bit_width<To> - (is_signed<To> ? 1 : 0))) - 1;
+    return static_cast<To>(op_min(op_max(saturate<i32>(value), is_signed<To> ? ~most : 0), most));
+  } else {
+    return op_select(op_isnan(value), To{0}, truncate<To>(value));
+  }
 }
 
 template <class To, class From> GF_INLINE To cast(From value) {

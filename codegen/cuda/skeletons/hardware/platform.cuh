@@ -129,6 +129,24 @@ GF_INLINE void store_max(u32 *address, u32 value) { atomicMax(address, value); }
 
 GF_INLINE u32 fetch_add_shared(u32 *address, u32 amount) { return atomicAdd(address, amount); }
 
+/// Rounds towards 0, and stops at the integer's limits. NaN gives any value.
+template <class To, class From> GF_INLINE To truncate(From value);
+#define GF_TRUNCATE(To, to, to_register, From, from_register)                                                \
+  template <> GF_INLINE To truncate<To>(From value) {                                                        \
+    To result;                                                                                               \
+    asm("cvt.rzi." to "." #From " %0, %1;" : "=" to_register(result) : from_register(value));                \
+    return result;                                                                                           \
+  }
+GF_TRUNCATE(i32, "s32", "r", f32, "f")
+GF_TRUNCATE(u32, "u32", "r", f32, "f")
+GF_TRUNCATE(i64, "s64", "l", f32, "f")
+GF_TRUNCATE(u64, "u64", "l", f32, "f")
+GF_TRUNCATE(i32, "s32", "r", f64, "d")
+GF_TRUNCATE(u32, "u32", "r", f64, "d")
+GF_TRUNCATE(i64, "s64", "l", f64, "d")
+GF_TRUNCATE(u64, "u64", "l", f64, "d")
+#undef GF_TRUNCATE
+
 /// Some value that a word of device memory has held during this kernel.
 template <class T> GF_INLINE T load_stale(const T *address) { return __ldca(address); }
 
