@@ -15,7 +15,9 @@ class ChainSkeleton final : public Description {
 public:
   std::string_view name() const override { return "chain"; }
   Skeleton family() const override { return Skeleton::Rows; }
-  std::vector<Setting> settings() const override { return {row_length, ragged, slots, cluster, held_bytes}; }
+  std::vector<Setting> settings() const override {
+    return {row_length, ragged, whole_chunks, slots, cluster, held_bytes};
+  }
 
   bool lay_out(const Problem &problem, Instance &instance) const override {
     const auto *body = problem.kernel.as<ChainBody>();
@@ -31,7 +33,8 @@ public:
         !(body->kept.empty() && place_in_cache(traits, row_count(shape), problem.device)))
       return false;
     ragged.set(traits, shape.back() % traits.vector_width != 0);
-    instance.variant = "chain " + traits.layout;
+    whole_chunks.set(traits, slots.of(traits) == 0 && shape.back() % (warp_size * traits.max_items) == 0);
+    instance.variant = fmt::format("chain {} {}", traits.layout, whole_chunks.of(traits));
     instance.traits = std::move(traits);
     return true;
   }
@@ -57,7 +60,7 @@ public:
     const KernelTraits &kernel = work.kernel;
     if (slots.of(kernel) > 0)
       return Rule{128, std::min(padded_of(kernel), 16)};
-    const int items = std::min(16, kernel.max_items);
+    const int items = std::min(std::max(16, 4 * kernel.vector_width), kernel.max_items);
     if (held_bytes.of(kernel) == 0)
       return Rule{1024, items, "one for each SM, so that their rows stay in L2",
                   [&device = work.device, step = cluster.of(kernel)](const Rule::Fit &fit) {
@@ -67,7 +70,7 @@ public:
     constexpr std::size_t busy_threads = 768;
     const std::size_t resident = std::max<std::size_t>(work.device.smem_per_sm / block_bytes(kernel), 1);
     // But each thread has much to do for a row, however short that is.
-    constexpr std::size_t short_row_bytes = 12 << 10;
+    constexpr std::size_t short_row_bytes = 14 << 10;
     const std::size_t least = block_bytes(kernel) <= short_row_bytes ? 64 : 128;
     return Rule{
         static_cast<int>(std::clamp<std::size_t>(std::bit_floor(busy_threads / resident), least, 1024)),
@@ -90,6 +93,7 @@ public:
                       {"reversed", false},
                       {"whole_packs", !ragged.of<bool>(traits)},
                       {"ragged", ragged.of<bool>(traits)},
+                      {"whole_chunks", whole_chunks.of<bool>(traits)},
                       {"cluster", cluster.of<int>(traits)},
                       {"holds_rows", held_bytes.of(traits) > 0},
                       {"all_accumulator_bytes", static_cast<int>(traits.accumulator_bytes)}},
@@ -120,6 +124,8 @@ public:
 private:
   /// If a row is in registers, the most that its code takes. Otherwise 0.
   static constexpr Setting slots{"row_slots", 0, 1 << 12};
+  /// Whether a block's rows need no code for a chunk that is not full, at any launch.
+  static constexpr Setting whole_chunks = Setting::flag("whole_chunks");
   static constexpr Setting cluster{"cluster", 1, layout::max_cluster};
   /// For each element in shared memory. It is 0 if each pass reads the row again.
   static constexpr Setting held_bytes{"held_bytes", 0, 1 << 10};

@@ -33,10 +33,12 @@ public:
     constexpr int most_rows = 32;
     constexpr int waves = 3;
     const KernelTraits &kernel = work.kernel;
-    const int block = block_for(kernel);
     const int items =
         items_for(kernel, bytes_in_flight,
                   std::max({kernel.read_bytes, kernel.accumulator_bytes, std::size_t{2}}), most_rows);
+    // So many items take half of a thread's most registers, and a larger block would be alone on its SM.
+    constexpr int crowding_items = 64;
+    const int block = items < crowding_items ? block_for(kernel) : block_for(kernel, 4);
     const Strips cut(kernel, work.n, block, items);
     // Long shares leave few totals to fold, but a last wave that is not full must count for little.
     const auto grid = [=](const Rule::Fit &fit) {

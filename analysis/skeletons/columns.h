@@ -119,13 +119,13 @@ protected:
   }
 
   /// A few strips are made alike, so that the last is not nearly empty.
-  static int block_for(const KernelTraits &kernel) {
-    constexpr std::int64_t groups = 8;
+  static int block_for(const KernelTraits &kernel, std::int64_t groups = 8) {
+    constexpr std::int64_t many_strips = 8;
     const std::int64_t packs = columns.of(kernel) / kernel.vector_width;
     if (lanes.of(kernel) > warp_size)
       return lanes.of<int>(kernel);
     const std::int64_t strips = packs / warp_size;
-    const std::int64_t across = strips == 0 || strips >= groups ? warp_size : ((packs - 1) / strips) + 1;
+    const std::int64_t across = strips == 0 || strips >= many_strips ? warp_size : ((packs - 1) / strips) + 1;
     return static_cast<int>(llvm::alignTo(groups * across, warp_size));
   }
 

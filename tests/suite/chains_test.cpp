@@ -24,6 +24,7 @@ TARGET_TEST("a chain holds its rows in registers, a block, a cluster or the cach
                      {{{70, 3}, "registers"},
                       {{37, 128}, "registers"},
                       {{5, 777}, "registers"},
+                      {{3, 2048}, "a block for each row, in shared"},
                       {{3, 4100}, "a block for each row, in shared"},
                       {{3, 20001}, "a cluster of 3 blocks for each row, in shared"}});
   check_layout_cases(target,
@@ -33,14 +34,16 @@ TARGET_TEST("a chain holds its rows in registers, a block, a cluster or the cach
 }
 
 TARGET_TEST("a chain keeps its scans for later passes, whichever way they go") {
-  check_layout_cases(target, R"(
+  check_layout_cases(
+      target, R"(
     input x: f16[r, c]
     running = scanl1(map(x, v => f32(v)), add)
     back = postscanr(map(running, replicate(sum(running), c, 1), sub), 1, (p, q) => p + q * 0.5)
     y = map(back, replicate(minimum(back), c, 1), (v, m) => f16(v - m))
     output y)",
-                     1, {{{9, 40}, "registers"}, {{2, 1500}, "a block"}, {{2, 9001}, "a cluster of 5"}},
-                     {96, 2, 2});
+      1,
+      {{{9, 40}, "registers"}, {{2, 1500}, "a block"}, {{2, 2048}, "a block"}, {{2, 9001}, "a cluster of 5"}},
+      {96, 2, 2});
 }
 
 TARGET_TEST("a chain's operators see only adjacent, real operands") {

@@ -220,20 +220,21 @@ private:
       return (misalignment<width>(array + origin) | ((line_stride | plane_stride) & (width - 1))) == 0;
     }
 
-    /// Threads take turns at `count` elements of each line, which `along_of` picks. `copy` gets the place and
-    /// the offset of each.
+    /// Threads take turns at `count` elements of each line, which `along_of` picks, and go through the
+    /// planes. `copy` gets the place and the offset of each.
     template <int Unroll = 1, class AlongOf, class Copy>
     GF_INLINE void share_out(u32 count, AlongOf along_of, Copy copy) const {
       constexpr bool is_own = Tile.stacked == layout::no_axis;
-#pragma unroll Unroll
-      for (u32 each = is_own ? lane_index() : thread_index(); each < count * lines * planes;
+#pragma unroll(has_planes ? 1 : Unroll)
+      for (u32 each = is_own ? lane_index() : thread_index(); each < count * lines;
            each += is_own ? warp_size : block_size()) {
-        const u32 all_lines = has_lines ? each / count : 0;
-        const u32 plane = has_planes ? all_lines / lines : 0;
-        const u32 line = all_lines - (plane * lines);
-        const u32 along = along_of(each - (all_lines * count));
-        copy(shared + address(pitch, along, line, plane),
-             origin + (plane * plane_stride) + (line * line_stride) + (step * i64{along}));
+        const u32 line = has_lines ? each / count : 0;
+        const u32 along = along_of(each - (line * count));
+        unsigned char *to = shared + address(pitch, along, line, 0);
+        i64 offset = origin + (line * line_stride) + (step * i64{along});
+#pragma unroll Unroll
+        for (u32 plane = 0; plane < planes; ++plane, to += pitch.plane, offset += plane_stride)
+          copy(to, offset);
       }
     }
   };

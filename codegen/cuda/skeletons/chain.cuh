@@ -9,7 +9,7 @@
 // derives from `Held`: the packs that are read from outside, and those that one pass keeps for a later one.
 // `held_inputs`, `held_packs` and a pass's `kept_packs` visit them, with the bytes of the earlier ones. Every
 // thread gives a fold's total to `finish`, which leaves in `Base` what later passes need, and writes the rest
-// if it `leads`.
+// if it `leads`. With `whole_chunks`, a row's length is a multiple of a chunk's.
 #pragma once
 
 #include "boxes.cuh"
@@ -113,7 +113,7 @@ public:
     if constexpr (!Pass::combines) {
 #pragma unroll 1
       for (int chunk = pass.warp; chunk < chunks_; chunk += warps())
-        with_chunk(pass, chunk, [](auto &rows) { rows.emit_all(); });
+        emit_chunk(pass, chunk);
     } else {
       auto *totals = shared_at<typename Pass::Acc>(layout::chain_total_bytes(before));
       total_shares(pass, totals);
@@ -127,8 +127,6 @@ public:
   }
 
 private:
-  template <class Pass> using Chunk = Rows<Pass, false, Pass::rows>;
-
   static GF_INLINE int warps() { return block_size() / warp_size; }
 
   /// Of an element of the part, in the array of the leaf that has so many bytes before it.
@@ -149,26 +147,42 @@ private:
     if (is_aligned)
       for_each_pack(
           [&](unsigned char *to, i64 offset) { copy_to_shared<layout::copy_bytes>(to, array + offset); });
+    else if constexpr (sizeof(T) >= 4)
+      stage_elements(address<T>(before, 0), array + origin);
     else
       for_each_pack([&](unsigned char *to, i64 offset) {
         stage_any_pack<1, T, width>(to, array, offset, base_.size());
       });
   }
 
-  /// Loads the part's chunk of this number, counted from its start, and saves what `visit` keeps.
-  template <bool Saves = true, class Pass, class Visit>
-  GF_INLINE void with_chunk(Pass &pass, int number, Visit visit) {
-    const i64 start = first_ + (i64{number} * chunk_size<Pass>);
-    Chunk<Pass> chunk(pass, Pass::reversed ? reversed_end<Pass> - chunk_size<Pass> - start : start);
+  /// A warp takes runs of them, each at a constant distance from its first.
+  template <class T> GF_INLINE void stage_elements(unsigned char *shared, const T *row) const {
+    constexpr int run = 8;
+    const auto count = static_cast<int>(count_);
+#pragma unroll 1
+    for (int first = (base_.warp * run * warp_size) + lane_index(); first < count;
+         first += run * block_size()) {
+#pragma unroll
+      for (int k = 0; k < run * warp_size; k += warp_size)
+        if (k < count - first)
+          copy_to_shared<sizeof(T)>(shared + (first * sizeof(T)) + (k * sizeof(T)), row + first + k);
+    }
+  }
+
+  /// Loads the rows of packs that start at this element of the part, and saves what `visit` keeps.
+  template <class Chunk, bool Saves = true, class Pass, class Visit>
+  GF_INLINE void with_rows(Pass &pass, int element, Visit visit) {
+    const i64 start = first_ + element;
+    Chunk chunk(pass, Pass::reversed ? reversed_end<Pass> - Chunk::size - start : start);
     const auto element_of = [&](int row) {
-      const int position = Chunk<Pass>::position(row, 0);
-      return static_cast<u32>((number * chunk_size<Pass>)+(
-          Pass::reversed ? chunk_size<Pass> - Pass::width - position : position));
+      const int position = Chunk::position(row, 0);
+      return static_cast<u32>(element + (Pass::reversed ? Chunk::size - Pass::width - position : position));
     };
     if constexpr (Base::holds_rows)
       chunk.load_from([&](typename Base::Held &packs, int row) {
         pass.held_packs(packs, [&]<class T>(Pack<T, Pass::width> &pack, unsigned before) {
-          pack.load_shared(address<T>(before, op_min(element_of(row), capacity_ - Pass::width)));
+          pack.load_shared(address<T>(
+              before, Chunk::is_full ? element_of(row) : op_min(element_of(row), capacity_ - Pass::width)));
         });
       });
     else
@@ -176,12 +190,53 @@ private:
     visit(chunk);
     if constexpr (Saves && Pass::keeps) {
 #pragma unroll
-      for (int row = 0; row < Pass::rows; ++row)
-        if (auto packs = chunk.in(row); element_of(row) < count_)
+      for (int row = 0; row < Chunk::count; ++row)
+        if (auto packs = chunk.in(row); Chunk::is_full || element_of(row) < count_)
           pass.kept_packs(packs, [&]<class T>(Pack<T, Pass::width> &pack, unsigned before) {
             pack.store_shared(address<T>(before, element_of(row)));
           });
     }
+  }
+
+  /// The elements of the part's chunk of this number, counted from its start.
+  template <class Pass> GF_INLINE int count_in(int number) const {
+    return Base::whole_chunks ? chunk_size<Pass>
+                              : clamp_count(count_ - (i64{number} * chunk_size<Pass>), chunk_size<Pass>);
+  }
+
+  template <class Pass> GF_INLINE void emit_chunk(Pass &pass, int number) {
+    const auto emit = [](auto &rows) { rows.emit_all(); };
+    const int count = count_in<Pass>(number);
+    if (count == chunk_size<Pass>) {
+      with_rows<FullChunk<Pass>>(pass, number * chunk_size<Pass>, emit);
+    } else if constexpr (!Base::whole_chunks) {
+#pragma unroll 1
+      for (int element = 0; element < count; element += row_size<Pass>)
+        with_rows<PartialRow<Pass>>(pass, (number * chunk_size<Pass>)+element, emit);
+    }
+  }
+
+  /// In lane 0.
+  template <class Pass> GF_INLINE typename Pass::Acc fold_chunk(Pass &pass, int number) {
+    typename Pass::Acc node;
+    const auto fold = [&](auto &rows) {
+      if constexpr (Pass::emits)
+        rows.emit_all();
+      node = fold_loaded_chunk(pass, rows);
+    };
+    const int first = number * chunk_size<Pass>;
+    const int count = count_in<Pass>(number);
+    if (count == chunk_size<Pass>) {
+      with_rows<FullChunk<Pass>, !Pass::scans>(pass, first, fold);
+    } else if constexpr (!Base::whole_chunks) {
+      const Clipped rows = held_of<Pass>(divide_up(count, row_size<Pass>), Pass::rows);
+      node = fold_steps(pass, rows.begin, rows.end, [&](u32 row) {
+        with_rows<PartialRow<Pass>, !Pass::scans>(
+            pass, first + (turned<Pass>(static_cast<int>(row), Pass::rows) * row_size<Pass>), fold);
+        return node;
+      });
+    }
+    return node;
   }
 
   /// Between a number from the start and one in the order of travel, among a power of two.
@@ -201,14 +256,7 @@ private:
     for (int share = pass.warp; share < shares_; share += warps()) {
       const Clipped chunks = chunks_of<Pass>(share);
       const auto total = fold_steps(pass, chunks.begin, chunks.end, [&](u32 step) {
-        typename Pass::Acc node;
-        const int number = (share << height_) + turned<Pass>(static_cast<int>(step), 1 << height_);
-        with_chunk<!Pass::scans>(pass, number, [&](auto &chunk) {
-          if constexpr (Pass::emits)
-            chunk.emit_all();
-          node = fold_loaded_chunk(pass, chunk);
-        });
-        return node;
+        return fold_chunk(pass, (share << height_) + turned<Pass>(static_cast<int>(step), 1 << height_));
       });
       if (lane_index() == 0)
         totals[turned<Pass>(share, slots_)] = total;
@@ -248,6 +296,7 @@ private:
   }
 
   template <class Pass, class Acc> GF_INLINE void scan_shares(Pass &pass, Acc *totals) {
+    using Chunk = Rows<Pass, Base::whole_chunks, Pass::rows>;
     Acc parts = {};
     if constexpr (Base::cluster > 1)
       parts = sweep_parts(pass, totals);
@@ -273,12 +322,13 @@ private:
       const Clipped chunks = chunks_of<Pass>(share);
 #pragma unroll 1
       for (int step = chunks.begin; step < chunks.end; ++step)
-        with_chunk(pass, (share << height_) + turned<Pass>(step, 1 << height_), [&](auto &chunk) {
-          ChunkScan<Pass, Chunk<Pass>> scan(pass, chunk);
-          scan.prepend(steps.nodes());
-          scan.emit(steps.pass(scan.total(), static_cast<u32>(part_edge + (slot << height_) + step + 1)),
-                    none);
-        });
+        with_rows<Chunk>(
+            pass, ((share << height_) + turned<Pass>(step, 1 << height_)) * Chunk::size, [&](Chunk &chunk) {
+              ChunkScan<Pass, Chunk> scan(pass, chunk);
+              scan.prepend(steps.nodes());
+              scan.emit(steps.pass(scan.total(), static_cast<u32>(part_edge + (slot << height_) + step + 1)),
+                        none);
+            });
     }
   }
 

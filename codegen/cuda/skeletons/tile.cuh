@@ -32,9 +32,12 @@ public:
     sync_block();
     Spot own = own_spot(op_);
     const bool has_work = op_.warp * Op::tile.warp[Op::tile.stacked] < size_[Op::tile.stacked];
+    i64 first = position_of(own);
+    const i64 row_stride = position_of(spot_of(own, 1)) - first;
+    const i64 plane_stride = position_of({{own.on[0], own.on[1], 1}}) - first;
 #pragma unroll 1
-    for (; has_work && own.on[2] < size_[2]; ++own.on[2])
-      compute(own);
+    for (; has_work && own.on[2] < size_[2]; ++own.on[2], first += plane_stride)
+      compute(own, first, row_stride);
     if constexpr (Op::has_border)
       mend_border();
   }
@@ -64,6 +67,8 @@ private:
     return {{own.on[0] + local_spot(row).on[0], own.on[1] + local_spot(row).on[1], own.on[2]}};
   }
 
+  GF_INLINE i64 position_of(const Spot &spot) const { return origin_.moved(spot).position(op_); }
+
   GF_INLINE bool is_interior(const Spot &spot, int slot) const {
     bool is_inside = true;
 #pragma unroll
@@ -84,7 +89,7 @@ private:
   }
 
   /// No store comes before the last read, so that rows share the packs that they have in common.
-  GF_INLINE void compute(const Spot &own) {
+  GF_INLINE void compute(const Spot &own, i64 first, i64 stride) {
     typename Op::Out out[Op::rows];
 #pragma unroll
     for (int row = 0; row < Op::rows; ++row) {
@@ -99,8 +104,6 @@ private:
       op_.outputs(out[row], [](auto &pack, auto *) { pack.settle(); });
     }
     const auto for_each_pack = [&](auto store) {
-      const i64 first = origin_.moved(own).position(op_);
-      const i64 stride = origin_.moved(spot_of(own, 1)).position(op_) - first;
 #pragma unroll
       for (int row = 0; row < Op::rows; ++row) {
         const Spot spot = spot_of(own, row);
