@@ -29,11 +29,11 @@ public:
   }
 
   std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    constexpr std::size_t held_bytes = 256;
+    constexpr std::size_t thread_bytes = 256;
     // Many rows take many registers. But few columns leave few threads to a line of memory.
     const int most_rows = columns.of(work.kernel) < 4 * warp_size ? 32 : 16;
     return Rule{block_for(work.kernel),
-                items_for(work.kernel, held_bytes, work.kernel.accumulator_bytes, most_rows)};
+                items_for(work.kernel, thread_bytes, work.kernel.accumulator_bytes, most_rows)};
   }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int) const override {

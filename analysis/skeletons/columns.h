@@ -88,8 +88,7 @@ protected:
       width = std::min(width, layout::copy_bytes / size_of(target.leaf.type()));
     // A pack must not reach into the next row.
     width = std::min(width, static_cast<std::size_t>(shape[axis] & -shape[axis]));
-    const std::size_t fitting =
-        std::bit_floor(thread_bytes / std::max(traits.read_bytes, traits.accumulator_bytes));
+    const std::size_t fitting = std::bit_floor(thread_bytes / held_bytes(traits, kernel.as<ScanBody>()));
     traits.vector_width = static_cast<int>(width);
     traits.max_items = static_cast<int>(std::clamp(fitting, width, most_rows * width));
     lanes.set(traits, lanes_for(row_count(shape) / traits.vector_width, problem.device));
@@ -99,6 +98,11 @@ protected:
 
     columns.set(traits, row_count(shape));
     return true;
+  }
+
+  /// For each item. A scan keeps every accumulator, and a fold joins them as they come.
+  static std::size_t held_bytes(const KernelTraits &kernel, bool scans) {
+    return std::max({kernel.read_bytes, kernel.accumulator_bytes / (scans ? 1 : 2), std::size_t{1}});
   }
 
   /// For so many bytes in each thread, but no more rows than there are.

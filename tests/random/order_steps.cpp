@@ -60,9 +60,11 @@ void add_ordered_permute(Draft &draft) {
   const std::string at =
       fmt::format("map({}, x => mod(x, {} + 1) - 1)", draft.convert(from, Primitive::I32), bins);
   const bool declares = draft.choices.rarely(2);
-  const std::string update = declares
-                                 ? random_operator(draft.choices, from.type, false)
-                                 : "(a, b) => " + draft.body(from.type, {{"a", from.type}, {"b", from.type}});
+  std::string update = random_operator(draft.choices, from.type, false);
+  if (!declares)
+    update = draft.choices.rarely(2)
+                 ? random_update(draft.choices, from.type)
+                 : "(a, b) => " + draft.body(from.type, {{"a", from.type}, {"b", from.type}});
   draft.define(fmt::format("permute{}({}, {}, {}, {})", declares ? "_associative" : "", defaults, at,
                            from.name, update),
                from.type, {draft.new_axis(bins, bins)});

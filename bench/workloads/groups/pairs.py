@@ -120,7 +120,8 @@ MORE_PAIRS = [
         "more-pairs",
         point_sets,
         partial(in_blocks, distances),
-        {"torch.compile jax": distances, "torch jax:product cupy": distances_by_product},
+        # XLA takes minutes to compile the plain spelling at these sizes.
+        {"torch.compile": distances, "torch jax:product cupy": distances_by_product},
         tolerance=1e-9,
     ),
     Job("matmul-odd", "more-pairs", odd_matrices, product, {LIBRARIES: product}, "matmul"),
