@@ -199,10 +199,10 @@ private:
     Terms all;
     bool commutes = true;
     for (const Share &share : accumulator.shares) {
-      const Terms forward =
-          combine(share, running(Formal::Role::First, share), running(Formal::Role::Second, share));
-      const Terms backward =
-          combine(share, running(Formal::Role::Second, share), running(Formal::Role::First, share));
+      const Terms first = running(Formal::Role::First, share);
+      const Terms second = running(Formal::Role::Second, share);
+      const Terms forward = combine(share, first, second);
+      const Terms backward = combine(share, second, first);
       all.append(is_reversed_ ? backward : forward);
       // Operands are kept in one canonical order, so an operator that is the same code both ways round
       // commutes.
