@@ -104,6 +104,8 @@ std::int64_t JsonValue::whole(std::int64_t least, std::int64_t most) const {
   return value_->get<std::int64_t>();
 }
 
+Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
+
 std::string json_string(std::string_view text) {
   return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
 }

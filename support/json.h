@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <limits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -55,6 +56,8 @@ private:
   const nlohmann::json *value_;
   std::string place_;
 };
+
+Json or_null(std::optional<double> number);
 
 /// A JSON string. Bytes that are not UTF-8 are replaced.
 std::string json_string(std::string_view text);

@@ -25,8 +25,6 @@ std::string spell_lines(const std::vector<int> &lines) {
   return runs.empty() ? "-" : join(runs);
 }
 
-Json or_null(std::optional<double> value) { return value ? Json(*value) : Json(); }
-
 } // namespace
 
 std::vector<std::vector<std::string>> table_of(const Timeline &timeline) {
