@@ -22,6 +22,7 @@ enum class Tag : std::uint8_t {
   ArchitectureSpecific = 0x09,
   RequiredThreads = 0x10,
   StackBytes = 0x12,
+  Parameter = 0x17,
   Registers = 0x2f,
   Barriers = 0x4c,
 };
@@ -72,7 +73,7 @@ public:
       // With recursion, the compiler cannot tell how deep the stack gets.
       if (const std::uint32_t stack = figures[{Tag::StackBytes, index}]; stack != ~std::uint32_t{0})
         attributes.resources.local_bytes = stack;
-      found.push_back({name, attributes, is_architecture_specific()});
+      found.push_back({name, attributes, is_architecture_specific(), parameters_of(name)});
     }
     return found;
   }
@@ -133,6 +134,19 @@ private:
         is_specific = read<std::uint8_t>(value, 0) != 0;
     });
     return is_specific;
+  }
+
+  std::vector<std::size_t> parameters_of(const std::string &name) const {
+    constexpr int size_shift = 18;
+    std::vector<std::size_t> sizes;
+    for_each_record(".nv.info." + name, [&](Tag tag, std::string_view value) {
+      if (tag != Tag::Parameter)
+        return;
+      const std::size_t ordinal = read<std::uint16_t>(value, 4);
+      sizes.resize(std::max(sizes.size(), ordinal + 1));
+      sizes[ordinal] = read<std::uint32_t>(value, 8) >> size_shift;
+    });
+    return sizes;
   }
 
   KernelAttributes attributes_of(const std::string &name) const {

@@ -14,6 +14,8 @@ struct CubinKernel {
   KernelAttributes attributes;
   /// Built for a target such as sm_100a, which no other architecture runs.
   bool is_architecture_specific = false;
+  /// The size of each of its parameters.
+  std::vector<std::size_t> parameter_bytes = {};
 };
 
 bool is_cubin(std::string_view bytes);

@@ -1,4 +1,5 @@
 #include "codegen/cuda/nvrtc.h"
+#include "codegen/foreign/foreign.h"
 #include "runtime/cuda/gpu.h"
 #include "support/access.h"
 #include "tests/emulator/emulator.h"
@@ -251,6 +252,15 @@ GPU_TEST("48 KiB of dynamic shared memory launches beside static shared memory")
                                         launch.block, 1, 1, 49152, nullptr, arguments.data(),
                                         nullptr) == CUDA_SUCCESS);
   CHECK_NOTHROW(device.default_stream().synchronize());
+}
+
+TEST_CASE("a cubin gives the sizes of a kernel's parameters") {
+  const TemporaryFolder folder;
+  write_file(folder / "k.cu",
+             "__global__ void k(char c, double *p, short s, float4 v) { *p = c + s + v.x; }");
+  for (const int architecture : {75, 90})
+    CHECK(codegen::build_foreign(folder / "k.cu", "", {}, architecture).kernel.parameter_bytes ==
+          std::vector<std::size_t>{1, 8, 2, 16});
 }
 
 } // namespace gridfold::test
