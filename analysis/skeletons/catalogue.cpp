@@ -20,6 +20,7 @@ namespace gridfold::analysis {
 
 // clang-format off
 constexpr std::array catalogue{
+    description<class OwnSkeleton>,
     description<class SortSkeleton>,
     description<class PermuteSkeleton>,
     description<class SegmentedFoldSkeleton>,
