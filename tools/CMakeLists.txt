@@ -13,8 +13,8 @@ target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohman
   ${GRIDFOLD_CSV_LIBRARY} ${GRIDFOLD_ZIP_LIBRARY} PRIVATE gridfold_warnings)
 gridfold_unite_folders(gridfold_tool_files)
 
-add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp page.cpp
-  run.cpp score.cpp study.cpp sweep.cpp)
+add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp
+  own_kernel.cpp page.cpp run.cpp score.cpp study.cpp sweep.cpp)
 target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_files CLI11::CLI11 gridfold_warnings)
 set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
 gridfold_unite_folders(gridfold_command)

@@ -79,9 +79,14 @@ void find_file(std::string &file, std::initializer_list<std::vector<std::string>
     throw UsageError("a .gf program is required");
 }
 
+bool is_kernel_file(std::string_view path) {
+  return path.ends_with(".cu") || path.ends_with(".cuh") || path.ends_with(".ptx") ||
+         path.ends_with(".cubin");
+}
+
 void reclaim_files(std::vector<std::string> &files, std::vector<std::string> &sizes) {
   std::erase_if(sizes, [&](const std::string &text) {
-    const bool is_file = text.ends_with(".gf") || text.ends_with(".json");
+    const bool is_file = text.ends_with(".gf") || text.ends_with(".json") || is_kernel_file(text);
     if (is_file)
       files.push_back(text);
     return is_file;

@@ -24,6 +24,9 @@ void find_file(std::string &file, std::initializer_list<std::vector<std::string>
 /// The same for a command that takes several files, which are told from sizes by their endings.
 void reclaim_files(std::vector<std::string> &files, std::vector<std::string> &sizes);
 
+/// By its ending.
+bool is_kernel_file(std::string_view path);
+
 std::vector<std::string> names_of(const std::vector<Port> &ports);
 
 /// A value for each of the program's sizes. A number may be written as 1000000, 1e6 or 2^20.
@@ -69,7 +72,5 @@ using Json = nlohmann::ordered_json;
 
 /// Bytes that are not UTF-8, as in a file's name, are replaced.
 void print_json(const Json &value);
-
-inline Json or_null(std::optional<double> number) { return number ? Json(*number) : Json(); }
 
 } // namespace gridfold::tool

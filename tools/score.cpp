@@ -17,6 +17,7 @@ struct ReplayArguments {
   std::vector<std::string> policies;
   std::string output;
   bool shows_cases = false;
+  bool estimates = false;
   bool json = false;
 };
 
@@ -58,29 +59,10 @@ std::string shipped_sweeps() {
   return folder;
 }
 
-Json case_json(const Score::Case &each) {
-  const auto time = [](double microseconds) { return microseconds > 0 ? Json(microseconds) : Json(); };
-  return {{"program", each.program},
-          {"kernel", each.kernel},
-          {"elements", each.elements},
-          {"block", each.launch ? Json(each.launch->block) : Json()},
-          {"items_per_thread", each.launch ? Json(each.launch->items_per_thread) : Json()},
-          {"grid", each.launch ? Json(each.launch->grid) : Json()},
-          {"microseconds", time(each.microseconds)},
-          {"best_microseconds", time(each.best_microseconds)},
-          {"regret", or_null(each.regret)},
-          {"note", each.note}};
-}
-
 Json score_json(const std::string &policy, const Score &total) {
-  Json cases = Json::array();
-  std::ranges::transform(total.cases, std::back_inserter(cases), case_json);
-  return {{"policy", policy},
-          {"geometric_mean", or_null(total.geometric_mean())},
-          {"worst", or_null(total.worst())},
-          {"measured", total.cases.size() - total.unmeasured()},
-          {"unmeasured", total.unmeasured()},
-          {"cases", cases}};
+  Json json{{"policy", policy}};
+  json.update(Json::parse(to_json(total)));
+  return json;
 }
 
 std::string case_text(const Score::Case &each) {
@@ -88,8 +70,9 @@ std::string case_text(const Score::Case &each) {
                      each.launch ? fmt::format("block {}, {} items, grid {}: ", each.launch->block,
                                                each.launch->items_per_thread, each.launch->grid)
                                  : "",
-                     each.regret ? fmt::format("{:.3f} ({} us against {})", *each.regret, each.microseconds,
-                                               each.best_microseconds)
+                     each.regret ? fmt::format("{0}{1:.3f} ({0}{2:.2f} us against {3:.2f})",
+                                               each.is_estimate ? "an estimated " : "", *each.regret,
+                                               each.microseconds, each.best_microseconds)
                                  : each.note);
 }
 
@@ -97,14 +80,15 @@ std::string report(const ReplayArguments &arguments, const std::string &policy, 
                    const Score &total) {
   std::vector<std::string> cases(total.cases.size());
   std::ranges::transform(total.cases, cases.begin(), case_text);
-  const std::size_t measured = total.cases.size() - total.unmeasured();
-  const auto figure = [](std::optional<double> regret) {
-    return regret ? fmt::format("{:.3f}", *regret) : "-";
+  const auto figure = [&](std::optional<double> regret) {
+    return regret ? fmt::format("{}{:.3f}", total.estimated() > 0 ? "~" : "", *regret) : "-";
   };
   if (!arguments.shows_cases)
     cases.clear();
-  return fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}", policy, width, figure(total.geometric_mean()),
-                     figure(total.worst()), measured, total.unmeasured(), fmt::join(cases, ""));
+  return fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}{}\n{}", policy, width, figure(total.geometric_mean()),
+                     figure(total.worst()), total.measured(), total.unmeasured(),
+                     arguments.estimates ? fmt::format("{:>11}", total.estimated()) : "",
+                     fmt::join(cases, ""));
 }
 
 void score_policies(const ReplayArguments &arguments) {
@@ -116,11 +100,12 @@ void score_policies(const ReplayArguments &arguments) {
   const std::size_t width = std::max<std::size_t>(std::ranges::max(names, {}, &std::string::size).size(), 6);
   std::vector<std::string> reports;
   Json scores = Json::array();
+  const Unmeasured unmeasured = arguments.estimates ? Unmeasured::Estimate : Unmeasured::LeaveOut;
   bool has_gaps = false;
   for (std::size_t i = 0; i < names.size(); ++i) {
     Score total;
     for (const Sweep &sweep : sweeps)
-      std::ranges::move(score(sweep, policies[i]).cases, std::back_inserter(total.cases));
+      std::ranges::move(score(sweep, policies[i], {}, unmeasured).cases, std::back_inserter(total.cases));
     if (arguments.json)
       scores.push_back(score_json(names[i], total));
     else
@@ -130,8 +115,9 @@ void score_policies(const ReplayArguments &arguments) {
   if (arguments.json)
     print_json({{"policies", scores}});
   else
-    print(fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}\n{}{}", "policy", width, "geometric mean", "worst",
-                      "measured", "unmeasured", fmt::join(reports, ""),
+    print(fmt::format("{:<{}}{:>16}{:>10}{:>10}{:>12}{}\n{}{}", "policy", width, "geometric mean", "worst",
+                      "measured", "unmeasured", arguments.estimates ? "  estimated" : "",
+                      fmt::join(reports, ""),
                       has_gaps && !arguments.shows_cases
                           ? "The regrets leave out the choices that are invalid or have no timing; --cases "
                             "says why for each.\n"
@@ -175,6 +161,8 @@ void add_score(CLI::App &app) {
   command.add_option("files", arguments->files,
                      "Sweeps, or folders of them; by default the shipped H100 sweeps");
   add_policy_option(command, arguments->policies)->type_name("POLICY");
+  command.add_flag("--estimate", arguments->estimates,
+                   "Estimate the time of a launch that was not measured, and mark it");
   command.add_flag("--cases", arguments->shows_cases, "Show each kernel and size");
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer(

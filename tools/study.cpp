@@ -1,5 +1,7 @@
 #include "tools/study.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace gridfold::tool {
@@ -14,12 +16,13 @@ void add_pick(Study &study, const KernelModel &kernel, const std::string &policy
 }
 
 /// Adds the built-in policies' picks to any that it has, and then the curve.
-void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, std::int64_t n) {
+void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+          const LaunchConstraints &constraints) {
   study.device = device;
   study.traits = kernel.traits();
   study.elements = n;
   for (const std::string &name : policy_names())
-    if (const Launch launch = parse_policy(name)(kernel, device, n, {});
+    if (const Launch launch = parse_policy(name)(kernel, device, n, constraints);
         !study.picks.empty() && study.picks.front().launch == launch)
       study.picks.front().policy = name + ", as planned";
     else
@@ -27,8 +30,9 @@ void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, 
   const int items = study.picks.front().launch.items_per_thread;
   study.resources = kernel.resources(items);
   for (int block = study.traits.least_block; block <= device.max_threads_per_block; block += warp_size)
-    study.curve.push_back({block, study.resources.static_smem + kernel.dynamic_smem(block, items),
-                           kernel.occupancy(block, items)});
+    if (block >= constraints.min_block && block <= constraints.max_block)
+      study.curve.push_back({block, study.resources.static_smem + kernel.dynamic_smem(block, items),
+                             kernel.occupancy(block, items)});
 }
 
 const KernelSweep *find_measured(const Study &study, const std::vector<Sweep> &sweeps) {
@@ -52,7 +56,7 @@ Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &r
         Study &study = studies.at(planned - plan.kernels.begin());
         add_pick(study, kernel, "as planned",
                  {planned->block, planned->grid, planned->items_per_thread, planned->reason});
-        fill(study, kernel, device, n);
+        fill(study, kernel, device, n, {});
         study.work = describe_work(*planned);
         study.measured = find_measured(study, sweeps);
         return study.picks.front().launch;
@@ -63,12 +67,12 @@ Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &r
 Report study_sweep(const Sweep &sweep) {
   std::vector<Study> studies;
   score(sweep, [&](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
-                   const LaunchConstraints &) {
+                   const LaunchConstraints &constraints) {
     const KernelSweep &measured = sweep.kernels.at(studies.size());
     Study &study = studies.emplace_back();
     study.program = measured.program;
     study.measured = &measured;
-    fill(study, kernel, device, n);
+    fill(study, kernel, device, n, constraints);
     for (const auto &[policy, launch] : measured.picks)
       if (const auto now = std::ranges::find(study.picks, policy, &Study::Pick::policy);
           now == study.picks.end())
@@ -77,7 +81,19 @@ Report study_sweep(const Sweep &sweep) {
         add_pick(study, kernel, policy + ", when swept", launch);
     return study.picks.front().launch;
   });
-  return {{}, std::move(studies)};
+  return {describe_fastest_variants(sweep), std::move(studies)};
+}
+
+std::vector<std::string> describe_fastest_variants(const Sweep &sweep) {
+  std::vector<std::string> lines;
+  for (const KernelSweep *kernel : sweep.fastest_variants()) {
+    const Timing &best = *kernel->best();
+    lines.push_back(
+        fmt::format("the fastest variant in {} at {} is {}: block {}, {} items, grid {}, {:.2f} us",
+                    kernel->program, kernel->elements, kernel->traits.name, best.block, best.items_per_thread,
+                    best.grid, best.microseconds));
+  }
+  return lines;
 }
 
 } // namespace gridfold::tool

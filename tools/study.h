@@ -36,7 +36,7 @@ struct Study {
 };
 
 struct Report {
-  /// A plan's. A sweep has none.
+  /// A plan's, or a sweep's fastest variants.
   std::vector<std::string> totals;
   std::vector<Study> studies;
 };
@@ -46,5 +46,8 @@ Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &r
                   const std::vector<Sweep> &sweeps);
 
 Report study_sweep(const Sweep &sweep);
+
+/// A line for each.
+std::vector<std::string> describe_fastest_variants(const Sweep &sweep);
 
 } // namespace gridfold::tool

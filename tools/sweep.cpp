@@ -5,6 +5,7 @@
 #include "tools/files.h"
 #include "tools/input_file.h"
 #include "tools/inputs.h"
+#include "tools/own_kernel.h"
 #include "tools/page.h"
 
 #include <gridfold/ir/parse.h>
@@ -26,6 +27,7 @@ struct SweepArguments {
   std::vector<std::string> inputs;
   std::vector<std::string> policies;
   SweepOptions options;
+  OwnKernelArguments own;
   int device = 0;
   std::string output;
   std::string page;
@@ -100,10 +102,13 @@ struct Job {
   Program program;
   std::vector<std::vector<std::int64_t>> sizes;
   SweepOptions options;
+  /// If so, the program is its reference.
+  std::optional<OwnKernel> own;
 };
 
 Job read_job(const SweepArguments &arguments, const std::string &file) {
-  Job job{parse_file(file), {}, arguments.options};
+  const std::optional<OwnKernel> own = read_own_kernel(arguments.own, file);
+  Job job{parse_file(own ? arguments.own.reference : file), {}, arguments.options, own};
   job.sizes = read_size_sets(job.program, arguments.sizes);
   job.options.program = fs::path(file).stem();
   const std::vector<Port> ports = job.program.inputs();
@@ -136,7 +141,8 @@ Sweep measure_all(const SweepArguments &arguments) {
                                   {.backend = Backend::Cuda, .device = Device::open(arguments.device)});
       job.options.progress = std::ref(monitor);
       for (const std::vector<std::int64_t> &sizes : job.sizes)
-        if (!measure(sweep, executable, sizes, job.options))
+        if (!(job.own ? measure(sweep, *job.own, executable, sizes, job.options)
+                      : measure(sweep, executable, sizes, job.options)))
           monitor.stop();
     }
   } catch (const Error &) {
@@ -160,13 +166,14 @@ std::optional<double> right_time(const KernelSweep &kernel, const Launch &launch
 
 Launch timed_launch(const Timing &timing) { return {timing.block, timing.grid, timing.items_per_thread, ""}; }
 
-Json sweep_json(const KernelSweep &kernel) {
+Json sweep_json(const KernelSweep &kernel, bool is_fastest_variant) {
   const auto row = [&](const std::string &name, const Launch &launch) {
+    const std::optional<double> time = right_time(kernel, launch);
     return Json{{"policy", name},
                 {"block", launch.block},
                 {"items_per_thread", launch.items_per_thread},
                 {"grid", launch.grid},
-                {"microseconds", or_null(right_time(kernel, launch))}};
+                {"microseconds", time ? Json(*time) : Json()}};
   };
   Json picks = Json::array();
   for (const auto &[policy, launch] : kernel.picks)
@@ -178,7 +185,9 @@ Json sweep_json(const KernelSweep &kernel) {
           {"wrong", wrong_in(kernel)},
           {"complete", kernel.complete},
           {"best", kernel.best() ? row("best", timed_launch(*kernel.best())) : Json()},
-          {"picks", picks}};
+          {"picks", picks},
+          {"parameters", kernel.parameters},
+          {"fastest_variant", is_fastest_variant}};
 }
 
 std::string report(const KernelSweep &kernel) {
@@ -215,7 +224,7 @@ void check_export(std::string_view option, const std::string &path) {
 void sweep(SweepArguments &arguments, const CLI::App &command) {
   reclaim_files(arguments.files, arguments.sizes);
   if (arguments.files.empty())
-    throw UsageError("a .gf program or a saved sweep is required");
+    throw UsageError("a .gf program, a CUDA kernel or a saved sweep is required");
   const bool is_saved =
       std::ranges::any_of(arguments.files, [](const std::string &file) { return file.ends_with(".json"); });
   if (is_saved && (arguments.files.size() > 1 ||
@@ -229,9 +238,12 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
   check_page(arguments.page);
   check_export("--csv", arguments.csv);
   check_export("--t4", arguments.t4);
-  check_outputs(
-      {is_saved ? "" : arguments.output, arguments.page, arguments.csv, arguments.t4},
-      Sources{.files = arguments.files, .policies = arguments.policies, .inputs = arguments.inputs}.paths());
+  const bool is_own = !arguments.own.reference.empty();
+  Sources sources{.files = arguments.files, .policies = arguments.policies, .inputs = arguments.inputs};
+  if (is_own)
+    sources.files.push_back(arguments.own.reference);
+  check_outputs({is_saved ? "" : arguments.output, arguments.page, arguments.csv, arguments.t4},
+                sources.paths());
 
   const Sweep swept = is_saved ? Sweep::load(arguments.output) : measure_all(arguments);
   if (!arguments.page.empty())
@@ -244,17 +256,24 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
   std::vector<std::string> reports;
   Json kernels = Json::array();
   std::size_t wrong = 0;
+  const std::vector<const KernelSweep *> fastest = swept.fastest_variants();
   for (const KernelSweep &kernel : swept.kernels) {
     reports.push_back(report(kernel));
-    kernels.push_back(sweep_json(kernel));
+    kernels.push_back(sweep_json(kernel, std::ranges::count(fastest, &kernel) > 0));
     if (std::ranges::any_of(arguments.files,
                             [&](const fs::path &file) { return file.stem() == kernel.program; }))
       wrong += wrong_in(kernel);
   }
+  for (const std::string &line : describe_fastest_variants(swept))
+    reports.push_back(line + "\n");
   if (arguments.json)
     print_json({{"file", arguments.output}, {"device", swept.device.name}, {"kernels", kernels}});
   else
     print(fmt::format("{}on {}, in {}\n", fmt::join(reports, ""), swept.device.name, arguments.output));
+  if (wrong > 0 && is_own)
+    refuse("sweep: {} launches wrote beyond an array, or gave other results than the reference; --csv lists "
+           "them",
+           wrong);
   if (wrong > 0 && !is_saved)
     refuse("sweep: the results of {} launches differ from the default's; check that each operator is "
            "associative",
@@ -266,12 +285,13 @@ void sweep(SweepArguments &arguments, const CLI::App &command) {
 void add_sweep(CLI::App &app) {
   const auto arguments = std::make_shared<SweepArguments>();
   SweepOptions &options = arguments->options;
-  CLI::App &command =
-      *app.add_subcommand("sweep", "Time and check a program's launches on a GPU, or show a saved sweep");
+  CLI::App &command = *app.add_subcommand(
+      "sweep", "Time and check the launches of a program or a kernel on a GPU, or show a saved sweep");
   const auto add_list = [&](const char *name, auto &values, const char *help) {
     command.add_option(name, values, help)->delimiter(',')->allow_extra_args(false);
   };
-  command.add_option("files", arguments->files, ".gf programs, or one saved .json sweep");
+  command.add_option("files", arguments->files,
+                     ".gf programs, CUDA kernels with a --reference, or one saved .json sweep");
   command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24")
       ->type_name("NAME=N,...")
       ->delimiter(',');
@@ -284,7 +304,6 @@ void add_sweep(CLI::App &app) {
   add_list("--grids", options.grids, "The grids to try, with 0 for a block per tile; for a scan, the lags");
   add_policy_option(command, arguments->policies)->type_name("POLICY");
   command.add_option("--repeats", options.repeats, "The most timed runs of a launch")->capture_default_str();
-  command.add_option("--tolerance", options.tolerance, "No effect: results are compared exactly");
   command
       .add_option("-o,--output", arguments->output,
                   "The sweep to make or resume; PROGRAM.sweep.json by default")
@@ -293,7 +312,10 @@ void add_sweep(CLI::App &app) {
   command.add_option("--csv", arguments->csv, "Write the timings as a table too")->type_name("FILE");
   command.add_option("--t4", arguments->t4, "Write them in the T4 results format too")->type_name("FILE");
   command.add_flag("--json", arguments->json, "Print JSON");
+  add_own_kernel_options(command, arguments->own, options);
   command.footer("Examples:\n  gridfold sweep drawdown.gf --size n=2^16,2^24 --html sweep.html\n"
+                 "  gridfold sweep sum.cu --reference sum.gf --arguments xs,n,total=0 --size n=2^24 --define "
+                 "UNROLL=1,4\n"
                  "  gridfold sweep drawdown.sweep.json --html sweep.html");
   command.callback([arguments, &command] { sweep(*arguments, command); });
 }

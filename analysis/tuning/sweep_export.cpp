@@ -4,7 +4,10 @@
 #include "support/json.h"
 
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <nlohmann/json.hpp>
+
+#include <set>
 
 namespace gridfold {
 namespace {
@@ -20,17 +23,42 @@ std::string csv_text(std::string_view text) {
   return cell + '"';
 }
 
+Json configuration_of(const KernelSweep &kernel, const Timing &timing) {
+  Json configuration{{"program", kernel.program},
+                     {"kernel", kernel.parameters.empty() ? kernel.traits.name : kernel.traits.operations},
+                     {"elements", kernel.elements},
+                     {"block_size_x", timing.block},
+                     {"items_per_thread", timing.items_per_thread},
+                     {"grid", timing.grid}};
+  for (const auto &[name, text] : kernel.parameters) {
+    std::int64_t number = 0;
+    configuration.emplace(name, llvm::to_integer(text, number) ? Json(number) : Json(text));
+  }
+  return configuration;
+}
+
 } // namespace
 
 std::string to_csv(const Sweep &sweep) {
-  std::string table =
-      "device,program,kernel,elements,block,items_per_thread,grid,microseconds,finalist,correct\n";
+  std::set<std::string> macros;
   for (const KernelSweep &kernel : sweep.kernels)
+    for (const auto &parameter : kernel.parameters)
+      macros.insert(parameter.first);
+  std::string table =
+      "device,program,kernel,elements,block,items_per_thread,grid,microseconds,finalist,correct";
+  for (const std::string &name : macros)
+    table.append(",").append(csv_text(name));
+  table += '\n';
+  for (const KernelSweep &kernel : sweep.kernels) {
+    std::string values;
+    for (const std::string &name : macros)
+      values.append(",").append(kernel.parameters.contains(name) ? csv_text(kernel.parameters.at(name)) : "");
     for (const Timing &timing : kernel.timings)
-      table += fmt::format("{},{},{},{},{},{},{},{},{},{}\n", csv_text(sweep.device.name),
+      table += fmt::format("{},{},{},{},{},{},{},{},{},{}{}\n", csv_text(sweep.device.name),
                            csv_text(kernel.program), csv_text(kernel.traits.name), kernel.elements,
                            timing.block, timing.items_per_thread, timing.grid, timing.microseconds,
-                           timing.finalist, timing.correct);
+                           timing.finalist, timing.correct, values);
+  }
   return table;
 }
 
@@ -40,13 +68,7 @@ std::string to_t4(const Sweep &sweep) {
     for (const Timing &timing : kernel.timings) {
       const double milliseconds = timing.microseconds / 1000;
       results.push_back(
-          {{"configuration",
-            {{"program", kernel.program},
-             {"kernel", kernel.traits.name},
-             {"elements", kernel.elements},
-             {"block_size_x", timing.block},
-             {"items_per_thread", timing.items_per_thread},
-             {"grid", timing.grid}}},
+          {{"configuration", configuration_of(kernel, timing)},
            {"times", {{"runtimes", Json::array({milliseconds})}}},
            {"invalidity", timing.correct ? "correct" : "correctness"},
            {"correctness", timing.correct ? 1 : 0},

@@ -141,6 +141,9 @@ KernelSweep read_kernel(const JsonValue &object) {
                                            read_items(each["items_per_thread"]), ""};
   for (const JsonValue &row : object["timings"].list())
     kernel.timings.push_back(read_timing(row));
+  if (object.has("parameters"))
+    for (const JsonValue &each : object["parameters"].list())
+      kernel.parameters[each["name"].text()] = each["value"].text();
   return kernel;
 }
 
@@ -160,6 +163,8 @@ Json write_kernel(const KernelSweep &kernel) {
                                {"block", pick.block},
                                {"items_per_thread", pick.items_per_thread},
                                {"grid", pick.grid}});
+  for (const auto &[name, value] : kernel.parameters)
+    object["parameters"].push_back({{"name", name}, {"value", value}});
   llvm::transform(kernel.timings, std::back_inserter(object["timings"]), write_timing);
   return object;
 }

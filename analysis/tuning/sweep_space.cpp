@@ -3,6 +3,7 @@
 #include "analysis/launch/planner.h"
 #include "analysis/launch/speed_model.h"
 #include "analysis/skeletons/catalogue.h"
+#include "analysis/skeletons/own.h"
 #include "support/error.h"
 
 #include <algorithm>
@@ -48,6 +49,14 @@ void check_axes(const SweepAxes &axes, const DeviceProfile &device) {
     if (grid < 0 || grid > device.max_grid)
       fail(ErrorKind::InvalidArgument, "sweep: a grid must be from 0 to {}, but one is {}", device.max_grid,
            grid);
+}
+
+LaunchConstraints narrowed(LaunchConstraints constraints, const KernelTraits &kernel) {
+  if (const int most = own::max_block.of<int>(kernel); most > 0) {
+    constraints.min_block = std::max(constraints.min_block, own::min_block.of<int>(kernel));
+    constraints.max_block = std::min(constraints.max_block, most);
+  }
+  return constraints;
 }
 
 std::vector<Launch> sweep_space(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,

@@ -12,16 +12,6 @@
 namespace gridfold::codegen {
 namespace {
 
-/// As in "ns::scale<float>": with no result type and no parameters.
-std::string plain_name(const std::string &symbol) {
-  llvm::ItaniumPartialDemangler demangler;
-  if (demangler.partialDemangle(symbol.c_str()))
-    return symbol;
-  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
-                                                         std::free);
-  return name ? name.get() : symbol;
-}
-
 std::string without_spaces(std::string text) {
   std::erase(text, ' ');
   return text;
@@ -52,6 +42,15 @@ CubinKernel choose(const std::vector<CubinKernel> &kernels, const std::string &n
 }
 
 } // namespace
+
+std::string plain_name(const std::string &symbol) {
+  llvm::ItaniumPartialDemangler demangler;
+  if (demangler.partialDemangle(symbol.c_str()))
+    return symbol;
+  const std::unique_ptr<char, decltype(&std::free)> name(demangler.getFunctionName(nullptr, nullptr),
+                                                         std::free);
+  return name ? name.get() : symbol;
+}
 
 ForeignKernel build_foreign(const std::string &path, const std::string &name,
                             const std::vector<std::string> &options, int architecture) {

@@ -14,6 +14,8 @@ HELD_OUT = ROOT / "sweeps/h100-held-out.json"
 SUM = str(ROOT / "sweeps/fit/fold_sum_f32.gf")
 TWO_KERNELS = "input xs: f32[n]\npeak = maximum(compute(scanl1(xs, add)))\noutput peak"
 FOREIGN = str(ROOT / "tests/runtime/cuda/data/foreign.cu")
+OWN, REFERENCE = (str(ROOT / "examples" / name) for name in ("own_sum.cu", "own_sum.gf"))
+OWN_SUM = (OWN, "--reference", REFERENCE, "--arguments=xs,n,total=0")
 
 
 def shape(launch):
@@ -164,6 +166,16 @@ def test_regret_is_time_over_the_best_and_is_never_guessed(gridfold):
     assert ["wrong" in notes[0], "never measured" in notes[1], "grid must be" in notes[2]] == [True] * 3
 
 
+def test_an_estimate_is_made_on_request_and_is_marked(gridfold):
+    timings = [[64, 4, 100, 10, "finalist"], [256, 4, 100, 40]]
+    one_kernel(gridfold, lambda kernel: kernel.update(timings=timings))
+    command = ("score", "sum.json", "--policy=fixed:block=128,items=4,grid=100", "--estimate", "--cases")
+    (score,) = gridfold.json(*command)["policies"]
+    assert (score["measured"], score["estimated"], score["unmeasured"]) == (0, 1, 0)
+    assert score["cases"][0]["estimated"] and score["worst"] == pytest.approx(2)
+    assert all(mark in gridfold(*command)[0] for mark in (b"~2.000", b"an estimated 2.000"))
+
+
 def test_tune_keeps_winners_by_kernel_device_and_size_class(gridfold):
     timings = [[96, 8, 700, 10, "finalist"], [64, 4, 2, 11, "finalist"]]
     one_kernel(gridfold, lambda kernel: kernel.update(timings=timings))
@@ -304,6 +316,39 @@ def test_a_run_is_profiled_on_a_gpu(gridfold):
     page = Page(gridfold.folder / "page.html")
     page.check_is_self_contained()
     assert "Profile of <i>.gf" in page.text and page.tags.count("svg") == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "saying"),
+    [
+        ([OWN], "needs --reference"),
+        ([OWN, "--reference", REFERENCE], "--arguments"),
+        ([SUM, "--strides"], "--reference"),
+        ([SUM, *OWN_SUM[1:]], "is a program"),
+        ([*OWN_SUM, "--define=ADDERS"], "NAME=VALUE"),
+        ([*OWN_SUM, "-DADDERS=1", "-DADDERS=2"], "twice"),
+        ([OWN, "--reference=drawdown.gf", "--arguments=n", "--csv=drawdown.gf"], "drawdown.gf"),
+    ],
+)
+def test_a_kernel_is_described_whole_or_not_at_all(gridfold, arguments, saying):
+    gridfold.fails("sweep", "--size", "n=8", *arguments, status=2, saying=[saying])
+
+
+def test_a_users_kernel_is_swept_and_scored_on_a_gpu(gridfold):
+    if not gridfold.json("devices")["devices"]:
+        pytest.skip("this machine has no GPU")
+    command = ("sweep", *OWN_SUM, "--size=n=5001", "--items-macro=ITEMS", "--max-items=2", "--strides")
+    command += ("--smem=4 * block", "--repeats=1", "--html=page.html", "--csv=table.csv")
+    kernels = gridfold.json(*command, "-DADDERS=1,32")["kernels"]
+    assert [(k["parameters"], k["wrong"]) for k in kernels] == [({"ADDERS": "1"}, 0), ({"ADDERS": "32"}, 0)]
+    assert sum(kernel["fastest_variant"] for kernel in kernels) == 1
+    assert "fastest variant" in Page(gridfold.folder / "page.html").text
+    assert {score["measured"] for score in gridfold.json("score", "own_sum.sweep.json")["policies"]} == {2}
+
+    # A tree cannot stop at three.
+    assert "than the reference" in gridfold(*command, "-DADDERS=3", status=1)[1]
+    with open(gridfold.folder / "table.csv", newline="") as file:
+        assert {row["ADDERS"] for row in csv.DictReader(file) if row["correct"] == "false"} == {"3"}
 
 
 def test_sweep_says_when_there_is_no_gpu(gridfold):

@@ -44,6 +44,8 @@ struct GRIDFOLD_API KernelSweep {
   std::map<std::string, Launch> picks;
   /// False until every variant and then the finalists have been timed.
   bool complete = false;
+  /// For a variant of a user's own kernel: its macros, which also end its name.
+  std::map<std::string, std::string> parameters = {};
 
   /// The fastest finalist, or before the final the fastest so far. Null if there is none.
   const Timing *best() const;
@@ -59,6 +61,10 @@ struct GRIDFOLD_API Sweep {
 
   DeviceProfile device;
   std::vector<KernelSweep> kernels;
+
+  /// For each of a user's own kernels that has parameters, at each of its sizes: the complete variant with
+  /// the best time.
+  std::vector<const KernelSweep *> fastest_variants() const;
 
   bool operator==(const Sweep &) const = default;
 };
@@ -76,11 +82,13 @@ struct GRIDFOLD_API Score {
     /// Empty if the policy gave no valid launch.
     std::optional<Launch> launch;
     /// The launch's time over the best time, and 1 if they differ by less than 0.5 µs. If it is empty, `note`
-    /// says why: nothing is ever estimated.
+    /// says why.
     std::optional<double> regret;
     std::string note;
     double microseconds = 0;
     double best_microseconds = 0;
+    /// Whether `microseconds`, and so the regret, is an estimate.
+    bool is_estimate = false;
   };
 
   /// One for each of the sweep's kernels, in order.
@@ -91,9 +99,23 @@ struct GRIDFOLD_API Score {
   std::optional<double> worst() const;
   /// The cases that have none.
   std::size_t unmeasured() const;
+  /// The cases whose regret is an estimate, and those whose regret is not.
+  std::size_t estimated() const;
+  std::size_t measured() const { return cases.size() - unmeasured() - estimated(); }
+};
+
+/// A policy's entry in what `gridfold score --json` prints, without its name.
+GRIDFOLD_API std::string to_json(const Score &score);
+
+/// What a score does with a valid launch that the sweep did not time.
+enum class Unmeasured {
+  LeaveOut,
+  /// From the times of the launches most like it, if any is near.
+  Estimate,
 };
 
 /// Replays a policy on each of a sweep's kernels in turn. It compiles nothing.
-GRIDFOLD_API Score score(const Sweep &sweep, const Policy &policy, const LaunchConstraints &constraints = {});
+GRIDFOLD_API Score score(const Sweep &sweep, const Policy &policy, const LaunchConstraints &constraints = {},
+                         Unmeasured unmeasured = Unmeasured::LeaveOut);
 
 } // namespace gridfold

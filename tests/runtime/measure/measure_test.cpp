@@ -1,7 +1,7 @@
-#include "tests/emulator/emulator.h"
 #include "tests/files/files.h"
+#include "tests/support/arrays.h"
+#include "tests/support/laboratory.h"
 #include "tests/support/programs.h"
-#include "tests/support/targets.h"
 
 namespace gridfold::test {
 namespace {
@@ -10,21 +10,6 @@ const char *const two_kernels =
     "input xs: (f32, u8)[n]\ninput k: f32\ns = fold(map(xs, x => x.0 * k), 0, add)\n"
     "ys = map(xs, x => (x.0 / s, x.1))\noutput ys";
 const char *const sum = "input xs: i64[n]\ns = fold(xs, 0, add)\noutput s";
-
-/// An emulator with an L2 cache small enough to displace.
-Device small_emulator(const emulator::Mutation &mutation = {}) {
-  static const runtime::Driver table = [] {
-    runtime::Driver changed = emulator::driver();
-    changed.cuDeviceGetAttribute = [](int *out, CUdevice_attribute attribute, CUdevice device) {
-      *out = 16;
-      return attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE
-                 ? CUDA_SUCCESS
-                 : emulator::driver().cuDeviceGetAttribute(out, attribute, device);
-    };
-    return changed;
-  }();
-  return emulator::open(mutation, table);
-}
 
 Executable executable_of(const char *text, const Device &device) {
   return Executable(parse(text), {.device = device});
@@ -37,8 +22,7 @@ SweepOptions few() {
 } // namespace
 
 TARGET_TEST("a sweep times and checks each kernel, and has every policy's pick in its final") {
-  const Executable executable =
-      executable_of(two_kernels, target.is_emulator ? small_emulator() : target.device);
+  const Executable executable = executable_of(two_kernels, device_to_sweep(target));
   SweepOptions options = target.is_emulator ? few() : SweepOptions();
   options.policies["own"] = fixed_policy(96, 1, 2);
   Sweep sweep;
@@ -70,6 +54,57 @@ TARGET_TEST("a sweep times and checks each kernel, and has every policy's pick i
   const KernelPlan first = tuned.plan(sweep.device, {sweep.kernels[0].elements}).kernels[0];
   CHECK(sweep.kernels[0].find({first.block, first.grid, first.items_per_thread, ""}) ==
         sweep.kernels[0].best());
+}
+
+TARGET_TEST("a staged program's kernels are swept on what its stages were given") {
+  const auto sweep_of = [&](const char *text, const SweepOptions &options) {
+    const Executable executable = executable_of(text, device_to_sweep(target));
+    Sweep sweep;
+    REQUIRE(measure(sweep, executable, {100}, options));
+    for (const KernelSweep &kernel : sweep.kernels)
+      CHECK((kernel.complete && std::ranges::all_of(kernel.timings, &Timing::correct)));
+    const Sweep first = sweep;
+    CHECK((measure(sweep, executable, {100}, options) && sweep == first));
+    return sweep;
+  };
+  const auto elements_of = [](const Sweep &sweep, std::string_view operation) {
+    std::vector<i64> elements;
+    for (const KernelSweep &kernel : sweep.kernels)
+      if (kernel.traits.operations.find(operation) != std::string::npos)
+        elements.push_back(kernel.elements);
+    return elements;
+  };
+  SweepOptions options{.blocks = {64}, .items = {1}, .grids = {0}, .repeats = 1};
+  options.inputs.emplace("xs", make_array(Primitive::I32, {100}, [](Primitive, i64 i) { return i; }));
+
+  const char *const read_back = "input xs: i32[n]\nc = extent(filter(xs, x => x < 7), 0)\n"
+                                "ys = generate([c * c], i => i)\noutput ys";
+  CHECK(elements_of(sweep_of(read_back, options), "generate") == std::vector<i64>{49});
+
+  // Its rounds give 200, 400 and 800 elements.
+  const char *const growing = "input xs: i32[n]\nys, k = while([xs, 0], (a, t) => t < 3,\n"
+                              "  (a, t) => [scanl1(expand(a, x => 2, (x, i) => x), max), t + 1])\noutput ys";
+  CHECK(std::ranges::max(elements_of(sweep_of(growing, options), "scanl1")) == 800);
+
+  const char *const branching =
+      "input xs: i32[n]\nys = cond(xs[1] > 0, scanr1(xs, max), scanl1(xs, add))\noutput ys";
+  const Sweep branched = sweep_of(branching, options);
+  CHECK(elements_of(branched, "scanr1") == std::vector<i64>{100});
+  CHECK(elements_of(branched, "scanl1").empty());
+  Tuning tuning;
+  tuning.add(branched);
+  const Plan plan = Executable(parse(branching), {.device = target.device, .policy = tuned_policy(tuning)})
+                        .plan(branched.device, {100});
+  CHECK(std::ranges::any_of(plan.kernels, [](const KernelPlan &kernel) {
+    return kernel.conditional && kernel.reason.starts_with("the fastest in a sweep");
+  }));
+}
+
+TEST_CASE("a sweep gives up on a loop that does not end") {
+  const char *const endless = "input k: i32\nys = while([k], a => a > 0, a => [max(a - 1, 1)])\noutput ys";
+  const Executable executable(parse(endless), {.device = small_emulator(), .policy = fixed_policy(32)});
+  Sweep sweep;
+  CHECK_ERROR(measure(sweep, executable, {}), InvalidArgument, "10000 rounds");
 }
 
 TEST_CASE("a sweep that was stopped resumes, and measures nothing twice") {
