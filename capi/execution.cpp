@@ -8,10 +8,6 @@
 using namespace gridfold;
 using namespace gridfold::capi;
 
-struct gf_executable {
-  Executable executable;
-};
-
 struct gf_execution {
   Execution execution;
 };

@@ -8,15 +8,12 @@ namespace {
 
 Callback as_callback(const std::string &name, gf_callback callback, void *user) {
   return [=](std::span<const Array> operands, const Array &result, const Stream &stream) {
-    std::deque<gf_array> handles;
-    std::vector<gf_array *> pointers;
-    pointers.reserve(operands.size());
-    for (const Array &operand : operands)
-      pointers.push_back(&handles.emplace_back(operand));
+    LentArrays lent(operands);
+    gf_array target(result);
     const gf_stream handle{stream};
     const std::uint64_t failed_before = failure_count();
-    const gf_status status = callback(pointers.data(), pointers.size(), &handles.emplace_back(result),
-                                      &handle, stream.native(), user);
+    const gf_status status =
+        callback(lent.pointers.data(), operands.size(), &target, &handle, stream.native(), user);
     if (status != GF_OK)
       throw CallbackFailed(status, failure_count() != failed_before,
                            "foreign " + name + ": the callback failed");

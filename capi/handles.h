@@ -39,6 +39,14 @@ struct gf_options {
   gridfold::Options options;
 };
 
+struct gf_executable {
+  gridfold::Executable executable;
+};
+
+struct gf_sweep {
+  gridfold::Sweep sweep;
+};
+
 namespace gridfold::capi {
 
 /// Turns the exception in flight into a status and this thread's message.
@@ -84,6 +92,32 @@ template <class T> std::vector<T> copy_of(const T *first, std::size_t count, con
   const std::span<const T> all = items(first, count, name);
   return {all.begin(), all.end()};
 }
+
+inline std::vector<std::string> texts(const char *const *first, std::size_t count, const char *name) {
+  std::vector<std::string> all;
+  for (const char *each : items(first, count, name))
+    all.emplace_back(text(each, name));
+  return all;
+}
+
+inline KernelFile kernel_file_of(const gf_kernel_file *file) {
+  const gf_kernel_file &given = require(file, "file");
+  return {text(given.path, "path"), given.name ? given.name : "",
+          texts(given.options, given.option_count, "options")};
+}
+
+/// Handles for a callback, which last as long as this.
+struct LentArrays {
+  explicit LentArrays(std::span<const Array> arrays) {
+    for (const Array &array : arrays)
+      pointers.push_back(&handles.emplace_back(array));
+  }
+
+  std::deque<gf_array> handles;
+  std::vector<gf_array *> pointers;
+};
+
+Policy policy_of(gf_policy policy, void *user);
 
 /// Makes a new handle from what `make` returns.
 template <class Handle, class Make> gf_status create(Handle **out, const Make &make) noexcept {

@@ -15,14 +15,21 @@ void set_policy(gf_options *options, const char *kernel, Policy policy) {
 }
 
 Launch ask(gf_policy policy, void *user, const KernelModel &kernel, const DeviceProfile &device,
-           std::int64_t n) {
+           std::int64_t n, const LaunchConstraints &constraints) {
   const KernelTraits &traits = kernel.traits();
   const std::string skeleton(name_of(traits.skeleton));
   const gf_kernel_model model{&kernel};
-  const gf_kernel_traits view{traits.name.c_str(),  skeleton.c_str(),         traits.least_block,
-                              traits.max_items,     traits.vector_width,      traits.read_bytes,
-                              traits.written_bytes, traits.accumulator_bytes, traits.element_cost,
-                              device.sm_count};
+  const gf_kernel_traits view{traits.name.c_str(),
+                              skeleton.c_str(),
+                              std::max(traits.least_block, constraints.min_block),
+                              traits.max_items,
+                              traits.vector_width,
+                              traits.read_bytes,
+                              traits.written_bytes,
+                              traits.accumulator_bytes,
+                              traits.element_cost,
+                              device.sm_count,
+                              std::min(device.max_threads_per_block, constraints.max_block)};
   Launch launch{.reason = "chosen by the caller's policy"};
   const std::uint64_t failed_before = failure_count();
   // This may be a helper thread, so the message travels in the exception.
@@ -35,18 +42,18 @@ Launch ask(gf_policy policy, void *user, const KernelModel &kernel, const Device
 
 } // namespace
 
+Policy capi::policy_of(gf_policy policy, void *user) {
+  require(policy, "policy");
+  return std::bind_front(ask, policy, user);
+}
+
 gf_status gf_options_set_policy(gf_options *options, const char *kernel, const char *policy) {
   return guarded([&] { set_policy(options, kernel, parse_policy(text(policy, "policy"))); });
 }
 
 gf_status gf_options_set_policy_function(gf_options *options, const char *kernel, gf_policy policy,
                                          void *user) {
-  return guarded([&] {
-    require(policy, "policy");
-    set_policy(options, kernel,
-               [=](const KernelModel &model, const DeviceProfile &device, std::int64_t n,
-                   const LaunchConstraints &) { return ask(policy, user, model, device, n); });
-  });
+  return guarded([&] { set_policy(options, kernel, policy_of(policy, user)); });
 }
 
 gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n, int block, int items, int64_t *out) {
@@ -56,6 +63,14 @@ gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n, int block, i
 gf_status gf_kernel_active_blocks(const gf_kernel_model *kernel, int block, int items, int *out) {
   return guarded(
       [&] { require(out, "out") = require(kernel, "kernel").model->occupancy(block, items).active_blocks; });
+}
+
+gf_status gf_kernel_dynamic_smem(const gf_kernel_model *kernel, int block, int items, size_t *out) {
+  return guarded([&] { require(out, "out") = require(kernel, "kernel").model->dynamic_smem(block, items); });
+}
+
+gf_status gf_kernel_registers(const gf_kernel_model *kernel, int items, int *out) {
+  return guarded([&] { require(out, "out") = require(kernel, "kernel").model->resources(items).registers; });
 }
 
 gf_status gf_kernel_best_block(const gf_kernel_model *kernel, int items, int *out) {

@@ -1,9 +1,9 @@
-/* gridfold's C API. docs/embedding.md is its guide.
+/* gridfold's C API. docs/embedding.md is its guide, and docs/c-laboratory.md that of its laboratory.
  *
  * A function that can fail returns a status, and leaves its message for gf_last_error. It writes its results
  * only on success. Each handle that comes out is the caller's, to destroy in any order; destroying NULL does
- * nothing. Any thread may use any handle, but only one at a time a builder, an execution, or options that are
- * being set. */
+ * nothing. Any thread may use any handle, but only one at a time a builder, an execution, or options, a sweep
+ * or a tuning that is being changed. */
 #ifndef GRIDFOLD_C_API_H
 #define GRIDFOLD_C_API_H
 
@@ -269,6 +269,8 @@ typedef struct gf_kernel_traits {
   size_t accumulator_bytes;
   int element_cost;
   int sm_count;
+  /* The largest block that the device, the constraints and a user's own kernel allow. */
+  int max_block;
 } gf_kernel_traits;
 
 /* Sets the launch over `n` elements. It may be called from several threads at once. */
@@ -279,6 +281,10 @@ GRIDFOLD_API gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n,
                                        int64_t *out);
 /* On each SM. */
 GRIDFOLD_API gf_status gf_kernel_active_blocks(const gf_kernel_model *kernel, int block, int items, int *out);
+GRIDFOLD_API gf_status gf_kernel_dynamic_smem(const gf_kernel_model *kernel, int block, int items,
+                                              size_t *out);
+/* For each thread. */
+GRIDFOLD_API gf_status gf_kernel_registers(const gf_kernel_model *kernel, int items, int *out);
 /* The variable-smem query's block, or 0 if nothing fits. */
 GRIDFOLD_API gf_status gf_kernel_best_block(const gf_kernel_model *kernel, int items, int *out);
 
@@ -343,6 +349,278 @@ GRIDFOLD_API void gf_execution_destroy(gf_execution *execution);
 GRIDFOLD_API gf_status gf_profile_run(const gf_executable *executable, gf_array *const *inputs,
                                       size_t input_count, const gf_stream *stream, gf_format format,
                                       char **out);
+
+/* Device profiles, as the JSON of docs/profiles.md */
+
+/* The built-in profiles' names, each followed by a newline. */
+GRIDFOLD_API gf_status gf_profile_names(char **out);
+/* Of a name such as "h100", or the path of a file. */
+GRIDFOLD_API gf_status gf_profile_describe(const char *profile, char **out);
+GRIDFOLD_API gf_status gf_device_describe(const gf_device *device, char **out);
+
+/* Occupancy and launches for any kernel. docs/any-kernel.md explains the terms. */
+
+typedef struct gf_cuda_kernel gf_cuda_kernel;
+typedef struct gf_bounds gf_bounds;
+
+/* A kernel in a cubin, PTX or CUDA source file. */
+typedef struct gf_kernel_file {
+  const char *path;
+  /* NULL for the file's only kernel. */
+  const char *name;
+  /* NVRTC's. */
+  const char *const *options;
+  size_t option_count;
+} gf_kernel_file;
+
+typedef struct gf_resources {
+  int registers;
+  size_t static_smem;
+  size_t local_bytes;
+  int barriers;
+} gf_resources;
+
+typedef enum gf_cache_preference {
+  GF_PREFER_NONE = 0,
+  GF_PREFER_SHARED = 1,
+  GF_PREFER_L1 = 2,
+  GF_PREFER_EQUAL = 3
+} gf_cache_preference;
+
+typedef struct gf_kernel_attributes {
+  gf_resources resources;
+  size_t constant_bytes;
+  int max_threads;
+  int required_threads;
+  int ptx_version;
+  int binary_version;
+  int cache_mode_ca;
+  size_t max_dynamic_smem;
+  int carve_out;
+  gf_cache_preference cache_preference;
+} gf_kernel_attributes;
+
+/* Later releases may add limiters, below GF_MAX_LIMITERS. */
+typedef enum gf_limiter {
+  GF_LIMIT_WARPS = 0,
+  GF_LIMIT_REGISTERS = 1,
+  GF_LIMIT_SHARED_MEMORY = 2,
+  GF_LIMIT_BLOCKS = 3,
+  GF_LIMIT_BARRIERS = 4,
+  GF_LIMIT_BLOCK_SIZE = 5
+} gf_limiter;
+#define GF_MAX_LIMITERS 16
+
+typedef struct gf_margin {
+  int registers;
+  size_t smem;
+} gf_margin;
+
+typedef struct gf_residency {
+  /* On an SM, and on the whole device. */
+  int active_blocks;
+  int device_blocks;
+  double occupancy;
+  /* Bit i is set if gf_limiter i binds. */
+  unsigned limiters;
+  /* The blocks that each gf_limiter alone would allow, or -1 if the kernel does not use it. */
+  int limits[GF_MAX_LIMITERS];
+  int registers_per_block;
+  size_t smem_per_block;
+  gf_margin headroom;
+  /* All 0 if no saving would fit another block. */
+  gf_margin next_step;
+} gf_residency;
+
+/* A block's dynamic shared bytes. */
+typedef size_t (*gf_smem_function)(int block, void *user);
+
+/* In this and the next, a limit of 0 is none. */
+typedef struct gf_kernel_constraints {
+  int min_block;
+  int max_block;
+  double smem_per_thread;
+  size_t smem_per_block;
+  size_t max_dynamic_smem;
+} gf_kernel_constraints;
+
+typedef struct gf_launch_wishes {
+  /* With 0, `ratio` picks among the preferred sizes. */
+  int block;
+  double ratio;
+  int64_t max_blocks;
+  int max_waves;
+} gf_launch_wishes;
+
+typedef struct gf_kernel_launch {
+  int block;
+  int grid;
+  size_t dynamic_smem;
+  size_t total_smem;
+  int64_t desired_blocks;
+  int concurrent_blocks;
+} gf_kernel_launch;
+
+/* `profile` is a name such as "h100", or the path of one. These two need no GPU. */
+GRIDFOLD_API gf_status gf_cuda_kernel_from_resources(const gf_resources *resources, const char *profile,
+                                                     gf_cuda_kernel **out);
+GRIDFOLD_API gf_status gf_cuda_kernel_from_file(const gf_kernel_file *file, const char *profile,
+                                                gf_cuda_kernel **out);
+GRIDFOLD_API gf_status gf_cuda_kernel_load(const gf_kernel_file *file, const gf_device *device,
+                                           gf_cuda_kernel **out);
+/* A CUfunction in that device's context. It must outlive the result. */
+GRIDFOLD_API gf_status gf_cuda_kernel_from_function(void *function, const gf_device *device,
+                                                    gf_cuda_kernel **out);
+GRIDFOLD_API void gf_cuda_kernel_destroy(gf_cuda_kernel *kernel);
+/* The CUfunction, or NULL on a profile. Keep the handle until your launches have finished. */
+GRIDFOLD_API gf_status gf_cuda_kernel_native(const gf_cuda_kernel *kernel, void **out);
+GRIDFOLD_API gf_status gf_cuda_kernel_attributes(const gf_cuda_kernel *kernel, gf_kernel_attributes *out);
+GRIDFOLD_API gf_status gf_cuda_kernel_set_max_dynamic_smem(gf_cuda_kernel *kernel, size_t bytes);
+GRIDFOLD_API gf_status gf_cuda_kernel_set_carve_out(gf_cuda_kernel *kernel, int percent);
+GRIDFOLD_API gf_status gf_cuda_kernel_set_cache_preference(gf_cuda_kernel *kernel,
+                                                           gf_cache_preference preference);
+/* `why_not` may be NULL. It gets a sentence if no block fits, and otherwise an empty string. */
+GRIDFOLD_API gf_status gf_cuda_kernel_residency(const gf_cuda_kernel *kernel, int block, size_t dynamic_smem,
+                                                gf_residency *out, char **why_not);
+/* The optimal-block-size query. Both results are 0 if nothing fits. `smem` may be NULL, and `block_limit` 0.
+ */
+GRIDFOLD_API gf_status gf_cuda_kernel_best_block(const gf_cuda_kernel *kernel, gf_smem_function smem,
+                                                 void *user, int block_limit, int *block, int *min_grid);
+/* `constraints` may be NULL. */
+GRIDFOLD_API gf_status gf_cuda_kernel_bounds(const gf_cuda_kernel *kernel,
+                                             const gf_kernel_constraints *constraints, gf_bounds **out);
+GRIDFOLD_API void gf_bounds_destroy(gf_bounds *bounds);
+GRIDFOLD_API gf_status gf_bounds_range(const gf_bounds *bounds, int *min_block, int *max_block);
+/* The sizes live as long as the handle. */
+GRIDFOLD_API gf_status gf_bounds_preferred(const gf_bounds *bounds, const int **blocks, size_t *count);
+/* NULL wishes are a ratio of 0.5. */
+GRIDFOLD_API gf_status gf_bounds_launch(const gf_bounds *bounds, int64_t n, const gf_launch_wishes *wishes,
+                                        gf_kernel_launch *out);
+
+/* Sweeps, scores and tuning. docs/sweeps.md explains the terms. */
+
+typedef struct gf_sweep gf_sweep;
+typedef struct gf_sweep_options gf_sweep_options;
+typedef struct gf_own_kernel gf_own_kernel;
+typedef struct gf_score gf_score;
+typedef struct gf_tuning gf_tuning;
+
+typedef struct gf_timing {
+  int block;
+  int items_per_thread;
+  int64_t grid;
+  double microseconds;
+} gf_timing;
+
+/* One kernel at one size. Its strings last until the sweep changes. */
+typedef struct gf_swept_kernel {
+  const char *program;
+  const char *name;
+  int64_t elements;
+  size_t launches;
+  size_t wrong;
+  int complete;
+  /* All 0 if no launch was right. */
+  gf_timing best;
+  /* Whether it is the fastest variant of a user's kernel at its sizes. It is 0 in a report of progress. */
+  int fastest_variant;
+} gf_swept_kernel;
+
+/* Called after each of a kernel's steps. It may read or save the sweep, and returns 0 to stop it. */
+typedef int (*gf_progress)(const gf_swept_kernel *kernel, size_t done, size_t total, void *user);
+
+GRIDFOLD_API gf_status gf_sweep_options_create(gf_sweep_options **out);
+GRIDFOLD_API void gf_sweep_options_destroy(gf_sweep_options *options);
+/* The name under which the sweep keeps the kernels. */
+GRIDFOLD_API gf_status gf_sweep_options_set_program(gf_sweep_options *options, const char *name);
+/* What to try. A count of 0 stands for the defaults. */
+GRIDFOLD_API gf_status gf_sweep_options_set_blocks(gf_sweep_options *options, const int *blocks,
+                                                   size_t count);
+GRIDFOLD_API gf_status gf_sweep_options_set_items(gf_sweep_options *options, const int *items_per_thread,
+                                                  size_t count);
+GRIDFOLD_API gf_status gf_sweep_options_set_grids(gf_sweep_options *options, const int64_t *grids,
+                                                  size_t count);
+/* More policies whose picks to time. Here and below, `user` must outlive the uses of the handle. */
+GRIDFOLD_API gf_status gf_sweep_options_add_policy(gf_sweep_options *options, const char *policy);
+GRIDFOLD_API gf_status gf_sweep_options_add_policy_function(gf_sweep_options *options, const char *name,
+                                                            gf_policy policy, void *user);
+/* The other inputs are random. */
+GRIDFOLD_API gf_status gf_sweep_options_set_input(gf_sweep_options *options, const char *name,
+                                                  const gf_array *array);
+GRIDFOLD_API gf_status gf_sweep_options_set_repeats(gf_sweep_options *options, int repeats);
+/* For the floats of a user's own kernel. */
+GRIDFOLD_API gf_status gf_sweep_options_set_tolerance(gf_sweep_options *options, double relative,
+                                                      double absolute);
+GRIDFOLD_API gf_status gf_sweep_options_set_progress(gf_sweep_options *options, gf_progress progress,
+                                                     void *user);
+
+/* A user's own kernel, as in docs/own-sweeps.md. All strings are copied. */
+
+typedef enum gf_own_expression { GF_OWN_ELEMENTS = 0, GF_OWN_SMEM = 1, GF_OWN_WHERE = 2 } gf_own_expression;
+/* Returns non-zero if a launch's outputs are right. The arrays are on the host, and lent for the call. */
+typedef int (*gf_check)(gf_array *const *outputs, gf_array *const *expected, size_t count, void *user);
+
+GRIDFOLD_API gf_status gf_own_kernel_create(const gf_kernel_file *file, const char *const *arguments,
+                                            size_t count, gf_own_kernel **out);
+GRIDFOLD_API void gf_own_kernel_destroy(gf_own_kernel *kernel);
+GRIDFOLD_API gf_status gf_own_kernel_set_parameter(gf_own_kernel *kernel, const char *macro,
+                                                   const char *const *values, size_t count);
+GRIDFOLD_API gf_status gf_own_kernel_set_items_macro(gf_own_kernel *kernel, const char *macro, int max_items);
+GRIDFOLD_API gf_status gf_own_kernel_set_block_macro(gf_own_kernel *kernel, const char *macro);
+GRIDFOLD_API gf_status gf_own_kernel_set_strides(gf_own_kernel *kernel, int strides);
+GRIDFOLD_API gf_status gf_own_kernel_set_expression(gf_own_kernel *kernel, gf_own_expression which,
+                                                    const char *expression);
+GRIDFOLD_API gf_status gf_own_kernel_set_check(gf_own_kernel *kernel, gf_check check, void *user);
+
+typedef enum gf_export { GF_EXPORT_JSON = 0, GF_EXPORT_CSV = 1, GF_EXPORT_T4 = 2 } gf_export;
+
+GRIDFOLD_API gf_status gf_sweep_create(gf_sweep **out);
+GRIDFOLD_API gf_status gf_sweep_load(const char *path, gf_sweep **out);
+/* The file appears whole or not at all. It replaces nothing but a sweep. */
+GRIDFOLD_API gf_status gf_sweep_save(const gf_sweep *sweep, const char *path);
+/* The JSON is what gf_sweep_save writes, and has every timing. */
+GRIDFOLD_API gf_status gf_sweep_export(const gf_sweep *sweep, gf_export format, char **out);
+GRIDFOLD_API void gf_sweep_destroy(gf_sweep *sweep);
+GRIDFOLD_API gf_status gf_sweep_kernel_count(const gf_sweep *sweep, size_t *out);
+GRIDFOLD_API gf_status gf_sweep_kernel(const gf_sweep *sweep, size_t index, gf_swept_kernel *out);
+/* Adds what the sweep lacks of a program's kernels, and keeps that even on failure. `options` may be NULL.
+ * `finished` gets 0 if the sweep was stopped, and may be NULL too. */
+GRIDFOLD_API gf_status gf_sweep_measure(gf_sweep *sweep, const gf_executable *executable,
+                                        const int64_t *sizes, size_t count, const gf_sweep_options *options,
+                                        int *finished);
+GRIDFOLD_API gf_status gf_sweep_measure_own(gf_sweep *sweep, const gf_own_kernel *kernel,
+                                            const gf_executable *reference, const int64_t *sizes,
+                                            size_t count, const gf_sweep_options *options, int *finished);
+
+typedef struct gf_score_summary {
+  /* Of the regrets, and 0 if no case has one. */
+  double geometric_mean;
+  double worst;
+  size_t measured;
+  size_t estimated;
+  size_t unmeasured;
+} gf_score_summary;
+
+/* These need no GPU. With a non-zero `estimate`, a launch that was not measured gets an estimated regret. */
+GRIDFOLD_API gf_status gf_sweep_score(const gf_sweep *sweep, const char *policy, int estimate,
+                                      gf_score **out);
+GRIDFOLD_API gf_status gf_sweep_score_function(const gf_sweep *sweep, gf_policy policy, void *user,
+                                               int estimate, gf_score **out);
+GRIDFOLD_API gf_status gf_score_summarise(const gf_score *score, gf_score_summary *out);
+/* With every case, as `gridfold score --json` has it. */
+GRIDFOLD_API gf_status gf_score_to_json(const gf_score *score, char **out);
+GRIDFOLD_API void gf_score_destroy(gf_score *score);
+
+GRIDFOLD_API gf_status gf_tuning_create(gf_tuning **out);
+GRIDFOLD_API gf_status gf_tuning_load(const char *path, gf_tuning **out);
+/* Takes the winner of each of the sweep's complete kernels. `added` may be NULL. */
+GRIDFOLD_API gf_status gf_tuning_add(gf_tuning *tuning, const gf_sweep *sweep, size_t *added);
+/* As gf_sweep_save. The policy "tuned:FILE" reads it. */
+GRIDFOLD_API gf_status gf_tuning_save(const gf_tuning *tuning, const char *path);
+GRIDFOLD_API gf_status gf_tuning_to_json(const gf_tuning *tuning, char **out);
+/* Gives all kernels that have no other policy the tuned one, from a copy. */
+GRIDFOLD_API gf_status gf_options_set_tuning(gf_options *options, const gf_tuning *tuning);
+GRIDFOLD_API void gf_tuning_destroy(gf_tuning *tuning);
 
 #ifdef __cplusplus
 }

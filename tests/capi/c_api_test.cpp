@@ -1,4 +1,4 @@
-#include "tests/support/catch.h"
+#include "tests/capi/owned.h"
 
 #include <gridfold/c_api.h>
 #include <gridfold/ir/parse.h>
@@ -8,30 +8,12 @@
 #include <future>
 #include <memory>
 
-#define OK(call)                                                                                             \
-  do {                                                                                                       \
-    const gf_status status = (call);                                                                         \
-    INFO(#call << ": " << gf_last_error());                                                                  \
-    REQUIRE(status == GF_OK);                                                                                \
-  } while (false)
-
 namespace gridfold::test {
 namespace {
-
-/// A handle that can be passed both as an argument and as a place for a result.
-template <class T, void (*Destroy)(T *)> struct Owned {
-  Owned() = default;
-  Owned(const Owned &) = delete;
-  Owned &operator=(const Owned &) = delete;
-  ~Owned() { Destroy(handle); }
-  operator T *() const { return handle; }
-  T *handle = nullptr;
-};
 
 using OwnedBuilder = Owned<gf_builder, gf_builder_destroy>;
 using OwnedProgram = Owned<gf_program, gf_program_destroy>;
 using OwnedArray = Owned<gf_array, gf_array_destroy>;
-using OwnedString = Owned<char, gf_string_destroy>;
 
 bool last_error_has(const char *part) { return std::strstr(gf_last_error(), part) != nullptr; }
 
