@@ -203,8 +203,8 @@ std::string smem_chart(const Study &study) {
     most = std::max(most, pick.smem);
   const std::size_t step = std::bit_floor(most) / 2;
   const std::size_t top = (most + step - 1) / step * step;
-  BarChart chart(study, static_cast<double>(top), [](double bytes) {
-    return bytes < 4096 ? fmt::format("{:.0f} B", bytes) : fmt::format("{:g} KiB", bytes / 1024);
+  BarChart chart(study, static_cast<double>(top), [top](double bytes) {
+    return top < 4096 ? fmt::format("{:.0f} B", bytes) : fmt::format("{:g} KiB", bytes / 1024);
   });
   for (const auto &[block, smem, occupancy] : study.curve)
     chart.add_bar(

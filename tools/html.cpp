@@ -16,6 +16,7 @@ text { font-size: 11px; fill: var(--ink, #505b6b); dominant-baseline: central } 
 .pick { --ink: #1d2430; font-weight: 700; pointer-events: none } circle { fill: #fff; stroke: #1d2430 } .pick text { font-size: 10px }
 table { border-collapse: collapse; width: 100%; font-size: 13px; margin-top: 6px }
 th, td { text-align: left; vertical-align: top; padding: 3px 12px 3px 0; border-top: 1px solid #e3e7ed } th, .figure { white-space: nowrap }
+.scrolls { overflow-x: auto; margin-top: 4px } .scrolls > * { min-width: 860px }
 )";
 
 } // namespace

@@ -16,7 +16,7 @@ section { border-top: 1px solid #d5dae2; margin-top: 14px; padding-top: 12px }
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(320px, 1fr)); gap: 0 20px }
 .warps { --c: #0072b2 } .registers { --c: #e69f00 } .shared_memory { --c: #009e73 } .blocks { --c: #cc79a7 } .barriers { --c: #d55e00 } .plain { --c: #aab3c0 }
 .heat0 { --c: #08519c; --ink: #fff } .heat1 { --c: #3a7fbd; --ink: #fff } .heat2 { --c: #8fbfe0; --ink: #1d2430 } .heat3 { --c: #c9def0 } .heat4 { --c: #eaf1f9 }
-.wrong { --c: #b3261e; --ink: #fff } .unmeasured rect { fill: #fff; stroke: #eceff3 }
+.wrong { --c: #b3261e; --ink: #fff } .unmeasured rect { fill: #fff; stroke: #eceff3 } i.unmeasured { box-shadow: inset 0 0 0 1px #aab3c0 }
 )";
 
 std::string heading(const Study &study) {
@@ -36,14 +36,15 @@ std::string time_figure(const Study &study) {
   for (std::size_t i = 0; i <= heat_edges.size(); ++i)
     legend += legend_key(fmt::format("heat{}", i),
                          i < heat_edges.size() ? fmt::format("to {}", heat_edges[i]) : "slower");
-  return fmt::format(
-      "<figure><figcaption>Time over the best, at each shape's fastest grid{}</figcaption>{}</figure>"
-      "<p>{} launches were timed{}.{}</p>",
-      legend, heat_map(study), study.measured->timings.size(),
-      study.measured->complete ? "" : ", and the sweep is not complete",
-      best ? fmt::format(" The best is block {} × {} items, grid {}, at {} µs.", best->block,
-                         best->items_per_thread, best->grid, best->microseconds)
-           : "");
+  legend += legend_key("unmeasured", "not timed");
+  return fmt::format("<figure><figcaption>Time over the best, at each shape's fastest grid{}</figcaption>"
+                     R"(<div class="scrolls">{}</div></figure>)"
+                     "<p>{} launches were timed{}.{}</p>",
+                     legend, heat_map(study), study.measured->timings.size(),
+                     study.measured->complete ? "" : ", and the sweep is not complete",
+                     best ? fmt::format(" The best is block {} × {} items, grid {}, at {} µs.", best->block,
+                                        best->items_per_thread, best->grid, best->microseconds)
+                          : "");
 }
 
 std::string time_of(const Study &study, const Launch &launch) {
@@ -79,6 +80,7 @@ std::string section(const Study &study, std::size_t number) {
                   study.work.empty() ? "" : fmt::format("<p><b>Over {}</b></p>", escape(study.work)));
   if (study.curve.empty())
     return opening + "<p>No launch of this kernel fits the device.</p></section>\n";
+  const int items = study.picks.front().launch.items_per_thread;
   std::set<Limiter> limiters;
   for (const Study::Point &point : study.curve)
     limiters.insert(point.occupancy.limiters.begin(), point.occupancy.limiters.end());
@@ -86,15 +88,15 @@ std::string section(const Study &study, std::size_t number) {
   for (const Limiter limiter : limiters)
     legend += legend_key(name_of(limiter), name_of(limiter));
   return fmt::format(
-      R"({}<p>{}, on {}. The bars are for {} items per thread, which take {} registers. A pick with other items stands on an outline of its own.</p>
+      R"({}<p>{}, on {}. The bars are for {} item{} per thread, with {} registers. A pick with other items stands on an outline of its own.</p>
 <div class="pair"><figure><figcaption>Occupancy, by its limiter{}</figcaption>{}</figure>
 <figure><figcaption>Shared memory for a block</figcaption>{}</figure></div>
 {}
-{}</section>
+<div class="scrolls">{}</div></section>
 )",
-      opening, escape(study.traits.operations), escape(study.device.name),
-      study.picks.front().launch.items_per_thread, study.resources.registers, legend, occupancy_chart(study),
-      smem_chart(study), time_figure(study), picks_table(study));
+      opening, escape(study.traits.operations), escape(study.device.name), items, items == 1 ? "" : "s",
+      study.resources.registers, legend, occupancy_chart(study), smem_chart(study), time_figure(study),
+      picks_table(study));
 }
 
 } // namespace

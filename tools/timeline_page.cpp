@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view timeline_style = R"(
 .launch { --c: #0072b2 } .roof { fill: none; stroke: #1d2430; stroke-width: 1.5 } .number { text-align: right }
-.scrolls { overflow-x: auto } .scrolls > * { min-width: 720px }
+.leader { stroke: #1d2430 }
 )";
 
 constexpr double chart_width = 1100;
@@ -46,6 +46,8 @@ double tick_step(double range) {
 std::string launch_chart(const Timeline &timeline) {
   constexpr double left = 40;
   constexpr double row_height = 18;
+  // It tells launches that follow each other apart.
+  constexpr double gap = 1;
   const TimedLaunch &last = timeline.launches.back();
   const double end = std::max(last.start_microseconds + last.microseconds, 1.0);
   const auto x = [&](double time) { return left + ((chart_width - left - 30) * time / end); };
@@ -60,7 +62,7 @@ std::string launch_chart(const Timeline &timeline) {
   for (const auto &[kernel, start, microseconds] : timeline.launches)
     body += fmt::format(
         R"(<rect class="launch" x="{:.2f}" y="{}" width="{:.2f}" height="{}"><title>{}, {:.1f} µs</title></rect>)",
-        x(start), (row_height * static_cast<double>(kernel)) + 2, std::max(x(microseconds) - x(0), 0.5),
+        x(start), (row_height * static_cast<double>(kernel)) + 2, std::max(x(microseconds) - x(0) - gap, 0.5),
         row_height - 4, kernel_tip(timeline, kernel), microseconds);
   body += text_at((left + chart_width) / 2, bottom + 27, "middle", "µs from the first launch");
   return svg(chart_width, bottom + 36, "Each kernel's launches against time", body);
@@ -81,6 +83,17 @@ struct Decades {
     return from + ((to - from) * (std::log10(value) - least) / (most - least));
   }
 };
+
+/// A marker that would hide another moves to the right, as far as the chart allows.
+double free_place(const std::vector<std::pair<double, double>> &taken, double x, double y) {
+  constexpr double pitch = 22;
+  const auto is_hidden = [&](const auto &other) {
+    return std::hypot(other.first - x, other.second - y) < 14;
+  };
+  while (x + (2 * pitch) < chart_width && std::ranges::any_of(taken, is_hidden))
+    x += pitch;
+  return x;
+}
 
 std::string roofline(const Timeline &timeline) {
   struct Point {
@@ -121,11 +134,19 @@ std::string roofline(const Timeline &timeline) {
   }
   body += fmt::format(R"(<path class="roof" d="M{:.1f} {:.1f}L{:.1f} {:.1f}H{}"/>)", x.at(start),
                       y.at(start * bandwidth), x.at(peak / bandwidth), y.at(peak), x.to);
-  for (const auto &[kernel, intensity, speed] : points)
-    body += fmt::format(R"(<g><title>{}, {:.3g} instructions a byte, {:.3g} billion a second</title>)"
-                        R"(<circle cx="{:.1f}" cy="{:.1f}" r="9"/>{}</g>)",
-                        kernel_tip(timeline, kernel), intensity, speed, x.at(intensity), y.at(speed),
-                        text_at(x.at(intensity), y.at(speed), "middle", std::to_string(kernel)));
+  std::string markers;
+  std::vector<std::pair<double, double>> taken;
+  for (const auto &[kernel, intensity, speed] : points) {
+    const double down = y.at(speed);
+    const double across = free_place(taken, x.at(intensity), down);
+    taken.emplace_back(across, down);
+    body += fmt::format(R"(<path class="leader" d="M{:.1f} {:.1f}H{:.1f}"/>)", x.at(intensity), down, across);
+    markers += fmt::format(R"(<g><title>{}, {:.3g} instructions a byte, {:.3g} billion a second</title>)"
+                           R"(<circle cx="{:.1f}" cy="{:.1f}" r="9"/>{}</g>)",
+                           kernel_tip(timeline, kernel), intensity, speed, across, down,
+                           text_at(across, down, "middle", std::to_string(kernel)));
+  }
+  body += markers;
   body += text_at((x.from + x.to) / 2, y.from + 28, "middle", "instructions for each byte");
   return svg(chart_width, y.from + 38, "Instructions a second against instructions for each byte", body);
 }
@@ -139,7 +160,7 @@ std::string render_timeline(std::string_view title, const Timeline &timeline) {
         R"(<div class="scrolls">{}</div>
 <figure><figcaption>Launches{}</figcaption><div class="scrolls">{}</div></figure>
 <figure><figcaption>Roofline, in billions of instructions a second</figcaption><div class="scrolls">{}</div></figure>
-<p>The slope is the memory's peak, and the top is all that the SMs can issue. Instructions are the planner's rough count of the program's own. A kernel whose arrays stay in L2 may lie above the slope.</p>
+<p>The slope is the memory's peak, and the top is all that the SMs can issue. Instructions are the planner's rough count of the program's own. A kernel whose arrays stay in L2 may lie above the slope. A marker that would hide another is moved right, at the end of a line.</p>
 )",
         kernel_table(timeline),
         timeline.launches.size() == Timeline::most_launches
