@@ -10,7 +10,8 @@ from conftest import PREFIX, ROOT
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 FENCE = re.compile(r"^ *```(.*)\n((?:.*\n)*?) *```$", re.MULTILINE)
-HEADERS = "#include <gridfold/gridfold.h>\n#include <iostream>\nnamespace gf = gridfold;\n"
+HEADERS = "".join(f"#include <{name}>\n" for name in ("gridfold/c_api.h", "gridfold/gridfold.h", "iostream"))
+HEADERS += "namespace gf = gridfold;\n"
 COMPILE = "c++ -std=c++20 fragments.cpp -Iinclude -Lbuild/lib -lgridfold -Wl,-rpath,$PWD/build/lib"
 BREAK = "<next block>"
 
