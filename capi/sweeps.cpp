@@ -2,8 +2,6 @@
 #include "capi/handles.h"
 #include "support/staged_file.h"
 
-#include <llvm/Support/raw_ostream.h>
-
 using namespace gridfold;
 using namespace gridfold::capi;
 
@@ -28,12 +26,7 @@ template <class Stored> void save_as(const Stored &stored, const std::string &pa
     Stored::load(path);
   StagedFile file(target, target.filename().native(),
                   exists(earlier) ? static_cast<mode_t>(earlier.permissions()) : 0666);
-  llvm::raw_fd_ostream stream(file.descriptor(), /*shouldClose=*/false, /*unbuffered=*/true);
-  stream << to_json(stored) + "\n";
-  if (const std::error_code error = stream.error()) {
-    stream.clear_error();
-    throw std::system_error(error);
-  }
+  check_call(dprintf(file.descriptor(), "%s\n", to_json(stored).c_str()) >= 0);
   check_call(fsync(file.descriptor()) == 0);
   file.publish();
 } catch (const std::system_error &error) {

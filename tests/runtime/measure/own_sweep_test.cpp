@@ -3,6 +3,7 @@
 #include "tests/support/laboratory.h"
 #include "tests/support/programs.h"
 
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
 #include <set>
@@ -152,9 +153,9 @@ TARGET_TEST("a user's launch is wrong if it differs from the reference, or write
   CHECK(near.wrong_blocks(128) == std::set{32});
 
   // An accumulator that does not start at 0 is nonsense.
-  OwnSum sum(device);
-  sum.kernel.arguments.back() = "total";
-  CHECK(sum.wrong_blocks(100) == std::set{32, 96});
+  OwnSum uncleared(device);
+  uncleared.kernel.arguments.back() = "total";
+  CHECK(uncleared.wrong_blocks(100) == std::set{32, 96});
 }
 
 TARGET_TEST("a user's kernel runs only with the blocks that are listed and that its code allows") {

@@ -93,18 +93,18 @@ gf_status gf_cuda_kernel_native(const gf_cuda_kernel *kernel, void **out) {
 
 gf_status gf_cuda_kernel_attributes(const gf_cuda_kernel *kernel, gf_kernel_attributes *out) {
   return guarded([&] {
-    const KernelAttributes all = require(kernel, "kernel").kernel.attributes();
-    const Resources &used = all.resources;
+    const KernelAttributes known = require(kernel, "kernel").kernel.attributes();
+    const Resources &used = known.resources;
     require(out, "out") = {{used.registers, used.static_smem, used.local_bytes, used.barriers},
-                           all.constant_bytes,
-                           all.max_threads,
-                           all.required_threads,
-                           all.ptx_version,
-                           all.binary_version,
-                           all.cache_mode_ca ? 1 : 0,
-                           all.max_dynamic_smem,
-                           all.carve_out,
-                           static_cast<gf_cache_preference>(all.cache_preference)};
+                           known.constant_bytes,
+                           known.max_threads,
+                           known.required_threads,
+                           known.ptx_version,
+                           known.binary_version,
+                           known.cache_mode_ca ? 1 : 0,
+                           known.max_dynamic_smem,
+                           known.carve_out,
+                           static_cast<gf_cache_preference>(known.cache_preference)};
   });
 }
 
@@ -167,8 +167,8 @@ gf_status gf_bounds_range(const gf_bounds *bounds, int *min_block, int *max_bloc
 
 gf_status gf_bounds_preferred(const gf_bounds *bounds, const int **blocks, size_t *count) {
   return guarded([&] {
-    const std::span<const int> all = require(bounds, "bounds").bounds.preferred();
-    std::tie(require(blocks, "blocks"), require(count, "count")) = std::pair(all.data(), all.size());
+    const std::span<const int> sizes = require(bounds, "bounds").bounds.preferred();
+    std::tie(require(blocks, "blocks"), require(count, "count")) = std::pair(sizes.data(), sizes.size());
   });
 }
 
