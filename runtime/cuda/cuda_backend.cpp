@@ -22,8 +22,12 @@ public:
   }
 
   bool takes_decisions() const override {
-    return has_conditional_nodes(gpu_->context->driver()) && codegen::can_compile_control() &&
-           !waits_for_each_kernel();
+    if (const std::optional<bool> known = takes_decisions_.load())
+      return *known;
+    const bool takes = has_conditional_nodes(gpu_->context->driver()) && !waits_for_each_kernel() &&
+                       codegen::can_compile_control();
+    takes_decisions_ = takes;
+    return takes;
   }
 
   std::shared_ptr<Prepared> prepare_stages(const Staged &staged, const ir::Sizes &sizes) const override {
@@ -48,6 +52,8 @@ public:
 
 private:
   std::shared_ptr<Gpu> gpu_;
+  /// Each bind of a staged program asks, and no other program need ever find out.
+  mutable std::atomic<std::optional<bool>> takes_decisions_{std::nullopt};
 };
 
 } // namespace

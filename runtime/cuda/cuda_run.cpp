@@ -67,10 +67,13 @@ public:
     has_run_ = true;
     results_.clear();
     fault_.clear();
-    if (capturing)
+    if (capturing) {
       enqueue(true);
-    else
-      loans_.enqueue([this] { enqueue(false); });
+      return;
+    }
+    if (prepared_->graphs && !graph_)
+      graph_ = prepared_->graphs->take(stream_.queue, arguments_);
+    loans_.enqueue([this] { enqueue(false); }, graph_ ? &graph_->loans() : nullptr);
   }
 
   void wait() override {
@@ -202,8 +205,6 @@ private:
       capture_steps(prepared_->graphs->steps(), arguments_, *stream_.queue);
       return;
     }
-    if (!graph_)
-      graph_ = prepared_->graphs->take(stream_.queue, arguments_);
     graph_->launch();
   }
 

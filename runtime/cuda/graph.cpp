@@ -29,10 +29,7 @@ public:
   using Handles = llvm::SmallVector<CUgraphConditionalHandle, 2>;
 
   /// The end of a graph: what the next node waits for.
-  struct Tail {
-    CUgraph graph;
-    std::vector<CUgraphNode> nodes = {};
-  };
+  using Tail = Queue::Capture;
 
   GraphBuilder(const Context &context, GraphArguments arguments)
       : context_(context), driver_(context.driver()), arguments_(arguments) {}
@@ -121,20 +118,7 @@ bool has_conditional_nodes(const Driver &driver) {
 
 void capture_steps(llvm::ArrayRef<GraphStep> steps, GraphArguments arguments, const Queue &queue) {
   const Driver &driver = queue.driver();
-  CUstreamCaptureStatus status{};
-  CUgraph graph = nullptr;
-  const CUgraphNode *last = nullptr;
-  std::size_t count = 0;
-#if CUDA_VERSION >= 13000
-  // An edge that lets a node start early becomes a plain one.
-  const CUgraphEdgeData *edges = nullptr;
-  driver.check(driver.cuStreamGetCaptureInfo(queue.handle(), &status, nullptr, &graph, &last, &edges, &count),
-               "capture");
-#else
-  driver.check(driver.cuStreamGetCaptureInfo(queue.handle(), &status, nullptr, &graph, &last, &count),
-               "capture");
-#endif
-  GraphBuilder::Tail tail{graph, {last, last + count}};
+  GraphBuilder::Tail tail = queue.capture();
   GraphBuilder(queue.context(), arguments).add(steps, tail);
 #if CUDA_VERSION >= 13000
   driver.check(driver.cuStreamUpdateCaptureDependencies(queue.handle(), tail.nodes.data(), nullptr, 1,
@@ -184,9 +168,7 @@ void Graph::set_arguments(GraphArguments arguments) {
 
 void Graph::launch() const {
   const Driver &driver = queue_->driver();
-  loans_.enqueue([&] {
-    driver.check(driver.cuGraphLaunch(handles_->instance.get(), queue_->handle()), "launch a graph");
-  });
+  driver.check(driver.cuGraphLaunch(handles_->instance.get(), queue_->handle()), "launch a graph");
 }
 
 #else

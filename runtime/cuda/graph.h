@@ -48,7 +48,9 @@ public:
   const QueueRef &queue() const { return queue_; }
   /// Updates only the kernels whose own have changed.
   void set_arguments(GraphArguments arguments);
+  /// Call this within work that `Loans::enqueue` notes for `loans()`.
   void launch() const;
+  const Loans &loans() const { return loans_; }
 
   struct KernelNode {
     const GraphStep *step;

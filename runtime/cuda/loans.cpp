@@ -6,7 +6,8 @@ namespace gridfold::runtime {
 
 Loans::~Loans() {
   if (owners_)
-    queue_->context().backlog().hold(std::move(fence_), turn_, std::move(owners_));
+    queue_->context().backlog().hold(std::move(shared_fence_ ? shared_fence_ : fence_), turn_,
+                                     std::move(owners_));
 }
 
 void Loans::add(const std::shared_ptr<void> &owner) {
@@ -20,23 +21,32 @@ void Loans::add(const std::shared_ptr<void> &owner) {
   owners_->push_back(owner);
 }
 
-void Loans::enqueue(llvm::function_ref<void()> work) const {
+void Loans::enqueue(llvm::function_ref<void()> work, const Loans *others) const {
   try {
     work();
-    note_work();
+    note_work(others);
   } catch (...) {
-    queue_->context().clean_up([this](const Driver &) { note_work(); });
+    queue_->context().clean_up([&](const Driver &) { note_work(others); });
     throw;
   }
 }
 
-void Loans::note_work() const {
+void Loans::note_work(const Loans *others) const {
+  if (others && !fence_) {
+    others->note_work();
+    return;
+  }
   queue_->note_work();
   if (!fence_)
     return;
   const Turn turn = queue_->take_turn();
   fence_->record(queue_->stand_in().handle());
   turn_ = turn;
+  shared_fence_ = nullptr;
+  if (others) {
+    others->shared_fence_ = fence_;
+    others->turn_ = turn;
+  }
 }
 
 } // namespace gridfold::runtime

@@ -19,16 +19,19 @@ public:
   /// A null owner costs nothing.
   void add(const std::shared_ptr<void> &owner);
 
-  /// Calls `work`, which enqueues outside a capture, and notes what it enqueued even if it throws.
-  void enqueue(llvm::function_ref<void()> work) const;
+  /// Calls `work`, which enqueues outside a capture, and notes what it enqueued even if it throws. If
+  /// the work also uses `others`, which are on the same queue, one fence serves both.
+  void enqueue(llvm::function_ref<void()> work, const Loans *others = nullptr) const;
   /// Notes all that is on the stream now, both here and on the queue.
-  void note_work() const;
+  void note_work(const Loans *others = nullptr) const;
 
 private:
   QueueRef queue_;
   std::shared_ptr<llvm::SmallVector<std::shared_ptr<void>, 4>> owners_;
   /// The queue's own would move on with later work, and on a busy stream never pass.
   FenceRef fence_;
+  /// Takes its place if another's was recorded for the latest work.
+  mutable FenceRef shared_fence_;
   mutable Turn turn_;
 };
 

@@ -3,6 +3,8 @@
 #include "runtime/cuda/backlog.h"
 #include "support/error.h"
 
+#include <tuple>
+
 namespace gridfold::runtime {
 namespace {
 
@@ -109,23 +111,32 @@ bool Queue::is_capturing() const {
   return status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 
-void Queue::attach_to_graph(void *object, CUhostFn release) const {
+Queue::Capture Queue::capture() const {
   CUstreamCaptureStatus status{};
   CUgraph graph = nullptr;
+  const CUgraphNode *last = nullptr;
+  std::size_t count = 0;
 #if CUDA_VERSION >= 13000
-  CUresult result =
-      driver().cuStreamGetCaptureInfo(handle_, &status, nullptr, &graph, nullptr, nullptr, nullptr);
+  // An edge that lets a node start early becomes a plain one.
+  const CUgraphEdgeData *edges = nullptr;
+  driver().check(driver().cuStreamGetCaptureInfo(handle_, &status, nullptr, &graph, &last, &edges, &count),
+                 "capture");
 #else
-  CUresult result = driver().cuStreamGetCaptureInfo(handle_, &status, nullptr, &graph, nullptr, nullptr);
+  driver().check(driver().cuStreamGetCaptureInfo(handle_, &status, nullptr, &graph, &last, &count),
+                 "capture");
 #endif
+  return {graph, {last, last + count}};
+}
+
+void Queue::attach_to_graph(void *object, CUhostFn release) const {
+  std::unique_ptr<void, CUhostFn> owned(object, release);
+  CUgraph graph = capture().graph;
   CUuserObject reference = nullptr;
-  if (result == CUDA_SUCCESS)
-    result = driver().cuUserObjectCreate(&reference, object, release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
-  if (result != CUDA_SUCCESS) {
-    release(object);
-    driver().raise(result, "capture");
-  }
-  result = driver().cuGraphRetainUserObject(graph, reference, 1, 0);
+  driver().check(
+      driver().cuUserObjectCreate(&reference, object, release, 1, CU_USER_OBJECT_NO_DESTRUCTOR_SYNC),
+      "capture");
+  std::ignore = owned.release();
+  const CUresult result = driver().cuGraphRetainUserObject(graph, reference, 1, 0);
   driver().cuUserObjectRelease(reference, 1);
   driver().check(result, "capture");
 }

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <memory>
 #include <thread>
+#include <vector>
 
 namespace gridfold::runtime {
 
@@ -55,6 +56,12 @@ public:
   /// Ask this before enqueuing work. It throws if a capture bars this stream. CUDA has no way to ask and
   /// enqueue at once, so a capture that another thread begins in between is the caller's to prevent.
   bool is_capturing() const;
+  /// The graph that this is being captured in, and the nodes that its next work would wait for.
+  struct Capture {
+    CUgraph graph;
+    std::vector<CUgraphNode> nodes = {};
+  };
+  Capture capture() const;
   /// While this is being captured: has `release(object)` called, on a driver thread, when the graph and all
   /// its copies and launches are gone. That happens even if this throws.
   void attach_to_graph(void *object, CUhostFn release) const;

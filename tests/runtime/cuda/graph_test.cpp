@@ -69,6 +69,19 @@ TEST_CASE("the host's loop updates an array in place from its second round on") 
 
 #if GRIDFOLD_HAS_CONDITIONAL_NODES
 
+TEST_CASE("a warm graph asks for no version, and one fence serves it and the memory that it borrows") {
+  const Target target = CountedDriver::target();
+  const Executable executable(over_rounds(smoothing), target.options());
+  const Array own = random_array(Primitive::U32, {300}).to_device(target.device.default_stream());
+  const Array lent =
+      Array::borrow_device(Primitive::U32, {300}, {own.data()}, target.device, std::make_shared<int>());
+  for (const Array &xs : {own, lent}) {
+    Execution execution = executable.run({xs, number(2)});
+    CHECK(CountedDriver::calls_of([&] { execution.launch(); })["cuEventRecord"] == 1);
+    CHECK(CountedDriver::calls_of([&] { executable.bind({xs, number(2)}); })["cuDriverGetVersion"] == 0);
+  }
+}
+
 TARGET_TEST(
     "loops and conditionals of fixed shapes give the interpreter's results after any count of rounds") {
   const Program program = over_rounds(R"(
