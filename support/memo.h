@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 #include <list>
 #include <map>
@@ -19,15 +20,28 @@ public:
   template <class Make> std::shared_ptr<Value> get(const Key &key, const Make &make) {
     const std::shared_ptr<Slot> slot = find_slot(key);
     const std::scoped_lock lock(slot->mutex);
-    if (!slot->value)
+    if (!slot->value) {
       slot->value = make();
+      slot->is_made = slot->value != nullptr;
+    }
     return slot->value;
+  }
+
+  /// Null unless the value has been made. It waits for no `make`.
+  std::shared_ptr<Value> find(const Key &key) {
+    const std::scoped_lock lock(mutex_);
+    const auto found = slots_.find(key);
+    if (found == slots_.end() || !found->second->is_made)
+      return nullptr;
+    by_age_.splice(by_age_.end(), by_age_, found->second->age);
+    return found->second->value;
   }
 
 private:
   struct Slot {
     std::mutex mutex;
     std::shared_ptr<Value> value;
+    std::atomic<bool> is_made = false;
     typename std::list<const Key *>::iterator age;
   };
 
