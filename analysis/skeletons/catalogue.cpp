@@ -33,6 +33,9 @@ constexpr std::array catalogue{
     description<class ScanSkeleton>,
     description<class TileSkeleton>,
     description<class MapSkeleton>,
+    // Those above leave these nothing. analysis/launch/stand_in.cpp asks them by name.
+    description<class PlainMapSkeleton>,
+    description<class PlainTreeSkeleton>,
 };
 // clang-format on
 

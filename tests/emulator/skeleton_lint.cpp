@@ -8,6 +8,8 @@
 #include "map.cuh"
 #include "pairs.cuh"
 #include "permute.cuh"
+#include "plain_map.cuh"
+#include "plain_tree.cuh"
 #include "rows.cuh"
 #include "scan.cuh"
 #include "segmented_fold.cuh"

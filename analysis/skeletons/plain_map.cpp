@@ -1,0 +1,26 @@
+// A map in the least code. It only stands in for another skeleton's kernel while that is compiled.
+#include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/parts.h"
+
+namespace gridfold::analysis {
+
+class PlainMapSkeleton final : public Description {
+public:
+  std::string_view name() const override { return "plain_map"; }
+  Skeleton family() const override { return Skeleton::Map; }
+
+  bool lay_out(const Problem &problem, Instance &) const override { return problem.kernel.as<MapBody>(); }
+
+  std::variant<const CostModel *, Rule> cost(const Workload &) const override { return Rule{256, 1}; }
+
+  DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int) const override {
+    return {.function = "plain_map",
+            .constants = body_constants(kernel, traits, 1, 0),
+            .reads_streams = false,
+            .writes_streams = false};
+  }
+};
+
+template const Description &description<PlainMapSkeleton>();
+
+} // namespace gridfold::analysis
