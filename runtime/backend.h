@@ -13,6 +13,9 @@ class Prepared {
 public:
   virtual ~Prepared() = default;
 
+  /// Does now what it has put off, and gives the plan that runs will follow from here on.
+  virtual const Plan &finish() { return plan; }
+
   /// Empty on a back end that runs no kernels.
   Plan plan;
 };
@@ -28,6 +31,10 @@ public:
   /// Plans and compiles, at sizes that have been checked. A back end that runs kernels never gets a staged
   /// program here, only each of its stages.
   virtual std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const = 0;
+  /// The same for a caller who is waiting for a result, so it may put work off.
+  virtual std::shared_ptr<Prepared> prepare_quickly(Lowering &lowering, const ir::Sizes &sizes) const {
+    return prepare(lowering, sizes);
+  }
 
   /// Whether it can take a program with a fixed staging through its loops and conditionals by itself.
   virtual bool takes_decisions() const { return false; }

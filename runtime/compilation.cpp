@@ -9,11 +9,18 @@ Compilation::Compilation(const BackendEntry &backend, std::shared_ptr<const Exec
     : backend_(backend), executor_(std::move(executor)), lowering_(std::move(lowering)),
       read_sizes_(lowering_->source()) {}
 
-std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes) {
+std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes,
+                                                llvm::function_ref<bool()> is_hurried) {
   return prepared_.get(sizes, [&] {
     lowering_->signature(sizes); // Checks the program as written.
-    return executor_->prepare(*lowering_, sizes);
+    return is_hurried && is_hurried() ? executor_->prepare_quickly(*lowering_, sizes)
+                                      : executor_->prepare(*lowering_, sizes);
   });
+}
+
+std::shared_ptr<const Plan> Compilation::finished(const ir::Sizes &sizes) {
+  const std::shared_ptr<Prepared> made = prepared(sizes, nullptr);
+  return {made, &made->finish()};
 }
 
 bool Compilation::needs_host() const {
@@ -35,25 +42,28 @@ std::shared_ptr<const CompiledStages> Compilation::stages() {
   if (stages_)
     return stages_;
   CompiledStages made{backend_.id, executor_, lowering_->staged(), {}};
-  for (const std::shared_ptr<Lowering> &lowering : made.staged->stages)
-    made.binders.emplace_back([stage = std::make_shared<Compilation>(backend_, executor_, lowering)](
-                                  std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
-                                  const std::optional<Stream> &stream) {
+  for (const std::shared_ptr<Lowering> &lowering : made.staged->stages) {
+    const auto stage = std::make_shared<Compilation>(backend_, executor_, lowering);
+    stage->is_patient_ = is_patient_;
+    made.binders.emplace_back([stage](std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
+                                      const std::optional<Stream> &stream) {
       return stage->bind_stage(std::move(inputs), spares, stream);
     });
+  }
   return stages_ = std::make_shared<const CompiledStages>(std::move(made));
 }
 
 Plan Compilation::plan(const ir::Sizes &sizes) {
   if (backend_.runs_kernels && !lowering_->is_staged())
-    return prepared(sizes)->plan;
+    return *finished(sizes);
+  *is_patient_ = true;
   return executor_->plan(*lowering_, sizes);
 }
 
 void Compilation::prepare(const ir::Sizes &sizes) {
   // Where only a run can tell a stage's sizes, planning compiles the kernels that it will most likely want.
   if (!runs_in_stages())
-    prepared(sizes);
+    finished(sizes);
   else if (!prepared_stages(sizes))
     plan(sizes);
 }
@@ -114,8 +124,14 @@ std::shared_ptr<Compilation> Compilation::viewing(const StrideForms &forms) {
 std::shared_ptr<Run> Compilation::start(const std::shared_ptr<const Signature> &signature,
                                         std::vector<Array> inputs, const std::vector<Array> &outputs,
                                         const std::optional<Stream> &stream) {
-  if (!runs_in_stages())
-    return executor_->bind(prepared(signature->sizes), signature, std::move(inputs), outputs, stream);
+  if (!runs_in_stages()) {
+    std::shared_ptr<Prepared> made = prepared(signature->sizes, [&] {
+      return lowering_->options().quick_start && !*is_patient_ && !place().is_capturing(stream);
+    });
+    if (*is_patient_)
+      made->finish();
+    return executor_->bind(std::move(made), signature, std::move(inputs), outputs, stream);
+  }
   if (std::shared_ptr<Prepared> whole = prepared_stages(signature->sizes)) {
     try {
       return executor_->bind(std::move(whole), signature, inputs, outputs, stream);

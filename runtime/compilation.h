@@ -38,13 +38,18 @@ private:
                              const std::vector<Array> &outputs, const std::optional<Stream> &stream);
   std::shared_ptr<Run> bind_stage(std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
                                   const std::optional<Stream> &stream);
-  std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes);
+  std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes, llvm::function_ref<bool()> is_hurried);
+  /// With nothing put off.
+  std::shared_ptr<const Plan> finished(const ir::Sizes &sizes);
   std::shared_ptr<const CompiledStages> stages();
 
   const BackendEntry &backend_;
   std::shared_ptr<const Executor> executor_;
   std::shared_ptr<Lowering> lowering_;
   SizeReader read_sizes_;
+  /// Set once a staged program has been planned or prepared, and shared with its stages. Their sizes may come
+  /// only with a run, which then puts nothing off.
+  std::shared_ptr<std::atomic<bool>> is_patient_ = std::make_shared<std::atomic<bool>>(false);
   std::mutex mutex_;
   std::shared_ptr<const CompiledStages> stages_;
   Memo<ir::Sizes, Prepared> prepared_{remembered_sizes};

@@ -62,6 +62,15 @@ public:
     return best.launch;
   }
 
+  std::optional<Launch> choose_with(int items, int block) const {
+    const auto resident = [&](int each) {
+      return block == 0 || each == block ? resident_blocks(kernel_, work_.device, constraints_, each, items)
+                                         : 0;
+    };
+    const Launch best = fastest(items, block == 0 ? kernel_.best_block(items).block : block, resident).launch;
+    return best.block == 0 ? std::nullopt : std::optional(best);
+  }
+
 private:
   bool is_allowed(int block) const {
     return analysis::is_allowed(kernel_, work_.device, constraints_, block, 1);
@@ -120,22 +129,35 @@ private:
   BlockRange range_;
 };
 
+/// With the first block from `blocks.most` down that fits.
+std::optional<Launch> fit_rule(const Rule &rule, int items, BlockRange blocks, const KernelModel &kernel,
+                               const DeviceProfile &device, std::int64_t n,
+                               const LaunchConstraints &constraints) {
+  for (int block = blocks.most; block >= blocks.least; block -= warp_size) {
+    const int resident = resident_blocks(kernel, device, constraints, block, items);
+    if (resident == 0)
+      continue;
+    const Rule::Fit fit{kernel.tile(block, items), kernel.grid(n, block, items),
+                        std::int64_t{resident} * device.sm_count};
+    return Launch{
+        block, std::min(rule.grid(fit), device.max_grid), items,
+        fmt::format("by rule: blocks of {}, as near as fits, and {}", rule.block, rule.grid_reason)};
+  }
+  return std::nullopt;
+}
+
+BlockRange blocks_of(const Rule &rule, const KernelTraits &kernel, const DeviceProfile &device,
+                     const LaunchConstraints &constraints) {
+  const BlockRange range = allowed_blocks(kernel, device, constraints);
+  return {range.least, std::max(std::min(rule.block, range.most), range.least)};
+}
+
 Launch launch_by_rule(const Rule &rule, const KernelModel &kernel, const DeviceProfile &device,
                       std::int64_t n, const LaunchConstraints &constraints) {
-  const KernelTraits &traits = kernel.traits();
-  const BlockRange range = allowed_blocks(traits, device, constraints);
-  for (int items = std::min(rule.items, traits.max_items); items > 0; items /= 2) {
-    for (int block = std::max(std::min(rule.block, range.most), range.least); block >= range.least;
-         block -= warp_size) {
-      const int resident = resident_blocks(kernel, device, constraints, block, items);
-      if (resident == 0)
-        continue;
-      const Rule::Fit fit{kernel.tile(block, items), kernel.grid(n, block, items),
-                          std::int64_t{resident} * device.sm_count};
-      return {block, std::min(rule.grid(fit), device.max_grid), items,
-              fmt::format("by rule: blocks of {}, as near as fits, and {}", rule.block, rule.grid_reason)};
-    }
-  }
+  const BlockRange blocks = blocks_of(rule, kernel.traits(), device, constraints);
+  for (int items = std::min(rule.items, kernel.traits().max_items); items > 0; items /= 2)
+    if (std::optional<Launch> launch = fit_rule(rule, items, blocks, kernel, device, n, constraints))
+      return std::move(*launch);
   refuse_kernel(kernel, device, constraints);
 }
 
@@ -144,6 +166,24 @@ Launch launch_by_rule(const Rule &rule, const KernelModel &kernel, const DeviceP
 Launch fastest_launch(const SpeedConstants &constants, const KernelModel &kernel, const DeviceProfile &device,
                       std::int64_t n, const LaunchConstraints &constraints) {
   return Chooser(constants, kernel, device, n, constraints).choose();
+}
+
+std::optional<Launch> default_launch_with(int items, int block, const KernelModel &kernel,
+                                          const DeviceProfile &device, std::int64_t n,
+                                          const LaunchConstraints &constraints) {
+  const auto cost = skeleton_of(kernel.traits()).cost({kernel.traits(), device, n});
+  if (const auto *rule = std::get_if<Rule>(&cost))
+    return fit_rule(*rule, items,
+                    block == 0 ? blocks_of(*rule, kernel.traits(), device, constraints)
+                               : BlockRange{block, block},
+                    kernel, device, n, constraints);
+  return Chooser(std::get<const CostModel *>(cost)->constants(), kernel, device, n, constraints)
+      .choose_with(items, block);
+}
+
+bool is_default_policy(const Policy &policy) {
+  const auto *function = policy.target<decltype(&throughput_policy)>();
+  return function && *function == &throughput_policy;
 }
 
 } // namespace analysis

@@ -66,6 +66,10 @@ Policy parse_policy(std::string_view text) {
       const Settings none(name, rest, {});
       return policy;
     }
+  if (name == "autotune") {
+    const Settings none(name, rest, {});
+    return autotune_policy();
+  }
   if (name == "preferred")
     return preferred_policy(Settings(name, rest, {"ratio"}).get("ratio", 0.5));
   if (name == "fixed") {
@@ -77,7 +81,7 @@ Policy parse_policy(std::string_view text) {
   }
   if (name != "tuned")
     fail(ErrorKind::InvalidArgument,
-         "policy: there is none named '{}'; the built-in ones are {}, fixed and tuned", name,
+         "policy: there is none named '{}'; the built-in ones are {}, autotune, fixed and tuned", name,
          join(policy_names()));
   if (rest.empty())
     fail(ErrorKind::InvalidArgument, "policy tuned: needs a tuning file, as in tuned:tuning.json");

@@ -3,6 +3,7 @@
 #include "analysis/device/device_profile.h"
 #include "analysis/launch/planner.h"
 #include "analysis/skeletons/catalogue.h"
+#include "analysis/tuning/winners.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -17,13 +18,10 @@
 namespace gridfold {
 namespace {
 
+using analysis::size_class;
 using Winner = Tuning::Winner;
 
 constexpr FileFormat tuning_format{"gridfold-tuning", 1};
-
-long size_class(std::int64_t n) {
-  return std::lround(std::log2(static_cast<double>(std::max<std::int64_t>(n, 1))));
-}
 
 template <class Winners>
 auto find_winner(Winners &winners, const DeviceProfile &device, const std::string &fingerprint,
@@ -34,25 +32,28 @@ auto find_winner(Winners &winners, const DeviceProfile &device, const std::strin
   });
 }
 
-/// The winner's launch at another size of its class: the same cap on the grid, or for a scan the same lag.
-std::optional<Launch> carry_over(const Winner &winner, const KernelModel &kernel, const DeviceProfile &device,
-                                 std::int64_t n, const LaunchConstraints &constraints) {
+} // namespace
+
+long analysis::size_class(std::int64_t n) {
+  return std::lround(std::log2(static_cast<double>(std::max<std::int64_t>(n, 1))));
+}
+
+std::optional<Launch> analysis::carry_over(const Winner &winner, const KernelModel &kernel,
+                                           const DeviceProfile &device, std::int64_t n,
+                                           const LaunchConstraints &constraints) {
   const int block = winner.block;
   const int items = winner.items_per_thread;
-  if (!analysis::has_variant(kernel.traits(), items) || block % analysis::warp_size != 0 ||
-      analysis::resident_blocks(kernel, device, constraints, block, items) == 0)
+  if (!has_variant(kernel.traits(), items) || block % warp_size != 0 ||
+      resident_blocks(kernel, device, constraints, block, items) == 0)
     return std::nullopt;
   const std::int64_t tiles = kernel.grid(n, block, items);
   const std::int64_t extra = winner.grid - kernel.grid(winner.elements, block, items);
-  const analysis::GridRange valid =
-      analysis::skeleton_of(kernel.traits()).valid_grids(kernel.traits(), tiles);
+  const GridRange valid = skeleton_of(kernel.traits()).valid_grids(kernel.traits(), tiles);
   const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
   return Launch{block, std::min(grid, device.max_grid), items,
                 fmt::format("the fastest in a sweep of {} on {}, at {} us",
                             count_of(winner.elements, "element"), winner.device.name, winner.microseconds)};
 }
-
-} // namespace
 
 std::size_t Tuning::add(const Sweep &sweep) {
   std::size_t taken = 0;
@@ -73,8 +74,10 @@ std::size_t Tuning::add(const Sweep &sweep) {
   return taken;
 }
 
-Tuning Tuning::load(const std::string &path) {
-  const JsonValue root = JsonValue::parse(read_whole_file(path), path, tuning_format);
+Tuning Tuning::load(const std::string &path) { return analysis::parse_tuning(read_whole_file(path), path); }
+
+Tuning analysis::parse_tuning(const std::string &text, const std::string &source) {
+  const JsonValue root = JsonValue::parse(text, source, tuning_format);
   Tuning tuning;
   for (const JsonValue &group : root["devices"].list()) {
     const DeviceProfile device = analysis::read_profile(group["device"]);
@@ -114,7 +117,7 @@ Policy tuned_policy(Tuning tuning) {
     const auto winner = find_winner(held->winners, device, kernel.traits().fingerprint, n);
     const bool is_tuned = winner != held->winners.end();
     if (is_tuned)
-      if (const std::optional<Launch> launch = carry_over(*winner, kernel, device, n, constraints))
+      if (const std::optional<Launch> launch = analysis::carry_over(*winner, kernel, device, n, constraints))
         return *launch;
     Launch launch = throughput_policy(kernel, device, n, constraints);
     launch.reason.insert(0, is_tuned ? "the tuned launch does not fit, so the default: "

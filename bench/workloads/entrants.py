@@ -151,6 +151,8 @@ class Gridfold:
         text = "input x: f32[n]\ny = map(x, v => v + 1)\noutput y"
         program = binding.Program(self.library, text, 0 if self.cuda else None)
         self.enter(program, [machine.xp.zeros(64, np.float32)]).finish()
+        # This leaves nothing to compile in the background.
+        count_kernels(program, text, [np.zeros(64)])
 
 
 def load_jax_compiler() -> None:
@@ -158,7 +160,10 @@ def load_jax_compiler() -> None:
 
 
 def count_kernels(program: binding.Program, text: str, inputs: Sequence[Any]) -> int | None:
-    """As the plan lists them, so a loop's count once. None if the back end has no plan."""
+    """As the plan lists them, so a loop's count once. None if the back end has no plan.
+
+    Planning also ends a quick start, so the calls after this have the tuned kernels.
+    """
     sizes: dict[str, int] = {}
     declared = re.findall(r"^input (\w+): \w+(?:\[(.*)\])?", text, re.MULTILINE)
     for (name, extents), x in zip(declared, inputs, strict=True):

@@ -83,11 +83,20 @@ std::string DiskCache::key_of(const codegen::CompileRequest &request, const std:
                  llvm::join(codegen::language_options(request.fast_math), " ")});
 }
 
-std::optional<codegen::Binary> DiskCache::load(const std::string &key) const {
-  const fs::path path = folder_ / (key + std::string(entry_suffix));
+fs::path DiskCache::path_of(const std::string &key) const {
+  return folder_ / (key + std::string(entry_suffix));
+}
+
+bool DiskCache::holds(const std::string &key) const {
   std::error_code ignored;
-  if (folder_.empty() || !fs::is_regular_file(path, ignored))
+  return !folder_.empty() && fs::is_regular_file(path_of(key), ignored);
+}
+
+std::optional<codegen::Binary> DiskCache::load(const std::string &key) const {
+  if (!holds(key))
     return std::nullopt;
+  const fs::path path = path_of(key);
+  std::error_code ignored;
   // Read, not mapped: a mapped file that shrinks would kill the process.
   const auto buffer = llvm::MemoryBuffer::getFileAsStream(path.native());
   const llvm::StringRef bytes = buffer ? (*buffer)->getBuffer() : "";
@@ -114,7 +123,7 @@ bool DiskCache::store(const std::string &key, const codegen::Binary &binary) con
                           resources.local_bytes, resources.barriers};
   const std::string payload =
       std::string(reinterpret_cast<const char *>(&preamble), sizeof preamble) + binary.image;
-  const fs::path path = folder_ / (key + std::string(entry_suffix));
+  const fs::path path = path_of(key);
 
   try {
     fs::create_directories(folder_);

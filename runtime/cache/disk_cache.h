@@ -21,6 +21,8 @@ public:
   static std::string key_of(const codegen::CompileRequest &request,
                             const std::string &compiler = codegen::compiler_version());
 
+  /// The entry may yet turn out to be damaged.
+  bool holds(const std::string &key) const;
   std::optional<codegen::Binary> load(const std::string &key) const;
   /// Returns whether it was written. Now and then it also drops the entries that were used longest ago.
   bool store(const std::string &key, const codegen::Binary &binary) const;
@@ -39,6 +41,7 @@ public:
   std::uint64_t max_bytes() const { return max_bytes_; }
 
 private:
+  std::filesystem::path path_of(const std::string &key) const;
   void prune() const;
 
   std::filesystem::path folder_;

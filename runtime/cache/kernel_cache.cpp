@@ -72,6 +72,12 @@ std::shared_ptr<const codegen::Binary> runtime::cached_binary(const codegen::Com
       request, [&] { return std::make_shared<const codegen::Binary>(load_or_compile(request)); });
 }
 
+bool runtime::is_cached(const codegen::CompileRequest &request) {
+  // With no NVRTC, its answer to a miss is an error.
+  return process_cache().binaries.find(request) || !codegen::find_nvrtc() ||
+         DiskCache::from_environment().holds(DiskCache::key_of(request));
+}
+
 CacheInfo cache_info() {
   const runtime::DiskCache disk = runtime::DiskCache::from_environment();
   const ProcessCache &process = process_cache();

@@ -4,6 +4,7 @@
 #include "runtime/cuda/cuda_run.h"
 #include "runtime/cuda/graph_layout.h"
 #include "runtime/cuda/inspection.h"
+#include "runtime/cuda/quick_start.h"
 
 namespace gridfold::runtime {
 namespace {
@@ -15,10 +16,11 @@ public:
   Place &place() const override { return *gpu_; }
 
   std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const override {
-    if (lowering.callback())
-      return std::make_shared<PreparedCallback>(lowering);
-    return std::make_shared<CudaPrepared>(schedule_for(lowering, sizes, gpu_->context->profile()), sizes,
-                                          *gpu_, lowering.options());
+    return prepare(lowering, sizes, false);
+  }
+
+  std::shared_ptr<Prepared> prepare_quickly(Lowering &lowering, const ir::Sizes &sizes) const override {
+    return prepare(lowering, sizes, true);
   }
 
   bool takes_decisions() const override {
@@ -51,6 +53,12 @@ public:
   }
 
 private:
+  std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes, bool may_stand_in) const {
+    if (lowering.callback())
+      return std::make_shared<PreparedCallback>(lowering);
+    return prepare_kernels(std::make_shared<const Preparation>(lowering, sizes, gpu_), may_stand_in);
+  }
+
   std::shared_ptr<Gpu> gpu_;
   /// Each bind of a staged program asks, and no other program need ever find out.
   mutable std::atomic<std::optional<bool>> takes_decisions_{std::nullopt};

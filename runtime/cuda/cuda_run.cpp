@@ -21,23 +21,19 @@ public:
     // Allocation and clearing must not become part of a graph. They happen beside it, and finish before any
     // replay.
     const bool capturing = stream_.queue->is_capturing();
-    const GpuStream setup{stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
+    const GpuStream setup = setup_stream(capturing);
+    if (has_succession())
+      prepared_ = latest(capturing);
     place_inputs(capturing);
     place_outputs(signature, setup);
     for (const Array &array : llvm::concat<Array>(inputs_, outputs_))
       if (const Storage &storage = storage_of(array); !storage.is_on_host())
         loans_.add(storage.owner);
     save_overwritten_inputs(setup);
-    if (prepared_->plan.temporary_bytes > 0)
-      temporaries_ =
-          std::make_unique<Allocation>(setup.gpu->heap, prepared_->plan.temporary_bytes, setup.queue);
-    if (prepared_->workspace_bytes > 0)
-      workspace_ = prepared_->take_workspace(setup);
+    take_first_memory(setup);
     if (capturing && owns_memory())
       setup.queue->synchronize();
-    for (const PreparedLaunch &launch : prepared_->launches)
-      for (const Word &word : launch.arguments)
-        arguments_.push_back(resolve(word));
+    arguments_ = arguments_for(*prepared_, workspace_.get(), temporaries_.get());
     if (prepared_->graphs && !capturing)
       graph_ = prepared_->graphs->take(stream_.queue, arguments_);
   }
@@ -59,6 +55,8 @@ public:
     const Queue &queue = *stream_.queue;
     queue.check_thread();
     const bool capturing = queue.is_capturing();
+    if (has_succession())
+      change_to(latest(capturing), capturing);
     if (capturing)
       join_graph();
     else
@@ -71,6 +69,8 @@ public:
       enqueue(true);
       return;
     }
+    if (has_succession() && try_contenders())
+      return;
     if (prepared_->graphs && !graph_)
       graph_ = prepared_->graphs->take(stream_.queue, arguments_);
     loans_.enqueue([this] { enqueue(false); }, graph_ ? &graph_->loans() : nullptr);
@@ -85,6 +85,9 @@ public:
     stream_.gpu->heap->collect();
     in_flight_ = is_captured_;
     throw_fault();
+    // The stream may never be as idle again.
+    if (has_succession())
+      prepared_->succession->poll(*stream_.queue);
   }
 
   const std::vector<Array> &outputs() override {
@@ -98,11 +101,121 @@ public:
   }
 
 private:
+  /// Each kernel's one struct parameter, end to end.
+  using Arguments = llvm::SmallVector<std::uint64_t, 16>;
+
   const Driver &driver() const { return stream_.queue->driver(); }
   CUstream handle() const { return stream_.queue->handle(); }
   const ir::Program &program() const { return prepared_->program(); }
   const std::string &input_name(std::size_t i) const { return program().inputs[i]->as<ir::Input>()->name; }
-  CUdeviceptr fault_word() const { return workspace_->address() + fault_word_offset; }
+  CUdeviceptr fault_word() const {
+    return (first_workspace_ ? first_workspace_ : workspace_)->address() + fault_word_offset;
+  }
+
+  GpuStream setup_stream(bool capturing) const {
+    return {stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
+  }
+
+  /// A graph has frozen the kernels and the scratch of a run that it has captured.
+  bool has_succession() const { return prepared_->succession && !is_captured_ && !milestone_; }
+
+  std::shared_ptr<CudaPrepared> latest(bool insists) const {
+    std::shared_ptr<CudaPrepared> best = prepared_;
+    while (best->succession) {
+      Succession &succession = *best->succession;
+      std::shared_ptr<CudaPrepared> next =
+          insists || succession.is_overdrawn() ? succession.insist() : succession.poll(*stream_.queue);
+      if (!next)
+        break;
+      best->retire();
+      best = std::move(next);
+    }
+    return best;
+  }
+
+  static std::unique_ptr<Allocation> workspace_for(CudaPrepared &prepared, const GpuStream &setup) {
+    return prepared.workspace_bytes > 0 ? prepared.take_workspace(setup) : nullptr;
+  }
+
+  static std::unique_ptr<Allocation> temporaries_for(const CudaPrepared &prepared, const GpuStream &setup) {
+    const std::size_t bytes = prepared.plan.temporary_bytes;
+    return bytes > 0 ? std::make_unique<Allocation>(setup.gpu->heap, bytes, setup.queue) : nullptr;
+  }
+
+  /// Stand-ins may need more than the tuned kernels.
+  void take_first_memory(const GpuStream &setup) {
+    const auto take = [&] {
+      temporaries_ = temporaries_for(*prepared_, setup);
+      workspace_ = workspace_for(*prepared_, setup);
+    };
+    try {
+      take();
+    } catch (const Error &error) {
+      if (error.kind() != ErrorKind::OutOfMemory || !has_succession())
+        throw;
+      temporaries_.reset();
+      prepared_ = latest(true);
+      take();
+    }
+  }
+
+  /// If this throws, the run is as it was.
+  void change_to(std::shared_ptr<CudaPrepared> next, bool capturing) {
+    if (next == prepared_)
+      return;
+    const GpuStream setup = setup_stream(capturing);
+    const bool keeps_temporaries = next->schedule == prepared_->schedule;
+    std::unique_ptr<Allocation> temporaries = keeps_temporaries ? nullptr : temporaries_for(*next, setup);
+    std::unique_ptr<Allocation> workspace = workspace_for(*next, setup);
+    if (capturing && (workspace || temporaries))
+      setup.queue->synchronize();
+    arguments_ =
+        arguments_for(*next, workspace.get(), (keeps_temporaries ? temporaries_ : temporaries).get());
+    if (!keeps_temporaries)
+      temporaries_ = std::move(temporaries);
+    if (prepared_->can_fault() && !first_workspace_)
+      first_workspace_ = std::move(workspace_);
+    workspace_ = std::move(workspace);
+    prepared_ = std::move(next);
+  }
+
+  /// Enqueues this launch with other kernels, if the succession wants some timed.
+  bool try_contenders() {
+    const std::unique_ptr<Trial> trial = prepared_->succession->begin_launch(*stream_.queue);
+    if (!trial)
+      return false;
+    CudaPrepared &other = *trial->prepared();
+    std::unique_ptr<Allocation> workspace;
+    try {
+      workspace = workspace_for(other, stream_);
+    } catch (const Error &error) {
+      if (error.kind() != ErrorKind::OutOfMemory)
+        throw;
+      return false;
+    }
+    Arguments arguments = arguments_for(other, workspace.get(), temporaries_.get());
+    loans_.enqueue([&] {
+      enqueue_around([&] {
+        enqueue_kernels(other, arguments.data(), other.checks_each_launch,
+                        [&](std::size_t kernel) { trial->mark(kernel); });
+      });
+    });
+    return true;
+  }
+
+  /// Whichever kernels run, they report to the same fault word.
+  Arguments arguments_for(const CudaPrepared &prepared, const Allocation *workspace,
+                          const Allocation *temporaries) const {
+    Arguments arguments;
+    for (const PreparedLaunch &launch : prepared.launches) {
+      const std::size_t first = arguments.size();
+      for (const Word &word : launch.arguments)
+        arguments.push_back(resolve(word, workspace, temporaries));
+      if (workspace != workspace_.get() && prepared.can_fault())
+        arguments[first + fault_argument] = fault_word();
+    }
+    return arguments;
+  }
 
   /// A scalar on the host stays there and travels as an argument, unless it is itself an output.
   void place_inputs(bool capturing) {
@@ -137,11 +250,15 @@ private:
   }
 
   std::uint64_t resolve(const Word &word) const {
+    return resolve(word, workspace_.get(), temporaries_.get());
+  }
+
+  std::uint64_t resolve(const Word &word, const Allocation *workspace, const Allocation *temporaries) const {
     return word.value_in({.place = *stream_.gpu,
                           .inputs = inputs_,
                           .outputs = outputs_,
-                          .workspace = workspace_ ? workspace_->address() : 0,
-                          .temporaries = temporaries_ ? temporaries_->address() : 0});
+                          .workspace = workspace ? workspace->address() : 0,
+                          .temporaries = temporaries ? temporaries->address() : 0});
   }
 
   bool owns_memory() const {
@@ -159,7 +276,7 @@ private:
       if (Allocation *allocation = allocation_of(storage_of(output)))
         allocation->will_write(stream_.queue);
     // These were made on another stream if the run was bound during a capture.
-    for (Allocation *allocation : {temporaries_.get(), workspace_.get()})
+    for (Allocation *allocation : {temporaries_.get(), workspace_.get(), first_workspace_.get()})
       if (allocation)
         allocation->will_write(stream_.queue);
   }
@@ -175,15 +292,23 @@ private:
   }
 
   void enqueue(bool capturing) {
+    enqueue_around([&] {
+      if (prepared_->graphs)
+        enqueue_graph(capturing);
+      else
+        enqueue_kernels(*prepared_, arguments_.data(), !capturing && prepared_->checks_each_launch,
+                        milestone_);
+    });
+  }
+
+  /// The copies that come before and after the kernels.
+  template <class Kernels> void enqueue_around(const Kernels &kernels) {
     for (const auto &[input, output] : saved_)
       for (unsigned leaf = 0; leaf < outputs_[output].type().leaves().size(); ++leaf)
         enqueue_copy({{Word::From::Output, output, leaf},
                       {Word::From::Input, input, leaf},
                       storage_of(outputs_[output]).leaf_bytes(leaf)});
-    if (prepared_->graphs)
-      enqueue_graph(capturing);
-    else
-      enqueue_kernels(!capturing && prepared_->checks_each_launch);
+    kernels();
     for (const OutputCopy &copy : prepared_->argument_map.copies)
       enqueue_copy(copy);
   }
@@ -208,20 +333,20 @@ private:
     graph_->launch();
   }
 
-  void enqueue_kernels(bool check_each) {
-    std::uint64_t *arguments = arguments_.data();
-    for (std::size_t i = 0; i < prepared_->launches.size(); ++i) {
-      if (!prepared_->launches[i].is_idle(arguments)) {
-        if (milestone_)
-          milestone_(i);
-        launch_kernel(prepared_->launches[i], prepared_->plan.kernels[i], arguments);
+  void enqueue_kernels(const CudaPrepared &prepared, std::uint64_t *arguments, bool check_each,
+                       const Milestone &milestone) {
+    for (std::size_t i = 0; i < prepared.launches.size(); ++i) {
+      if (!prepared.launches[i].is_idle(arguments)) {
+        if (milestone)
+          milestone(i);
+        launch_kernel(prepared.launches[i], prepared.plan.kernels[i], arguments);
       }
       if (check_each)
-        check_kernel(prepared_->plan.kernels[i]);
-      arguments += prepared_->launches[i].arguments.size();
+        check_kernel(prepared.plan.kernels[i]);
+      arguments += prepared.launches[i].arguments.size();
     }
-    if (milestone_)
-      milestone_(prepared_->launches.size());
+    if (milestone)
+      milestone(prepared.launches.size());
   }
 
   void launch_kernel(const PreparedLaunch &launch, const KernelPlan &plan, void *arguments) const {
@@ -302,11 +427,13 @@ private:
   std::vector<Array> results_;
   std::unique_ptr<Allocation> temporaries_;
   std::unique_ptr<Allocation> workspace_;
+  /// Null until the kernels change. It keeps the fault word, in which an earlier launch may have left a
+  /// fault.
+  std::unique_ptr<Allocation> first_workspace_;
   std::vector<Saved> saved_;
   /// Null until it is needed, if the run was bound during a capture.
   std::unique_ptr<Graph> graph_;
-  /// Each kernel's one struct parameter, end to end.
-  llvm::SmallVector<std::uint64_t, 16> arguments_;
+  Arguments arguments_;
   bool has_run_ = false;
   bool in_flight_ = false;
   bool is_captured_ = false;

@@ -4,11 +4,8 @@
 
 namespace gridfold::runtime {
 
-/// Called as a run is enqueued: with i just before kernel i, if that has any work, and with the count of
-/// kernels after the last.
-using Milestone = std::function<void(std::size_t)>;
-
-/// A run on a GPU. All allocation and copying happens here, so a launch only enqueues.
+/// A run on a GPU. All allocation and copying happens here, so a launch only enqueues, unless its kernels
+/// change as a `Succession` says. A run with a milestone keeps those that it is given.
 std::shared_ptr<Run> bind_cuda(std::shared_ptr<CudaPrepared> prepared, const Signature &signature,
                                std::vector<Array> inputs, std::vector<Array> outputs, GpuStream stream,
                                Milestone milestone = nullptr);

@@ -18,7 +18,7 @@ template <class Which> std::shared_ptr<runtime::Gpu> make_gpu(std::string_view d
     fail(ErrorKind::Driver,
          "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the interpreter", doing);
   return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, which),
-                                        runtime::cached_binary);
+                                        runtime::cached_binary, runtime::is_cached);
 }
 
 /// A kernel that touched a bad address would spoil the context for the whole process.

@@ -1,7 +1,9 @@
 #include "runtime/cuda/gpu.h"
 
+#include "runtime/cache/background.h"
 #include "runtime/cuda/loans.h"
 #include "support/error.h"
+#include "support/log.h"
 
 namespace gridfold::runtime {
 
@@ -34,11 +36,12 @@ void check_usable(const Queue &queue, std::string_view operation) {
 
 } // namespace
 
-Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile)
+Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile, IsCompiled is_ready)
     : Place(owner->handle()), context(std::move(owner)),
       heap(std::make_shared<Heap>(context, make_pool(context))),
       default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)),
-      kernels(std::make_shared<decltype(kernels)::element_type>(1024)) {
+      is_compiled(std::move(is_ready)), kernels(std::make_shared<decltype(kernels)::element_type>(1024)),
+      orders(std::make_shared<decltype(orders)::element_type>(1024)) {
   start_allocator(context);
 }
 
@@ -46,6 +49,34 @@ std::shared_ptr<const LoadedKernel> Gpu::load(const codegen::CompileRequest &req
   return kernels->get(request, [&] {
     return std::make_shared<const LoadedKernel>(context, *compiler(request), request.name);
   });
+}
+
+bool Gpu::lacks(const codegen::CompileRequest &request) const {
+  if (!is_compiled || kernels->find(request))
+    return false;
+  const std::shared_ptr<const Backorder> ordered = orders->find(request);
+  return !(ordered && ordered->is_done) && !is_compiled(request);
+}
+
+std::shared_ptr<Backorder> Gpu::order(const codegen::CompileRequest &request) const {
+  return orders->get(request, [&] {
+    auto ordered = std::make_shared<Backorder>();
+    run_in_background([ordered, request, compile = compiler] {
+      try {
+        compile(request);
+      } catch (const std::exception &error) {
+        log_line(Topic::Compile, [&] { return fmt::format("in the background: {}", error.what()); });
+      }
+      ordered->is_done = true;
+    });
+    return ordered;
+  });
+}
+
+bool can_load(const Backorders &orders, const Queue &queue) {
+  return llvm::all_of(orders,
+                      [](const std::shared_ptr<Backorder> &order) { return order->is_done.load(); }) &&
+         queue.is_idle();
 }
 
 Stream make_stream(std::shared_ptr<Gpu> gpu, QueueRef queue) {

@@ -1,12 +1,15 @@
 #include "runtime/cuda/planning.h"
 
 #include "analysis/device/device_profile.h"
-#include "analysis/launch/planner.h"
+#include "analysis/launch/contenders.h"
+#include "analysis/tuning/winners.h"
 #include "codegen/cuda/emitter.h"
 #include "runtime/cache/kernel_cache.h"
+#include "runtime/cache/winner_cache.h"
 #include "runtime/lowering.h"
 #include "support/error.h"
 #include "support/parallel.h"
+#include "support/text.h"
 
 #include <set>
 
@@ -61,30 +64,81 @@ std::shared_ptr<const analysis::Schedule> schedule_for(Lowering &lowering, const
   return analysis::fit_schedule(lowering.schedule(), analysis::shapes_from(shapes), device);
 }
 
+SchedulePlanner::SchedulePlanner(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
+                                 const DeviceProfile &device, const Options &options)
+    : schedule_(schedule), shape_of_(shape_of), device_(device), options_(options),
+      policies_(policies_of(&schedule, options)) {}
+
+analysis::Instance SchedulePlanner::instance(std::size_t kernel) const {
+  return analysis::instantiate(schedule_.kernels[kernel], shape_of_, device_);
+}
+
+codegen::CompileRequest SchedulePlanner::request(std::size_t kernel, const analysis::Instance &instance,
+                                                 int items) const {
+  return request_for(schedule_, schedule_.kernels[kernel], instance.traits, items, device_);
+}
+
+analysis::KernelPlanner SchedulePlanner::model(std::size_t kernel, const analysis::Instance &instance,
+                                               const Resolve &resolve) const {
+  const auto compile = [this, kernel, &instance, &resolve](int items) {
+    return resolve(request(kernel, instance, items));
+  };
+  return {instance.traits, compile, device_, options_.constraints};
+}
+
+PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Instance &instance,
+                                    const Resolve &resolve) const {
+  if (!analysis::is_autotune_policy(policy(kernel)))
+    return plan(kernel, instance, resolve, policy(kernel));
+  std::string key =
+      winner_key(request(kernel, instance, 1), {instance.traits, device_, instance.n}, options_.constraints);
+  if (const std::optional<Tuning::Winner> winner = recall_winner(key, device_)) {
+    if (std::optional<Launch> launch = analysis::carry_over(*winner, model(kernel, instance, resolve),
+                                                            device_, instance.n, options_.constraints)) {
+      launch->reason = autotuned_reason(*winner);
+      return plan(kernel, instance, resolve, [&](const auto &...) { return *launch; });
+    }
+  }
+  PlannedKernel planned = plan(kernel, instance, resolve, policy(kernel));
+  planned.winner_key = std::move(key);
+  return planned;
+}
+
+PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Instance &instance,
+                                    const Resolve &resolve, const Policy &policy) const {
+  const analysis::KernelPlanner planner = model(kernel, instance, resolve);
+  KernelPlan planned = planner.plan(instance.n, policy);
+  planned.lines = lines_of(schedule_.kernels[kernel].computed);
+  const int items = planned.items_per_thread;
+  const std::int64_t tiles = planner.grid(planned.elements, planned.block, items);
+  return {std::move(planned), planner.variant(items), tiles};
+}
+
+PlannedSchedule SchedulePlanner::join(std::vector<PlannedKernel> kernels) const {
+  analysis::Temporaries temporaries(schedule_, shape_of_);
+  Plan whole{.device = device_.name,
+             .compiler = codegen::compiler_version(),
+             .compiler_options = codegen::compiler_options(device_.architecture, schedule_.program.fast_math),
+             .kernels = {}};
+  for (const PlannedKernel &kernel : kernels)
+    whole.kernels.push_back(kernel.plan);
+  whole.temporary_bytes = temporaries.bytes;
+  count_bytes(whole, schedule_, shape_of_);
+  return {std::move(whole), std::move(temporaries), std::move(kernels)};
+}
+
+std::string autotuned_reason(const Tuning::Winner &winner) {
+  return fmt::format("autotuned: the fastest on runs of {}, at {:.1f} us",
+                     count_of(winner.elements, "element"), winner.microseconds);
+}
+
 PlannedSchedule plan_schedule(const analysis::Schedule &schedule, const analysis::ShapeOf &shape_of,
                               const DeviceProfile &device, const Options &options, const Resolve &resolve) {
-  const std::vector<const Policy *> policies = policies_of(&schedule, options);
-  analysis::Temporaries temporaries(schedule, shape_of);
-  std::vector<PlannedSchedule::Kernel> chosen(schedule.kernels.size());
-  Plan plan{.device = device.name,
-            .compiler = codegen::compiler_version(),
-            .compiler_options = codegen::compiler_options(device.architecture, schedule.program.fast_math),
-            .kernels = std::vector<KernelPlan>(schedule.kernels.size())};
-  parallel_for(schedule.kernels.size(), [&](std::size_t i) {
-    const analysis::Kernel &kernel = schedule.kernels[i];
-    const analysis::Instance instance = analysis::instantiate(kernel, shape_of, device);
-    const auto compile = [&](int items) {
-      return resolve(request_for(schedule, kernel, instance.traits, items, device));
-    };
-    const analysis::KernelPlanner planner(instance.traits, compile, device, options.constraints);
-    const KernelPlan &planned = plan.kernels[i] = planner.plan(instance.n, *policies[i]);
-    plan.kernels[i].lines = lines_of(kernel.computed);
-    chosen[i] = {planner.variant(planned.items_per_thread),
-                 planner.grid(planned.elements, planned.block, planned.items_per_thread)};
-  });
-  plan.temporary_bytes = temporaries.bytes;
-  count_bytes(plan, schedule, shape_of);
-  return {std::move(plan), std::move(temporaries), std::move(chosen)};
+  const SchedulePlanner planner(schedule, shape_of, device, options);
+  std::vector<PlannedKernel> kernels(schedule.kernels.size());
+  parallel_for(kernels.size(),
+               [&](std::size_t i) { kernels[i] = planner.plan(i, planner.instance(i), resolve); });
+  return planner.join(std::move(kernels));
 }
 
 Resolve resolve_offline(const DeviceProfile &device) {

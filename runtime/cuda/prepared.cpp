@@ -1,6 +1,5 @@
 #include "runtime/cuda/prepared.h"
 
-#include "runtime/cuda/planning.h"
 #include "support/log.h"
 
 #include <llvm/Support/MathExtras.h>
@@ -30,23 +29,28 @@ bool waits_for_each_kernel() { return is_switched_on("GRIDFOLD_SYNC"); }
 CudaPrepared::CudaPrepared(const Staged &staged)
     : stages(staged.stages.size()), whole_(staged.staging.program) {}
 
-CudaPrepared::CudaPrepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes,
+CudaPrepared::CudaPrepared(const std::shared_ptr<const analysis::Schedule> &fused, const ir::Sizes &sizes,
                            const Gpu &gpu, const Options &options)
+    : CudaPrepared(fused, sizes,
+                   plan_schedule(*fused, analysis::shapes_from(ir::Shapes(fused->program, sizes)),
+                                 gpu.context->profile(), options,
+                                 [&](const codegen::CompileRequest &request) { return gpu.load(request); })) {
+}
+
+CudaPrepared::CudaPrepared(std::shared_ptr<const analysis::Schedule> fused, const ir::Sizes &sizes,
+                           PlannedSchedule whole)
     : schedule(std::move(fused)), checks_each_launch(waits_for_each_kernel()), sizes_(sizes) {
   const ir::Shapes shapes(schedule->program, sizes);
-  PlannedSchedule whole =
-      plan_schedule(*schedule, analysis::shapes_from(shapes), gpu.context->profile(), options,
-                    [&](const codegen::CompileRequest &request) { return gpu.load(request); });
   plan = std::move(whole.plan);
 
   argument_map = map_arguments(*schedule, shapes, whole.temporaries);
   workspace_bytes = fault_bytes();
   for (std::size_t i = 0; i < plan.kernels.size(); ++i) {
     const KernelPlan &planned = plan.kernels[i];
-    const auto &[variant, tiles] = whole.kernels[i];
+    const PlannedKernel &kernel = whole.kernels[i];
     const Word none{From::Constant, 0};
     std::vector<Word> arguments{{From::Constant, static_cast<std::uint64_t>(planned.elements)},
-                                {From::Constant, static_cast<std::uint64_t>(tiles)},
+                                {From::Constant, static_cast<std::uint64_t>(kernel.tiles)},
                                 planned.scratch_bytes > 0
                                     ? Word{From::Workspace, reserve(workspace_bytes, planned.scratch_bytes)}
                                     : none,
@@ -55,11 +59,17 @@ CudaPrepared::CudaPrepared(std::shared_ptr<const analysis::Schedule> fused, cons
     llvm::append_range(arguments, argument_map.kernels[i]);
     if (schedule->program.is_gated)
       arguments.push_back(none);
-    launches.push_back({std::static_pointer_cast<const LoadedKernel>(variant), std::move(arguments)});
+    launches.push_back({std::static_pointer_cast<const LoadedKernel>(kernel.variant), std::move(arguments)});
     for (const auto &[source, target] : copies_of(schedule->kernels[i]))
       launches.back().copies.push_back(
           {analysis::fixed_arguments + source, analysis::fixed_arguments + target});
   }
+}
+
+const Plan &CudaPrepared::finish() {
+  // The succession keeps it alive.
+  const std::shared_ptr<CudaPrepared> next = succession ? succession->finish() : nullptr;
+  return next ? next->finish() : plan;
 }
 
 bool CudaPrepared::can_fault() const {
@@ -98,9 +108,19 @@ std::unique_ptr<Allocation> CudaPrepared::take_workspace(const GpuStream &stream
 
 void CudaPrepared::return_workspace(std::unique_ptr<Allocation> workspace) {
   const std::scoped_lock lock(mutex_);
+  if (is_retired_)
+    return;
   if (idle_.size() == max_idle_workspaces)
     idle_.erase(idle_.begin());
   idle_.push_back(std::move(workspace));
+}
+
+void CudaPrepared::retire() {
+  if (is_retired_)
+    return;
+  const std::scoped_lock lock(mutex_);
+  is_retired_ = true;
+  idle_.clear();
 }
 
 } // namespace gridfold::runtime

@@ -101,6 +101,13 @@ void Queue::synchronize() const {
   driver().check(driver().cuStreamSynchronize(handle_), "wait for the stream");
 }
 
+bool Queue::is_idle() const {
+  const CUresult result = driver().cuStreamQuery(handle_);
+  if (result != CUDA_ERROR_NOT_READY)
+    driver().check(result, "ask about a stream");
+  return result == CUDA_SUCCESS;
+}
+
 bool Queue::is_capturing() const {
   CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
   if (&stand_in() != this)

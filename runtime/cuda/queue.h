@@ -52,6 +52,8 @@ public:
   /// record.
   void check_can_wait() const;
   void synchronize() const;
+  /// Whether all its work has finished. It must not be in capture.
+  bool is_idle() const;
 
   /// Ask this before enqueuing work. It throws if a capture bars this stream. CUDA has no way to ask and
   /// enqueue at once, so a capture that another thread begins in between is the caller's to prevent.

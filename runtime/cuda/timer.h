@@ -22,10 +22,14 @@ public:
     driver().check(driver().cuEventRecord(event_, stream), "note a time");
   }
 
-  /// Waits for this one.
+  /// False too if the driver cannot tell.
+  bool has_passed() const { return driver().cuEventQuery(event_) == CUDA_SUCCESS; }
+
+  /// Waits for this one, unless it has passed.
   double microseconds_since(const Timer &earlier) const {
     float milliseconds = 0;
-    driver().check(driver().cuEventSynchronize(event_), "wait for a timer");
+    if (!has_passed())
+      driver().check(driver().cuEventSynchronize(event_), "wait for a timer");
     driver().check(driver().cuEventElapsedTime(&milliseconds, earlier.event_, event_), "read a timer");
     return 1000.0 * milliseconds;
   }

@@ -163,6 +163,11 @@ void add_ordering(runtime::Driver &table) {
       return plain().cuStreamSynchronize(handle);
     });
   };
+  table.cuStreamQuery = [](CUstream handle) {
+    return outside_capture("cuStreamQuery", handle, [](const StreamState &stream) {
+      return stream.clock.has_passed() ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
+    });
+  };
   table.cuEventRecord = [](CUevent event, CUstream handle) {
     return outside_capture("cuEventRecord", handle, [&](StreamState &stream) {
       streams().events[event] = stream.clock;
@@ -277,6 +282,7 @@ void add_mode_checks(runtime::Driver &table) {
     return allowed != CUDA_SUCCESS ? allowed : unchecked.name(arguments...);                                 \
   }
   GRIDFOLD_UNSAFE(cuStreamSynchronize);
+  GRIDFOLD_UNSAFE(cuStreamQuery);
   GRIDFOLD_UNSAFE(cuEventQuery);
   GRIDFOLD_UNSAFE(cuEventSynchronize);
   GRIDFOLD_UNSAFE(cuMemAlloc);

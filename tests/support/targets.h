@@ -11,8 +11,9 @@ struct Target {
   Device device;
   bool is_emulator;
 
+  /// Most cases run a kernel once, and must not test its stand-in instead.
   Options options(Policy policy = throughput_policy) const {
-    return {.backend = Backend::Cuda, .device = device, .policy = std::move(policy)};
+    return {.backend = Backend::Cuda, .device = device, .policy = std::move(policy), .quick_start = false};
   }
 };
 

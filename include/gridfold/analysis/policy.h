@@ -129,11 +129,15 @@ GRIDFOLD_API Launch max_occupancy_policy(const KernelModel &kernel, const Device
 GRIDFOLD_API Policy preferred_policy(double ratio = 0.5);
 /// A grid of 0 is a block for each tile.
 GRIDFOLD_API Policy fixed_policy(int block, int items_per_thread = 1, std::int64_t grid = 0);
+/// Times a few launches around the default one on the caller's own runs, settles on the fastest, and keeps
+/// that in the kernel cache for later processes. Called from a policy of your own, it gives the default
+/// launch.
+GRIDFOLD_API Policy autotune_policy();
 
-/// A policy as the command line spells it: "throughput", "accelerate", "max-occupancy",
+/// A policy as the command line spells it: "throughput", "autotune", "accelerate", "max-occupancy",
 /// "preferred:ratio=0.25", "fixed:block=256,items=4,grid=528" or "tuned:FILE".
 GRIDFOLD_API Policy parse_policy(std::string_view text);
-/// The spellings that need no arguments.
+/// The spellings that need no arguments, and no runs to learn from.
 GRIDFOLD_API std::vector<std::string> policy_names();
 
 } // namespace gridfold

@@ -64,6 +64,9 @@ struct Options {
   std::map<std::string, std::string> device_functions = {};
   /// For foreign calls on arrays, by name.
   std::map<std::string, Callback> callbacks = {};
+  /// Whether a first run may use slower kernels that compile quickly, while the tuned ones are compiled in
+  /// the background. The results are the same.
+  bool quick_start = true;
 };
 
 /// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may
@@ -71,8 +74,9 @@ struct Options {
 class GRIDFOLD_API Execution {
 public:
   /// Enqueues the program and returns. It may be called any number of times, and neither allocates nor waits,
-  /// unless the host must take the program through its stages, and it so cannot be captured.
-  /// If the stream is being captured, the graph keeps this run and its arrays alive.
+  /// unless the host must take the program through its stages, and it so cannot be captured. A launch that
+  /// changes kernels, after a quick start or under `autotune`, takes new scratch, and may wait for the
+  /// compiler. If the stream is being captured, the graph keeps this run and its arrays alive.
   void launch();
   /// Waits for the stream, and throws a fault from any launch or replay since the last wait.
   void wait();
@@ -108,7 +112,7 @@ public:
   Plan plan(const DeviceProfile &device, const std::vector<std::int64_t> &sizes) const;
   /// The launches on this executable's own device.
   Plan plan(const std::vector<std::int64_t> &sizes) const;
-  /// Compiles, loads and plans ahead of the first run at these sizes.
+  /// Compiles, loads and plans the tuned kernels for these sizes, so that no run waits for them.
   void prepare(const std::vector<std::int64_t> &sizes) const;
   /// Fills the disk cache with the kernels that a profile needs at any size. It needs no GPU.
   void precompile(const DeviceProfile &device) const;

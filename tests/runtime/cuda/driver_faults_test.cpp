@@ -4,6 +4,7 @@
 #include "tests/emulator/emulator.h"
 #include "tests/emulator/streams.h"
 #include "tests/support/arrays.h"
+#include "tests/support/cold_device.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
 
@@ -124,6 +125,7 @@ public:
         "ys = scanl1(map(xs, x => x / (sum(xs) | 1)), add)\nzs = filter(ys, y => y > 0)\noutput zs, xs");
     run_program("ys = while([xs], v => extent(v, 0) > 3, v => [filter(reverse(v), x => false)])\noutput ys");
     run_graph();
+    change_kernels();
     share_memory();
     capture(compiled("ys = map(xs, x => x + 1)\noutput ys"));
     query_kernels();
@@ -178,6 +180,23 @@ private:
       step([&] { check_same(executable.run({xs}, {}, borrowed_).outputs(), expected); });
     if (GRIDFOLD_HAS_CONDITIONAL_NODES)
       capture(executable);
+  }
+
+  /// From a stand-in to the tuned kernel, and on to two of its contenders.
+  void change_kernels() {
+    std::optional<ColdDevice> cold;
+    step([&] { cold.emplace(*device_); });
+    const Executable executable(parse("input xs: i32[n]\nys = map(xs, x => x + 1)\noutput ys"),
+                                cold->options(autotune_policy()));
+    std::optional<Execution> execution;
+    step([&] { execution = executable.run({*xs_}); });
+    cold->let_compile();
+    step([&] { execution->wait(); });
+    step([&] { executable.prepare({host_.size()}); });
+    for (int launch = 0; launch < 3; ++launch)
+      step([&] { execution->launch(); });
+    step([&] { execution->wait(); });
+    step([&] { check_same(execution->outputs(), interpreted(executable.program(), {host_})); });
   }
 
   /// A capture that has failed is begun again.
