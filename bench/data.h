@@ -12,7 +12,7 @@
 
 namespace gridfold::bench {
 
-inline const Options on_gpu{.backend = Backend::Cuda};
+inline const Options on_gpu{.backend = Backend::Cuda, .quick_start = false};
 
 template <class T> Array allocate(const Shape &shape) {
   return Array::allocate(type_of<T>(), shape, Device::open().default_stream());

@@ -9,10 +9,9 @@ constexpr const char *device_help =
 
 inline CLI::Option *add_policy_option(CLI::App &command, std::vector<std::string> &policies) {
   return command
-      .add_option(
-          "--policy", policies,
-          "throughput, accelerate, max-occupancy, preferred[:ratio=R], fixed:block=B[,items=I][,grid=G] "
-          "or tuned:FILE")
+      .add_option("--policy", policies,
+                  "throughput, autotune, accelerate, max-occupancy, preferred[:ratio=R], "
+                  "fixed:block=B[,items=I][,grid=G] or tuned:FILE")
       ->type_name("[KERNEL=]POLICY")
       ->allow_extra_args(false);
 }

@@ -105,7 +105,8 @@ std::string report(const RunArguments &arguments, Backend backend, const std::ve
 }
 
 Options options_for(const RunArguments &arguments) {
-  Options options;
+  // The process would only have to wait for the tuned kernels as it exits.
+  Options options{.quick_start = false};
   for (const Backend backend : backends())
     if (name_of(backend) == arguments.backend)
       options.backend = backend;
