@@ -4,6 +4,7 @@
 #include "runtime/cuda/cuda_run.h"
 #include "runtime/cuda/graph_layout.h"
 #include "runtime/cuda/inspection.h"
+#include "runtime/cuda/quick_start.h"
 
 namespace gridfold::runtime {
 namespace {
@@ -15,15 +16,20 @@ public:
   Place &place() const override { return *gpu_; }
 
   std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes) const override {
-    if (lowering.callback())
-      return std::make_shared<PreparedCallback>(lowering);
-    return std::make_shared<CudaPrepared>(schedule_for(lowering, sizes, gpu_->context->profile()), sizes,
-                                          *gpu_, lowering.options());
+    return prepare(lowering, sizes, false);
+  }
+
+  std::shared_ptr<Prepared> prepare_quickly(Lowering &lowering, const ir::Sizes &sizes) const override {
+    return prepare(lowering, sizes, true);
   }
 
   bool takes_decisions() const override {
-    return has_conditional_nodes(gpu_->context->driver()) && codegen::can_compile_control() &&
-           !waits_for_each_kernel();
+    if (const std::optional<bool> known = takes_decisions_.load())
+      return *known;
+    const bool takes = has_conditional_nodes(gpu_->context->driver()) && !waits_for_each_kernel() &&
+                       codegen::can_compile_control();
+    takes_decisions_ = takes;
+    return takes;
   }
 
   std::shared_ptr<Prepared> prepare_stages(const Staged &staged, const ir::Sizes &sizes) const override {
@@ -47,7 +53,15 @@ public:
   }
 
 private:
+  std::shared_ptr<Prepared> prepare(Lowering &lowering, const ir::Sizes &sizes, bool may_stand_in) const {
+    if (lowering.callback())
+      return std::make_shared<PreparedCallback>(lowering);
+    return prepare_kernels(std::make_shared<const Preparation>(lowering, sizes, gpu_), may_stand_in);
+  }
+
   std::shared_ptr<Gpu> gpu_;
+  /// Each bind of a staged program asks, and no other program need ever find out.
+  mutable std::atomic<std::optional<bool>> takes_decisions_{std::nullopt};
 };
 
 } // namespace
