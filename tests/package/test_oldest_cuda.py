@@ -27,8 +27,13 @@ def test_every_skeleton_compiles(gridfold):
     reached = {name for name in headers if f'#include "{name}"' in sources}
     for _ in headers:
         reached |= {name for name in headers if any(f'#include "{name}"' in headers[by] for by in reached)}
-    # Only CUDA 12.4 and later take a loop on the device.
-    assert reached == set(headers) - {"control.cuh"}
+    # Only CUDA 12.4 and later take a loop on the device, and only a run has stand-ins.
+    assert reached == set(headers) - {"control.cuh", "plain_map.cuh", "plain_tree.cuh"}
+
+
+def test_the_plain_skeletons_compile():
+    cases = [PREFIX / "bin/gridfold-tests", "~[gpu]plain skeletons stand in*"]
+    assert "All tests passed" in subprocess.check_output(cases, env=os.environ | OLDEST, text=True)
 
 
 def test_barriers_are_counted_though_the_log_leaves_them_out():

@@ -4,6 +4,7 @@
 #include "support/text.h"
 #include "tests/random/steps.h"
 #include "tests/support/arrays.h"
+#include "tests/support/cold_device.h"
 #include "tests/support/targets.h"
 #include "tools/json_array.h"
 
@@ -146,6 +147,18 @@ std::string compare_shared_memory(const RandomCase &random, const Program &progr
   return "";
 }
 
+/// One more, as a first call makes it.
+std::string compare_stand_ins(const Program &program, const std::vector<Array> &inputs,
+                              const std::vector<Array> &expected, const Device &device) {
+  const ColdDevice cold(device);
+  const std::vector<Array> actual =
+      Executable(program, with_foreign_code(cold.options())).run(inputs).outputs();
+  for (std::size_t i = 0; i < expected.size(); ++i)
+    if (const std::string difference = first_difference(actual[i], expected[i]); !difference.empty())
+      return fmt::format("output {}, from stand-ins: {}", program.outputs()[i].name, difference);
+  return "";
+}
+
 std::string compare_runs(const RandomCase &random, const Device &device) {
   const Program program = parse(random.text);
   if (parse(program.str()).str() != program.str())
@@ -177,7 +190,8 @@ std::string compare_runs(const RandomCase &random, const Device &device) {
       }
     }
   }
-  return compare_shared_memory(random, program, inputs, expected, device);
+  const std::string difference = compare_stand_ins(program, inputs, expected, device);
+  return difference.empty() ? compare_shared_memory(random, program, inputs, expected, device) : difference;
 }
 
 class Shrinker {
