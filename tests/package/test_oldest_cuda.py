@@ -32,7 +32,7 @@ def test_every_skeleton_compiles(gridfold):
 
 
 def test_the_plain_skeletons_compile():
-    cases = [PREFIX / "bin/gridfold-tests", "plain skeletons stand in*(emulator)"]
+    cases = [PREFIX / "bin/gridfold-tests", "~[gpu]plain skeletons stand in*"]
     assert "All tests passed" in subprocess.check_output(cases, env=os.environ | OLDEST, text=True)
 
 
