@@ -6,6 +6,7 @@
 #include "analysis/skeletons/catalogue.h"
 #include "codegen/cuda/nvrtc.h"
 #include "runtime/lowering.h"
+#include "runtime/plan_figures.h"
 
 #include <gridfold/analysis/tuning.h>
 #include <gridfold/runtime/executable.h>
@@ -15,9 +16,6 @@ namespace gridfold::runtime {
 /// Compiles a kernel, and says who answers occupancy questions about it.
 using Resolve =
     std::function<std::shared_ptr<const analysis::OccupancySource>(const codegen::CompileRequest &)>;
-
-/// As a KernelPlan has them.
-std::vector<int> lines_of(llvm::ArrayRef<ir::Ref> arrays);
 
 /// `traits` are those of an instance.
 codegen::CompileRequest request_for(const analysis::Schedule &schedule, const analysis::Kernel &kernel,
