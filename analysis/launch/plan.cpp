@@ -31,6 +31,9 @@ Json kernel_json(const KernelPlan &kernel) {
           {"block", kernel.block},
           {"grid", kernel.grid},
           {"items_per_thread", kernel.items_per_thread},
+          {"threads", kernel.threads},
+          {"chunk", kernel.chunk},
+          {"lanes", kernel.lanes},
           {"dynamic_smem", kernel.dynamic_smem},
           {"static_smem", kernel.resources.static_smem},
           {"scratch_bytes", kernel.scratch_bytes},
@@ -111,9 +114,12 @@ std::string to_json(const Plan &plan) {
 
 std::ostream &operator<<(std::ostream &stream, const Plan &plan) {
   stream << fmt::format("plan for {}: {}\n", plan.device, count_of(plan.kernels.size(), "kernel"));
-  stream << fmt::format("  compiled by {} with {}; carve-out {}\n", plan.compiler,
+  const bool is_on_cpu = plan.compiler.starts_with("LLVM");
+  const std::string carve_out =
+      plan.carve_out < 0 ? "left to the driver" : fmt::format("{}%", plan.carve_out);
+  stream << fmt::format("  compiled by {} with {}{}\n", plan.compiler,
                         join(plan.compiler_options, std::identity(), " "),
-                        plan.carve_out < 0 ? "left to the driver" : fmt::format("{}%", plan.carve_out));
+                        is_on_cpu ? "" : "; carve-out " + carve_out);
   for (const std::string &line : describe_totals(plan))
     stream << "  " << line << '\n';
   for (const KernelPlan &kernel : plan.kernels) {
@@ -121,8 +127,15 @@ std::ostream &operator<<(std::ostream &stream, const Plan &plan) {
     const Occupancy &occupancy = kernel.occupancy;
     const std::string limiters = join(occupancy.limiters, [](Limiter limiter) { return name_of(limiter); });
     stream << fmt::format("kernel {} ({}) over {}\n", kernel.name, kernel.operations, describe_work(kernel))
-           << (kernel.layout.empty() ? "" : fmt::format("  layout     {}\n", kernel.layout))
-           << fmt::format("  launch     block {}, grid {}, {} per thread\n", kernel.block, kernel.grid,
+           << (kernel.layout.empty() ? "" : fmt::format("  layout     {}\n", kernel.layout));
+    if (is_on_cpu) {
+      stream << fmt::format(
+          "  launch     {}, chunks of {} elements, {}\n  memory     moves {}{} B\n  reason     {}\n",
+          count_of(kernel.threads, "thread"), kernel.chunk, count_of(kernel.lanes, "lane"),
+          hedge(kernel.bytes_accuracy), kernel.bytes_moved, kernel.reason);
+      continue;
+    }
+    stream << fmt::format("  launch     block {}, grid {}, {} per thread\n", kernel.block, kernel.grid,
                           count_of(kernel.items_per_thread, "item"))
            << fmt::format("  memory     {} B dynamic and {} B static shared, {} B scratch; moves {}{} B\n",
                           kernel.dynamic_smem, resources.static_smem, kernel.scratch_bytes,

@@ -59,6 +59,11 @@ struct KernelPlan {
   double instructions = 0;
   /// What the default policy's model gives this launch. It is empty for a skeleton that goes by rule.
   std::optional<double> modelled_microseconds = std::nullopt;
+  /// On the CPU, in place of a launch: the most threads that it takes, the elements that each works on at a
+  /// time, and those in a vector. All are 0 on a GPU.
+  int threads = 0;
+  std::int64_t chunk = 0;
+  int lanes = 0;
 
   bool operator==(const KernelPlan &) const = default;
 };
