@@ -44,6 +44,20 @@ Backend backend_of(gf_backend backend) {
   throw Error(ErrorKind::InvalidArgument, "options: " + std::to_string(backend) + " is not a gf_backend");
 }
 
+struct ArrayHandles {
+  gf_array *const *handles;
+  std::size_t count;
+};
+
+gf_status start(decltype(&Executable::bind) how, const gf_executable *executable, ArrayHandles inputs,
+                ArrayHandles outputs, const gf_stream *stream, gf_execution **out) {
+  return create(out, [&] {
+    return (require(executable, "executable").executable.*
+            how)(arrays_of(inputs.handles, inputs.count, "inputs"),
+                 arrays_of(outputs.handles, outputs.count, "outputs"), optional_stream(stream));
+  });
+}
+
 } // namespace
 
 gf_status gf_options_create(gf_options **out) {
@@ -56,6 +70,10 @@ gf_status gf_options_set_backend(gf_options *options, gf_backend backend) {
 
 gf_status gf_options_set_device(gf_options *options, const gf_device *device) {
   return guarded([&] { require(options, "options").options.device = require(device, "device").device; });
+}
+
+gf_status gf_options_set_threads(gf_options *options, int threads) {
+  return guarded([&] { require(options, "options").options.cpu.threads = threads; });
 }
 
 void gf_options_destroy(gf_options *options) { delete options; }
@@ -101,11 +119,12 @@ gf_status gf_executable_output_shape(const gf_executable *executable, const int6
 gf_status gf_bind(const gf_executable *executable, gf_array *const *inputs, size_t input_count,
                   gf_array *const *outputs, size_t output_count, const gf_stream *stream,
                   gf_execution **out) {
-  return create(out, [&] {
-    return require(executable, "executable")
-        .executable.bind(arrays_of(inputs, input_count, "inputs"),
-                         arrays_of(outputs, output_count, "outputs"), optional_stream(stream));
-  });
+  return start(&Executable::bind, executable, {inputs, input_count}, {outputs, output_count}, stream, out);
+}
+
+gf_status gf_run(const gf_executable *executable, gf_array *const *inputs, size_t input_count,
+                 gf_array *const *outputs, size_t output_count, const gf_stream *stream, gf_execution **out) {
+  return start(&Executable::run, executable, {inputs, input_count}, {outputs, output_count}, stream, out);
 }
 
 gf_status gf_profile_run(const gf_executable *executable, gf_array *const *inputs, size_t input_count,

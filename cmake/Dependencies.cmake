@@ -1,5 +1,6 @@
 find_package(Threads REQUIRED)
 find_package(fmt 9 REQUIRED)
+find_package(TBB 2021 REQUIRED CONFIG)
 # LLVM 14's JSON header does not compile with clang as C++20, and its reader clamps a u64 above 2^63.
 find_package(nlohmann_json 3 REQUIRED)
 find_path(GRIDFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)

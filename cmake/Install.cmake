@@ -14,6 +14,7 @@ else()
 endif()
 
 install(TARGETS gridfold EXPORT gridfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(TARGETS gridfold_jit LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR})
 if(TARGET gridfold_command)
   file(RELATIVE_PATH bin_to_lib ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
   set_target_properties(gridfold_command PROPERTIES INSTALL_RPATH "$ORIGIN/${bin_to_lib}")

@@ -1,5 +1,23 @@
+# The host process may hold another LLVM. None of ours may be visible to it, or be replaced by it.
+function(gridfold_export_only target map)
+  set(map ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/${map})
+  target_link_options(${target} PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
+    LINKER:--version-script=${map})
+  set_property(TARGET ${target} PROPERTY LINK_DEPENDS ${map})
+endfunction()
+
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
   support/*.cpp ir/*.cpp analysis/*.cpp codegen/*.cpp runtime/*.cpp capi/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/codegen/cpu/jit/[^/]*$")
+
+# LLVM's code generator, which the library opens from its own folder when the CPU back end is first used.
+add_library(gridfold_jit MODULE codegen/cpu/jit/jit.cpp)
+llvm_map_components_to_libnames(jit_libraries analysis irreader orcjit passes nativecodegen)
+target_include_directories(gridfold_jit PRIVATE ${PROJECT_SOURCE_DIR})
+target_include_directories(gridfold_jit SYSTEM PRIVATE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(gridfold_jit PRIVATE ${jit_libraries} gridfold_warnings)
+set_target_properties(gridfold_jit PROPERTIES OUTPUT_NAME gridfold-jit-${PROJECT_VERSION})
+gridfold_export_only(gridfold_jit jit_exports.map)
 
 # Compiles the text of the files after `header` into the library, as what `function` returns.
 function(gridfold_embed name function header)
@@ -25,6 +43,7 @@ target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJE
 target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIRS}
   ${GRIDFOLD_DLPACK_INCLUDE_DIR})
 set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(gridfold_objects PRIVATE GRIDFOLD_JIT_FILE="$<TARGET_FILE_NAME:gridfold_jit>")
 gridfold_unite_folders(gridfold_objects)
 # Parsing these again for each file or folder would slow the build.
 target_precompile_headers(gridfold_objects PRIVATE
@@ -34,7 +53,7 @@ target_precompile_headers(gridfold_objects PRIVATE
 # The interpreter must round a * b + c twice, as kernels do.
 target_compile_options(gridfold_objects PRIVATE -ffunction-sections -fdata-sections -ffp-contract=off)
 target_link_libraries(gridfold_objects
-  PUBLIC LLVMSupport fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ${CMAKE_DL_LIBS}
+  PUBLIC LLVMSupport fmt::fmt nlohmann_json::nlohmann_json TBB::tbb Threads::Threads ${CMAKE_DL_LIBS}
   PRIVATE gridfold_warnings)
 
 add_library(gridfold SHARED)
@@ -43,8 +62,6 @@ target_link_libraries(gridfold PRIVATE gridfold_objects)
 target_include_directories(gridfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 # A project in plain C has no C++ compiler to ask this of.
 target_compile_features(gridfold INTERFACE $<$<BOOL:$<CXX_COMPILER_ID>>:cxx_std_20>)
-# The host process may hold another LLVM. None of ours may be visible to it, or be replaced by it.
-target_link_options(gridfold PRIVATE LINKER:--exclude-libs,ALL LINKER:--gc-sections LINKER:--as-needed
-  LINKER:--version-script=${CMAKE_CURRENT_LIST_DIR}/exports.map)
-set_property(TARGET gridfold PROPERTY LINK_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+gridfold_export_only(gridfold exports.map)
+add_dependencies(gridfold gridfold_jit)
 set_target_properties(gridfold PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -8,6 +8,8 @@
 
 #include <llvm/ADT/STLExtras.h>
 
+#include <sys/mman.h>
+
 namespace gridfold {
 
 namespace runtime {
@@ -24,7 +26,12 @@ public:
   void wait(const std::optional<Stream> &) override {}
 
   Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &) override {
-    return Array::zeros(type, shape);
+    const std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
+    std::shared_ptr<void> memory = host_memory(offsets.back());
+    std::vector<void *> leaves(offsets.size() - 1);
+    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
+      leaves[leaf] = static_cast<char *>(memory.get()) + offsets[leaf];
+    return Array::borrow_host(type, shape, std::move(leaves), std::move(memory));
   }
   Array upload(const Array &host, const std::optional<Stream> &) override { return copy_on_host(host); }
   Array download(const Array &array, const std::optional<Stream> &) override { return array; }
@@ -43,6 +50,21 @@ const std::shared_ptr<Place> &host_place() {
   // Never destroyed, since arrays may outlive static destructors. With no owner, a copy counts no references.
   static const auto *const host = new std::shared_ptr<Place>(std::shared_ptr<void>(), new HostPlace());
   return *host;
+}
+
+std::shared_ptr<void> host_memory(std::size_t bytes) {
+  // Touching small pages for the first time takes longer than most kernels do.
+  constexpr std::size_t huge_page = 2 << 20;
+  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
+  const std::shared_ptr<void> block(std::malloc(bytes + alignment), std::free);
+  if (!block)
+    fail(ErrorKind::OutOfMemory, "allocate: the host has no room for {} bytes", bytes);
+  void *start = block.get();
+  std::size_t room = bytes + alignment;
+  std::align(alignment, bytes, start, room);
+  if (alignment == huge_page)
+    madvise(start, bytes, MADV_HUGEPAGE);
+  return {block, start};
 }
 
 Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,
@@ -100,7 +122,7 @@ void copy_on_host(const std::vector<void *> &from, const Array &to) {
 }
 
 Array copy_on_host(const Array &host) {
-  Array copy = Array::zeros(host.type(), host.shape());
+  Array copy = host_place()->allocate(host.type(), host.shape(), std::nullopt);
   copy_on_host(storage_of(host).leaves, copy);
   return copy;
 }

@@ -44,7 +44,7 @@ public:
   }
 
   /// Makes a run of what its own `prepare` gave, on arrays that have been checked. It copies the host's
-  /// inputs as they are now, and allocates the outputs if there are none.
+  /// inputs as they are now, unless it `runs_host_code`, and allocates the outputs if there are none.
   virtual std::shared_ptr<Run> bind(std::shared_ptr<Prepared> prepared,
                                     const std::shared_ptr<const Signature> &signature,
                                     std::vector<Array> inputs, const std::vector<Array> &outputs,
@@ -65,6 +65,9 @@ struct BackendEntry {
   /// Whether `Backend::Auto` may choose it.
   bool (*is_available)(const Options &options);
   std::shared_ptr<const Executor> (*open)(const Options &options);
+  /// Whether its kernels run on the host. It then reads each input where `bind` finds it, having been given a
+  /// copy of any that it must not, and each foreign call is its fallback.
+  bool runs_host_code = false;
 };
 
 #define GRIDFOLD_DECLARATION(name, c_name, value, entry) extern const BackendEntry entry;

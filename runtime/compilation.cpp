@@ -1,8 +1,33 @@
 #include "runtime/compilation.h"
 
 #include "runtime/storage.h"
+#include "support/error.h"
 
 namespace gridfold::runtime {
+namespace {
+
+/// A run whose inputs are the caller's again after its first launch.
+class SingleRun final : public Run {
+public:
+  explicit SingleRun(std::shared_ptr<Run> run) : run_(std::move(run)) {}
+
+  Backend backend() const override { return run_->backend(); }
+  void wait() override { run_->wait(); }
+  const std::vector<Array> &outputs() override { return run_->outputs(); }
+
+  void launch() override {
+    if (std::exchange(is_spent_, true))
+      fail(ErrorKind::InvalidArgument, "launch: this run read its inputs where they were, and kept no copy; "
+                                       "use bind to launch more than once");
+    run_->launch();
+  }
+
+private:
+  std::shared_ptr<Run> run_;
+  bool is_spent_ = false;
+};
+
+} // namespace
 
 Compilation::Compilation(const BackendEntry &backend, std::shared_ptr<const Executor> executor,
                          std::shared_ptr<Lowering> lowering)
@@ -82,15 +107,17 @@ std::shared_ptr<Run> Compilation::bind_stage(std::vector<Array> inputs, llvm::Ar
                             : place().allocate(lowering_->source().outputs[i].array->type, shape, stream));
     }
   }
-  return bind(std::move(inputs), outputs, stream);
+  return bind(std::move(inputs), outputs, stream, Loan::WholeRun);
 }
 
 std::shared_ptr<Run> Compilation::bind(std::vector<Array> inputs, const std::vector<Array> &outputs,
-                                       const std::optional<Stream> &stream) {
+                                       const std::optional<Stream> &stream, Loan loan) {
   const ir::Program &program = lowering_->source();
   const std::shared_ptr<const Signature> signature = lowering_->signature(read_sizes_(inputs, stream));
   check_arrays(program, *signature, inputs, outputs);
   check_places(program, place(), backend_.name, inputs, outputs, stream);
+  if (backend_.runs_host_code)
+    return start_on_host(signature, std::move(inputs), outputs, stream, loan);
   bool has_strides = false;
   for (Array &input : inputs) {
     const Storage &storage = storage_of(input);
@@ -105,6 +132,26 @@ std::shared_ptr<Run> Compilation::bind(std::vector<Array> inputs, const std::vec
   const std::shared_ptr<Compilation> other = viewing(take_strides(inputs));
   const ir::Sizes sizes = other->read_sizes_(inputs, stream);
   return other->start(other->lowering_->signature(sizes), std::move(inputs), outputs, stream);
+}
+
+std::shared_ptr<Run> Compilation::start_on_host(const std::shared_ptr<const Signature> &signature,
+                                                std::vector<Array> inputs, const std::vector<Array> &outputs,
+                                                const std::optional<Stream> &stream, Loan loan) {
+  bool borrows = false;
+  for (Array &input : inputs) {
+    // One that is an output too is read as each launch finds it.
+    const auto is_input = [&](const Array &output) { return is_same_memory(input, output); };
+    if (!storage_of(input).is_on_host() || !storage_of(input).strides.empty())
+      input = input.to_host(stream);
+    else if (llvm::any_of(outputs, is_input))
+      continue;
+    else if (loan == Loan::None)
+      input = copy_on_host(input);
+    else
+      borrows = true;
+  }
+  std::shared_ptr<Run> run = start(signature, std::move(inputs), outputs, stream);
+  return borrows && loan == Loan::OneLaunch ? std::make_shared<SingleRun>(std::move(run)) : run;
 }
 
 std::shared_ptr<Compilation> Compilation::viewing(const StrideForms &forms) {

@@ -20,8 +20,10 @@ public:
 
   Plan plan(const ir::Sizes &sizes);
   void prepare(const ir::Sizes &sizes);
+  /// How long the caller leaves its host inputs as they are.
+  enum class Loan : std::uint8_t { None, OneLaunch, WholeRun };
   std::shared_ptr<Run> bind(std::vector<Array> inputs, const std::vector<Array> &outputs,
-                            const std::optional<Stream> &stream);
+                            const std::optional<Stream> &stream, Loan loan = Loan::None);
 
 private:
   struct Whole {
@@ -36,6 +38,9 @@ private:
   /// On arrays that have been checked, and whose strides nothing needs.
   std::shared_ptr<Run> start(const std::shared_ptr<const Signature> &signature, std::vector<Array> inputs,
                              const std::vector<Array> &outputs, const std::optional<Stream> &stream);
+  std::shared_ptr<Run> start_on_host(const std::shared_ptr<const Signature> &signature,
+                                     std::vector<Array> inputs, const std::vector<Array> &outputs,
+                                     const std::optional<Stream> &stream, Loan loan);
   std::shared_ptr<Run> bind_stage(std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
                                   const std::optional<Stream> &stream);
   std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes, llvm::function_ref<bool()> is_hurried);

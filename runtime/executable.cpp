@@ -34,7 +34,8 @@ Execution Executable::bind(const std::vector<Array> &inputs, const std::vector<A
 
 Execution Executable::run(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
                           const std::optional<Stream> &stream) const {
-  Execution execution = bind(inputs, outputs, stream);
+  auto execution = detail::Access::wrap<Execution>(
+      impl_->bind(inputs, outputs, stream, runtime::Compilation::Loan::OneLaunch));
   execution.launch();
   return execution;
 }

@@ -58,7 +58,8 @@ public:
 private:
   /// The caller may reuse host memory at once. A scalar stays on the host, where it may be wanted as a size.
   Array bound_input(const Array &input) const {
-    if (!storage_of(input).is_on_host())
+    // A back end on the host has been given its copies already.
+    if (!storage_of(input).is_on_host() || place_.is_host())
       return moved_to(place_, input, stream_);
     return input.shape().empty() ? copy_on_host(input) : place_.upload(input, stream_);
   }

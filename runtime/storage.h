@@ -38,6 +38,11 @@ Array array_from(Storage storage);
 
 const std::shared_ptr<Place> &host_place();
 
+constexpr std::size_t cache_line = 64;
+
+/// It starts on a cache line, and holds nothing yet.
+std::shared_ptr<void> host_memory(std::size_t bytes);
+
 /// The caller's memory, once the count of its pointers has been checked.
 Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,
                  std::shared_ptr<void> owner, std::shared_ptr<Place> place);

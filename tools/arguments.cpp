@@ -135,6 +135,11 @@ std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
   return sets;
 }
 
+void check_threads(int threads, Backend backend) {
+  if (threads != 0 && backend != Backend::Cpu)
+    throw UsageError("--threads needs --backend cpu");
+}
+
 Policy read_policy(const std::string &argument) {
   try {
     return parse_policy(argument);

@@ -36,6 +36,9 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
 std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
                                                       const std::vector<std::string> &arguments);
 
+/// It is bad usage to give threads to a back end that has none.
+void check_threads(int threads, Backend backend);
+
 /// A misspelled policy is bad usage.
 Policy read_policy(const std::string &argument);
 

@@ -27,6 +27,11 @@ template <class Number> void add_gpu_option(CLI::App &command, Number &number) {
       });
 }
 
+inline void add_threads_option(CLI::App &command, int &threads) {
+  command.add_option("--threads", threads, "For --backend cpu; by default, all that the process may use")
+      ->check(CLI::PositiveNumber);
+}
+
 // Each adds a subcommand, which does its work when the command line has been parsed.
 void add_run(CLI::App &app);
 void add_plan(CLI::App &app);

@@ -18,6 +18,8 @@ namespace {
 
 struct InspectArguments {
   std::string file;
+  std::string backend = "cuda";
+  int threads = 0;
   std::string device;
   std::vector<std::string> sizes;
   std::vector<std::string> policies;
@@ -29,11 +31,9 @@ struct InspectArguments {
 };
 
 const std::map<std::string, Stage> &stages() {
-  static const std::map<std::string, Stage> all{{"ir", Stage::Ir},
-                                                {"fused", Stage::Fused},
-                                                {"cuda", Stage::Cuda},
-                                                {"ptx", Stage::Ptx},
-                                                {"cubin", Stage::Cubin}};
+  static const std::map<std::string, Stage> all{
+      {"ir", Stage::Ir},       {"fused", Stage::Fused}, {"cuda", Stage::Cuda}, {"ptx", Stage::Ptx},
+      {"cubin", Stage::Cubin}, {"llvm", Stage::Llvm},   {"asm", Stage::Asm}};
   return all;
 }
 
@@ -46,9 +46,15 @@ Program read_program(InspectArguments &arguments) {
   return parse_file(arguments.file);
 }
 
-void plan(InspectArguments &arguments) {
-  const Program program = read_program(arguments);
-  const std::vector<std::int64_t> sizes = read_sizes(program, arguments.sizes);
+Plan plan_for_cpu(const InspectArguments &arguments, const Program &program,
+                  const std::vector<std::int64_t> &sizes) {
+  if (!arguments.device.empty() || !arguments.policies.empty() || !arguments.page.empty())
+    throw UsageError("--device, --policy and --html are about a GPU's launches, and the cpu has none");
+  return Executable(program, {.backend = Backend::Cpu, .cpu = {.threads = arguments.threads}}).plan(sizes);
+}
+
+Plan plan_for_gpu(const InspectArguments &arguments, const Program &program,
+                  const std::vector<std::int64_t> &sizes) {
   const Target target(arguments.device);
   const auto plan_with = [&](const Options &options) {
     const Executable executable(program, options);
@@ -56,7 +62,7 @@ void plan(InspectArguments &arguments) {
   };
   Options options{.backend = target.gpu ? Backend::Cuda : Backend::Interpreter, .device = target.gpu};
   set_policies(options, arguments.policies);
-  const Plan planned = plan_with(options);
+  Plan planned = plan_with(options);
   if (!arguments.page.empty()) {
     std::vector<Sweep> sweeps(arguments.sweeps.size());
     std::ranges::transform(arguments.sweeps, sweeps.begin(), Sweep::load);
@@ -65,6 +71,15 @@ void plan(InspectArguments &arguments) {
     };
     write_file(arguments.page, render_page(arguments.file, study_plan(planned, replan, sweeps)));
   }
+  return planned;
+}
+
+void plan(InspectArguments &arguments) {
+  const Backend backend = arguments.backend == name_of(Backend::Cpu) ? Backend::Cpu : Backend::Cuda;
+  check_threads(arguments.threads, backend);
+  const Program program = read_program(arguments);
+  const std::vector<std::int64_t> sizes = read_sizes(program, arguments.sizes);
+  const Plan planned = (backend == Backend::Cpu ? plan_for_cpu : plan_for_gpu)(arguments, program, sizes);
   print(arguments.json ? to_json(planned) + "\n" : (std::ostringstream() << planned).str());
 }
 
@@ -75,7 +90,7 @@ void emit(InspectArguments &arguments) {
   const Program program = read_program(arguments);
   const std::vector<std::int64_t> sizes =
       arguments.sizes.empty() ? std::vector<std::int64_t>() : read_sizes(program, arguments.sizes);
-  const bool needs_device = stage != Stage::Ir && stage != Stage::Fused;
+  const bool needs_device = stage == Stage::Cuda || stage == Stage::Ptx || stage == Stage::Cubin;
   const DeviceProfile profile =
       needs_device || !arguments.device.empty() ? Target(arguments.device).profile : DeviceProfile();
   Options options{.backend = Backend::Interpreter};
@@ -117,6 +132,9 @@ void add_plan(CLI::App &app) {
   const auto arguments = std::make_shared<InspectArguments>();
   CLI::App &command =
       add_inspection(app, "plan", "Show each kernel's launch, and why; a profile needs no GPU", *arguments);
+  command.add_option("--backend", arguments->backend, "cuda, or cpu for this machine's processor")
+      ->check(CLI::IsMember({"cuda", "cpu"}));
+  add_threads_option(command, arguments->threads);
   CLI::Option *page =
       command.add_option("--html", arguments->page, "Write a page of charts too")->type_name("FILE");
   command.add_option("--sweep", arguments->sweeps, "A saved sweep, for the page's heat maps of time")
@@ -126,6 +144,7 @@ void add_plan(CLI::App &app) {
   command.footer(
       "Examples:\n  gridfold plan drawdown.gf --device h100 --size n=2^28 --html plan.html\n"
       "  gridfold plan drawdown.gf --device 0 --size n=1000 --json\n"
+      "  gridfold plan drawdown.gf --backend cpu --size n=1e8\n"
       "  gridfold plan drawdown.gf --size n=1e6 --policy accelerate --policy 1=fixed:block=256,items=8");
   command.callback([arguments] { plan(*arguments); });
 }

@@ -24,6 +24,7 @@ struct RunArguments {
   std::vector<std::string> policies;
   std::string backend = "auto";
   std::optional<int> device;
+  int threads = 0;
   bool json = false;
   bool profile = false;
   std::string page;
@@ -106,12 +107,13 @@ std::string report(const RunArguments &arguments, Backend backend, const std::ve
 
 Options options_for(const RunArguments &arguments) {
   // The process would only have to wait for the tuned kernels as it exits.
-  Options options{.quick_start = false};
+  Options options{.quick_start = false, .cpu = {.threads = arguments.threads}};
   for (const Backend backend : backends())
     if (name_of(backend) == arguments.backend)
       options.backend = backend;
-  if (arguments.device && options.backend == Backend::Interpreter)
-    throw UsageError("--device chooses a GPU, which the interpreter does not use");
+  if (arguments.device && options.backend != Backend::Auto && options.backend != Backend::Cuda)
+    throw UsageError(fmt::format("--device chooses a GPU, which the {} does not use", arguments.backend));
+  check_threads(arguments.threads, options.backend);
   if (arguments.device)
     options.device = Device::open(*arguments.device);
   set_policies(options, arguments.policies);
@@ -175,6 +177,7 @@ void add_run(CLI::App &app) {
       .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
       ->check(CLI::IsMember(backend_names));
   add_gpu_option(command, arguments->device);
+  add_threads_option(command, arguments->threads);
   add_policy_option(command, arguments->policies);
   CLI::Option *profile =
       command.add_flag("--profile", arguments->profile, "Time each kernel, in a second run");
@@ -184,6 +187,7 @@ void add_run(CLI::App &app) {
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
                  "  gridfold run drawdown.gf --input prices=quotes.csv:close --profile\n"
+                 "  gridfold run drawdown.gf --input prices=quotes.csv:close --backend cpu --threads 4\n"
                  "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");
   command.callback([arguments] {
     find_file(arguments->file, {&arguments->inputs, &arguments->outputs});

@@ -129,7 +129,7 @@ class Entrant:
 
 
 class Gridfold:
-    """The library, on the machine's GPU or on the interpreter."""
+    """The library, on the machine's GPU or on its CPU."""
 
     def __init__(self, path: Path, machine: Machine, policy: str | None) -> None:
         self.library, self.cuda, self.policy = binding.Library(path.resolve()), machine.cuda, policy

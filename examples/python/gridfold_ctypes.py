@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, Protocol
 
 BACKEND_CUDA = 1
-BACKEND_INTERPRETER = 2
+BACKEND_CPU = 3
 FORMAT_JSON = 1
 DLPACK_CPU = 1
 DLPACK_CUDA = 2
@@ -194,7 +194,7 @@ class Run:
 
 
 class Program:
-    """A program in the text format: on a GPU and a stream of the caller's, or else on the interpreter.
+    """A program in the text format: on a GPU and a stream of the caller's, or else on the CPU.
 
     `policy` is spelled as on the command line.
     """
@@ -206,7 +206,7 @@ class Program:
         self._stream: Stream | None = None
         self._device = (DLPACK_CPU, 0) if gpu is None else (DLPACK_CUDA, gpu)
         options = library.create("options", "gf_options_create")
-        library.call("gf_options_set_backend", options, BACKEND_INTERPRETER if gpu is None else BACKEND_CUDA)
+        library.call("gf_options_set_backend", options, BACKEND_CPU if gpu is None else BACKEND_CUDA)
         if policy is not None:
             library.call("gf_options_set_policy", options, None, policy.encode())
         if gpu is not None:
@@ -226,7 +226,7 @@ class Program:
         return [ports[i].name.decode() for i in range(count.value)]
 
     def plan(self, sizes: Mapping[str, int], profile: str | None = None) -> Any:
-        """What `gridfold plan --json` gives: for a profile such as "h100", or else for the program's GPU."""
+        """What `gridfold plan --json` gives: for a profile such as "h100", or else for where it runs."""
         values = [sizes[name] for name in self._names("sizes")]
         arguments = (c_int64 * len(values))(*values), c_size_t(len(values)), FORMAT_JSON
         target = profile.encode() if profile else None
@@ -241,8 +241,7 @@ class Program:
                 c_size_t(len(arrays)),
             ]
         stream = self._stream.handle if self._stream else None
-        execution = self._library.create("execution", "gf_bind", self._executable, *arguments, stream)
-        self._library.call("gf_launch", execution)
+        execution = self._library.create("execution", "gf_run", self._executable, *arguments, stream)
         return Run(self._library, execution, self._output_count, self._device, self._stream)
 
     def run(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:

@@ -299,6 +299,9 @@ typedef enum gf_format { GF_FORMAT_TEXT = 0, GF_FORMAT_JSON = 1 } gf_format;
 GRIDFOLD_API gf_status gf_options_create(gf_options **out);
 GRIDFOLD_API gf_status gf_options_set_backend(gf_options *options, gf_backend backend);
 GRIDFOLD_API gf_status gf_options_set_device(gf_options *options, const gf_device *device);
+/* The most that a kernel takes on the CPU back end. With 0, as many as the process's affinity and quota
+ * allow. */
+GRIDFOLD_API gf_status gf_options_set_threads(gf_options *options, int threads);
 /* `policy` is spelled as on the command line, such as "accelerate", "fixed:block=256,items=4" or
  * "tuned:FILE". `kernel` is a kernel's name in the plan or its place there, from "0", or NULL for all that
  * have no other. */
@@ -337,6 +340,11 @@ GRIDFOLD_API gf_status gf_executable_output_shape(const gf_executable *executabl
 GRIDFOLD_API gf_status gf_bind(const gf_executable *executable, gf_array *const *inputs, size_t input_count,
                                gf_array *const *outputs, size_t output_count, const gf_stream *stream,
                                gf_execution **out);
+/* Binds and launches. The CPU back end reads host inputs where they are, so such a run cannot be launched
+ * again. */
+GRIDFOLD_API gf_status gf_run(const gf_executable *executable, gf_array *const *inputs, size_t input_count,
+                              gf_array *const *outputs, size_t output_count, const gf_stream *stream,
+                              gf_execution **out);
 /* Enqueues the program, any number of times. This neither allocates nor waits, unless the host must take
  * the program through its stages. */
 GRIDFOLD_API gf_status gf_launch(gf_execution *execution);
@@ -345,7 +353,8 @@ GRIDFOLD_API gf_status gf_wait(gf_execution *execution);
 /* If the program can fault or counts a length, this waits first. */
 GRIDFOLD_API gf_status gf_execution_output(gf_execution *execution, size_t index, gf_array **out);
 GRIDFOLD_API void gf_execution_destroy(gf_execution *execution);
-/* Runs the program twice on its GPU, and gives each kernel's time as `gridfold run --profile` does. */
+/* Runs the program twice on its GPU or on the CPU, and gives each kernel's time as `gridfold run --profile`
+ * does. */
 GRIDFOLD_API gf_status gf_profile_run(const gf_executable *executable, gf_array *const *inputs,
                                       size_t input_count, const gf_stream *stream, gf_format format,
                                       char **out);

@@ -2,6 +2,7 @@
 #include <gridfold/runtime/timeline.h>
 
 #include "runtime/compilation.h"
+#include "runtime/cpu/cpu_backend.h"
 #include "runtime/cuda/callback_run.h"
 #include "runtime/cuda/cuda_run.h"
 #include "runtime/cuda/planning.h"
@@ -9,49 +10,16 @@
 #include "support/access.h"
 #include "support/error.h"
 
+#include <chrono>
 #include <deque>
 
 namespace gridfold::runtime {
 namespace {
 
-class Recorder {
+/// Adds up launches into a timeline.
+class Tally {
 public:
-  explicit Recorder(GpuStream stream) : stream_(std::move(stream)) {}
-
-  /// Ends the launch that is open, and starts one of `plan` unless that is null. `array` tells a kernel from
-  /// others of its name.
-  void mark(const KernelPlan *plan, ir::Ref array = nullptr) {
-    const Current current(*stream_.gpu->context);
-    if (idle_.empty())
-      idle_.push_back(std::make_unique<Timer>(*stream_.gpu->context));
-    marks_.push_back({std::move(idle_.back())});
-    idle_.pop_back();
-    if (plan)
-      marks_.back().kernel = count_launch(*plan, array);
-    marks_.back().timer->record(stream_.queue->handle());
-    // A long loop would otherwise hold an event for every round.
-    constexpr std::size_t most_marks = 1024;
-    if (marks_.size() > most_marks)
-      read_oldest();
-  }
-
-  /// Waits, and starts afresh with the timers that it has.
-  Timeline finish() {
-    const Current current(*stream_.gpu->context);
-    while (marks_.size() > 1)
-      read_oldest();
-    marks_.clear();
-    places_.clear();
-    return std::exchange(timeline_, {});
-  }
-
-private:
-  struct Mark {
-    std::unique_ptr<Timer> timer;
-    /// The one that starts here.
-    std::optional<std::size_t> kernel = std::nullopt;
-  };
-
+  /// Returns the kernel's place.
   std::size_t count_launch(const KernelPlan &plan, ir::Ref array) {
     const auto [place, is_new] = places_.try_emplace({array, plan.name}, places_.size());
     if (is_new)
@@ -67,15 +35,66 @@ private:
     return place->second;
   }
 
-  void read_oldest() {
-    Mark &oldest = marks_.front();
-    const double microseconds = marks_[1].timer->microseconds_since(*oldest.timer);
-    if (oldest.kernel) {
-      timeline_.kernels[*oldest.kernel].microseconds += microseconds;
+  /// With no kernel, the time is a wait between two.
+  void add_time(std::optional<std::size_t> kernel, double microseconds) {
+    if (kernel) {
+      timeline_.kernels[*kernel].microseconds += microseconds;
       if (timeline_.launches.size() < Timeline::most_launches)
-        timeline_.launches.push_back({*oldest.kernel, timeline_.microseconds, microseconds});
+        timeline_.launches.push_back({*kernel, timeline_.microseconds, microseconds});
     }
     timeline_.microseconds += microseconds;
+  }
+
+  Timeline finish() {
+    places_.clear();
+    return std::exchange(timeline_, {});
+  }
+
+private:
+  std::map<std::pair<ir::Ref, std::string>, std::size_t> places_;
+  Timeline timeline_;
+};
+
+class Recorder {
+public:
+  explicit Recorder(GpuStream stream) : stream_(std::move(stream)) {}
+
+  /// Ends the launch that is open, and starts one of `plan` unless that is null. `array` tells a kernel from
+  /// others of its name.
+  void mark(const KernelPlan *plan, ir::Ref array = nullptr) {
+    const Current current(*stream_.gpu->context);
+    if (idle_.empty())
+      idle_.push_back(std::make_unique<Timer>(*stream_.gpu->context));
+    marks_.push_back({std::move(idle_.back())});
+    idle_.pop_back();
+    if (plan)
+      marks_.back().kernel = tally_.count_launch(*plan, array);
+    marks_.back().timer->record(stream_.queue->handle());
+    // A long loop would otherwise hold an event for every round.
+    constexpr std::size_t most_marks = 1024;
+    if (marks_.size() > most_marks)
+      read_oldest();
+  }
+
+  /// Waits, and starts afresh with the timers that it has.
+  Timeline finish() {
+    const Current current(*stream_.gpu->context);
+    while (marks_.size() > 1)
+      read_oldest();
+    marks_.clear();
+    return tally_.finish();
+  }
+
+private:
+  struct Mark {
+    std::unique_ptr<Timer> timer;
+    /// The one that starts here.
+    std::optional<std::size_t> kernel = std::nullopt;
+  };
+
+  void read_oldest() {
+    Mark &oldest = marks_.front();
+    tally_.add_time(oldest.kernel, marks_[1].timer->microseconds_since(*oldest.timer));
     idle_.push_back(std::move(oldest.timer));
     marks_.pop_front();
   }
@@ -83,8 +102,7 @@ private:
   GpuStream stream_;
   std::deque<Mark> marks_;
   std::vector<std::unique_ptr<Timer>> idle_;
-  std::map<std::pair<ir::Ref, std::string>, std::size_t> places_;
-  Timeline timeline_;
+  Tally tally_;
 };
 
 /// A foreign call, between two marks.
@@ -164,6 +182,45 @@ double peak_instructions(const Context &context) {
   return threads_in_a_cycle * context.profile().sm_count * 1e3 * kilohertz;
 }
 
+/// The second of two runs. The first compiles, loads, and fills the pool.
+Timeline time_second_run(Compilation &timed, const std::vector<Array> &inputs,
+                         const std::optional<Stream> &stream, llvm::function_ref<Timeline()> finish) {
+  const auto run_once = [&] {
+    const std::shared_ptr<Run> run = timed.bind(inputs, {}, stream, Compilation::Loan::OneLaunch);
+    run->launch();
+    run->wait();
+    Timeline timeline = finish();
+    timeline.outputs = run->outputs();
+    return timeline;
+  };
+  run_once();
+  return run_once();
+}
+
+Timeline profile_on_cpu(const Compilation &usual, const std::vector<Array> &inputs,
+                        const std::optional<Stream> &stream) {
+  using Clock = std::chrono::steady_clock;
+  Tally tally;
+  std::optional<Clock::time_point> since;
+  std::optional<std::size_t> running;
+  const auto mark = [&](const KernelPlan *plan, ir::Ref array) {
+    const Clock::time_point now = Clock::now();
+    if (since)
+      tally.add_time(running, std::chrono::duration<double, std::micro>(now - *since).count());
+    since = now;
+    running = plan ? std::optional(tally.count_launch(*plan, array)) : std::nullopt;
+  };
+  const Lowering &lowering = usual.lowering();
+  Compilation timed(usual.backend(), cpu::open(lowering.options(), mark),
+                    std::make_shared<Lowering>(lowering.program(), lowering.options()));
+  Timeline timeline = time_second_run(timed, inputs, stream, [&] {
+    since.reset();
+    return tally.finish();
+  });
+  timeline.device.name = "cpu";
+  return timeline;
+}
+
 } // namespace
 } // namespace gridfold::runtime
 
@@ -171,9 +228,12 @@ gridfold::Timeline gridfold::profile_run(const Executable &executable, const std
                                          const std::optional<Stream> &stream) {
   using namespace runtime;
   const Compilation &usual = *detail::Access::impl(executable);
+  if (usual.backend().id == Backend::Cpu)
+    return profile_on_cpu(usual, inputs, stream);
   if (usual.backend().id != Backend::Cuda)
     fail(ErrorKind::InvalidArgument,
-         "profile: this program runs on the {}, and only a GPU has kernels to time", usual.backend().name);
+         "profile: this program runs on the {}, which has no kernels to time; ask for a GPU or the cpu",
+         usual.backend().name);
   if (usual.place().is_capturing(stream))
     fail(ErrorKind::Unsupported,
          "profile: the stream is being captured in a graph, so nothing on it can be timed");
@@ -185,17 +245,7 @@ gridfold::Timeline gridfold::profile_run(const Executable &executable, const std
   Recorder recorder(queue);
   Compilation timed(usual.backend(), std::make_shared<TimingExecutor>(options, queue, recorder),
                     std::make_shared<Lowering>(executable.program(), options));
-  const auto run_once = [&] {
-    const std::shared_ptr<Run> run = timed.bind(inputs, {}, stream);
-    run->launch();
-    run->wait();
-    Timeline timeline = recorder.finish();
-    timeline.outputs = run->outputs();
-    return timeline;
-  };
-  // The first compiles, loads, and fills the pool.
-  run_once();
-  Timeline timeline = run_once();
+  Timeline timeline = time_second_run(timed, inputs, stream, [&] { return recorder.finish(); });
   timeline.device = gpu->context->profile();
   timeline.peak_instructions = peak_instructions(*gpu->context);
   const auto bandwidth = static_cast<double>(timeline.device.bandwidth);

@@ -1,5 +1,6 @@
 // All that chooses among the back ends. Nothing below this folder names one but its own.
 #include "runtime/compilation.h"
+#include "runtime/cpu/prepared.h"
 #include "runtime/cuda/inspection.h"
 #include "runtime/fused_listing.h"
 #include "support/error.h"
@@ -29,6 +30,13 @@ const runtime::BackendEntry &choose_backend(const Options &options) {
   internal_error("no back end is available");
 }
 
+/// Foreign code is CUDA's.
+Options without_foreign_code(Options options) {
+  options.device_functions.clear();
+  options.callbacks.clear();
+  return options;
+}
+
 } // namespace
 
 std::vector<Backend> backends() {
@@ -45,8 +53,10 @@ std::string_view name_of(Backend backend) {
 Executable::Executable(const Program &program, const Options &options) {
   const runtime::BackendEntry &entry = choose_backend(options);
   std::shared_ptr<const runtime::Executor> executor = entry.open(options);
-  impl_ = std::make_shared<runtime::Compilation>(entry, std::move(executor),
-                                                 std::make_shared<runtime::Lowering>(program, options));
+  impl_ = std::make_shared<runtime::Compilation>(
+      entry, std::move(executor),
+      std::make_shared<runtime::Lowering>(program,
+                                          entry.runs_host_code ? without_foreign_code(options) : options));
 }
 
 std::string Executable::emit(Stage stage, const DeviceProfile &device,
@@ -57,7 +67,11 @@ std::string Executable::emit(Stage stage, const DeviceProfile &device,
   if (stage == Stage::Fused)
     return runtime::list_fused(lowering);
   const bool has_sizes = !sizes.empty() || lowering.source().sizes.empty();
-  return runtime::list_kernels(lowering, has_sizes ? std::optional(sizes) : std::nullopt, device, stage);
+  const std::optional<ir::Sizes> given = has_sizes ? std::optional(sizes) : std::nullopt;
+  if (stage != Stage::Llvm && stage != Stage::Asm)
+    return runtime::list_kernels(lowering, given, device, stage);
+  runtime::Lowering on_host(program(), without_foreign_code(lowering.options()));
+  return runtime::cpu::list_kernels(on_host, given, stage);
 }
 
 } // namespace gridfold

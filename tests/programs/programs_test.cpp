@@ -62,7 +62,7 @@ std::string replaced(llvm::StringRef text, char from, llvm::StringRef to) {
 
 } // namespace
 
-TARGET_TEST("each test program does what its comments say") {
+BACKEND_TEST("each test program does what its comments say") {
   for (const std::filesystem::path &file : program_files()) {
     CAPTURE(file);
     check_comments(read_file(file), {.backend = Backend::Interpreter});

@@ -20,6 +20,7 @@ namespace gridfold::test {
 namespace {
 
 constexpr std::int64_t emulated_elements = 3'000;
+constexpr std::int64_t cpu_elements = 20'000;
 constexpr std::int64_t gpu_elements = 200'000;
 
 std::int64_t setting_or(const char *name, std::int64_t usual) {
@@ -35,7 +36,8 @@ RandomCase case_of(Choices choices, std::int64_t most = emulated_elements) {
 }
 
 /// Shrinks a failing case, and returns the file that holds the result.
-std::string save_shrunk(std::uint64_t seed, std::int64_t most, const Device &device, int attempts) {
+std::string save_shrunk(std::uint64_t seed, std::int64_t most, const std::optional<Device> &device,
+                        int attempts) {
   Choices choices = random_choices(seed);
   generate_case(choices, most);
   std::string failure = "only before it was shrunk";
@@ -52,18 +54,15 @@ std::string save_shrunk(std::uint64_t seed, std::int64_t most, const Device &dev
   return path;
 }
 
-} // namespace
-
-TARGET_TEST("random programs agree with the interpreter") {
-  const std::int64_t most =
-      setting_or("GRIDFOLD_RANDOM_ELEMENTS", target.is_emulator ? emulated_elements : gpu_elements);
+void check_programs(const std::optional<Device> &device, std::int64_t programs, std::int64_t elements) {
+  const std::int64_t most = setting_or("GRIDFOLD_RANDOM_ELEMENTS", elements);
   const std::uint64_t first = std::uint64_t{test_seed()} * 1'000'000;
-  std::vector<std::string> failures(setting_or("GRIDFOLD_RANDOM_PROGRAMS", target.is_emulator ? 24 : 100));
+  std::vector<std::string> failures(setting_or("GRIDFOLD_RANDOM_PROGRAMS", programs));
   parallel_for(failures.size(), [&](std::size_t i) {
     // These tell which program hung or crashed.
     std::cout << fmt::format("program {} starts\n", first + i) << std::flush;
     const RandomCase random = case_of(random_choices(first + i), most);
-    failures[i] = run_trial(random, target.device);
+    failures[i] = run_trial(random, device);
     const char *success = std::ranges::max(random.ulps) == 0 ? "has the same bits" : "agrees within its ulps";
     std::cout << fmt::format("program {} {}\n", first + i, failures[i].empty() ? success : failures[i])
               << std::flush;
@@ -71,12 +70,22 @@ TARGET_TEST("random programs agree with the interpreter") {
   bool has_shrunk = false;
   for (std::size_t i = 0; i < failures.size(); ++i) {
     const std::string &failure = failures[i];
-    const std::string shrunk = failure.empty() || std::exchange(has_shrunk, true)
-                                   ? ""
-                                   : save_shrunk(first + i, most, target.device, 60);
+    const std::string shrunk =
+        failure.empty() || std::exchange(has_shrunk, true) ? "" : save_shrunk(first + i, most, device, 60);
     CAPTURE(first + i, failure, shrunk);
     CHECK(failure.empty());
   }
+}
+
+} // namespace
+
+TARGET_TEST("random programs agree with the interpreter") {
+  check_programs(target.device, target.is_emulator ? 24 : 100,
+                 target.is_emulator ? emulated_elements : gpu_elements);
+}
+
+TEST_CASE("random programs agree with the interpreter (cpu)", "[cpu]") {
+  check_programs(std::nullopt, 150, cpu_elements);
 }
 
 TEST_CASE("random programs are well typed, and reach every operation and type") {

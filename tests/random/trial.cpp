@@ -37,23 +37,29 @@ std::vector<Array> inputs_of(const RandomCase &random) {
   return inputs;
 }
 
-/// A copy on the device that starts `offset` elements after an aligned address.
-Array place(const Array &host, int offset, const Device &device) {
+/// With no device, it stays on the host.
+Array moved(const Array &host, const std::optional<Device> &device) {
+  return device ? host.to_device(device->default_stream()) : host;
+}
+
+/// A copy that starts `offset` elements after an aligned address.
+Array place(const Array &host, int offset, const std::optional<Device> &device) {
   const ir::HostArray view = runtime::storage_of(host).host_view();
   const Array padded = Array::zeros(host.type(), {host.size() + offset});
   for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
     for (std::int64_t i = 0; i < host.size(); ++i)
       runtime::storage_of(padded).host_view().set(leaf, i + offset, view.get(leaf, i));
-  const auto moved = std::make_shared<Array>(padded.to_device(device.default_stream()));
+  const auto whole = std::make_shared<Array>(moved(padded, device));
   std::vector<void *> leaves;
   leaves.reserve(view.leaves.size());
   for (std::size_t leaf = 0; leaf < view.leaves.size(); ++leaf)
-    leaves.push_back(static_cast<char *>(moved->data(leaf)) + (offset * size_of(host.type().leaves()[leaf])));
-  return Array::borrow_device(host.type(), host.shape(), leaves, device, moved);
+    leaves.push_back(static_cast<char *>(whole->data(leaf)) + (offset * size_of(host.type().leaves()[leaf])));
+  return device ? Array::borrow_device(host.type(), host.shape(), leaves, *device, whole)
+                : Array::borrow_host(host.type(), host.shape(), leaves, whole);
 }
 
-/// A copy on the device whose axes lie in any order, of which some may be reversed or have gaps.
-Array place_strided(const Array &host, std::mt19937 &random, const Device &device) {
+/// A copy whose axes lie in any order, of which some may be reversed or have gaps.
+Array place_strided(const Array &host, std::mt19937 &random, const std::optional<Device> &device) {
   const Shape &shape = host.shape();
   std::vector<std::size_t> order(shape.size());
   std::iota(order.begin(), order.end(), 0);
@@ -77,7 +83,7 @@ Array place_strided(const Array &host, std::mt19937 &random, const Device &devic
   for (std::size_t leaf = 0; leaf < from.leaves.size(); ++leaf)
     for (std::int64_t i = 0; i < host.size(); ++i)
       to.set(leaf, static_cast<const std::int64_t *>(places.data())[i], from.get(leaf, i));
-  return memory.to_device(device.default_stream()).strided(shape, strides, offset);
+  return moved(memory, device).strided(shape, strides, offset);
 }
 
 /// The same for every kernel of a case. `force` brings each within what a kernel can take. They have the same
@@ -110,8 +116,19 @@ Policy policy_of(const RandomCase &random, std::size_t number) {
   };
 }
 
+/// On the CPU, the three launches have 1, 2 and 7 threads, and there are three more with no AVX2.
+Options options_of(const RandomCase &random, std::size_t launch, const std::optional<Device> &device) {
+  if (device)
+    return with_foreign_code(Target{*device, false}.options(policy_of(random, launch)));
+  const std::array<CpuOptions, 3> launches{{{1, 0}, {2, 256}, {7, 64}}};
+  CpuOptions cpu = launches.at(launch % 3);
+  cpu.is_native = launch < 3;
+  return with_foreign_code({.backend = Backend::Cpu, .cpu = cpu});
+}
+
 /// With an offset of 0 there are none, and gridfold allocates them.
-std::vector<Array> outputs_like(const std::vector<Array> &expected, int offset, const Device &device) {
+std::vector<Array> outputs_like(const std::vector<Array> &expected, int offset,
+                                const std::optional<Device> &device) {
   std::vector<Array> outputs;
   for (const Array &like : offset > 0 ? expected : std::vector<Array>())
     outputs.push_back(place(random_array(like.type(), like.shape()), offset, device));
@@ -121,11 +138,11 @@ std::vector<Array> outputs_like(const std::vector<Array> &expected, int offset, 
 /// One more run, in which each output takes the memory of an input that is like it; or for one case in four,
 /// whose inputs have strides.
 std::string compare_shared_memory(const RandomCase &random, const Program &program, std::vector<Array> inputs,
-                                  const std::vector<Array> &expected, const Device &device) {
+                                  const std::vector<Array> &expected, const std::optional<Device> &device) {
   const bool has_strides = random.data_seed % 4 == 1;
   std::mt19937 choices(random.data_seed);
   for (Array &input : inputs)
-    input = has_strides ? place_strided(input, choices, device) : input.to_device(device.default_stream());
+    input = has_strides ? place_strided(input, choices, device) : place(input, 0, device);
   std::vector<Array> outputs = outputs_like(expected, has_strides ? 0 : random.output_offset, device);
   std::vector<Array> spare = inputs;
   for (Array &output : outputs) {
@@ -137,8 +154,7 @@ std::string compare_shared_memory(const RandomCase &random, const Program &progr
       spare.erase(alike);
     }
   }
-  const Executable executable(program,
-                              with_foreign_code(Target{device, false}.options(policy_of(random, 0))));
+  const Executable executable(program, options_of(random, device ? 0 : 5, device));
   const std::vector<Array> actual = executable.run(inputs, outputs).outputs();
   for (std::size_t i = 0; i < expected.size(); ++i)
     if (const std::string difference = first_difference(actual[i], expected[i]); !difference.empty())
@@ -159,21 +175,24 @@ std::string compare_stand_ins(const Program &program, const std::vector<Array> &
   return "";
 }
 
-std::string compare_runs(const RandomCase &random, const Device &device) {
+std::string compare_runs(const RandomCase &random, const std::optional<Device> &device) {
   const Program program = parse(random.text);
   if (parse(program.str()).str() != program.str())
     return "it changes when printed and parsed";
   const std::vector<Array> inputs = inputs_of(random);
-  std::vector<Array> expected = interpreted(program, inputs);
-  std::vector<int> ulps = random.ulps;
+  const std::vector<Array> specified = interpreted(program, inputs);
+  std::vector<Array> expected;
+  std::vector<int> ulps;
   std::vector<Array> unaligned;
   unaligned.reserve(inputs.size());
   for (std::size_t i = 0; i < inputs.size(); ++i)
     unaligned.push_back(place(inputs[i], std::max(random.inputs[i].offset, 1), device));
 
-  for (std::size_t launch = 0; launch < 3; ++launch) {
-    const Executable executable(program,
-                                with_foreign_code(Target{device, false}.options(policy_of(random, launch))));
+  for (std::size_t launch = 0; launch < (device ? 3 : 6); ++launch) {
+    // The approximate functions may differ between one set of instructions and another.
+    if (launch % 3 == 0)
+      std::tie(expected, ulps) = std::tie(specified, random.ulps);
+    const Executable executable(program, options_of(random, launch, device));
     // The second run finds the scratch as the first has left it.
     for (const bool is_aligned : {true, false}) {
       const std::vector<Array> outputs =
@@ -190,7 +209,7 @@ std::string compare_runs(const RandomCase &random, const Device &device) {
       }
     }
   }
-  const std::string difference = compare_stand_ins(program, inputs, expected, device);
+  const std::string difference = device ? compare_stand_ins(program, inputs, expected, *device) : "";
   return difference.empty() ? compare_shared_memory(random, program, inputs, expected, device) : difference;
 }
 
@@ -264,7 +283,7 @@ private:
 
 } // namespace
 
-std::string run_trial(const RandomCase &random, const Device &device) {
+std::string run_trial(const RandomCase &random, const std::optional<Device> &device) {
   try {
     return compare_runs(random, device);
   } catch (const std::exception &error) {

@@ -1,4 +1,5 @@
-// Runs a random case on a device, against the interpreter's run of the program as written.
+// Runs a random case on a device or on the CPU back end, against the interpreter's run of the program as
+// written.
 #pragma once
 
 #include "tests/random/generator.h"
@@ -6,11 +7,12 @@
 #include <gridfold/runtime/device.h>
 
 #include <functional>
+#include <optional>
 
 namespace gridfold::test {
 
-/// What went wrong, or "" if nothing did.
-std::string run_trial(const RandomCase &random, const Device &device);
+/// What went wrong, or "" if nothing did. With no device, it runs on the CPU.
+std::string run_trial(const RandomCase &random, const std::optional<Device> &device);
 
 /// Simpler decisions whose case still `fails`, after at most that many attempts.
 Decisions shrink(Decisions decisions, std::int64_t most, int attempts,

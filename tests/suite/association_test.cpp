@@ -85,6 +85,9 @@ Array misaligned(const Target &target, const Shape &shape, const Array *contents
   const Array host = Array::zeros(Primitive::F32, {count + 1});
   if (contents)
     std::memcpy(static_cast<float *>(host.data()) + 1, contents->data(), count * sizeof(float));
+  if (target.cpu)
+    return Array::borrow_host(Primitive::F32, shape, {static_cast<float *>(host.data()) + 1},
+                              std::make_shared<Array>(host));
   const auto whole = std::make_shared<Array>(host.to_device(target.device.default_stream()));
   return Array::borrow_device(Primitive::F32, shape, {static_cast<float *>(whole->data()) + 1}, target.device,
                               whole);
@@ -97,19 +100,19 @@ Program float_sums() {
 
 } // namespace
 
-TARGET_TEST("float folds follow the tree") {
+BACKEND_TEST("float folds follow the tree") {
   check_vectors(target, "a = fold(x, 0.3, add)\nb = fold1(x, {lopsided})\noutput a, b");
 }
 
-TARGET_TEST("running sums follow the tree in both directions") {
+BACKEND_TEST("running sums follow the tree in both directions") {
   check_vectors(target, "a = scanl(x, 0.3, add)\nb, c = scanr_total(x, 0.3, add)\noutput a, b, c");
 }
 
-TARGET_TEST("other float scans follow the tree, beside sums too") {
+BACKEND_TEST("other float scans follow the tree, beside sums too") {
   check_vectors(target, "a = scanl(zip(x, x), (0.3, 0.1), {mixed})\nb = scanr1(x, {lopsided})\noutput a, b");
 }
 
-TARGET_TEST("a float fold of a scan follows the tree, in one kernel") {
+BACKEND_TEST("a float fold of a scan follows the tree, in one kernel") {
   const std::string_view forward =
       "a = sum(map(scanl1(map(x, v => (v, 1)), {counted}), t => t.0 / f32(t.1)))\noutput a";
   const std::string_view backward = "a = fold1(scanr1(x, add), {lopsided})\noutput a";
@@ -122,15 +125,15 @@ TARGET_TEST("a float fold of a scan follows the tree, in one kernel") {
       {fractions({1000})});
 }
 
-TARGET_TEST("folds of rows follow the tree in every layout") {
+BACKEND_TEST("folds of rows follow the tree in every layout") {
   check_rows(target, "a = sum(x)\nb = fold(x, 0.3, {lopsided})\noutput a, b");
 }
 
-TARGET_TEST("scans of rows follow the tree in every layout") {
+BACKEND_TEST("scans of rows follow the tree in every layout") {
   check_rows(target, "a = scanl(x, 0.3, add)\nb = scanr1(zip(x, x), {mixed})\noutput a, b");
 }
 
-TARGET_TEST("a row's result does not depend on the other rows") {
+BACKEND_TEST("a row's result does not depend on the other rows") {
   const Executable executable(over("input x: f32[r, c]", "a = sum(x)\noutput a"), target.options());
   constexpr i64 length = 1501;
   const Array row = fractions({1, length});
@@ -143,17 +146,17 @@ TARGET_TEST("a row's result does not depend on the other rows") {
   }
 }
 
-TARGET_TEST("segmented float folds follow the tree") {
+BACKEND_TEST("segmented float folds follow the tree") {
   check_segments(target, "a = fold_seg(x, at, 0.3, add)\nb = fold_seg(x, at, 0.1, {lopsided})\noutput a, b");
 }
 
-TARGET_TEST("segmented float scans follow the tree") {
+BACKEND_TEST("segmented float scans follow the tree") {
   check_segments(target, "a = scanl_seg(x, at, 0.3, add)\nb = scanr1_seg(x, at, add)\noutput a, b");
   check_segments(
       target, "a = scanl1_seg(zip(x, x), at, {mixed})\nb = scanr_seg(x, at, 0.3, {lopsided})\noutput a, b");
 }
 
-TARGET_TEST("float folds and scans give the same bits on every run") {
+BACKEND_TEST("float folds and scans give the same bits on every run") {
   const i64 n = target.is_emulator ? 20'011 : 1'000'003;
   const Array host = fractions({n});
   const Array xs = host.to_device(target.device.default_stream());
@@ -165,7 +168,7 @@ TARGET_TEST("float folds and scans give the same bits on every run") {
   }
 }
 
-TARGET_TEST("alignment changes no bit") {
+BACKEND_TEST("alignment changes no bit") {
   const Executable executable(float_sums(), target.options(force({96, 8, 2})));
   for (const i64 n : {4096, 5003}) {
     const Array xs = fractions({n});

@@ -19,7 +19,7 @@ const std::string two_folds = R"(
 
 } // namespace
 
-TARGET_TEST("a chain holds its rows in registers, a block, a cluster or the cache") {
+BACKEND_TEST("a chain holds its rows in registers, a block, a cluster or the cache") {
   check_layout_cases(target, two_folds, 1,
                      {{{70, 3}, "registers"},
                       {{37, 128}, "registers"},
@@ -33,7 +33,7 @@ TARGET_TEST("a chain holds its rows in registers, a block, a cluster or the cach
                      1, {{{3, 3001}, "read again from L2"}});
 }
 
-TARGET_TEST("a chain keeps its scans for later passes, whichever way they go") {
+BACKEND_TEST("a chain keeps its scans for later passes, whichever way they go") {
   check_layout_cases(
       target, R"(
     input x: f16[r, c]
@@ -46,7 +46,7 @@ TARGET_TEST("a chain keeps its scans for later passes, whichever way they go") {
       {96, 2, 2});
 }
 
-TARGET_TEST("a chain's operators see only adjacent, real operands") {
+BACKEND_TEST("a chain's operators see only adjacent, real operands") {
   check_layout_cases(target, R"(
     input x: u8[r, c]
     units = generate([r, c], (i, j) => (i32(j) + i32(x[i, j] > 255), i32(j) + 1))
@@ -56,7 +56,7 @@ TARGET_TEST("a chain's operators see only adjacent, real operands") {
                      1, {{{9, 40}, "registers"}, {{2, 17001}, "a cluster"}});
 }
 
-TARGET_TEST("rows that are empty, or too few and long for the chip, part the chain") {
+BACKEND_TEST("rows that are empty, or too few and long for the chip, part the chain") {
   check_layout_cases(target, two_folds, 3, {{{0, 5}, ""}, {{1, 600'000}, "blocks for each row"}},
                      {256, 16, 0});
 }

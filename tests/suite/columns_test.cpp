@@ -13,7 +13,7 @@ const std::vector<LayoutCase> column_shapes{{{1, 8}, "columns"},       {{37, 136
 
 } // namespace
 
-TARGET_TEST("folds down columns keep the tree's bits") {
+BACKEND_TEST("folds down columns keep the tree's bits") {
   check_layout_cases(target, "input a: f32[r, c]\ns = sum(a, 0)\noutput s", 1, column_shapes, {96, 4, 40});
   check_layout_cases(target, R"(
     input a: f32[r, c]
@@ -22,7 +22,7 @@ TARGET_TEST("folds down columns keep the tree's bits") {
                      1, column_shapes, {32, 8, 0});
 }
 
-TARGET_TEST("scans down columns keep the tree's bits, and write where they read") {
+BACKEND_TEST("scans down columns keep the tree's bits, and write where they read") {
   check_layout_cases(target, "input a: f32[r, c]\ns = map(scanl1(a, add, 0), a, sub)\noutput s", 1,
                      column_shapes);
   check_layout_cases(target, R"(
@@ -32,12 +32,12 @@ TARGET_TEST("scans down columns keep the tree's bits, and write where they read"
                      1, column_shapes, {32, 2, 0});
 }
 
-TARGET_TEST("columns that fill a device, and a few strips of them, keep the same bits") {
+BACKEND_TEST("columns that fill a device, and a few strips of them, keep the same bits") {
   check_layout_cases(target, "input a: f32[r, c]\ns = sum(scanl1(a, add, 0), 0)\noutput s", 2,
                      {{{5, 68'001}, "columns, 1"}, {{300, 67}, "columns, 1"}});
 }
 
-TARGET_TEST("an operator down columns sees only adjacent, real operands") {
+BACKEND_TEST("an operator down columns sees only adjacent, real operands") {
   check_layout_cases(target, R"(
     input a: u8[r, c]
     units = generate([r, c], (i, j) => (i32(i) + i32(a[i, j] > 255), i32(i) + 1))
@@ -47,7 +47,7 @@ TARGET_TEST("an operator down columns sees only adjacent, real operands") {
                      2, {{{37, 136}, "columns"}, {{2100, 8}, "columns"}});
 }
 
-TARGET_TEST("a middle axis, and a leading one of three, go by columns") {
+BACKEND_TEST("a middle axis, and a leading one of three, go by columns") {
   check_layout_cases(target, R"(
     input t: f16[b, r, c]
     first = argmax(t, 1)

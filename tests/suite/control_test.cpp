@@ -9,7 +9,7 @@
 
 namespace gridfold::test {
 
-TARGET_TEST("a scalar loop runs in a map, in an operator and in a predicate") {
+BACKEND_TEST("a scalar loop runs in a map, in an operator and in a predicate") {
   const auto gcd = [](Expr<u32> a, Expr<u32> b) {
     return loop(
                tuple(a, b), [](auto s) { return get<1>(s) != 0; },
@@ -24,7 +24,7 @@ TARGET_TEST("a scalar loop runs in a map, in an operator and in a predicate") {
   check_against_interpreter(Executable(program, target.options()), {random_array(Primitive::U32, {2001})});
 }
 
-TARGET_TEST("the side of a cond that is not taken does not run") {
+BACKEND_TEST("the side of a cond that is not taken does not run") {
   for (const Options &options : {on_interpreter, target.options()}) {
     const auto run = compile(
         [](Vector<i32> xs) {
@@ -40,7 +40,7 @@ TARGET_TEST("the side of a cond that is not taken does not run") {
   }
 }
 
-TARGET_TEST("whiles nest, carry several arrays, and may run no round") {
+BACKEND_TEST("whiles nest, carry several arrays, and may run no round") {
   const Executable executable(parse(R"(
     input xs: u32[n]
     a, b, rounds = while([xs, reverse(xs), 0], (a, b, t) => t < n % 5, (a, b, t) =>
@@ -52,7 +52,7 @@ TARGET_TEST("whiles nest, carry several arrays, and may run no round") {
     check_against_interpreter(executable, {random_array(Primitive::U32, {n})});
 }
 
-TARGET_TEST("a while refuses a step that changes a shape") {
+BACKEND_TEST("a while refuses a step that changes a shape") {
   for (const Options &options : {on_interpreter, target.options()})
     CHECK_ERROR(Executable(parse(R"(
                   input xs: i32[n]

@@ -35,7 +35,7 @@ Program fold_and_scan(const Type &type) {
 
 } // namespace
 
-TARGET_TEST("folds and scans work on every element type") {
+BACKEND_TEST("folds and scans work on every element type") {
   std::vector<Type> types(all_primitives.begin(), all_primitives.end());
   types.push_back(type_of<std::tuple<u8, std::tuple<double, bool>, bf16>>());
   types.push_back(type_of<std::tuple<u8, std::int16_t>>());
@@ -48,7 +48,7 @@ TARGET_TEST("folds and scans work on every element type") {
   }
 }
 
-TARGET_TEST("folds and scans work on a tuple of 181 doubles") {
+BACKEND_TEST("folds and scans work on a tuple of 181 doubles") {
   const Type wide = Type::tuple(std::vector<Type>(181, Primitive::F64));
   const Executable executable(fold_and_scan(wide), target.options());
   check_against_interpreter(executable, {random_array(wide, {600}), random_array(wide, {}, 2)});

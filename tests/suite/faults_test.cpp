@@ -18,7 +18,7 @@ void on_both(const Target &target, void (*check)(const Options &)) {
 
 } // namespace
 
-TARGET_TEST("a fault names its operation, and the next run works") {
+BACKEND_TEST("a fault names its operation, and the next run works") {
   on_both(target, [](const Options &options) {
     const auto run = compile(
         [](Vector<i32> xs, Vector<i64> indices) {
@@ -37,7 +37,7 @@ TARGET_TEST("a fault names its operation, and the next run works") {
   });
 }
 
-TARGET_TEST("a fault in one tile hangs no other, and its cause is reported before its effects") {
+BACKEND_TEST("a fault in one tile hangs no other, and its cause is reported before its effects") {
   on_both(target, [](const Options &options) {
     const auto run = compile(
         [](Vector<i32> divisors, Vector<i64> indices) {
@@ -54,7 +54,7 @@ TARGET_TEST("a fault in one tile hangs no other, and its cause is reported befor
   });
 }
 
-TARGET_TEST("the untaken side of a conditional raises nothing") {
+BACKEND_TEST("the untaken side of a conditional raises nothing") {
   on_both(target, [](const Options &options) {
     const auto run = compile(
         [](Vector<i32> xs) {
@@ -73,7 +73,7 @@ TARGET_TEST("the untaken side of a conditional raises nothing") {
   });
 }
 
-TARGET_TEST("each index is checked against its own axis") {
+BACKEND_TEST("each index is checked against its own axis") {
   on_both(target, [](const Options &options) {
     const auto at = compile([](Matrix<i32> m, Scalar<i64> i, Scalar<i64> j) { return m(i, j); }, options);
     const Buffer<i32, 2> m(std::vector{1, 2, 3, 4, 5, 6}, {2, 3});
@@ -83,7 +83,7 @@ TARGET_TEST("each index is checked against its own axis") {
   });
 }
 
-TARGET_TEST("when many elements fault, the index and the extent are of one of them") {
+BACKEND_TEST("when many elements fault, the index and the extent are of one of them") {
   const Program program =
       parse("input a: i32[l]\ninput b: i32[m]\ninput n: i64\n"
             "y = generate([n], i => i < 0 ? a[i - 9] : i % 2 == 1 ? b[i + 1000] : a[i])\noutput y");
@@ -130,7 +130,7 @@ TEST_CASE("only an index that can be out of range has a fault") {
   }
 }
 
-TARGET_TEST("shapes are checked even where fusion drops an operand") {
+BACKEND_TEST("shapes are checked even where fusion drops an operand") {
   on_both(target, [](const Options &options) {
     const auto first = compile(
         [](Vector<i32> xs, Vector<i32> ys) { return map(xs, ys, [](auto x, auto) { return x; }); }, options);

@@ -23,7 +23,7 @@ Program with_kept(const std::string &rest) {
 
 } // namespace
 
-TARGET_TEST("a filter is stable and takes one kernel, at every edge") {
+BACKEND_TEST("a filter is stable and takes one kernel, at every edge") {
   const Program program = with_kept("output kept");
   for (const Forced launch : {Forced{64, 1}, Forced{96, 8, 2}}) {
     const Executable executable(program, target.options(force(launch)));
@@ -32,7 +32,7 @@ TARGET_TEST("a filter is stable and takes one kernel, at every edge") {
   }
 }
 
-TARGET_TEST("later kernels read a filter's length on the device") {
+BACKEND_TEST("later kernels read a filter's length on the device") {
   const Executable executable(with_kept(R"(
     total = sum(kept)
     running = scanr1(kept, add)
@@ -42,11 +42,11 @@ TARGET_TEST("later kernels read a filter's length on the device") {
     length = extent(odd, 0)
     output total, running, odd, backwards, counts, length)"),
                               target.options());
-  CHECK(executable.can_capture());
+  CHECK(executable.can_capture() == !target.cpu);
   check_shares(executable, {0, 1, 33, 9001});
 }
 
-TARGET_TEST("operations whose lengths depend on the data agree with the interpreter") {
+BACKEND_TEST("operations whose lengths depend on the data agree with the interpreter") {
   check_shares(Executable(parse(R"(
     input xs: u32[n]
     input limit: u32
@@ -58,7 +58,7 @@ TARGET_TEST("operations whose lengths depend on the data agree with the interpre
                {0, 1, 5003});
 }
 
-TARGET_TEST("a fold of what a scan emits keeps its order across groups of tiles") {
+BACKEND_TEST("a fold of what a scan emits keeps its order across groups of tiles") {
   const Program program = program_of([](Vector<u32> xs) {
     const auto sums = scanl1(xs, plus);
     return std::tuple(fold(map(sums, to_affine), Affine{3, 5}, compose), fold(sums, 0, max));

@@ -22,22 +22,22 @@ void check_fold_edges(const Target &target, const Program &program) {
 
 } // namespace
 
-TARGET_TEST("a commutative fold uses its seed once, at every edge") {
+BACKEND_TEST("a commutative fold uses its seed once, at every edge") {
   check_fold_edges(target, program_of([](Vector<u32> xs) { return fold(xs, 1000, plus); }));
 }
 
-TARGET_TEST("an ordered fold keeps its order, at every edge") {
+BACKEND_TEST("an ordered fold keeps its order, at every edge") {
   check_fold_edges(
       target, program_of([](Vector<u32> xs) { return fold(map(xs, to_affine), Affine{3, 5}, compose); }));
 }
 
-TARGET_TEST("a fold's operator sees only adjacent, real operands") {
+BACKEND_TEST("a fold's operator sees only adjacent, real operands") {
   check_fold_edges(target, program_of([](Vector<u32> xs) {
                      return fold(unit_intervals(xs.size()), Interval{-5, 0}, join_adjacent);
                    }));
 }
 
-TARGET_TEST("a commutative fold's operator sees no padding") {
+BACKEND_TEST("a commutative fold's operator sees no padding") {
   // Each operand is positive, so a zero can only be padding.
   check_fold_edges(target, program_of([](Vector<u32> xs) {
                      const auto positive_sum = [](auto a, auto b) {
@@ -47,7 +47,7 @@ TARGET_TEST("a commutative fold's operator sees no padding") {
                    }));
 }
 
-TARGET_TEST("a fold is right at every block size") {
+BACKEND_TEST("a fold is right at every block size") {
   const Program program = program_of([](Vector<u32> xs) { return fold1(map(xs, to_affine), compose); });
   for (int block = 32; block <= 1024; block += 32) {
     CAPTURE(block);
@@ -56,22 +56,23 @@ TARGET_TEST("a fold is right at every block size") {
   }
 }
 
-TARGET_TEST("the last block folds more totals than it has threads") {
+BACKEND_TEST("the last block folds more totals than it has threads") {
   const Executable executable(program_of([](Vector<u32> xs) { return fold1(map(xs, to_affine), compose); }),
                               target.options(force({64, 1})));
   for (const i64 blocks : {33, 64, 65, 129, 200})
     check_against_interpreter(executable, {random_array(Primitive::U32, {64 * blocks})});
 }
 
-TARGET_TEST("a fold of nothing writes its seed into the caller's output") {
+BACKEND_TEST("a fold of nothing writes its seed into the caller's output") {
   const Executable executable(program_of([](Vector<i32> xs) { return fold(xs, 42, plus); }),
                               target.options());
-  const Array total = random_array(Primitive::I32, {}).to_device(target.device.default_stream());
+  const Array host = random_array(Primitive::I32, {});
+  const Array total = target.cpu ? host : host.to_device(target.device.default_stream());
   executable.run({Array::zeros(Primitive::I32, {0})}, {total}).wait();
   CHECK(Buffer<i32, 0>(total).to_vector()[0] == 42);
 }
 
-TARGET_TEST("max finds a NaN wherever it is") {
+BACKEND_TEST("max finds a NaN wherever it is") {
   const auto largest = compile([](Vector<float> xs) { return fold1(xs, max); }, target.options());
   CHECK(largest(std::vector<float>{3, 1, 7}).get() == 7);
   CHECK(std::isnan(largest(std::vector<float>{3, 1, 7, NAN}).get()));
@@ -81,7 +82,7 @@ TARGET_TEST("max finds a NaN wherever it is") {
   CHECK_ERROR(largest(std::vector<float>{}), InvalidShape, "fold1", "nothing to fold");
 }
 
-TARGET_TEST("folds feed later kernels without leaving the device") {
+BACKEND_TEST("folds feed later kernels without leaving the device") {
   const Program program = program_of([](Vector<double> xs) {
     const auto mean = fold(xs, 0, plus) / cast<double>(xs.size());
     const auto centred = map(xs, [&](auto x) { return x - mean; });

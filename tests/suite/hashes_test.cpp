@@ -62,6 +62,6 @@ void check_table(const Options &options) {
 
 TEST_CASE("results have the table's hashes (interpreter)") { check_table(on_interpreter); }
 
-TARGET_TEST("results have the table's hashes") { check_table(target.options()); }
+BACKEND_TEST("results have the table's hashes") { check_table(target.options()); }
 
 } // namespace gridfold::test

@@ -37,14 +37,14 @@ Program chain_of_loops(int links) {
 
 } // namespace
 
-TARGET_TEST("a loop that fusion moves under a guard runs only there") {
+BACKEND_TEST("a loop that fusion moves under a guard runs only there") {
   const Executable fused(parse("input xs: i64[n]\nsteps = map(xs, x => " + halvings("x") +
                                ")\ny = map(xs, steps, (x, s) => x > 0 ? s : -1)\noutput y"),
                          target.options());
   check_same(fused.run({numbers({8, 0, 3})}).outputs(), {numbers({3, -1, 1})});
 }
 
-TARGET_TEST("no loop runs for a lane or a segment that holds no element") {
+BACKEND_TEST("no loop runs for a lane or a segment that holds no element") {
   // Euclid's subtractions never end from a 0.
   const Executable divisors(
       parse(fmt::format(
@@ -61,7 +61,7 @@ TARGET_TEST("no loop runs for a lane or a segment that holds no element") {
   }
 }
 
-TARGET_TEST("a seed's loop does not run for a result with no elements") {
+BACKEND_TEST("a seed's loop does not run for a result with no elements") {
   const Executable seeded(parse(fmt::format("input xs: i64[n]\ninput grid: i64[n, 2]\n"
                                             "a = prescanl(xs, {0}, (a, b) => a + b)\n"
                                             "b = fold(grid, {0}, (a, b) => a + b)\noutput a, b",
@@ -71,7 +71,7 @@ TARGET_TEST("a seed's loop does not run for a result with no elements") {
   check_against_interpreter(seeded, {numbers({5, 6}), numbers({1, 2, 3, 4}, {2, 2})});
 }
 
-TARGET_TEST("a fault cuts short neither an extent's loop nor the way to its own message") {
+BACKEND_TEST("a fault cuts short neither an extent's loop nor the way to its own message") {
   const Executable late(
       parse(
           "input xs: i64[n]\nwidth = loop(9000, w => w > 2, w => w - 1)\n"
@@ -84,7 +84,7 @@ TARGET_TEST("a fault cuts short neither an extent's loop nor the way to its own 
   check_same(late.run({numbers({3, 2})}).outputs(), {numbers({4, 4})});
 }
 
-TARGET_TEST("random loops that end only under their guards agree with the interpreter") {
+BACKEND_TEST("random loops that end only under their guards agree with the interpreter") {
   const Scope scope{{"x", Primitive::I8}, {"y", Primitive::I32}};
   std::uint64_t seed = std::uint64_t{test_seed()} * 1'000'000;
   for (int program = 0; program < 3; ++program) {

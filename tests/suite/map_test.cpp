@@ -4,7 +4,7 @@
 
 namespace gridfold::test {
 
-TARGET_TEST("a map is right at every edge of every launch shape") {
+BACKEND_TEST("a map is right at every edge of every launch shape") {
   const Program program = program_of([](Scalar<float> a, Vector<float> x, Vector<float> y) {
     return map(x, y, [&](auto u, auto v) { return a * u + v; });
   });
@@ -19,7 +19,7 @@ TARGET_TEST("a map is right at every edge of every launch shape") {
   }
 }
 
-TARGET_TEST("a map mixes widths and nested tuples") {
+BACKEND_TEST("a map mixes widths and nested tuples") {
   using Nested = std::tuple<u8, std::tuple<double, bool>, std::int16_t>;
   const Program program = program_of([](Vector<Nested> xs, Vector<f16> halves) {
     return map(xs, halves, [](auto x, auto half) {
@@ -34,7 +34,7 @@ TARGET_TEST("a map mixes widths and nested tuples") {
                               {random_array(type_of<Nested>(), {n}), random_array(Primitive::F16, {n})});
 }
 
-TARGET_TEST("bytes move sixteen at a time") {
+BACKEND_TEST("bytes move sixteen at a time") {
   const Executable executable(
       program_of([](Vector<u8> xs) { return map(xs, [](auto x) { return x * 3 + 1; }); }),
       target.options(force({64, 32})));
@@ -42,7 +42,7 @@ TARGET_TEST("bytes move sixteen at a time") {
     check_against_interpreter(executable, {random_array(Primitive::U8, {n})});
 }
 
-TARGET_TEST("generate, map and indexing work at higher ranks") {
+BACKEND_TEST("generate, map and indexing work at higher ranks") {
   const Program program = program_of([](Matrix<i32> m, Scalar<i32> depth) {
     const auto cube = generate(cast<i64>(depth), m.extent(1), m.extent(0),
                                [&](auto k, auto i, auto j) { return m(j, i) + cast<i32>(k); });
@@ -55,7 +55,7 @@ TARGET_TEST("generate, map and indexing work at higher ranks") {
                                              make_array(Primitive::I32, {}, [&](auto...) { return depth; })});
 }
 
-TARGET_TEST("an output may be an input, a repeat, a size or a constant") {
+BACKEND_TEST("an output may be an input, a repeat, a size or a constant") {
   const Program program = program_of([](Vector<i32> xs, Scalar<double> k) {
     const auto doubled = map(xs, [](auto x) { return x * 2; });
     return std::tuple(xs, doubled, doubled, k, k + 1, xs.size(), 7, map(xs, [](auto x) { return x; }));
@@ -65,7 +65,7 @@ TARGET_TEST("an output may be an input, a repeat, a size or a constant") {
                               {random_array(Primitive::I32, {n}), random_array(Primitive::F64, {})});
 }
 
-TARGET_TEST("any non-zero byte is true") {
+BACKEND_TEST("any non-zero byte is true") {
   std::vector<u8> bytes{0, 1, 2, 255};
   const auto count =
       compile([](Vector<bool> xs) { return fold(map(xs, cast<i32>), 0, plus); }, target.options());

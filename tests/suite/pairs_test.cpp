@@ -9,7 +9,7 @@
 
 namespace gridfold::test {
 
-TARGET_TEST("a product keeps the tree's bits at any extents") {
+BACKEND_TEST("a product keeps the tree's bits at any extents") {
   check_layout_cases(
       target, R"(
     input a: f32[m, k]
@@ -41,7 +41,7 @@ TARGET_TEST("under fast math, a sum of pairs fuses its products alike under ever
   CHECK(floats_of(fused[0]) != floats_of(plain[0]));
 }
 
-TARGET_TEST("batches of pairs take any types, and any operator") {
+BACKEND_TEST("batches of pairs take any types, and any operator") {
   check_layout_cases(target, R"(
     input a: u8[b, m, k]
     input p: (i16, f64)[n, k]
@@ -52,7 +52,7 @@ TARGET_TEST("batches of pairs take any types, and any operator") {
                      1, {{{2, 21, 45, 20}, "all pairs"}});
 }
 
-TARGET_TEST("warps share the folded axis of a vector of results") {
+BACKEND_TEST("warps share the folded axis of a vector of results") {
   check_layout_cases(target, R"(
     input x: f32[n]
     input mass: f32[n]
@@ -61,7 +61,7 @@ TARGET_TEST("warps share the folded axis of a vector of results") {
                      1, {{{33}, "warps share"}, {{528}, "warps share"}, {{601}, "warps share"}});
 }
 
-TARGET_TEST("the code of pairs sees only adjacent, real operands") {
+BACKEND_TEST("the code of pairs sees only adjacent, real operands") {
   check_layout_cases(target, R"(
     input a: u8[m, k]
     input b: u8[n, k]

@@ -57,7 +57,7 @@ double sum_into_one(const Target &target, std::string_view initial, std::string_
 
 } // namespace
 
-TARGET_TEST("a permute's float sums have the interpreter's bits, with a table or none, at any launch") {
+BACKEND_TEST("a permute's float sums have the interpreter's bits, with a table or none, at any launch") {
   const Program program = binned(Primitive::F32, "add");
   for (const Policy &policy : {Policy(throughput_policy), force({96, 4, 2})})
     for (const auto &[bins, n] : {std::pair<i64, i64>{7, 3001}, {1500, 2049}, {3, 0}})
@@ -65,7 +65,7 @@ TARGET_TEST("a permute's float sums have the interpreter's bits, with a table or
                                 binned_inputs(Primitive::F32, bins, n));
 }
 
-TARGET_TEST("a permute sums floats of each width beside other leaves") {
+BACKEND_TEST("a permute sums floats of each width beside other leaves") {
   const Type type =
       Type::tuple({Primitive::F64, Primitive::F16, Primitive::BF16, Primitive::I32, Primitive::F32});
   const Program program =
@@ -73,7 +73,7 @@ TARGET_TEST("a permute sums floats of each width beside other leaves") {
   check_against_interpreter(Executable(program, target.options()), binned_inputs(type, 9, 1000));
 }
 
-TARGET_TEST("few sums have the interpreter's bits, whether one pass does or not") {
+BACKEND_TEST("few sums have the interpreter's bits, whether one pass does or not") {
   const Type type = Type::tuple({Primitive::F32, Primitive::F64, Primitive::BF16});
   const Executable executable(binned(type, "add", "", "6"), target.options());
   std::vector<Array> inputs = binned_inputs(type, 6, 3001);

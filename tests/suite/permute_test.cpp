@@ -19,9 +19,10 @@ Plan check_updates(const Target &target, const Type &type, std::string_view upda
     updated = permute(defaults, map(keys, k => i64(k) % bins), values, {1})
     output updated)",
                                             type.str(), update));
-  const Executable executable(program, target.options());
+  const Executable executable(program, target.cpu ? target.options(throughput_policy) : target.options());
   Plan plan = executable.plan({7, 3001});
-  CHECK(std::ranges::count(plan.kernels, layout, &KernelPlan::layout) == 1);
+  if (!target.cpu)
+    CHECK(std::ranges::count(plan.kernels, layout, &KernelPlan::layout) == 1);
   for (const auto &[bins, n] : {std::pair<i64, i64>{1, 700}, {7, 3001}, {300, 2001}, {5000, 2049}, {3, 0}})
     check_against_interpreter(executable, {random_array(type, {bins}, 2),
                                            random_array(Primitive::U32, {n}, 3), random_array(type, {n}, 4)});
@@ -34,14 +35,14 @@ constexpr std::string_view by_sort = "on the chip if a row fits a tile, or else 
 
 } // namespace
 
-TARGET_TEST("permute uses the hardware's atomics where there are any") {
+BACKEND_TEST("permute uses the hardware's atomics where there are any") {
   check_updates(target, Primitive::I32, "min", with_table);
   check_updates(target,
                 Type::tuple({Primitive::U64, Primitive::I64, Primitive::U32, Primitive::I64, Primitive::F16}),
                 "(a, b) => (a.0 & b.0, max(a.1, b.1), a.2 ^ b.2, b.3 + a.3, b.4)", with_table);
 }
 
-TARGET_TEST("values that depend on their indices still take atomics") {
+BACKEND_TEST("values that depend on their indices still take atomics") {
   check_layout_cases(target, R"(
     input a: i32[r, c]
     sums = permute(fill([3, c], i32(0)), generate([r, c], (i, j) => (i % 3, j)),
@@ -50,7 +51,7 @@ TARGET_TEST("values that depend on their indices still take atomics") {
                      2, {{{200, 5}, std::string(with_table)}});
 }
 
-TARGET_TEST("narrow integers, extremes of floats and guarded updates are widened for atomics") {
+BACKEND_TEST("narrow integers, extremes of floats and guarded updates are widened for atomics") {
   using enum Primitive;
   check_updates(target, Type::tuple({U8, I16, Bool, I32}),
                 "(a, b) => (b.0 + a.0 + 1, min(a.1, b.1), b.2 || a.2, a.3 > 0 ? b.3 - a.3 : b.3)",
@@ -70,22 +71,23 @@ TARGET_TEST("narrow integers, extremes of floats and guarded updates are widened
                             {make_array(F32, {9}, [&](Primitive, i64 i) { return specials.at(i); })});
 }
 
-TARGET_TEST("any other update goes through a sort, and takes its values in order") {
+BACKEND_TEST("any other update goes through a sort, and takes its values in order") {
   check_updates(target, Primitive::F32, "(a, b) => b * 0.75 - a / 7", by_sort);
   check_updates(target, Primitive::U8, "(a, b) => loop(b, x => x > (a | 1), x => x / 2) + 9", by_sort);
 }
 
-TARGET_TEST("an update that is known to be associative is a scan after the sort") {
+BACKEND_TEST("an update that is known to be associative is a scan after the sort") {
   using enum Primitive;
   for (const char *update : {"(a, b) => a.0 >= b.0 ? a : b", "(a, b) => (b.0 * (a.0 | 1), a.1 + b.1)"}) {
     const Plan plan = check_updates(target, Type::tuple({I8, U32}), update, by_sort);
-    CHECK(std::ranges::any_of(plan.kernels, [](const KernelPlan &kernel) {
-      return kernel.scratch_bytes > 0 && kernel.layout.empty();
-    }));
+    if (!target.cpu)
+      CHECK(std::ranges::any_of(plan.kernels, [](const KernelPlan &kernel) {
+        return kernel.scratch_bytes > 0 && kernel.layout.empty();
+      }));
   }
 }
 
-TARGET_TEST("a declared associative update gives what taking turns would") {
+BACKEND_TEST("a declared associative update gives what taking turns would") {
   constexpr std::string_view text = R"(
     input keys: u32[n]
     input values: (u32, u32)[n]
@@ -104,7 +106,7 @@ TARGET_TEST("a declared associative update gives what taking turns would") {
   }
 }
 
-TARGET_TEST("a few groups' sums stay in registers, and read their columns once") {
+BACKEND_TEST("a few groups' sums stay in registers, and read their columns once") {
   check_layout_cases(target, R"(
     input flag: u8[n]
     input price: f32[n]
@@ -115,7 +117,7 @@ TARGET_TEST("a few groups' sums stay in registers, and read their columns once")
                      2, {{{0}, ""}, {{5003}, ""}});
 }
 
-TARGET_TEST("in a scatter the last value wins, as a whole tuple and with no sort") {
+BACKEND_TEST("in a scatter the last value wins, as a whole tuple and with no sort") {
   constexpr i64 n = 20000;
   const auto run = compile(
       [](Scalar<i64> bins) {
@@ -135,7 +137,7 @@ TARGET_TEST("in a scatter the last value wins, as a whole tuple and with no sort
   }
 }
 
-TARGET_TEST("with unique indices any update takes one pass") {
+BACKEND_TEST("with unique indices any update takes one pass") {
   const Program program = parse(R"(
     input old: (f32, u8)[n]
     input fresh: (f32, u8)[n]
@@ -149,7 +151,7 @@ TARGET_TEST("with unique indices any update takes one pass") {
   const Plan plan = executable.plan({1009});
   // One kernel makes the indices, and each permute writes its defaults first.
   CHECK(plan.kernels.size() == 5);
-  CHECK(std::ranges::count(plan.kernels, "plain stores", &KernelPlan::layout) == 2);
+  CHECK(std::ranges::count(plan.kernels, target.cpu ? "updates" : "plain stores", &KernelPlan::layout) == 2);
   const auto inputs = [&](i64 stride) {
     const Type type = program.inputs()[0].type;
     return std::vector{random_array(type, {1009}, 1), random_array(type, {1009}, 2),
@@ -167,7 +169,7 @@ TARGET_TEST("with unique indices any update takes one pass") {
     CHECK(std::equal(before.begin() + 1, before.end(), Pairs(output).to_vector().begin() + 1));
 }
 
-TARGET_TEST("a histogram counts every byte, at any launch") {
+BACKEND_TEST("a histogram counts every byte, at any launch") {
   const Program program = parse("input bytes: u8[n]\ncounts = histogram(bytes, 256)\noutput counts");
   for (const Policy &policy : {Policy(throughput_policy), force({96, 16, 2})})
     for (const i64 n : {0, 100, 20001})

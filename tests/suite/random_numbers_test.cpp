@@ -77,9 +77,9 @@ Array int64_scalar(i64 value) {
 
 TEST_CASE("Philox gives its published answers (interpreter)") { check_known_answers(on_interpreter); }
 
-TARGET_TEST("Philox gives its published answers") { check_known_answers(target.options()); }
+BACKEND_TEST("Philox gives its published answers") { check_known_answers(target.options()); }
 
-TARGET_TEST("random numbers have the interpreter's bits under every launch") {
+BACKEND_TEST("random numbers have the interpreter's bits under every launch") {
   for (const Forced launch : {Forced{96, 1}, Forced{128, 4}}) {
     const Executable executable(parse(every_distribution), target.options(force(launch)));
     for (const i64 n : {0, 1, 3, target.is_emulator ? 1027 : 300'007})

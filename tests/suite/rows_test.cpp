@@ -23,30 +23,33 @@ void check_layouts(const Target &target, const Program &program) {
     check_against_interpreter(forced, {random_array(Primitive::U32, shape)});
     layouts.insert(planned.plan(shape).kernels.at(0).layout);
   }
-  for (const char *layout :
-       {"1 thread for each row", "4 threads for each row", "32 threads for each row", "blocks for each row"})
-    CHECK(layouts.count(layout) == 1);
+  if (target.cpu)
+    CHECK(layouts == std::set<std::string>{"a row in each lane", "trees of chunks"});
+  else
+    for (const char *layout : {"1 thread for each row", "4 threads for each row", "32 threads for each row",
+                               "blocks for each row"})
+      CHECK(layouts.count(layout) == 1);
 }
 
 } // namespace
 
-TARGET_TEST("folds and left scans of rows keep their order in every layout") {
+BACKEND_TEST("folds and left scans of rows keep their order in every layout") {
   check_layouts(target, program_of([](Matrix<u32> m) {
                   const auto fs = map(m, to_affine);
                   return std::tuple(scanl_total(fs, affine_seed, compose), fold(fs, affine_seed, compose));
                 }));
 }
 
-TARGET_TEST("right scans of rows keep their order in every layout") {
+BACKEND_TEST("right scans of rows keep their order in every layout") {
   check_layouts(target,
                 program_of([](Matrix<u32> m) { return scanr(map(m, to_affine), affine_seed, compose); }));
 }
 
-TARGET_TEST("commutative folds of rows are right in every layout") {
+BACKEND_TEST("commutative folds of rows are right in every layout") {
   check_layouts(target, parse("input m: u32[r, c]\ns = sum(m)\nx = fold(m, 7, bit_xor)\noutput s, x"));
 }
 
-TARGET_TEST("the operator of a row's scan sees only adjacent, real operands") {
+BACKEND_TEST("the operator of a row's scan sees only adjacent, real operands") {
   const Executable executable(program_of([](Matrix<u32> m) {
                                 const auto units =
                                     map(reshape(iota(m.extent(0) * m.extent(1)), m.extent(0), m.extent(1)),
@@ -58,7 +61,7 @@ TARGET_TEST("the operator of a row's scan sees only adjacent, real operands") {
     check_against_interpreter(executable, {random_array(Primitive::U32, shape)});
 }
 
-TARGET_TEST("an array of rank 8 folds, scans and transposes") {
+BACKEND_TEST("an array of rank 8 folds, scans and transposes") {
   const Program program = parse(R"(
     input t: i32[a, b, c, d, e, f, g, h]
     s = sum(sum(transpose(t, [7, 0, 6, 1, 5, 2, 4, 3])))

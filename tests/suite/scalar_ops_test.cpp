@@ -104,12 +104,12 @@ Results operations(bool approximate) {
 
 } // namespace
 
-TARGET_TEST("exact operations match the interpreter bit for bit") {
+BACKEND_TEST("exact operations match the interpreter bit for bit") {
   for (const Primitive type : all_primitives)
     check_on_pairs(target, type, 0, operations(false));
 }
 
-TARGET_TEST("a wrapped result stays wrapped when it is widened or compared") {
+BACKEND_TEST("a wrapped result stays wrapped when it is widened or compared") {
   for (const Primitive type :
        {Primitive::I8, Primitive::I16, Primitive::I32, Primitive::I64, Primitive::U8, Primitive::U16})
     check_on_pairs(target, type, 0, [type](Builder &builder, const Value &a, const Value &b) {
@@ -127,12 +127,12 @@ TARGET_TEST("a wrapped result stays wrapped when it is widened or compared") {
     });
 }
 
-TARGET_TEST("approximate operations stay close to the interpreter") {
+BACKEND_TEST("approximate operations stay close to the interpreter") {
   for (const Primitive type : {Primitive::F16, Primitive::BF16, Primitive::F32, Primitive::F64})
     check_on_pairs(target, type, ir::is_half(type) ? 1 : 6, operations(true));
 }
 
-TARGET_TEST("lgamma of negative numbers has a small absolute error") {
+BACKEND_TEST("lgamma of negative numbers has a small absolute error") {
   const Program program = parse(R"(
     xs = [-0.5, -2.5, -2.75, -10.25]
     exact = [1.2655121234846454, -0.056243716497674054, 0.004487897535955773, -14.20399790093109]
@@ -155,7 +155,7 @@ GPU_TEST("the square root of every f32 is correctly rounded") {
   CHECK(*static_cast<const std::int64_t *>(wrong.to_host().data()) == 0);
 }
 
-TARGET_TEST("casts match the interpreter bit for bit") {
+BACKEND_TEST("casts match the interpreter bit for bit") {
   for (const Primitive from : all_primitives)
     check_on_pairs(target, from, 0, [from](Builder &builder, const Value &a, const Value &) {
       std::vector<Value> results;

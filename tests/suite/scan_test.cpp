@@ -19,7 +19,7 @@ void check_scan_edges(const Target &target, const Program &program) {
 
 } // namespace
 
-TARGET_TEST("every seeded left scan keeps its order, at every edge") {
+BACKEND_TEST("every seeded left scan keeps its order, at every edge") {
   check_scan_edges(target, program_of([](Vector<u32> xs) {
                      const auto fs = map(xs, to_affine);
                      return std::tuple(scanl(fs, affine_seed, compose), postscanl(fs, affine_seed, compose),
@@ -27,7 +27,7 @@ TARGET_TEST("every seeded left scan keeps its order, at every edge") {
                    }));
 }
 
-TARGET_TEST("every seeded right scan keeps its order, at every edge") {
+BACKEND_TEST("every seeded right scan keeps its order, at every edge") {
   check_scan_edges(target, program_of([](Vector<u32> xs) {
                      const auto fs = map(xs, to_affine);
                      return std::tuple(scanr(fs, affine_seed, compose), postscanr(fs, affine_seed, compose),
@@ -35,7 +35,7 @@ TARGET_TEST("every seeded right scan keeps its order, at every edge") {
                    }));
 }
 
-TARGET_TEST("a scan's operator sees only adjacent, real operands") {
+BACKEND_TEST("a scan's operator sees only adjacent, real operands") {
   check_scan_edges(target, program_of([](Vector<u32> xs) {
                      const auto units = unit_intervals(xs.size());
                      // Narrow results give wide packs, whose partial forms are the hard case.
@@ -47,13 +47,13 @@ TARGET_TEST("a scan's operator sees only adjacent, real operands") {
                    }));
 }
 
-TARGET_TEST("commutative scans are right at every edge") {
+BACKEND_TEST("commutative scans are right at every edge") {
   check_scan_edges(target, program_of([](Vector<u32> xs) {
                      return std::tuple(prescanl(xs, 7, plus), prescanr(xs, 9, plus));
                    }));
 }
 
-TARGET_TEST("a scan is right at every block size") {
+BACKEND_TEST("a scan is right at every block size") {
   const Program program = program_of([](Vector<u32> xs) { return scanl1(map(xs, to_affine), compose); });
   for (int block = 64; block <= 1024; block += 32) {
     CAPTURE(block);
@@ -62,7 +62,7 @@ TARGET_TEST("a scan is right at every block size") {
   }
 }
 
-TARGET_TEST("look-back crosses groups, and windows of groups") {
+BACKEND_TEST("look-back crosses groups, and windows of groups") {
   const Program program =
       program_of([](Vector<u32> xs) { return scanl(map(xs, to_affine), affine_seed, compose); });
   for (const int lag : {0, 5, 70})
@@ -73,7 +73,7 @@ TARGET_TEST("look-back crosses groups, and windows of groups") {
     }
 }
 
-TARGET_TEST("a scan of one element never calls its operator") {
+BACKEND_TEST("a scan of one element never calls its operator") {
   const auto run =
       compile([](Vector<i32> xs) { return scanl1(xs, [](auto a, auto b) { return a / (b - b); }); },
               target.options());
@@ -81,7 +81,7 @@ TARGET_TEST("a scan of one element never calls its operator") {
   CHECK_ERROR(run(std::vector{42, 1}).get(), Fault, "scanl1: integer division by zero");
 }
 
-TARGET_TEST("maps fuse onto both ends of a scan, its last value included") {
+BACKEND_TEST("maps fuse onto both ends of a scan, its last value included") {
   const Program program = program_of([](Vector<i32> xs, Vector<i64> weights) {
     const auto squares = map(xs, xs, times);
     const auto positions = generate(weights.size(), [](auto i) { return i; });

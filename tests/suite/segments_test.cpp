@@ -54,7 +54,7 @@ using Offsets = Vector<i64>;
 
 } // namespace
 
-TARGET_TEST("segmented folds keep their order, however long the segments are") {
+BACKEND_TEST("segmented folds keep their order, however long the segments are") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
                    return fold_seg(map(xs, to_affine), at, affine_seed, compose);
                  }),
@@ -63,7 +63,7 @@ TARGET_TEST("segmented folds keep their order, however long the segments are") {
                  all_patterns());
 }
 
-TARGET_TEST("segmented scans keep their order in both directions") {
+BACKEND_TEST("segmented scans keep their order in both directions") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
                    const auto fs = map(xs, to_affine);
                    return std::tuple(scanl_seg(fs, at, affine_seed, compose),
@@ -74,7 +74,7 @@ TARGET_TEST("segmented scans keep their order in both directions") {
                  all_patterns());
 }
 
-TARGET_TEST("an f32 extremum keeps both operands after an f64 one has branched") {
+BACKEND_TEST("an f32 extremum keeps both operands after an f64 one has branched") {
   const Program program = parse(R"(input xs: (f64, f32, f32)[n]
     at = generate([(n + 31) / 32 + 1], i => min(i * 32, n))
     most = postscanr_seg(xs, at, (0.1, f32(1), f32(-0.0)), (a, b) => (max(a.0, b.0), b.1, max(a.2, b.2)))
@@ -84,7 +84,7 @@ TARGET_TEST("an f32 extremum keeps both operands after an f64 one has branched")
                             {random_array(program.inputs()[0].type, {1000})});
 }
 
-TARGET_TEST("a segmented operator sees only adjacent operands of one segment") {
+BACKEND_TEST("a segmented operator sees only adjacent operands of one segment") {
   check_patterns(target, program_of([](Vector<u32> xs, Offsets at) {
                    const auto units = unit_intervals(xs.size());
                    return std::tuple(fold1_seg(units, at, join_adjacent),
@@ -93,14 +93,14 @@ TARGET_TEST("a segmented operator sees only adjacent operands of one segment") {
                  filled_patterns());
 }
 
-TARGET_TEST("the rows of a matrix share one set of offsets") {
+BACKEND_TEST("the rows of a matrix share one set of offsets") {
   check_patterns(target, program_of([](Matrix<u32> m, Offsets at) {
                    return std::tuple(fold_seg(m, at, 1, plus), scanr_seg(m, at, 2, plus));
                  }),
                  {{}, {0, 0}, {1}, {0, 0, 3, 0, 2, 0, 0}, {1, 900, 0, 7}}, {3});
 }
 
-TARGET_TEST("one bad offset is found wherever it lies, in runs of empty segments too") {
+BACKEND_TEST("one bad offset is found wherever it lies, in runs of empty segments too") {
   Lengths offsets{0};
   for (i64 i = 0; i < 3000; ++i)
     offsets.push_back(offsets.back() + (i / 500 % 2 == 0 ? 0 : 1));
@@ -125,7 +125,7 @@ TARGET_TEST("one bad offset is found wherever it lies, in runs of empty segments
   }
 }
 
-TARGET_TEST("a loop that bad offsets feed with nonsense gives up") {
+BACKEND_TEST("a loop that bad offsets feed with nonsense gives up") {
   // The operands are all 1, and from the 0 of a missing seed this would never end.
   const Executable run(
       parse("input xs: i64[n]\ninput at: i64[m]\n"
@@ -141,7 +141,7 @@ TARGET_TEST("a loop that bad offsets feed with nonsense gives up") {
   }
 }
 
-TARGET_TEST("bad offsets name the operation, and the next run works") {
+BACKEND_TEST("bad offsets name the operation, and the next run works") {
   const std::vector<i32> values(3000, 1);
   for (const Options &options : {on_interpreter, target.options()}) {
     const auto fold = compile([](Vector<i32> xs, Offsets at) { return fold_seg(xs, at, 0, plus); }, options);

@@ -33,7 +33,7 @@ Array count_input(i64 value) {
 
 } // namespace
 
-TARGET_TEST("a sort is stable at every edge of a tile, and again with the same scratch") {
+BACKEND_TEST("a sort is stable at every edge of a tile, and again with the same scratch") {
   const auto run = compile([](Vector<u32> keys) { return sort_by(keys, iota(keys.size())); },
                            target.options(force({96, 4, 3})));
   std::mt19937 random;
@@ -52,7 +52,7 @@ TARGET_TEST("a sort is stable at every edge of a tile, and again with the same s
     }
 }
 
-TARGET_TEST("keys of every type sort as on the interpreter") {
+BACKEND_TEST("keys of every type sort as on the interpreter") {
   using enum Primitive;
   for (const Type &type :
        {Type(F32), Type::tuple({Bool, I8, F16}), Type::tuple({BF16, F64, U16}), Type::tuple({I16, I64})}) {
@@ -65,7 +65,7 @@ TARGET_TEST("keys of every type sort as on the interpreter") {
   }
 }
 
-TARGET_TEST("a sort takes in its maps, and lays rows out by their length") {
+BACKEND_TEST("a sort takes in its maps, and lays rows out by their length") {
   const std::string text = R"(
     input a: f32[r, c]
     keys, places = sort_by(map(a, x => i16(x * 300)), generate([r, c], (i, j) => (j, a[i, j] + f32(i))))
@@ -80,7 +80,7 @@ TARGET_TEST("a sort takes in its maps, and lays rows out by their length") {
                       {{2, 17000}, "a pass for each digit"}});
 }
 
-TARGET_TEST("a long vector sorts under the default launch, and in one block") {
+BACKEND_TEST("a long vector sorts under the default launch, and in one block") {
   const Program program = parse("input a: i32[n]\nb = sort(a)\noutput b");
   const std::vector inputs{wild_keys(Primitive::I32, {target.is_emulator ? 17001 : 3000001})};
   const std::vector<Array> expected = interpreted(program, inputs);
@@ -88,7 +88,7 @@ TARGET_TEST("a long vector sorts under the default launch, and in one block") {
     check_same(Executable(program, target.options(policy)).run(inputs).outputs(), expected);
 }
 
-TARGET_TEST("segments sort on the chip, or through memory if one is long") {
+BACKEND_TEST("segments sort on the chip, or through memory if one is long") {
   const Program program = parse(R"(
     input a: i16[r, n]
     input at: i64[m]
@@ -111,7 +111,7 @@ TARGET_TEST("segments sort on the chip, or through memory if one is long") {
       Fault, "sort_by_seg: the offsets");
 }
 
-TARGET_TEST("a key too wide for one kernel sorts part by part") {
+BACKEND_TEST("a key too wide for one kernel sorts part by part") {
   const Executable executable(parse(R"(
     input a: u8[n]
     order = argsort(map(a, x => (i64(x & 1), f64(x & 2), -i64(x & 4), u64(x & 8), x >> 5)))
@@ -121,7 +121,7 @@ TARGET_TEST("a key too wide for one kernel sorts part by part") {
   check_against_interpreter(executable, {wild_keys(Primitive::U8, {300})});
 }
 
-TARGET_TEST("a counted vector sorts with no wait on the host") {
+BACKEND_TEST("a counted vector sorts with no wait on the host") {
   const Executable executable(
       parse("input a: i32[n]\nb = unique(filter(map(a, x => x >> 22), x => x > 0))\noutput b"),
       target.options(force({64, 4, 2})));
@@ -166,7 +166,7 @@ TEST_CASE("top_k, searchsorted and merge agree with a sort") {
   }
 }
 
-TARGET_TEST("selection, searching and merging run as on the interpreter, even on unsorted vectors") {
+BACKEND_TEST("selection, searching and merging run as on the interpreter, even on unsorted vectors") {
   const Executable executable(parse(R"(
     input a: f32[n]
     input b: f32[m]

@@ -13,7 +13,8 @@
 
 namespace gridfold::test {
 
-TARGET_TEST("a running sum of non-negative terms never falls, keeps its value at a zero, and errs by log n") {
+BACKEND_TEST(
+    "a running sum of non-negative terms never falls, keeps its value at a zero, and errs by log n") {
   const Program program = parse(R"(
     input x: f32[n]
     weights = map(x, v => max(v, 0))
@@ -46,7 +47,7 @@ GPU_TEST("the sum of 2^25 ones does not stall") {
     CHECK(floats_of(output) == std::vector{33'554'432.0F});
 }
 
-TARGET_TEST("under fast math, a product that two kernels compute has one value") {
+BACKEND_TEST("under fast math, a product that two kernels compute has one value") {
   const Program program = parse(R"(
     option fast_math
     input m: f32[r, c]

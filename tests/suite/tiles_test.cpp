@@ -8,7 +8,7 @@
 
 namespace gridfold::test {
 
-TARGET_TEST("transposes go through shared memory at any extents") {
+BACKEND_TEST("transposes go through shared memory at any extents") {
   const std::vector<LayoutCase> cases{{{64, 128}, "to transpose"},
                                       {{131, 70}, "to transpose"},
                                       {{20, 300}, "to transpose"},
@@ -17,7 +17,7 @@ TARGET_TEST("transposes go through shared memory at any extents") {
     check_layout_cases(target, fmt::format("input a: {}[r, c]\nt = transpose(a)\noutput t", type), 1, cases);
 }
 
-TARGET_TEST("a permutation of axes takes in the maps on both sides") {
+BACKEND_TEST("a permutation of axes takes in the maps on both sides") {
   check_layout_cases(target, R"(
     input a: (f16, f64)[n, c, h, w]
     input b: f32[n, h, w, c]
@@ -28,7 +28,7 @@ TARGET_TEST("a permutation of axes takes in the maps on both sides") {
                      1, {{{2, 40, 3, 33}, "to transpose"}});
 }
 
-TARGET_TEST("stencils mend their border under each boundary") {
+BACKEND_TEST("stencils mend their border under each boundary") {
   const std::string weighted =
       "(a, b, c, d, e, f, g, h, i) => a + 2 * b + 3 * c + 5 * d + 7 * e + 11 * f + 13 * g + 17 * h + 19 * i";
   const std::vector<LayoutCase> cases{{{70, 544}, "halo"}, {{37, 301}, "halo"}};
@@ -43,7 +43,7 @@ TARGET_TEST("stencils mend their border under each boundary") {
                      {{{20}, "halo"}, {{20001}, "halo"}});
 }
 
-TARGET_TEST("stencils that are written out, of rank 3, or over a reshape are tiled too") {
+BACKEND_TEST("stencils that are written out, of rank 3, or over a reshape are tiled too") {
   check_layout_cases(target, R"(
     input u: f32[p, q, r]
     y = generate([p, q, r], (i, j, k) => i == 0 || j == 0 || k == 0 || i == p - 1 || j == q - 1 || k == r - 1 ? u[i, j, k]
@@ -58,7 +58,7 @@ TARGET_TEST("stencils that are written out, of rank 3, or over a reshape are til
                      1, {{{2000}, "halo"}});
 }
 
-TARGET_TEST("a tile's nonsense raises no fault, and its real faults are found") {
+BACKEND_TEST("a tile's nonsense raises no fault, and its real faults are found") {
   const Executable executable(parse(R"(
     input x: i32[r, c]
     y = stencil_clamp(x, [1, 0], (a, b, c) => 1000 / (a | b | c))
@@ -73,7 +73,7 @@ TARGET_TEST("a tile's nonsense raises no fault, and its real faults are found") 
     CHECK_ERROR(executable.run({with_zeros_from(first)}).wait(), Fault, "division by zero");
 }
 
-TARGET_TEST("slices, broadcasts and gathered rows are right in whole packs and across rows") {
+BACKEND_TEST("slices, broadcasts and gathered rows are right in whole packs and across rows") {
   check_layout_cases(target, R"(
     input a: f32[r, c]
     input at: u8[k]

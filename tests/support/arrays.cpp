@@ -92,7 +92,7 @@ std::vector<float> floats_of(const Array &array) {
 
 void check_against_interpreter(const Executable &executable, const std::vector<Array> &inputs, int ulps) {
   Execution execution = executable.run(inputs);
-  REQUIRE(execution.backend() == Backend::Cuda);
+  REQUIRE(execution.backend() != Backend::Interpreter);
   check_same(execution.outputs(), interpreted(executable.program(), inputs), ulps);
 }
 

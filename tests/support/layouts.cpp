@@ -38,10 +38,12 @@ void check_layout_cases(const Target &target, const std::string &text, std::size
   for (const LayoutCase &each : cases) {
     const Plan plan = planned.plan(each.sizes);
     CAPTURE(text, each.sizes, plan);
-    CHECK(plan.kernels.size() == kernels);
-    CHECK(std::ranges::any_of(plan.kernels, [&](const KernelPlan &kernel) {
-      return kernel.layout.find(each.layout) != std::string::npos;
-    }));
+    if (!target.cpu) {
+      CHECK(plan.kernels.size() == kernels);
+      CHECK(std::ranges::any_of(plan.kernels, [&](const KernelPlan &kernel) {
+        return kernel.layout.find(each.layout) != std::string::npos;
+      }));
+    }
     const std::vector<Array> inputs = inputs_at(program, each.sizes);
     const std::vector<Array> expected = interpreted(program, inputs);
     check_same(planned.run(inputs).outputs(), expected);

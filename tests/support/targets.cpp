@@ -24,6 +24,10 @@ Target emulator_target() {
   return {device, true};
 }
 
+Target cpu_target(bool is_native) {
+  return {emulator_target().device, true, CpuOptions{.is_native = is_native}};
+}
+
 Target gpu_target() {
   if (Device::count() == 0) {
     std::cout << "skipped: this machine has no GPU" << '\n' << std::flush;

@@ -1,4 +1,4 @@
-// One suite for the emulator and for a real GPU.
+// One suite for the emulator, a real GPU and the CPU back end.
 #pragma once
 
 #include "tests/support/catch.h"
@@ -10,10 +10,23 @@ namespace gridfold::test {
 struct Target {
   Device device;
   bool is_emulator;
+  /// For the CPU back end, whose `device` and sizes are the emulator's.
+  std::optional<CpuOptions> cpu = std::nullopt;
 
   /// Most cases run a kernel once, and must not test its stand-in instead.
-  Options options(Policy policy = throughput_policy) const {
-    return {.backend = Backend::Cuda, .device = device, .policy = std::move(policy), .quick_start = false};
+  Options options() const {
+    if (cpu)
+      return {.backend = Backend::Cpu, .cpu = *cpu};
+    return {.backend = Backend::Cuda, .device = device, .quick_start = false};
+  }
+
+  /// The CPU has no policies. It takes many threads and the least chunks instead.
+  Options options(Policy policy) const {
+    Options forced = options();
+    forced.policy = std::move(policy);
+    if (cpu)
+      forced.cpu = {.threads = 7, .chunk = 64, .is_native = cpu->is_native};
+    return forced;
   }
 };
 
@@ -23,6 +36,7 @@ inline const DeviceProfile h100 = DeviceProfile::named("h100");
 unsigned test_seed();
 
 Target emulator_target();
+Target cpu_target(bool is_native);
 
 /// With no GPU, this ends the process with the status that CTest reports as a skip. Catch2 2 cannot skip a
 /// case.
@@ -52,3 +66,13 @@ Policy force(Forced launch);
 
 /// A case that runs on the emulator and on the GPU. Its body sees `target`.
 #define TARGET_TEST(name) GRIDFOLD_TARGET_TEST(INTERNAL_CATCH_UNIQUE_NAME(target_test), name)
+
+#define GRIDFOLD_BACKEND_TEST(function, name)                                                                \
+  static void function(const ::gridfold::test::Target &target);                                              \
+  TEST_CASE(name " (cpu)", "[cpu]") { function(::gridfold::test::cpu_target(true)); }                        \
+  TEST_CASE(name " (baseline cpu)", "[cpu]") { function(::gridfold::test::cpu_target(false)); }              \
+  GRIDFOLD_TARGET_TEST(function, name)
+
+/// The same, and on the CPU back end too: with all of the processor's instructions, and with none beyond its
+/// baseline.
+#define BACKEND_TEST(name) GRIDFOLD_BACKEND_TEST(INTERNAL_CATCH_UNIQUE_NAME(backend_test), name)

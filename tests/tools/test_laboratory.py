@@ -302,7 +302,7 @@ def test_a_plans_page_has_a_heat_map_where_a_sweep_matches(gridfold):
 def test_a_profile_is_refused_on_the_interpreter_and_leaves_no_page(gridfold):
     run = ("run", gridfold.write("two.gf", TWO_KERNELS), "--input=xs=[1, 2]", "--html=page.html")
     assert "--profile" in gridfold(*run, status=2)[1]
-    assert "only a GPU" in gridfold(*run, "--profile", "--backend=interpreter", status=1)[1]
+    assert "no kernels to time" in gridfold(*run, "--profile", "--backend=interpreter", status=1)[1]
     assert not (gridfold.folder / "page.html").exists()
 
 

@@ -35,7 +35,7 @@ enum class Backend {
 /// `Auto`, and then each back end of this build, whether or not this machine can run it.
 GRIDFOLD_API std::vector<Backend> backends();
 
-/// "auto", "cuda" or "interpreter".
+/// "auto", "cuda", "interpreter" or "cpu".
 GRIDFOLD_API std::string_view name_of(Backend backend);
 
 /// A stage of compilation.
@@ -45,12 +45,25 @@ enum class Stage {
   Cuda,  ///< The generated CUDA C++, which includes the skeletons by name.
   Ptx,
   Cubin,
+  Llvm, ///< The CPU back end's kernels for this machine, in LLVM's IR.
+  Asm,  ///< The same in assembly.
 };
 
 /// The caller's code for a foreign call on arrays. It runs within `Execution::launch`, with the device's
 /// context current, and enqueues on `stream` the work that fills `result`. All the arrays are on the device.
 using Callback =
     std::function<void(std::span<const Array> operands, const Array &result, const Stream &stream)>;
+
+/// None of these changes a result, but for the last bits of the approximate functions if it is not native.
+struct CpuOptions {
+  /// The most that a kernel takes. With 0, as many as the process's affinity and quota allow.
+  int threads = 0;
+  /// How many elements a thread works on at a time: a power of two from 64, or 0 for what suits the cache.
+  int chunk = 0;
+  /// Whether code may use all that this processor has, such as AVX2, or only what all of its architecture
+  /// have.
+  bool is_native = true;
+};
 
 struct Options {
   Backend backend = Backend::Auto;
@@ -67,6 +80,7 @@ struct Options {
   /// Whether a first run may use slower kernels that compile quickly, while the tuned ones are compiled in
   /// the background. The results are the same.
   bool quick_start = true;
+  CpuOptions cpu = {};
 };
 
 /// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may
@@ -83,7 +97,7 @@ public:
   /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
   /// missed. It waits too if an output's length is counted, and gives that output at its length.
   const std::vector<Array> &outputs();
-  /// Cuda or Interpreter.
+  /// Never Auto.
   Backend backend() const;
 
 private:
@@ -99,7 +113,7 @@ public:
   explicit Executable(const Program &program, const Options &options = {});
 
   const Program &program() const;
-  /// Cuda or Interpreter.
+  /// Never Auto.
   Backend backend() const;
 
   /// Whether a run can be captured in a CUDA graph: it is on a GPU, no extent depends on a scalar input, and
@@ -116,8 +130,8 @@ public:
   void prepare(const std::vector<std::int64_t> &sizes) const;
   /// Fills the disk cache with the kernels that a profile needs at any size. It needs no GPU.
   void precompile(const DeviceProfile &device) const;
-  /// All kernels as one module, at the last three stages. With no sizes, they are the kernels for large
-  /// inputs.
+  /// After `Fused`, all kernels as one module. With no sizes, they are the kernels for large inputs. Only
+  /// CUDA's stages look at the profile.
   std::string emit(Stage stage, const DeviceProfile &device,
                    const std::vector<std::int64_t> &sizes = {}) const;
   /// A counted length, such as a filter's, gives its capacity. Any other extent that only a run can tell is
@@ -129,7 +143,8 @@ public:
   /// nothing.
   Execution bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
                  const std::optional<Stream> &stream = std::nullopt) const;
-  /// Binds and launches.
+  /// Binds and launches. The CPU back end reads host inputs where they are, so such a run cannot be launched
+  /// again.
   Execution run(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
                 const std::optional<Stream> &stream = std::nullopt) const;
 

@@ -50,8 +50,9 @@ struct Timeline {
   std::vector<Array> outputs;
 };
 
-/// Runs a program twice on its GPU, and times each kernel of the second run. The host takes the program
-/// through its loops and conditionals, so that each round can be timed. This waits, and throws any fault.
+/// Runs a program twice on its GPU or on the CPU, and times each kernel of the second run. The host takes the
+/// program through its loops and conditionals, so that each round can be timed. This waits, and throws any
+/// fault.
 GRIDFOLD_API Timeline profile_run(const Executable &executable, const std::vector<Array> &inputs,
                                   const std::optional<Stream> &stream = std::nullopt);
 

@@ -96,7 +96,7 @@ TEST_CASE("a profile needs a GPU, and throws a fault") {
   const std::vector inputs{make_array(Primitive::I32, {4}, [](Primitive, i64 i) { return i; })};
   const Executable interpreter(program, {.backend = Backend::Interpreter});
   const Executable emulated(program, {.device = emulator::open()});
-  CHECK_ERROR(profile_run(interpreter, inputs), InvalidArgument, "only a GPU has kernels to time");
+  CHECK_ERROR(profile_run(interpreter, inputs), InvalidArgument, "no kernels to time");
   CHECK_ERROR(profile_run(emulated, inputs), Fault, "division by zero");
 }
 

@@ -1,0 +1,79 @@
+// What the CPU's skeletons and a kernel's compiled code agree on. The code is a few *steps*, each of which
+// does one thing for a strip of neighbouring elements. Values pass between steps in *columns*: one array for
+// each leaf of an accumulator, whose entries are called slots.
+#pragma once
+
+#include "ir/node.h"
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+
+namespace gridfold::codegen::cpu {
+
+/// A loop that was given a fault's substitute might never end, so each round looks here.
+struct Alarm {
+  std::atomic<std::uint32_t> has_fault = 0;
+  /// Once a loop has given up, values are nonsense, and so would their faults be.
+  std::atomic<std::uint32_t> has_given_up = 0;
+};
+
+/// One thread's view of a kernel.
+struct Frame {
+  /// A word for each of `Kernel::arguments`.
+  const std::uint64_t *arguments = nullptr;
+  char *const *columns = nullptr;
+  Alarm *alarm = nullptr;
+  /// A fault with no index gives -1.
+  void (*note_fault)(Frame *frame, std::uint32_t code, std::int64_t index, std::int64_t extent) = nullptr;
+  /// For the functions that the C library lacks, or cannot run on several threads.
+  ir::Bits (*compute)(std::uint32_t op, std::uint32_t type, ir::Bits operand) = nullptr;
+
+  // The formals of the strip's first element.
+  std::int64_t position = 0;
+  std::int64_t segment = 0;
+  std::int64_t any = 0;
+  std::int64_t end = 0;
+  std::array<std::int64_t, ir::max_rank> coordinates = {};
+  // How far apart neighbouring lanes are, if they do not lie along the last axis.
+  std::int64_t position_step = 0;
+  std::int64_t segment_step = 0;
+
+  /// A load that is out of range reads the first, and a store whose condition fails goes to the second.
+  std::uint64_t zero = 0;
+  std::uint64_t dump = 0;
+};
+
+/// The last three are slots, and `count` is above 0.
+using Step = void (*)(Frame *frame, std::int64_t count, std::int64_t first, std::int64_t second,
+                      std::int64_t result);
+
+/// Below, i runs up to the count.
+enum class Entry : std::uint8_t {
+  Measure,  ///< Puts the values of `measures_of` in a column each.
+  Ride,     ///< Runs the riders.
+  Element,  ///< result[i] = an operand. A fold also writes, and a permute adds a column of destinations.
+  Each,     ///< Writes, from the running values first[i] and second[i]. A side fold's operands follow those.
+  Interior, ///< The same, within a map's margins.
+  Seed,     ///< result[i] = the seed.
+  Boundary, ///< result[i] = where a segment starts.
+  Audit,    ///< Checks the offsets of segments.
+  Combine,  ///< result[i] = first[i] ⊕ second[i].
+  Climb,    ///< result[i] = first[2i] ⊕ first[2i + 1].
+  Descend,  ///< second[2i] = first[i] ⊕ second[2i], and second[2i + 1] = first[i + 1].
+  Finish,   ///< Writes, from the totals first[i].
+  SideCombine, ///< These three are a side fold's.
+  SideClimb,
+  SideFinish,
+  SumsOfF32, ///< As `write_running_sums` says.
+  SumsOfF64,
+  Count,
+};
+
+/// Null for each step that a kernel lacks.
+using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
+
+/// How much of a column a step of running sums takes.
+constexpr std::size_t sum_block_bytes = 256;
+
+} // namespace gridfold::codegen::cpu

@@ -1,0 +1,89 @@
+// Code with no loop, for some neighbouring elements at once. It follows how each value varies over the lanes.
+// What is the same in all is worked out once for the strip, and an offset that rises by 1 is one wide access.
+#pragma once
+
+#include "analysis/fusion/kernel.h"
+#include "codegen/cpu/assembly.h"
+#include "codegen/cpu/processor.h"
+
+namespace gridfold::codegen::cpu {
+
+/// How a formal changes from one element of a strip to the next.
+struct Stride {
+  std::int64_t known = 0;
+  /// Or else, the offset of the Frame's member that says.
+  std::optional<std::size_t> member = {};
+};
+
+/// What a step's code finds in its formals.
+struct Travel {
+  Stride position = {};
+  Stride segment = {};
+  Stride end = {};
+  /// The one coordinate that changes, and by how much.
+  unsigned axis = 0;
+  std::int64_t direction = 0;
+  /// How the accumulators lie in their slots, as the entries of these names have it.
+  enum class Slots : std::uint8_t { Combine, Climb, Descend } slots = Slots::Combine;
+};
+
+struct Lanes {
+  enum class Form : std::uint8_t { Uniform, Affine, Varying };
+  Form form = Form::Varying;
+  /// All lanes if it is varying, and otherwise the first.
+  Register value;
+  /// If it is affine.
+  Register step = {};
+  std::optional<std::int64_t> known_step = {};
+
+  /// An offset that rises by 1 from `start`, but is -1 outside the mask.
+  struct Window {
+    Register start;
+    Register mask;
+  };
+  std::optional<Window> window = {};
+};
+
+class LaneWriter {
+public:
+  /// `element` is the number in the strip of the first lane's.
+  LaneWriter(Assembly &code, const analysis::Kernel &kernel, const Processor &processor, const Travel &travel,
+             int lanes, Register element);
+
+  /// `of` gives the node's operands.
+  Lanes evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of);
+  /// A register with every lane.
+  Register spread(const Lanes &lanes);
+
+  /// `results` are those of the target's code.
+  void write(const analysis::Target &target, llvm::ArrayRef<Lanes> results);
+  /// Puts a result in its slots.
+  void keep(std::size_t column, Primitive type, const Lanes &result);
+
+private:
+  Register argument(const analysis::Leaf &leaf, Scalar scalar);
+  Register slot_address(std::size_t column, Primitive type, const Register &slot, int spacing = 1);
+  Register from_memory(const Register &stored, Primitive type);
+  Register reversed(const Register &vector);
+
+  Lanes counter(std::size_t member, const Stride &stride);
+  Lanes formal(const ir::Formal &formal);
+  Register accumulator(const ir::Formal &formal);
+  std::optional<Lanes> affine(const ir::Apply &apply, llvm::ArrayRef<Lanes> operands);
+  Lanes apply(const ir::Apply &applied, llvm::ArrayRef<Lanes> operands);
+  /// Does it once for the strip if the operands allow.
+  Lanes in_each_lane(llvm::ArrayRef<Lanes> operands,
+                     llvm::function_ref<Register(llvm::ArrayRef<Register>)> compute);
+  Lanes load(const ir::Load &load, const Lanes &offset);
+  Register gather(const ir::Load &load, const Register &base, const Register &offsets);
+  Register lane_of(const Lanes &lanes, int which);
+
+  Assembly &code_;
+  const Processor &processor_;
+  const Travel &travel_;
+  int lanes_;
+  Register element_;
+  llvm::DenseMap<std::pair<ir::Ref, unsigned>, std::size_t> arguments_;
+};
+
+} // namespace gridfold::codegen::cpu

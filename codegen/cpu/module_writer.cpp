@@ -1,0 +1,165 @@
+#include "codegen/cpu/module_writer.h"
+
+#include "codegen/cpu/frame.h"
+#include "codegen/cpu/step_writer.h"
+#include "support/error.h"
+#include "support/text.h"
+
+#include <map>
+
+namespace gridfold::codegen::cpu {
+namespace {
+
+constexpr auto entry_names = std::to_array<std::string_view>(
+    {"measure", "ride", "element", "each", "interior", "seed", "boundary", "audit", "combine", "climb",
+     "descend", "finish", "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
+static_assert(entry_names.size() == std::tuple_size_v<Steps>);
+
+Piece keeping(const analysis::Code &code, std::size_t column = 0) {
+  return {&code, {}, code.results.size(), column};
+}
+
+Piece writing(const analysis::Writes &writes) { return {&writes.code, writes.targets}; }
+
+/// The steps of one kernel.
+class StepList {
+public:
+  StepList(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis)
+      : measures_(measures_of(kernel)), is_across_(lane_axis.has_value()) {
+    const auto *scan = kernel.as<analysis::ScanBody>();
+    const auto rank = static_cast<unsigned>(std::max<std::size_t>(kernel.space.extents.results.size(), 2));
+    const std::int64_t direction = scan && scan->reversed ? -1 : 1;
+    travel_ = {.position = {direction}, .axis = rank - 1, .direction = direction};
+    if (lane_axis) {
+      const Stride far{0, offsetof(Frame, position_step)};
+      const Stride rows = *lane_axis + 2 == rank ? Stride{1} : Stride{0, offsetof(Frame, segment_step)};
+      travel_ = {.position = far, .segment = rows, .end = far, .axis = *lane_axis, .direction = 1};
+    }
+    add(Entry::Measure, {{keeping(measures_)}, {}, false});
+    StepText ride{{}, {}, false};
+    llvm::transform(kernel.riders, std::back_inserter(ride.pieces), writing);
+    add(Entry::Ride, std::move(ride));
+    has_elements_ = kernel.space.rank() > 0;
+    std::visit([this](const auto &body) { add_body(body); }, kernel.body);
+  }
+
+  StepList(const StepList &) = delete;
+  StepList &operator=(const StepList &) = delete;
+
+  std::map<Entry, StepText> steps;
+  /// The types whose running sums it takes in blocks.
+  std::map<Entry, Primitive> sums;
+
+private:
+  void add(Entry entry, StepText step) {
+    if (llvm::any_of(step.roots(), [](ir::Ref root) { return root != nullptr; }))
+      steps.emplace(entry, std::move(step));
+  }
+
+  void add_operator(Entry entry, const analysis::Code &combine, Travel::Slots slots,
+                    bool has_vectors = true) {
+    add(entry, {{keeping(combine)}, {.slots = slots}, has_vectors});
+  }
+
+  void add_body(const analysis::MapBody &body) {
+    add(Entry::Each, {{writing(body.each)}, travel_, has_elements_});
+    if (body.interior)
+      add(Entry::Interior, {{writing(body.interior->each)}, travel_});
+  }
+
+  void add_runs(const analysis::Combining &body) {
+    add(Entry::Seed, {{keeping(body.seed)}, {}, false});
+    add(Entry::Finish, {{writing(body.once)}, is_across_ ? travel_ : Travel{.segment = {1}}, is_across_});
+    add_operator(Entry::Combine, body.op.combine, Travel::Slots::Combine, is_across_);
+    if (!is_across_)
+      add_operator(Entry::Climb, body.op.combine, Travel::Slots::Climb);
+    if (const auto *segments = std::get_if<analysis::Segments>(&body.runs)) {
+      add(Entry::Boundary, {{keeping(segments->boundary)}, {.segment = {1}}, false});
+      add(Entry::Audit, {{{&segments->audit}}, {.segment = {1}}, false});
+    }
+  }
+
+  void add_body(const analysis::FoldBody &body) {
+    add_runs(body);
+    add(Entry::Element, {{keeping(body.element), writing(body.each)}, travel_});
+  }
+
+  void add_body(const analysis::ScanBody &body) {
+    const std::vector<Primitive> &leaves = body.op.accumulator;
+    add_runs(body);
+    add(Entry::Element, {{keeping(body.element)}, travel_});
+    const std::size_t side_leaves = body.side ? body.side->op.accumulator.size() : 0;
+    add(Entry::Each, {{{&body.each.code, body.each.targets, side_leaves, leaves.size()}}, travel_});
+    if (is_across_)
+      return;
+    if (!body.op.nesting.has_only_sums())
+      add_operator(Entry::Descend, body.op.combine, Travel::Slots::Descend);
+    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
+      if (body.op.nesting.sums[leaf])
+        sums[leaves[leaf] == Primitive::F32 ? Entry::SumsOfF32 : Entry::SumsOfF64] = leaves[leaf];
+    if (!body.side)
+      return;
+    add_operator(Entry::SideCombine, body.side->op.combine, Travel::Slots::Combine, false);
+    add_operator(Entry::SideClimb, body.side->op.combine, Travel::Slots::Climb);
+    add(Entry::SideFinish, {{writing(body.side->once)}, {}, false});
+  }
+
+  void add_body(const analysis::PermuteBody &body) {
+    Piece element = keeping(body.element);
+    element.guard = body.destination.results[0];
+    add(Entry::Element, {{keeping(body.destination, element.kept), element}, travel_});
+    add_operator(Entry::Combine, body.combine, Travel::Slots::Combine);
+  }
+
+  void add_body(const analysis::SortBody &body) { add(Entry::Element, {{keeping(body.element)}, travel_}); }
+
+  static void add_body(const analysis::ChainBody &) { internal_error("a chain has no code but its passes'"); }
+
+  analysis::Code measures_;
+  bool is_across_;
+  bool has_elements_ = true;
+  Travel travel_;
+};
+
+} // namespace
+
+analysis::Code measures_of(const analysis::Kernel &kernel) {
+  analysis::Code all{kernel.space.size.results};
+  all.results.append(kernel.space.extents.results);
+  const auto *sort = kernel.as<analysis::SortBody>();
+  if (const auto *rows = sort && sort->rows ? &*sort->rows : analysis::runs_of<analysis::Rows>(kernel))
+    all.results.append({rows->count.results[0], rows->length.results[0]});
+  else if (const auto *segments = analysis::runs_of<analysis::Segments>(kernel))
+    all.results.append({segments->count.results[0], segments->row_length.results[0]});
+  else if (const auto *permute = kernel.as<analysis::PermuteBody>())
+    all.results.append(permute->updated_count.results);
+  return all;
+}
+
+int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis) {
+  const StepList list(kernel, lane_axis);
+  std::array<std::string, entry_names.size()> table;
+  table.fill("ptr null");
+  const auto define = [&](Entry entry, llvm::function_ref<void(Assembly &)> write) {
+    const auto number = static_cast<std::size_t>(entry);
+    const std::string name = fmt::format("{}.{}", kernel.name, entry_names[number]);
+    Assembly code(declarations_);
+    write(code);
+    definitions_ += code.define(name);
+    table[number] = "ptr @" + name;
+  };
+  for (const auto &step : list.steps)
+    define(step.first, [&](Assembly &code) { write_step(code, step.second, kernel, processor_); });
+  for (const auto &sum : list.sums)
+    define(sum.first, [&](Assembly &code) { write_running_sums(code, sum.second); });
+  definitions_ += fmt::format("@{} = constant [{} x ptr] [{}]\n\n", kernel.name, table.size(), join(table));
+
+  for (const Entry entry : {Entry::Element, Entry::Interior, Entry::Each})
+    if (const auto found = list.steps.find(entry); found != list.steps.end())
+      return lanes_of(found->second, processor_);
+  return 1;
+}
+
+std::string ModuleWriter::text() const { return definitions_ + join(declarations_, std::identity(), ""); }
+
+} // namespace gridfold::codegen::cpu

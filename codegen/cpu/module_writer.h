@@ -1,0 +1,32 @@
+// Which steps a kernel has, and the LLVM module that holds them.
+#pragma once
+
+#include "analysis/fusion/kernel.h"
+#include "codegen/cpu/assembly.h"
+#include "codegen/cpu/processor.h"
+
+namespace gridfold::codegen::cpu {
+
+/// What a kernel's Measure step works out: its size if the host may not know that, the extents of its
+/// coordinates, the count of its rows, its segments or the elements that it updates, and the length of a row.
+/// Each is left out if there is none.
+analysis::Code measures_of(const analysis::Kernel &kernel);
+
+class ModuleWriter {
+public:
+  explicit ModuleWriter(const Processor &processor) : processor_(processor) {}
+
+  /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Its strips lie along
+  /// `lane_axis`, or else along the last. Rows with no coordinates count as a matrix. Returns how many
+  /// elements its code takes at once.
+  int add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis);
+
+  std::string text() const;
+
+private:
+  const Processor &processor_;
+  Declarations declarations_;
+  std::string definitions_;
+};
+
+} // namespace gridfold::codegen::cpu

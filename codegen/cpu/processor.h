@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+namespace gridfold::codegen::cpu {
+
+/// What code is compiled for.
+struct Processor {
+  /// Both as LLVM spells them.
+  std::string name;
+  std::string features;
+  int vector_bytes = 16;
+  /// The letter that libmvec gives such vectors in its symbols, or 0 if it has none.
+  char maths_variant = 0;
+};
+
+} // namespace gridfold::codegen::cpu

@@ -1,0 +1,143 @@
+#include "runtime/cpu/layout.h"
+
+#include "analysis/fusion/cost.h"
+#include "ir/scope.h"
+
+#include <bit>
+
+namespace gridfold::runtime::cpu {
+namespace {
+
+/// A shorter axis fills no vector.
+constexpr std::int64_t least_lanes = 8;
+/// Up to this length, the upper levels of a row's tree would take longer than its elements.
+constexpr std::int64_t longest_short_row = 48;
+
+/// For each axis, how many of the kernel's accesses are contiguous along it.
+std::vector<int> contiguous_accesses(const analysis::Kernel &kernel, std::size_t rank) {
+  std::vector<int> counts(rank);
+  if (!kernel.space.extents.results.empty())
+    for (const auto &entry : kernel.accesses)
+      if (const std::optional<unsigned> axis = entry.second.contiguous_axis())
+        ++counts[*axis];
+  return counts;
+}
+
+/// Of those before the last that can fill a vector, the one with the most such accesses, and then the latest.
+std::optional<unsigned> best_other_axis(const Shape &shape, const std::vector<int> &accesses) {
+  std::optional<unsigned> best;
+  for (unsigned axis = 0; axis + 1 < shape.size(); ++axis)
+    if (shape[axis] >= least_lanes && (!best || accesses[axis] >= accesses[*best]))
+      best = axis;
+  return best;
+}
+
+Layout lay_out_map(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
+  const Layout plain{.name = "strips", .reason = "lanes follow the order of the result"};
+  if (kernel.space.extents.results.empty())
+    return plain;
+  const Shape shape = shape_of(kernel.space.indexed);
+  const std::vector<int> accesses = contiguous_accesses(kernel, shape.size());
+  const std::optional<unsigned> other = best_other_axis(shape, accesses);
+  if (other && shape.back() < least_lanes)
+    return {.lane_axis = other,
+            .name = "strips across rows",
+            .reason = "its rows are too short to fill a vector"};
+  // An operand that ignores the last axis is read once for a strip, wherever it lies.
+  const auto transposes = [&](const auto &entry) {
+    return entry.second.contiguous_axis() == other && (entry.second.axes() >> (shape.size() - 1)) != 0;
+  };
+  if (other && llvm::any_of(kernel.accesses, transposes))
+    return {
+        .tile_axis = other, .name = "tiles", .reason = "it reads along one axis and writes along another"};
+  return plain;
+}
+
+Layout lay_out_rows(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
+  Shape shape = shape_of(kernel.space.domain);
+  if (kernel.space.extents.results.empty())
+    shape = {ir::element_count({shape.begin(), shape.end() - 1}), shape.back()};
+  const std::vector<int> accesses = contiguous_accesses(kernel, shape.size());
+  const std::optional<unsigned> other = best_other_axis(shape, accesses);
+  if (other && accesses[*other] >= std::max(accesses.back(), 1))
+    return {.lane_axis = other, .name = "a row in each lane", .reason = "neighbouring rows read neighbours"};
+  if (other && shape.back() <= longest_short_row)
+    return {.lane_axis = other, .name = "a row in each lane", .reason = "its rows are short"};
+  return {.name = "trees of chunks", .reason = "threads share out its rows, or the chunks of a long one"};
+}
+
+/// Its operator must be harmless on any operands, and its elements must not ask which segment they are in.
+bool can_batch(const analysis::Kernel &kernel) {
+  const auto *fold = kernel.as<analysis::FoldBody>();
+  if (!fold || fold->op.combine.fault || llvm::any_of(fold->op.combine.results, ir::has_loop))
+    return false;
+  ir::Refs roots = fold->element.roots();
+  roots.append(fold->each.code.roots());
+  return llvm::none_of(ir::scalar_nodes(roots),
+                       [](ir::Ref node) { return analysis::is_formal(node, ir::Formal::Role::Segment); });
+}
+
+Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
+  if (kernel.as<analysis::MapBody>())
+    return lay_out_map(kernel, shape_of);
+  if (analysis::runs_of<analysis::Rows>(kernel))
+    return lay_out_rows(kernel, shape_of);
+  if (analysis::runs_of<analysis::Segments>(kernel))
+    return {.batches = can_batch(kernel),
+            .name = "trees of chunks",
+            .reason = "threads share out its segments, or the chunks of a long one"};
+  if (combining_of(kernel))
+    return {.name = "trees of chunks", .reason = "a chunk stays in the cache while its tree is built"};
+  if (kernel.as<analysis::ChainBody>())
+    return {.name = "rows in the cache", .reason = "a thread takes a few rows through all of its passes"};
+  if (kernel.as<analysis::SortBody>())
+    return {.name = "radix sort", .reason = "it takes a pass for each byte in which its keys differ"};
+  return {.name = "updates", .reason = "threads keep tables of their own where the result is small"};
+}
+
+} // namespace
+
+int Layout::threads_for(std::int64_t elements, int most) const {
+  // A thread takes about as long to wake as so many chunks of cheap elements take to run.
+  constexpr double least_chunks = 16;
+  const double chunks =
+      static_cast<double>(elements) * std::max(1.0, cost / 16.0) / static_cast<double>(chunk);
+  return static_cast<int>(std::clamp<double>(chunks / least_chunks, 1, most));
+}
+
+Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of, const CpuOptions &options) {
+  // With the upper levels of its tree, this fills a first-level cache.
+  constexpr std::size_t chunk_bytes = 16 << 10;
+  Layout layout = lay_out_body(kernel, shape_of);
+  const std::size_t element_bytes = std::max<std::size_t>(ir::packed_size(accumulator_of(kernel)), 4);
+  layout.chunk = options.chunk > 0
+                     ? options.chunk
+                     : std::max<std::int64_t>(least_chunk, std::bit_floor(chunk_bytes / element_bytes));
+  std::vector<const analysis::Code *> code = element_code(kernel);
+  if (const analysis::Combining *body = combining_of(kernel))
+    code.push_back(&body->op.combine);
+  for (const analysis::Code *each : code)
+    layout.cost += analysis::cost_of(each->roots());
+  if (kernel.as<analysis::SortBody>())
+    layout.cost += 4 * analysis::slow_cost;
+  if (const auto *chain = kernel.as<analysis::ChainBody>())
+    for (const analysis::Kernel &pass : chain->passes)
+      layout.cost += lay_out(pass, shape_of, options).cost;
+  return layout;
+}
+
+bool must_part(const analysis::Kernel &chain, const analysis::ShapeOf &shape_of, const CpuOptions &options,
+               int threads) {
+  const Shape shape = shape_of(chain.space.domain);
+  const std::int64_t elements = ir::element_count(shape);
+  if (elements == 0)
+    return true;
+  const int wanted = lay_out(chain, shape_of, options).threads_for(elements, threads);
+  return (wanted > 1 && elements / shape.back() < 2 * wanted) ||
+         llvm::any_of(chain.as<analysis::ChainBody>()->passes, [&](const analysis::Kernel &pass) {
+           const Layout layout = lay_out_body(pass, shape_of);
+           return layout.lane_axis || layout.tile_axis;
+         });
+}
+
+} // namespace gridfold::runtime::cpu

@@ -1,0 +1,37 @@
+// How a kernel goes through its space on a CPU. None of it changes a result.
+#pragma once
+
+#include "analysis/fusion/shape_of.h"
+
+#include <gridfold/runtime/executable.h>
+
+namespace gridfold::runtime::cpu {
+
+constexpr int least_chunk = 64;
+
+struct Layout {
+  /// The axis that a vector's lanes lie along, unless that is the last. It is all that the code depends on.
+  std::optional<unsigned> lane_axis = {};
+  /// For a map that transposes: the other axis of its tiles.
+  std::optional<unsigned> tile_axis = {};
+  /// For a fold of segments: whether neighbours may share a tree, some of whose nodes then span several.
+  bool batches = false;
+  /// How many elements a thread works on at a time. It is a power of two.
+  std::int64_t chunk = 0;
+  /// What an element costs, in instructions.
+  int cost = 0;
+  /// For a plan.
+  std::string_view name = {};
+  std::string_view reason = {};
+
+  /// How many threads so many elements are worth.
+  int threads_for(std::int64_t elements, int most) const;
+};
+
+Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of, const CpuOptions &options);
+
+/// Whether a chain's rows are empty or too few for so many threads, or a pass would go across them.
+bool must_part(const analysis::Kernel &chain, const analysis::ShapeOf &shape_of, const CpuOptions &options,
+               int threads);
+
+} // namespace gridfold::runtime::cpu

@@ -1,0 +1,120 @@
+// Threads share out tiles of the space, and go through each in strips along the lane axis. A tile is a
+// stretch of the result, or for a transposition a box that the cache can hold. A stencil's strips have an
+// interior, which tests no boundary.
+#include "runtime/cpu/skeletons.h"
+
+#include <bit>
+
+namespace gridfold::runtime::cpu {
+namespace {
+
+class Tiling {
+public:
+  explicit Tiling(const Job &job)
+      : extents_(job.extents.empty() ? Extents{job.size} : job.extents),
+        lane_axis_(job.layout.lane_axis.value_or(extents_.size() - 1)), tile_(extents_.size(), 0),
+        strides_(extents_.size(), 1) {
+    const Layout &layout = job.layout;
+    // Strips across rows come back to the same lines, so their tile must fit the first-level cache.
+    const std::int64_t most = layout.lane_axis ? layout.chunk : 16 * layout.chunk;
+    auto room =
+        static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(std::min(job.size / job.tasks(), most)));
+    const auto cut = [&](std::size_t axis, std::int64_t wanted) {
+      tile_[axis] = std::clamp<std::int64_t>(wanted, 1, extents_[axis]);
+      room /= tile_[axis];
+    };
+    if (layout.tile_axis) {
+      // The lines that a strip reads may all fall in one set of the cache, so it takes few.
+      const auto bytes = static_cast<std::int64_t>(size_of(each_of(job.kernel)->targets.front().leaf.type()));
+      cut(lane_axis_, std::max<std::int64_t>(16, 32 / bytes));
+      cut(*layout.tile_axis, 256);
+    }
+    for (std::size_t axis = extents_.size(); axis-- > 0;) {
+      if (tile_[axis] == 0)
+        cut(axis, axis == lane_axis_ ? std::max<std::int64_t>(room, 8) : room);
+      if (axis > 0)
+        strides_[axis - 1] = strides_[axis] * extents_[axis];
+      count_ *= divide_up(extents_[axis], tile_[axis]);
+    }
+    if (const auto &interior = job.kernel.as<analysis::MapBody>()->interior;
+        interior && job.kernel.space.indexed)
+      margins_ = interior->margins;
+  }
+
+  std::int64_t count() const { return count_; }
+
+  void run(Worker &worker, std::int64_t number) const {
+    const std::size_t rank = extents_.size();
+    Extents low(rank);
+    Extents high(rank);
+    for (std::size_t axis = rank; axis-- > 0;) {
+      const std::int64_t tiles = divide_up(extents_[axis], tile_[axis]);
+      worker.coordinates[axis] = low[axis] = number % tiles * tile_[axis];
+      high[axis] = std::min(extents_[axis], low[axis] + tile_[axis]);
+      number /= tiles;
+    }
+    worker.position_step = strides_[lane_axis_];
+    const auto advance = [&] {
+      for (std::size_t axis = rank; axis-- > 0;) {
+        if (axis != lane_axis_ && ++worker.coordinates[axis] < high[axis])
+          return true;
+        worker.coordinates[axis] = low[axis];
+      }
+      return false;
+    };
+    do
+      run_strip(worker, low[lane_axis_], high[lane_axis_]);
+    while (advance());
+  }
+
+private:
+  void run_strip(Worker &worker, std::int64_t from, std::int64_t to) const {
+    std::int64_t origin = 0;
+    bool has_interior = !margins_.empty();
+    for (std::size_t axis = 0; axis < extents_.size(); ++axis) {
+      if (axis == lane_axis_)
+        continue;
+      const std::int64_t at = worker.coordinates[axis];
+      origin += at * strides_[axis];
+      has_interior = has_interior && at >= margins_[axis].low && at < extents_[axis] - margins_[axis].high;
+    }
+    const auto go_to = [&](Entry entry, std::int64_t end) {
+      if (end = std::min(end, to); end <= from)
+        return;
+      worker.coordinates[lane_axis_] = from;
+      worker.position = origin + (from * strides_[lane_axis_]);
+      worker.call(entry, none_, end - from);
+      from = end;
+    };
+    if (has_interior) {
+      go_to(Entry::Each, margins_[lane_axis_].low);
+      go_to(Entry::Interior, extents_[lane_axis_] - margins_[lane_axis_].high);
+    }
+    go_to(Entry::Each, to);
+  }
+
+  Extents extents_;
+  std::size_t lane_axis_;
+  Extents tile_;
+  Extents strides_;
+  std::int64_t count_ = 1;
+  llvm::ArrayRef<analysis::Margin> margins_;
+  Columns none_;
+};
+
+} // namespace
+
+void run_map(const Job &job) {
+  if (job.size == 0)
+    return;
+  const Tiling tiling(job);
+  // A thread takes neighbouring tiles, so that it has pages and halos to itself.
+  const std::int64_t each = std::max<std::int64_t>(1, tiling.count() / job.tasks());
+  job.team.for_each(job.threads, divide_up(tiling.count(), each), [&](std::int64_t task) {
+    Worker worker(job);
+    for (std::int64_t tile = task * each; tile < std::min(tiling.count(), (task + 1) * each); ++tile)
+      tiling.run(worker, tile);
+  });
+}
+
+} // namespace gridfold::runtime::cpu

@@ -1,0 +1,190 @@
+// A scan along its runs, in one pass over memory. A thread computes a chunk of operands, and climbs their
+// tree. The spine before the chunk then gives what it needs for the running values: its nodes for float sums,
+// which nest right, and their prefix for the way down the tree, which nests all else left.
+//
+// Threads take the chunks of a long run in order, and hand the spine on from one to the next. Only the push
+// of a total happens in turn, so a thread seldom waits, and then only for a chunk that has been started.
+#include "runtime/cpu/run_hand.h"
+#include "runtime/cpu/skeletons.h"
+
+#include <thread>
+
+namespace gridfold::runtime::cpu {
+namespace {
+
+/// The spine of a run that threads share.
+struct Relay {
+  std::atomic<std::int64_t> turn = 0;
+  Spine::Heights heights = {};
+  Columns nodes;
+};
+
+llvm::ArrayRef<Primitive> side_leaves(const Job &job) {
+  const std::optional<analysis::SideFolds> &side = job.kernel.as<analysis::ScanBody>()->side;
+  return side ? llvm::ArrayRef<Primitive>(side->op.accumulator) : llvm::ArrayRef<Primitive>();
+}
+
+/// Room for the side folds' total of each chunk.
+Columns side_totals_for(const Job &job, const Stretch &run) {
+  return side_leaves(job).empty() ? Columns() : Columns(side_leaves(job), run.blocks(job.layout.chunk));
+}
+
+class ScanHand : RunHand {
+public:
+  // The second tree's room holds the float sums while the first is needed, and the nodes that they add.
+  explicit ScanHand(const Job &job)
+      : RunHand(job, side_leaves(job), 2, job.has(Entry::Descend)), nests_left_(job.has(Entry::Descend)),
+        chunk_(job.layout.chunk), sum_nodes_(tree_slot + tree_room),
+        reduce_{worker, columns.slice(combine.columns.size(), side_leaves(job).size()), Entry::SideCombine},
+        side_tree_(reduce_, Entry::SideClimb, tree_slot) {}
+
+  void operator()(const Stretch &run) {
+    const Columns side_totals = side_totals_for(worker.job, run);
+    spine.restart();
+    for (std::int64_t which = 0, count = run.blocks(chunk_); which < count; ++which)
+      scan_chunk(run, which, side_totals, nullptr);
+    if (run.from == run.to && worker.job.has(Entry::Finish))
+      finish(run, seed());
+    finish_side(run, side_totals);
+  }
+
+  /// It puts nothing off.
+  static void catch_up() {}
+
+  void scan_chunk(const Stretch &run, std::int64_t which, const Columns &side_totals, Relay *relay) {
+    const auto [from, to] = run.block(chunk_, which);
+    const std::int64_t count = to - from;
+    const std::int64_t values = tree.start(from, to);
+    worker.segment = run.number;
+    worker.walk(Entry::Element, columns, run.element_at(from), count, 0, values);
+    if (which == 0 && is_seeded)
+      combine(seed(), values, values);
+    const std::optional<std::int64_t> top =
+        nests_left_ || to < run.to ? std::optional(tree.climb()) : std::nullopt;
+
+    if (relay)
+      take_over(*relay, which);
+    const Spine::Heights before = spine.heights;
+    for (std::size_t node = 0; node < before.size(); ++node)
+      combine.columns.copy(spine.node(node), sum_nodes_ + static_cast<std::int64_t>(node));
+    if (nests_left_ && which > 0)
+      combine.columns.copy(spine.prefix(), spare_slot);
+    if (top) {
+      combine.columns.copy(*top, spine.next());
+      spine.push(to);
+    }
+    if (relay)
+      hand_on(*relay);
+
+    find_running_values(from, to, values, before, top);
+    combine.columns.copy(which == 0 ? seed() : spare_slot, values - 1);
+    worker.walk(Entry::Each, columns, run.element_at(from), count, values - 1, side_tree_.start(from, to));
+    if (side_totals.size() > 0)
+      reduce_.columns.copy(side_tree_.climb(), side_totals, which);
+    if (to == run.to)
+      finish(run, values + count - 1);
+  }
+
+  void finish_side(const Stretch &run, const Columns &side_totals) {
+    if (side_totals.size() == 0)
+      return;
+    reduce_.columns.clear(spare_slot);
+    worker.any = run.from < run.to ? 1 : 0;
+    worker.call(Entry::SideFinish, reduce_.columns, 1,
+                run.from < run.to ? fold_blocks(run, chunk_, side_totals, reduce_) : spare_slot);
+  }
+
+private:
+  void take_over(const Relay &relay, std::int64_t turn) {
+    constexpr int patience = 1 << 12;
+    for (int tries = 0; relay.turn.load(std::memory_order_acquire) != turn;
+         tries = std::min(tries + 1, patience))
+      if (tries == patience)
+        std::this_thread::yield();
+    spine.heights = relay.heights;
+    relay.nodes.copy(0, combine.columns, spine_slot, spine.next() - spine_slot);
+  }
+
+  void hand_on(Relay &relay) const {
+    relay.heights = spine.heights;
+    combine.columns.copy(spine_slot, relay.nodes, 0, spine.next() - spine_slot);
+    relay.turn.fetch_add(1, std::memory_order_release);
+  }
+
+  /// It puts them in place of the operands, and the one before the chunk in the spare slot.
+  void find_running_values(std::int64_t from, std::int64_t to, std::int64_t values,
+                           const Spine::Heights &before, std::optional<std::int64_t> top) {
+    const std::vector<bool> &is_sum = body.op.nesting.sums;
+    const std::int64_t sums = nests_left_ ? values + tree_room : values;
+    for (std::size_t leaf = 0; leaf < is_sum.size(); ++leaf) {
+      if (is_sum[leaf] && body.op.accumulator[leaf] == Primitive::F32)
+        add_up<float>(leaf, from, to, values, sums, before);
+      else if (is_sum[leaf])
+        add_up<double>(leaf, from, to, values, sums, before);
+    }
+    if (!nests_left_) {
+      combine.columns.copy(sums_before_, spare_slot);
+      return;
+    }
+    combine.columns.copy(spine.prefix(), *top);
+    tree.descend(before.empty() ? std::nullopt : std::optional(spare_slot));
+    for (std::size_t leaf = 0; leaf < is_sum.size(); ++leaf) {
+      if (!is_sum[leaf])
+        continue;
+      columns.copy_leaf(leaf, sums, columns, values, to - from);
+      columns.copy_leaf(leaf, sums_before_, columns, spare_slot, 1);
+    }
+  }
+
+  /// One leaf's running sums, a block at a time. The blocks join the nodes as they would a spine.
+  template <class Float>
+  void add_up(std::size_t leaf, std::int64_t from, std::int64_t to, std::int64_t values, std::int64_t sums,
+              const Spine::Heights &before) {
+    constexpr auto block = static_cast<std::int64_t>(codegen::cpu::sum_block_bytes / sizeof(Float));
+    const codegen::cpu::Step step = worker.job.step(sizeof(Float) == 4 ? Entry::SumsOfF32 : Entry::SumsOfF64);
+    auto *nodes = columns.at<Float>(leaf, sum_nodes_);
+    Float earlier = -0.0F;
+    for (std::size_t node = before.size(); node-- > 0;)
+      earlier = nodes[node] + earlier;
+    *columns.at<Float>(leaf, sums_before_) = earlier;
+
+    auto *terms = columns.at<Float>(leaf, values);
+    std::fill(terms - (from % block), terms, -0.0F);
+    std::fill_n(terms + (to - from), (block - (to % block)) % block, -0.0F);
+    Spine::Heights heights = before;
+    worker.columns = columns.starts() + leaf;
+    for (std::int64_t start = from & -block; start < to; start += block) {
+      step(&worker, static_cast<std::int64_t>(heights.size()), values + (start - from), sum_nodes_,
+           sums + (start - from));
+      const std::uint8_t height = height_at(start + block);
+      for (; !heights.empty() && heights.back() < height; heights.pop_back())
+        nodes[heights.size() - 1] += nodes[heights.size()];
+      heights.push_back(height);
+    }
+  }
+
+  bool nests_left_;
+  std::int64_t chunk_;
+  std::int64_t sum_nodes_;
+  std::int64_t sums_before_ = sum_nodes_ + least_chunk - 1;
+  Combiner reduce_;
+  ChunkTree side_tree_;
+};
+
+} // namespace
+
+void run_scan(const Job &job) {
+  const Runs runs(job);
+  runs.share<ScanHand>([&](const Stretch &run) {
+    const Columns side_totals = side_totals_for(job, run);
+    Relay relay{.nodes = {combining_of(job.kernel)->op.accumulator, Spine::slots_for(run.to - run.from, 1)}};
+    job.team.share(runs.threads_for(run), run.blocks(job.layout.chunk), [&](Tickets &tickets) {
+      ScanHand hand(job);
+      for (std::int64_t which = 0; tickets.take(which);)
+        hand.scan_chunk(run, which, side_totals, &relay);
+    });
+    ScanHand(job).finish_side(run, side_totals);
+  });
+}
+
+} // namespace gridfold::runtime::cpu

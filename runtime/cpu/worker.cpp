@@ -1,0 +1,88 @@
+#include "runtime/cpu/worker.h"
+
+#include "codegen/cpu/module_writer.h"
+#include "ir/arithmetic.h"
+
+#include <bit>
+
+namespace gridfold::runtime::cpu {
+
+void *Job::memory_of(const analysis::Leaf &leaf) const {
+  const auto found = std::ranges::find(kernel.arguments, leaf, &analysis::Argument::leaf);
+  return std::bit_cast<void *>(arguments[found - kernel.arguments.begin()]);
+}
+
+void measure(Job &job) {
+  job.length = job.size;
+  if (!job.has(Entry::Measure))
+    return;
+  const analysis::Space &space = job.kernel.space;
+  llvm::SmallVector<std::int64_t, 16> values(codegen::cpu::measures_of(job.kernel).results.size());
+  Columns columns;
+  for (std::int64_t &value : values)
+    columns.add(&value, sizeof value);
+  Worker(job).call(Entry::Measure, columns, 1);
+
+  const std::int64_t *next = values.begin();
+  const auto take = [&](std::int64_t &measure, bool is_there) {
+    if (is_there)
+      measure = *next++;
+  };
+  take(job.size, !space.size.results.empty());
+  job.extents.resize(space.extents.results.size());
+  for (std::int64_t &extent : job.extents)
+    take(extent, true);
+  take(job.runs, next != values.end());
+  job.length = job.size;
+  take(job.length, next != values.end());
+}
+
+Worker::Worker(const Job &launch)
+    : job(launch),
+      is_reversed(job.kernel.as<analysis::ScanBody>() && job.kernel.as<analysis::ScanBody>()->reversed) {
+  arguments = job.arguments;
+  alarm = &job.faults;
+  note_fault = note;
+  compute = [](std::uint32_t op, std::uint32_t type, ir::Bits operand) {
+    return ir::compute(static_cast<Op>(op), static_cast<Primitive>(type), operand);
+  };
+}
+
+void Worker::note(Frame *frame, std::uint32_t code, std::int64_t index, std::int64_t extent) {
+  auto &worker = static_cast<Worker &>(*frame);
+  FaultLog &log = worker.job.faults;
+  const auto prevails = [&](const analysis::FaultReport &standing) {
+    return code > standing.code || (code == standing.code && static_cast<std::uint64_t>(index) <
+                                                                 static_cast<std::uint64_t>(standing.index));
+  };
+  if (!prevails(worker.noted_) || log.has_given_up != 0)
+    return;
+  worker.noted_ = {code, 0, code, index, extent, 0};
+  const std::scoped_lock lock(log.mutex);
+  if (prevails(log.report))
+    log.report = worker.noted_;
+  log.has_fault = 1;
+}
+
+void Worker::walk(Entry entry, const Columns &values, std::int64_t start, std::int64_t count,
+                  std::int64_t first, std::int64_t result) {
+  const Extents &extents = job.extents;
+  for (std::int64_t done = 0; done < count;) {
+    std::int64_t strip = count - done;
+    position = is_reversed ? start - done : start + done;
+    if (!extents.empty()) {
+      std::int64_t rest = position;
+      for (std::size_t axis = extents.size() - 1; axis > 0; --axis) {
+        coordinates[axis] = rest % extents[axis];
+        rest /= extents[axis];
+      }
+      coordinates[0] = rest;
+      const std::int64_t last = coordinates[extents.size() - 1];
+      strip = std::min(strip, is_reversed ? last + 1 : extents.back() - last);
+    }
+    call(entry, values, strip, first + done, first + done + 1, result + done);
+    done += strip;
+  }
+}
+
+} // namespace gridfold::runtime::cpu

@@ -1,0 +1,90 @@
+// One launch of a kernel, and one thread's way to its steps.
+#pragma once
+
+#include "analysis/fusion/fault_codes.h"
+#include "codegen/cpu/frame.h"
+#include "runtime/cpu/columns.h"
+#include "runtime/cpu/layout.h"
+#include "runtime/cpu/threads.h"
+
+#include <mutex>
+
+namespace gridfold::runtime::cpu {
+
+using codegen::cpu::Entry;
+using Extents = llvm::SmallVector<std::int64_t, ir::max_rank>;
+
+inline std::int64_t divide_up(std::int64_t a, std::int64_t b) { return (a + b - 1) / b; }
+
+/// It keeps the greatest code, and of several such the least index, whichever thread comes first.
+struct FaultLog : codegen::cpu::Alarm {
+  std::mutex mutex;
+  analysis::FaultReport report = {};
+};
+
+/// A kernel, ready to run.
+struct Compiled {
+  Layout layout;
+  /// A chain has only its passes'.
+  std::shared_ptr<const codegen::cpu::Steps> steps = nullptr;
+  std::vector<Compiled> passes = {};
+};
+
+struct Job {
+  const analysis::Kernel &kernel;
+  const Compiled &code;
+  const std::uint64_t *arguments;
+  const Team &team;
+  FaultLog &faults;
+  std::int64_t size;
+  /// Those of its coordinates, if it has any.
+  Extents extents = {};
+  /// How many rows or segments there are, or elements to update; and the length of a row.
+  std::int64_t runs = 1;
+  std::int64_t length = 0;
+  int threads = 1;
+  /// A pass of a chain takes only some of its rows at a time.
+  std::int64_t first_run = 0;
+  const Layout &layout = code.layout;
+
+  codegen::cpu::Step step(Entry entry) const {
+    return code.steps ? (*code.steps)[static_cast<std::size_t>(entry)] : nullptr;
+  }
+  bool has(Entry entry) const { return step(entry) != nullptr; }
+  /// Enough for each thread to take several, which evens out their loads.
+  std::int64_t tasks() const { return threads == 1 ? 1 : std::int64_t{16} * threads; }
+  /// The memory of one of its arguments.
+  void *memory_of(const analysis::Leaf &leaf) const;
+};
+
+/// Works out the rest of a job that has the size which the host knows.
+void measure(Job &job);
+
+class Worker : public codegen::cpu::Frame {
+public:
+  explicit Worker(const Job &launch);
+
+  /// It does nothing if the kernel has no such step.
+  void call(Entry entry, const Columns &values, std::int64_t count, std::int64_t first = 0,
+            std::int64_t second = 0, std::int64_t result = 0) {
+    columns = values.starts();
+    if (const codegen::cpu::Step step = job.step(entry))
+      step(this, count, first, second, result);
+  }
+
+  /// Calls a step for so many elements from `start` on, in the order of travel, and gives it their
+  /// coordinates. Each element's second slot follows its first.
+  void walk(Entry entry, const Columns &values, std::int64_t start, std::int64_t count, std::int64_t first,
+            std::int64_t result);
+
+  const Job &job;
+  const bool is_reversed;
+
+private:
+  static void note(Frame *frame, std::uint32_t code, std::int64_t index, std::int64_t extent);
+
+  /// The best that this thread has reported. Every element may fault, and nearly all of them need no lock.
+  analysis::FaultReport noted_ = {};
+};
+
+} // namespace gridfold::runtime::cpu
