@@ -338,7 +338,8 @@ GRIDFOLD_API gf_status gf_bind(const gf_executable *executable, gf_array *const 
                                gf_array *const *outputs, size_t output_count, const gf_stream *stream,
                                gf_execution **out);
 /* Enqueues the program, any number of times. This neither allocates nor waits, unless the host must take
- * the program through its stages. */
+ * the program through its stages. A launch that changes kernels, after a quick start or under `autotune`,
+ * takes new scratch, and may wait for the compiler. */
 GRIDFOLD_API gf_status gf_launch(gf_execution *execution);
 /* Waits for the stream. GF_FAULT reports a fault from any launch or replay since the last wait. */
 GRIDFOLD_API gf_status gf_wait(gf_execution *execution);

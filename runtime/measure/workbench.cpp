@@ -88,7 +88,8 @@ std::vector<Array> Workbench::outputs_of(Run &run) {
 
 const Executable &Workbench::helper(const std::string &text) {
   if (!helpers_.contains(text))
-    helpers_.emplace(text, Executable(parse(text), {.backend = Backend::Cuda, .device = device_}));
+    helpers_.emplace(
+        text, Executable(parse(text), {.backend = Backend::Cuda, .device = device_, .quick_start = false}));
   return helpers_.at(text);
 }
 
