@@ -34,19 +34,20 @@ public:
     constexpr int waves = 3;
     const KernelTraits &kernel = work.kernel;
     const int items =
-        items_for(kernel, bytes_in_flight,
-                  std::max({kernel.read_bytes, kernel.accumulator_bytes, std::size_t{2}}), most_rows);
+        items_for(kernel, bytes_in_flight, std::max(held_bytes(kernel, false), std::size_t{2}), most_rows);
     // So many items take half of a thread's most registers, and a larger block would be alone on its SM.
     constexpr int crowding_items = 64;
     const int block = items < crowding_items ? block_for(kernel) : block_for(kernel, 4);
     const Strips cut(kernel, work.n, block, items);
     // Long shares leave few totals to fold, but a last wave that is not full must count for little.
     const auto grid = [=](const Rule::Fit &fit) {
+      const auto blocks_at = [&](int height) {
+        return cut.count * ((((cut.steps - 1) >> height) / cut.shape.down) + 1);
+      };
       int height = layout::height_of(cut.steps);
-      while (height > 0 && cut.count * (cut.steps >> height) < waves * fit.wave * cut.shape.down)
+      while (height > 0 && blocks_at(height) < waves * fit.wave)
         --height;
-      const std::int64_t shares = ((cut.steps - 1) >> height) + 1;
-      return std::min(fit.tiles, cut.count * (((shares - 1) / cut.shape.down) + 1));
+      return std::min(fit.tiles, blocks_at(height));
     };
     return Rule{block, items, "as few for each strip of columns as make three waves", grid};
   }
