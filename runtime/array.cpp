@@ -56,7 +56,7 @@ std::shared_ptr<void> host_memory(std::size_t bytes) {
   // Touching small pages for the first time takes longer than most kernels do.
   constexpr std::size_t huge_page = 2 << 20;
   const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
-  const std::shared_ptr<void> block(std::malloc(bytes + alignment), std::free);
+  std::shared_ptr<void> block(std::malloc(bytes + alignment), std::free);
   if (!block)
     fail(ErrorKind::OutOfMemory, "allocate: the host has no room for {} bytes", bytes);
   void *start = block.get();

@@ -64,7 +64,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--peers", nargs="*", choices=suite.PEERS, help="by default all that are installed; may be empty")
     add("--policy", help="gridfold's launch policy, such as fixed:block=256")
     add("--json", type=Path, metavar="FILE", help="a file to rewrite after each job")
-    add("--small", action="store_true", help="sizes that suit the interpreter")
+    add("--small", action="store_true", help="tiny inputs, to check the results")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="on a CPU, NumPy stands in for CuPy")
     add("--jobs", type=Path, default=Path(__file__).parent, help="a folder with a jobs.py and programs/")
     return parser

@@ -40,7 +40,7 @@ public:
     llvm::transform(kernel.riders, std::back_inserter(ride.pieces), writing);
     add(Entry::Ride, std::move(ride));
     has_elements_ = kernel.space.rank() > 0;
-    std::visit([this](const auto &body) { add_body(body); }, kernel.body);
+    std::visit([&](const auto &body) { add_body(body); }, kernel.body);
   }
 
   StepList(const StepList &) = delete;

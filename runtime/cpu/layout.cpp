@@ -13,12 +13,14 @@ constexpr std::int64_t least_lanes = 8;
 /// Up to this length, the upper levels of a row's tree would take longer than its elements.
 constexpr std::int64_t longest_short_row = 48;
 
-/// For each axis, how many of the kernel's accesses are contiguous along it.
+/// For each axis, how many of the kernel's accesses are contiguous along it. One that ignores the last axis
+/// is read once for a strip along that, and does not count.
 std::vector<int> contiguous_accesses(const analysis::Kernel &kernel, std::size_t rank) {
   std::vector<int> counts(rank);
   if (!kernel.space.extents.results.empty())
     for (const auto &entry : kernel.accesses)
-      if (const std::optional<unsigned> axis = entry.second.contiguous_axis())
+      if (const std::optional<unsigned> axis = entry.second.contiguous_axis();
+          axis && (entry.second.axes() >> (rank - 1)) != 0)
         ++counts[*axis];
   return counts;
 }
@@ -43,11 +45,7 @@ Layout lay_out_map(const analysis::Kernel &kernel, const analysis::ShapeOf &shap
     return {.lane_axis = other,
             .name = "strips across rows",
             .reason = "its rows are too short to fill a vector"};
-  // An operand that ignores the last axis is read once for a strip, wherever it lies.
-  const auto transposes = [&](const auto &entry) {
-    return entry.second.contiguous_axis() == other && (entry.second.axes() >> (shape.size() - 1)) != 0;
-  };
-  if (other && llvm::any_of(kernel.accesses, transposes))
+  if (other && accesses[*other] > 0)
     return {
         .tile_axis = other, .name = "tiles", .reason = "it reads along one axis and writes along another"};
   return plain;

@@ -1,4 +1,4 @@
-"""bench/workloads, at sizes that suit the interpreter. No time is checked."""
+"""bench/workloads, at small sizes. No time is checked."""
 
 import json
 import os

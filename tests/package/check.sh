@@ -50,6 +50,7 @@ tar -xf packed/gridfold-*.tar.gz
 mv gridfold-*/ moved
 if grep -rIlF -e "$root" -e "$build" moved; then exit 1; fi
 prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input 'prices=[2, 1]'
+prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input 'prices=[2, 1]' --backend cpu
 printf 'day,close\nMon,2\nTue,1\n' >quotes.csv
 for input in quotes.csv:close "$root/tests/fuzz/seeds/stored.npz:prices"; do
   prints "worst: f32 = 0.5" moved/bin/gridfold run drawdown.gf --input "prices=$input"

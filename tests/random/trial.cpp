@@ -175,6 +175,18 @@ std::string compare_stand_ins(const Program &program, const std::vector<Array> &
   return "";
 }
 
+/// An approximate function may differ from the interpreter, but from here on not from itself.
+std::string compare_outputs(const Program &program, const std::vector<Array> &actual,
+                            std::vector<Array> &expected, std::vector<int> &ulps) {
+  for (std::size_t i = 0; i < expected.size(); ++i) {
+    if (const std::string difference = first_difference(actual[i], expected[i], ulps[i]); !difference.empty())
+      return fmt::format("output {}: {}", program.outputs()[i].name, difference);
+    if (std::exchange(ulps[i], 0) > 0)
+      expected[i] = actual[i].to_host();
+  }
+  return "";
+}
+
 std::string compare_runs(const RandomCase &random, const std::optional<Device> &device) {
   const Program program = parse(random.text);
   if (parse(program.str()).str() != program.str())
@@ -198,15 +210,9 @@ std::string compare_runs(const RandomCase &random, const std::optional<Device> &
       const std::vector<Array> outputs =
           outputs_like(expected, is_aligned ? 0 : random.output_offset, device);
       const std::vector<Array> actual = executable.run(is_aligned ? inputs : unaligned, outputs).outputs();
-      for (std::size_t i = 0; i < expected.size(); ++i) {
-        if (const std::string difference = first_difference(actual[i], expected[i], ulps[i]);
-            !difference.empty())
-          return fmt::format("output {} of launch {}, {}: {}", program.outputs()[i].name, launch,
-                             is_aligned ? "aligned" : "unaligned", difference);
-        // An approximate function may differ from the interpreter, but not from itself.
-        if (std::exchange(ulps[i], 0) > 0)
-          expected[i] = actual[i].to_host();
-      }
+      if (const std::string difference = compare_outputs(program, actual, expected, ulps);
+          !difference.empty())
+        return fmt::format("{}, in launch {}, {}", difference, launch, is_aligned ? "aligned" : "unaligned");
     }
   }
   const std::string difference = device ? compare_stand_ins(program, inputs, expected, *device) : "";

@@ -1,4 +1,5 @@
 // What is the CPU back end's own. The suite and the random programs check its results.
+#include "ir/host_array.h"
 #include "runtime/cpu/quota.h"
 #include "runtime/cpu/threads.h"
 #include "tests/files/files.h"
@@ -84,6 +85,8 @@ TEST_CASE("the cpu lays a kernel out by its accesses", "[cpu]") {
   CHECK(layout_of("generate([r, c], (i, j) => a[i, j] * a[i, 0])", {131, 200}) == "strips");
   CHECK(layout_of("stencil_clamp(a, [1, 0], (x, y, z) => x - y * z)", {9001, 3}) == "strips across rows");
   CHECK(layout_of("generate([r, c], (i, j) => a[i, j] / sum(a)[i])", {300, 201}) == "rows in the cache");
+  CHECK(layout_of("sum(generate([r, c], (i, j) => a[i, j] - maximum(a)[i]))", {300, 201}) ==
+        "rows in the cache");
   CHECK(layout_of("sum(a)", {300, 201}) == "trees of chunks");
   CHECK(layout_of("scanr(a, 1, add)", {3001, 21}) == "a row in each lane");
   CHECK(layout_of("fold(a, 0.5, add, 0)", {9001, 19}) == "a row in each lane");
