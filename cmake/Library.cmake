@@ -43,6 +43,8 @@ target_include_directories(gridfold_objects PUBLIC ${PROJECT_SOURCE_DIR} ${PROJE
 target_include_directories(gridfold_objects SYSTEM PUBLIC ${LLVM_INCLUDE_DIRS} ${GRIDFOLD_CUDA_INCLUDE_DIRS}
   ${GRIDFOLD_DLPACK_INCLUDE_DIR})
 set_property(SOURCE support/version.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_VERSION="${PROJECT_VERSION}")
+# ThreadSanitizer would see oneTBB's templates, and not the library that orders them.
+set_source_files_properties(runtime/cpu/arenas.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=thread SKIP_PRECOMPILE_HEADERS ON)
 target_compile_definitions(gridfold_objects PRIVATE GRIDFOLD_JIT_FILE="$<TARGET_FILE_NAME:gridfold_jit>")
 gridfold_unite_folders(gridfold_objects)
 # Parsing these again for each file or folder would slow the build.

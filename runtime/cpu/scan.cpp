@@ -6,15 +6,16 @@
 // of a total happens in turn, so a thread seldom waits, and then only for a chunk that has been started.
 #include "runtime/cpu/run_hand.h"
 #include "runtime/cpu/skeletons.h"
-
-#include <thread>
+#include "runtime/cpu/turns.h"
 
 namespace gridfold::runtime::cpu {
 namespace {
 
 /// The spine of a run that threads share.
 struct Relay {
-  std::atomic<std::int64_t> turn = 0;
+  Turns turns = {};
+  /// The threads that are taking chunks.
+  std::atomic<int> takers = 0;
   Spine::Heights heights = {};
   Columns nodes;
 };
@@ -85,6 +86,12 @@ public:
       finish(run, values + count - 1);
   }
 
+  /// Threads that outnumber the free cores mostly sleep for one another, and fewer would be faster.
+  bool is_crowded() const {
+    constexpr std::int64_t least_sleeps = 32;
+    return sleeps_ >= least_sleeps && 2 * sleeps_ > turns_;
+  }
+
   void finish_side(const Stretch &run, const Columns &side_totals) {
     if (side_totals.size() == 0)
       return;
@@ -95,12 +102,9 @@ public:
   }
 
 private:
-  void take_over(const Relay &relay, std::int64_t turn) {
-    constexpr int patience = 1 << 12;
-    for (int tries = 0; relay.turn.load(std::memory_order_acquire) != turn;
-         tries = std::min(tries + 1, patience))
-      if (tries == patience)
-        std::this_thread::yield();
+  void take_over(Relay &relay, std::int64_t turn) {
+    sleeps_ += relay.turns.await(turn) ? 1 : 0;
+    ++turns_;
     spine.heights = relay.heights;
     relay.nodes.copy(0, combine.columns, spine_slot, spine.next() - spine_slot);
   }
@@ -108,7 +112,7 @@ private:
   void hand_on(Relay &relay) const {
     relay.heights = spine.heights;
     combine.columns.copy(spine_slot, relay.nodes, 0, spine.next() - spine_slot);
-    relay.turn.fetch_add(1, std::memory_order_release);
+    relay.turns.pass();
   }
 
   /// It puts them in place of the operands, and the one before the chunk in the spare slot.
@@ -169,6 +173,8 @@ private:
   std::int64_t sums_before_ = sum_nodes_ + least_chunk - 1;
   Combiner reduce_;
   ChunkTree side_tree_;
+  std::int64_t turns_ = 0;
+  std::int64_t sleeps_ = 0;
 };
 
 } // namespace
@@ -180,8 +186,13 @@ void run_scan(const Job &job) {
     Relay relay{.nodes = {combining_of(job.kernel)->op.accumulator, Spine::slots_for(run.to - run.from, 1)}};
     job.team.share(runs.threads_for(run), run.blocks(job.layout.chunk), [&](Tickets &tickets) {
       ScanHand hand(job);
-      for (std::int64_t which = 0; tickets.take(which);)
+      ++relay.takers;
+      for (std::int64_t which = 0; tickets.take(which);) {
         hand.scan_chunk(run, which, side_totals, &relay);
+        if (int takers = relay.takers;
+            hand.is_crowded() && takers > 1 && relay.takers.compare_exchange_strong(takers, takers - 1))
+          return;
+      }
     });
     ScanHand(job).finish_side(run, side_totals);
   });

@@ -1,0 +1,14 @@
+// All that touches oneTBB.
+#pragma once
+
+#include <llvm/ADT/STLFunctionalExtras.h>
+
+namespace gridfold::runtime::cpu {
+
+int cores_in_affinity();
+
+/// Makes so many calls of `work`, in the process's arena of that many threads, and waits for them. In the
+/// child of a `fork` it makes one, on the calling thread.
+void call_in_arena(int threads, int calls, llvm::function_ref<void()> work);
+
+} // namespace gridfold::runtime::cpu
