@@ -12,7 +12,8 @@ class Turns {
 public:
   /// Returns whether it had to sleep. Yielding instead would lose a whole time slice on a busy machine.
   bool await(std::int64_t turn) {
-    constexpr int patience = 1 << 15;
+    // It outlasts the waking of a thread, or one sleep would bring on the next.
+    constexpr int patience = 1 << 18;
     for (int tries = 0; tries < patience; ++tries)
       if (current_ == turn)
         return false;
