@@ -55,6 +55,10 @@ template <class To, class From> GF_INLINE To cast(From value) {
     return round_to_bf16(round_to_odd(value));
   else if constexpr (is_float<From> && !is_float<To> && !is_same<To, bool>)
     return saturate<To>(value);
+  else if constexpr (sizeof(To) == 1 && sizeof(From) > 1 && !is_same<To, bool>)
+    // If NVRTC 13.0 sees that a byte comes from a 64-bit value that came as two words, it does not wrap the
+    // byte's sums.
+    return static_cast<To>(opaque(static_cast<u32>(value)));
   else
     return static_cast<To>(value);
 }
