@@ -1,5 +1,5 @@
-// GRIDFOLD_RANDOM_PROGRAMS sets how many programs run, `--rng-seed` which, and GRIDFOLD_RANDOM_ELEMENTS how
-// large their inputs can be.
+// GRIDFOLD_RANDOM_PROGRAMS sets how many programs run, `--rng-seed` or GRIDFOLD_RANDOM_FIRST which, and
+// GRIDFOLD_RANDOM_ELEMENTS how large their inputs can be.
 #include "ir/op_table.h"
 #include "ir/operations/named_operations.h"
 #include "support/log.h"
@@ -24,7 +24,9 @@ constexpr std::int64_t gpu_elements = 200'000;
 
 std::int64_t setting_or(const char *name, std::int64_t usual) {
   const std::string setting = environment(name);
-  const std::int64_t value = setting.empty() ? usual : std::stoll(setting);
+  if (setting.empty())
+    return usual;
+  const std::int64_t value = std::stoll(setting);
   CAPTURE(name);
   REQUIRE(value > 0);
   return value;
@@ -57,7 +59,7 @@ std::string save_shrunk(std::uint64_t seed, std::int64_t most, const Device &dev
 TARGET_TEST("random programs agree with the interpreter") {
   const std::int64_t most =
       setting_or("GRIDFOLD_RANDOM_ELEMENTS", target.is_emulator ? emulated_elements : gpu_elements);
-  const std::uint64_t first = std::uint64_t{test_seed()} * 1'000'000;
+  const std::uint64_t first = setting_or("GRIDFOLD_RANDOM_FIRST", std::int64_t{test_seed()} * 1'000'000);
   std::vector<std::string> failures(setting_or("GRIDFOLD_RANDOM_PROGRAMS", target.is_emulator ? 24 : 100));
   parallel_for(failures.size(), [&](std::size_t i) {
     // These tell which program hung or crashed.
