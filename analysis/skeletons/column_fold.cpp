@@ -41,13 +41,11 @@ public:
     const Strips cut(kernel, work.n, block, items);
     // Long shares leave few totals to fold, but a last wave that is not full must count for little.
     const auto grid = [=](const Rule::Fit &fit) {
-      const auto blocks_at = [&](int height) {
-        return cut.count * ((((cut.steps - 1) >> height) / cut.shape.down) + 1);
-      };
       int height = layout::height_of(cut.steps);
-      while (height > 0 && blocks_at(height) < waves * fit.wave)
+      while (height > 0 && cut.count * (cut.steps >> height) < waves * fit.wave * cut.shape.down)
         --height;
-      return std::min(fit.tiles, blocks_at(height));
+      const std::int64_t shares = ((cut.steps - 1) >> height) + 1;
+      return std::min(fit.tiles, cut.count * (((shares - 1) / cut.shape.down) + 1));
     };
     return Rule{block, items, "as few for each strip of columns as make three waves", grid};
   }
