@@ -3,6 +3,7 @@
 #include "runtime/cache/kernel_cache.h"
 #include "runtime/cuda/gpu.h"
 #include "support/access.h"
+#include "support/digest.h"
 #include "support/log.h"
 #include "support/memo.h"
 #include "tests/emulator/graphs.h"
@@ -353,6 +354,11 @@ void add_kernel_calls(runtime::Driver &table) {
 
 std::shared_ptr<const codegen::Binary> build_image(const codegen::CompileRequest &request,
                                                    const Mutation &mutation) {
+  // The host compiler takes some code that NVRTC does not. Two of the sixteen digits make one kernel in
+  // eight.
+  if (const std::string seed = environment("GRIDFOLD_NVRTC_SAMPLE");
+      !seed.empty() && digest({seed, request.source}).front() < '2')
+    runtime::cached_binary(request);
   constexpr Resources assumed{.registers = 64, .barriers = 4};
   const Resources resources =
       environment("GRIDFOLD_ASSUME_RESOURCES").empty() ? runtime::cached_binary(request)->resources : assumed;

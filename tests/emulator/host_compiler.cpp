@@ -1,9 +1,7 @@
 #include "tests/emulator/host_compiler.h"
 
 #include "codegen/cuda/headers.h"
-#include "runtime/cache/kernel_cache.h"
 #include "support/digest.h"
-#include "support/log.h"
 #include "tests/files/files.h"
 
 #include <fmt/core.h>
@@ -17,12 +15,6 @@ namespace gridfold::emulator {
 namespace fs = std::filesystem;
 
 std::string build_for_host(const codegen::CompileRequest &request, const Mutation &mutation) {
-  // The host compiler takes some code that NVRTC does not. Two of the sixteen digits make one kernel in
-  // eight.
-  if (const std::string seed = environment("GRIDFOLD_NVRTC_SAMPLE");
-      !seed.empty() && digest({seed, request.source}).front() < '2')
-    runtime::cached_binary(request);
-
   std::map<std::string, std::string> files;
   for (const EmbeddedFile &header : codegen::embedded_headers())
     files[header.name] = header.text;
