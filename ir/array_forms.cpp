@@ -6,6 +6,15 @@
 
 namespace gridfold::ir {
 
+std::size_t few_elements(Ref array, std::size_t most) {
+  std::size_t count = 1;
+  for (Ref extent : array->shape) {
+    const auto *constant = extent->as<Constant>();
+    count *= constant && constant->bits <= most ? constant->bits : 0;
+  }
+  return count <= most ? count : 0;
+}
+
 Refs ArrayForms::leaves_of(Ref value) const { return split_into_leaves(module, value); }
 
 Ref ArrayForms::packed(const Refs &leaves) const {
@@ -31,6 +40,11 @@ Ref ArrayForms::zero_of(const Type &type) const {
 
 Ref ArrayForms::select(Ref condition, Ref taken, Ref otherwise) const {
   return module.apply(Op::Select, {condition, taken, otherwise});
+}
+
+Ref ArrayForms::is_below(Ref index, Ref extent) const {
+  return module.apply(Op::Lt,
+                      {module.make(Cast{Primitive::U64, index}), scalar(Cast{Primitive::U64, extent})});
 }
 
 Ref ArrayForms::product(llvm::ArrayRef<Ref> extents) const {

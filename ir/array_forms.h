@@ -5,6 +5,9 @@
 
 namespace gridfold::ir {
 
+/// How many elements an array has, if its extents are constants and that is at most `most`. Otherwise 0.
+std::size_t few_elements(Ref array, std::size_t most);
+
 class ArrayForms {
 public:
   explicit ArrayForms(Module &owner) : module(owner) {}
@@ -16,6 +19,8 @@ public:
   Ref scalar(Kind kind) const;
   Ref zero_of(const Type &type) const;
   Ref select(Ref condition, Ref taken, Ref otherwise) const;
+  /// Whether an index lies from 0 up to an extent.
+  Ref is_below(Ref index, Ref extent) const;
   Ref product(llvm::ArrayRef<Ref> extents) const;
   /// The function of a permute is not called for a value that is dropped, so it must raise no fault there.
   Ref unless_dropped(Ref index, Ref value, Ref otherwise) const;

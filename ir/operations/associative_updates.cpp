@@ -18,12 +18,8 @@ std::size_t few_groups(Ref defaults) {
   std::size_t words = 0;
   for (const Primitive leaf : defaults->type.leaves())
     words += (size_of(leaf) + 3) / 4;
-  std::size_t groups = 1;
-  for (Ref extent : defaults->shape) {
-    const auto *constant = extent->as<Constant>();
-    groups *= constant && constant->bits <= most_groups ? constant->bits : 0;
-  }
-  return groups <= most_groups && groups * words <= most_group_words ? groups : 0;
+  const std::size_t groups = few_elements(defaults, most_groups);
+  return groups * words <= most_group_words ? groups : 0;
 }
 
 /// Each of many takers runs through every so-manyth value with a total for each group. A fold joins the
@@ -81,11 +77,6 @@ private:
 
   Ref group_number(std::int32_t number) const {
     return module.constant(Primitive::I32, static_cast<std::uint32_t>(number));
-  }
-
-  Ref is_below(Ref index, Ref extent) const {
-    return module.apply(Op::Lt,
-                        {module.make(Cast{Primitive::U64, index}), scalar(Cast{Primitive::U64, extent})});
   }
 
   /// Each value's group, its terms, and its index with the fault that it may raise. The terms read parameter

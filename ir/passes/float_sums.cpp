@@ -15,13 +15,8 @@ namespace gridfold::ir {
 namespace {
 
 bool has_few_elements(Ref defaults) {
-  constexpr Bits most = 64;
-  Bits count = 1;
-  for (Ref extent : defaults->shape) {
-    const auto *constant = extent->as<Constant>();
-    count *= constant && constant->bits <= most ? constant->bits : 0;
-  }
-  return count > 0 && count <= most;
+  constexpr std::size_t most = 64;
+  return few_elements(defaults, most) > 0;
 }
 
 class SumLowering : ArrayForms {
@@ -183,7 +178,7 @@ private:
     const auto is_in_range = [&](Ref index) {
       Formula holds = formula(module.constant(Primitive::Bool, 1));
       for (const auto &[part, extent] : llvm::zip(leaves_of(index), sums_.defaults->shape))
-        holds = holds & (formula(part).as(Primitive::U64) < formula(extent).as(Primitive::U64));
+        holds = holds & formula(is_below(part, extent));
       return holds;
     };
     const auto words_of = [&](Ref index, Ref terms) {
