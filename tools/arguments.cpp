@@ -6,7 +6,11 @@
 #include <algorithm>
 #include <charconv>
 #include <cstdio>
+#include <filesystem>
+#include <fstream>
+#include <iterator>
 #include <set>
+#include <sstream>
 #include <utility>
 
 namespace gridfold::tool {
@@ -132,6 +136,25 @@ std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
   std::vector<std::vector<std::int64_t>> sets(combinations.size());
   std::ranges::transform(combinations, sets.begin(),
                          [&](const auto &each) { return read_sizes(program, each); });
+  return sets;
+}
+
+std::vector<std::vector<std::int64_t>> listed_sizes(const Program &program, const std::string &path) {
+  constexpr std::string_view mark = "# sweep at ";
+  std::vector<std::vector<std::int64_t>> sets;
+  // A pipe has been read already.
+  if (!std::filesystem::is_regular_file(path))
+    return sets;
+  std::ifstream file(path);
+  for (std::string line; std::getline(file, line);) {
+    const std::size_t start = line.find(mark);
+    if (start == std::string::npos)
+      continue;
+    std::ranges::replace(line, ',', ' ');
+    std::istringstream words(line.substr(start + mark.size()));
+    const std::vector<std::string> values(std::istream_iterator<std::string>(words), {});
+    std::ranges::move(read_size_sets(program, values), std::back_inserter(sets));
+  }
   return sets;
 }
 

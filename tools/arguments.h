@@ -36,6 +36,9 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
 std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
                                                       const std::vector<std::string> &arguments);
 
+/// Those that a program's file lists, in comments such as "# sweep at rows=100,3000 cols=77".
+std::vector<std::vector<std::int64_t>> listed_sizes(const Program &program, const std::string &path);
+
 /// It is bad usage to give threads to a back end that has none.
 void check_threads(int threads, Backend backend);
 

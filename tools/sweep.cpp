@@ -109,7 +109,10 @@ struct Job {
 Job read_job(const SweepArguments &arguments, const std::string &file) {
   const std::optional<OwnKernel> own = read_own_kernel(arguments.own, file);
   Job job{parse_file(own ? arguments.own.reference : file), {}, arguments.options, own};
-  job.sizes = read_size_sets(job.program, arguments.sizes);
+  if (arguments.sizes.empty())
+    job.sizes = listed_sizes(job.program, own ? arguments.own.reference : file);
+  if (job.sizes.empty())
+    job.sizes = read_size_sets(job.program, arguments.sizes);
   job.options.program = fs::path(file).stem();
   const std::vector<Port> ports = job.program.inputs();
   const auto values = assign("input", names_of(ports), arguments.inputs);
@@ -164,8 +167,6 @@ std::optional<double> right_time(const KernelSweep &kernel, const Launch &launch
   return timing && timing->correct ? std::optional(timing->microseconds) : std::nullopt;
 }
 
-Launch timed_launch(const Timing &timing) { return {timing.block, timing.grid, timing.items_per_thread, ""}; }
-
 Json sweep_json(const KernelSweep &kernel, bool is_fastest_variant) {
   const auto row = [&](const std::string &name, const Launch &launch) {
     const std::optional<double> time = right_time(kernel, launch);
@@ -173,6 +174,7 @@ Json sweep_json(const KernelSweep &kernel, bool is_fastest_variant) {
                 {"block", launch.block},
                 {"items_per_thread", launch.items_per_thread},
                 {"grid", launch.grid},
+ {"layout", launch.layout},
                 {"microseconds", time ? Json(*time) : Json()}};
   };
   Json picks = Json::array();
@@ -184,7 +186,7 @@ Json sweep_json(const KernelSweep &kernel, bool is_fastest_variant) {
           {"launches", kernel.timings.size()},
           {"wrong", wrong_in(kernel)},
           {"complete", kernel.complete},
-          {"best", kernel.best() ? row("best", timed_launch(*kernel.best())) : Json()},
+          {"best", kernel.best() ? row("best", kernel.best()->launch()) : Json()},
           {"picks", picks},
           {"parameters", kernel.parameters},
           {"fastest_variant", is_fastest_variant}};
@@ -194,14 +196,15 @@ std::string report(const KernelSweep &kernel) {
   const auto row = [&](const std::string &name, const Launch &launch) {
     const std::optional<double> time = right_time(kernel, launch);
     const std::string_view lack = kernel.find(launch) ? "wrong result" : "not measured";
-    return fmt::format("  {:<14} block {:>4}, {:>3} items, grid {:>8}: {}\n", name, launch.block,
+    return fmt::format("  {:<14} block {:>4}, {:>3} items, grid {:>8}{}: {}\n", name, launch.block,
                        launch.items_per_thread, launch.grid,
+ kernel.other_layouts.empty() ? "" : fmt::format(", layout {}", launch.layout),
                        time ? fmt::format("{:.2f} us, {:.3f}x", *time, *time / kernel.best()->microseconds)
                             : lack);
   };
   std::string best;
   if (const Timing *timing = kernel.best())
-    best = row("best", timed_launch(*timing));
+    best = row("best", timing->launch());
   std::vector<std::string> picks;
   picks.reserve(kernel.picks.size());
   for (const auto &[policy, launch] : kernel.picks)
@@ -292,7 +295,7 @@ void add_sweep(CLI::App &app) {
   };
   command.add_option("files", arguments->files,
                      ".gf programs, CUDA kernels with a --reference, or one saved .json sweep");
-  command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24")
+  command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24; by default those that the program lists")
       ->type_name("NAME=N,...")
       ->delimiter(',');
   command.add_option("--input", arguments->inputs, "An input, as `run` takes it; the others are random")
@@ -304,6 +307,7 @@ void add_sweep(CLI::App &app) {
   add_list("--grids", options.grids, "The grids to try, with 0 for a block per tile; for a scan, the lags");
   add_policy_option(command, arguments->policies)->type_name("POLICY");
   command.add_option("--repeats", options.repeats, "The most timed runs of a launch")->capture_default_str();
+  command.add_option("--prune", options.prune, "Leave out a shape's other grids once two take this many times the best time")->type_name("FACTOR");
   command
       .add_option("-o,--output", arguments->output,
                   "The sweep to make or resume; PROGRAM.sweep.json by default")

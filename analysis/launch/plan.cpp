@@ -21,6 +21,7 @@ Json kernel_json(const KernelPlan &kernel) {
   return {{"name", kernel.name},
           {"operations", kernel.operations},
           {"layout", kernel.layout},
+          {"layout_index", kernel.layout_index},
           {"when", kernel.when},
           {"per_round", kernel.per_round},
           {"conditional", kernel.conditional},

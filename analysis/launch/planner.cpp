@@ -28,36 +28,57 @@ std::string why_launch_fails(const KernelModel &kernel, const DeviceProfile &dev
   return why_block_fails(OccupancyCalculator(device, kernel.resources(items)), device, block, smem);
 }
 
+void check_layout(const KernelModel &kernel, int index) {
+  if (index < 0 || index >= kernel.layouts())
+    fail(ErrorKind::InvalidLaunch, "{}: the layout must be from 0 to {} at these sizes, but the policy chose {}",
+         kernel.traits().operations, kernel.layouts() - 1, index);
+}
+
 } // namespace
 
-KernelPlanner::KernelPlanner(const KernelTraits &traits, CompileVariant compile, const DeviceProfile &device,
-                             const LaunchConstraints &constraints)
-    : traits_(traits), skeleton_(skeleton_of(traits)), compile_(std::move(compile)), device_(device),
+const LayoutPlanner &KernelPlanner::layout(int index) const {
+  check_layout(*this, index);
+  return layouts_[index];
+}
+
+KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
+  const Launch launch = policy(*this, device_, n, constraints_);
+  return layout(launch.layout).check(n, launch);
+}
+
+LayoutPlanner::LayoutPlanner(const KernelTraits &traits, int index, const CompileVariant &compile,
+                             const DeviceProfile &device, const LaunchConstraints &constraints)
+    : traits_(traits), skeleton_(skeleton_of(traits)), index_(index), compile_(compile), device_(device),
       constraints_(constraints) {}
 
-std::int64_t KernelPlanner::tile(int block, int items) const {
+const KernelModel &LayoutPlanner::layout(int index) const {
+  check_layout(*this, index);
+  return *this;
+}
+
+std::int64_t LayoutPlanner::tile(int block, int items) const {
   check_shape(block, items);
   return skeleton_.tile(traits_, block, items);
 }
 
-std::int64_t KernelPlanner::grid(std::int64_t n, int block, int items) const {
+std::int64_t LayoutPlanner::grid(std::int64_t n, int block, int items) const {
   check_shape(block, items);
   return skeleton_.tiles(traits_, n, block, items);
 }
 
-std::size_t KernelPlanner::dynamic_smem(int block, int items) const {
+std::size_t LayoutPlanner::dynamic_smem(int block, int items) const {
   check_shape(block, items);
   return skeleton_.shared_bytes(traits_, block, items);
 }
 
-Resources KernelPlanner::resources(int items) const { return variant(items)->attributes().resources; }
+Resources LayoutPlanner::resources(int items) const { return variant(items)->attributes().resources; }
 
-Occupancy KernelPlanner::occupancy(int block, int items) const {
+Occupancy LayoutPlanner::occupancy(int block, int items) const {
   const std::size_t smem = dynamic_smem(block, items);
   return variant(items)->occupancy(block, smem);
 }
 
-BestBlock KernelPlanner::best_block(int items) const {
+BestBlock LayoutPlanner::best_block(int items) const {
   const BlockRange range = allowed_blocks(traits_, device_, constraints_);
   if (range.least > range.most)
     return {};
@@ -70,14 +91,14 @@ BestBlock KernelPlanner::best_block(int items) const {
   return variant(items)->best_block(smem, range.most);
 }
 
-void KernelPlanner::check_items(int items) const {
+void LayoutPlanner::check_items(int items) const {
   if (!has_variant(traits_, items))
     fail(ErrorKind::InvalidLaunch,
          "{}: items per thread must be a power of two from 1 to {}, but the policy chose {}",
          traits_.operations, traits_.max_items, items);
 }
 
-void KernelPlanner::check_shape(int block, int items) const {
+void LayoutPlanner::check_shape(int block, int items) const {
   check_items(items);
   if (block < traits_.least_block || block > device_.max_threads_per_block || block % warp_size != 0)
     fail(ErrorKind::InvalidLaunch,
@@ -85,16 +106,15 @@ void KernelPlanner::check_shape(int block, int items) const {
          warp_size, traits_.least_block, device_.max_threads_per_block, block);
 }
 
-const std::shared_ptr<const OccupancySource> &KernelPlanner::variant(int items) const {
+const std::shared_ptr<const OccupancySource> &LayoutPlanner::variant(int items) const {
   check_items(items);
   std::shared_ptr<const OccupancySource> &compiled = variants_[items];
   if (!compiled)
-    compiled = compile_(items);
+    compiled = compile_(index_, items);
   return compiled;
 }
 
-KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
-  Launch launch = policy(*this, device_, n, constraints_);
+KernelPlan LayoutPlanner::check(std::int64_t n, Launch launch) const {
   const int block = launch.block;
   const int items = launch.items_per_thread;
   const std::string &operations = traits_.operations;
@@ -141,7 +161,8 @@ KernelPlan KernelPlanner::plan(std::int64_t n, const Policy &policy) const {
           .reason = std::move(launch.reason),
           .instructions = static_cast<double>(n) *
                           std::max(traits_.element_cost + traits_.combine_cost + traits_.output_cost, 1),
-          .modelled_microseconds = modelled};
+          .modelled_microseconds = modelled,
+          .layout_index = index_};
 }
 
 BlockRange allowed_blocks(const KernelTraits &kernel, const DeviceProfile &device,

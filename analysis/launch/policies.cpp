@@ -80,12 +80,14 @@ Policy preferred_policy(double ratio) {
   };
 }
 
-Policy fixed_policy(int block, int items_per_thread, std::int64_t grid) {
+Policy fixed_policy(int block, int items_per_thread, std::int64_t grid, int layout) {
   return
       [=](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n, const LaunchConstraints &) {
-        if (grid == 0)
-          return covering(kernel, device, n, block, items_per_thread, "the block and the items are fixed");
-        return Launch{block, grid, items_per_thread, "the block, the items and the grid are fixed"};
+        Launch launch = grid == 0 ? covering(kernel.layout(layout), device, n, block, items_per_thread,
+                                             "the block and the items are fixed")
+                                  : Launch{block, grid, items_per_thread, "the block, the items and the grid are fixed"};
+        launch.layout = layout;
+        return launch;
       };
 }
 

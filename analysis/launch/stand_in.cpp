@@ -15,14 +15,16 @@ std::optional<Instance> plain_instance(const Kernel &kernel, const ShapeOf &shap
   const Streams streams = streams_of(kernel);
   const Problem problem{kernel, streams, shape_of, device};
   const Description &skeleton = *skeleton_named(kernel.as<MapBody>() ? "plain_map" : "plain_tree");
-  Instance instance{basic_traits(kernel, streams), ir::element_count(problem.shape())};
-  if (!skeleton.lay_out(problem, instance))
+  Layouts layouts =
+      skeleton.lay_out(problem, {basic_traits(kernel, streams), ir::element_count(problem.shape())});
+  if (layouts.empty())
     return std::nullopt;
+  Instance &instance = layouts.front();
   instance.traits.algorithm = skeleton.name();
   instance.traits.skeleton = skeleton.family();
   instance.traits.layout = "plain";
   instance.traits.max_items = instance.traits.vector_width = 1;
-  return instance;
+  return std::move(instance);
 }
 
 /// It counts each access as if it met no other, and a scan's operator once for each height of the tree.

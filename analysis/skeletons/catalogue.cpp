@@ -69,38 +69,44 @@ Instantiator::Instantiator(const Kernel &kernel)
          kernel.operations, bytes, max_parameter_bytes);
 }
 
-std::optional<Instance> Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) const {
+Layouts Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) const {
   const Problem problem{kernel_, streams_, shape_of, device};
-  Instance instance{basic_, ir::element_count(problem.shape())};
-  KernelTraits &traits = instance.traits;
+  Instance basic{basic_, ir::element_count(problem.shape())};
   if (Ref rowed = runs_of<Rows>(kernel_) ? kernel_.space.domain : kernel_.space.indexed;
       rowed && rowed->rank() > 1)
-    ragged.set(traits, shape_of(rowed).back() % traits.vector_width != 0);
+    ragged.set(basic.traits, shape_of(rowed).back() % basic_.vector_width != 0);
+  Layouts all;
   for (const Description *skeleton : all_skeletons()) {
-    if (!skeleton->lay_out(problem, instance))
+    Layouts own = skeleton->lay_out(problem, basic);
+    if (own.empty())
       continue;
-    traits.algorithm = skeleton->name();
-    traits.skeleton = skeleton->family();
-    traits.least_block = skeleton->least_block();
-    if (!traits.layout.empty())
-      traits.fingerprint = digest({traits.fingerprint, gridfold::name_of(traits.skeleton), instance.variant})
-                               .substr(0, traits.fingerprint.size());
-    return instance;
+    for (auto &[traits, n, variant, code, rival] : own) {
+      traits.algorithm = skeleton->name();
+      traits.skeleton = skeleton->family();
+      traits.least_block = skeleton->least_block();
+      if (!traits.layout.empty())
+        traits.fingerprint = digest({traits.fingerprint, gridfold::name_of(traits.skeleton), variant})
+                                 .substr(0, traits.fingerprint.size());
+    }
+    const bool leads = !all.empty() && all.back().rival == Instance::Rival::Leads;
+    all.insert(leads ? all.begin() : all.end(), own.begin(), own.end());
+    if (own.back().rival == Instance::Rival::None)
+      break;
   }
-  return std::nullopt;
+  return all;
 }
 
-Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
-  std::optional<Instance> instance = Instantiator(kernel).at(shape_of, device);
-  if (!instance)
+Layouts layouts_of(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device) {
+  Layouts layouts = Instantiator(kernel).at(shape_of, device);
+  if (layouts.empty())
     internal_error("no skeleton takes this kernel");
-  return std::move(*instance);
+  return layouts;
 }
 
 std::shared_ptr<const Schedule> fit_schedule(std::shared_ptr<const Schedule> schedule,
                                              const ShapeOf &shape_of, const DeviceProfile &device) {
   std::optional<Schedule> parted =
-      part_chains(*schedule, [&](const Kernel &chain) { return !Instantiator(chain).at(shape_of, device); });
+      part_chains(*schedule, [&](const Kernel &chain) { return Instantiator(chain).at(shape_of, device).empty(); });
   return parted ? std::make_shared<const Schedule>(std::move(*parted)) : std::move(schedule);
 }
 

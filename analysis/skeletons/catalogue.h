@@ -1,5 +1,4 @@
-// The list of skeletons, and the choice among them. A kernel is laid out by its shape before any policy is
-// asked.
+// The list of skeletons, and the layouts that they offer a kernel at its shapes.
 #pragma once
 
 #include "analysis/skeletons/description.h"
@@ -23,8 +22,8 @@ class Instantiator {
 public:
   explicit Instantiator(const Kernel &kernel);
 
-  /// By the first skeleton that applies. Only a chain may find none.
-  std::optional<Instance> at(const ShapeOf &shape_of, const DeviceProfile &device) const;
+  /// Those of the first skeleton that applies, and of its rival. Only a chain may have none.
+  Layouts at(const ShapeOf &shape_of, const DeviceProfile &device) const;
 
 private:
   const Kernel &kernel_;
@@ -37,6 +36,6 @@ std::shared_ptr<const Schedule> fit_schedule(std::shared_ptr<const Schedule> sch
                                              const ShapeOf &shape_of, const DeviceProfile &device);
 
 /// Of a kernel of such a schedule.
-Instance instantiate(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device);
+Layouts layouts_of(const Kernel &kernel, const ShapeOf &shape_of, const DeviceProfile &device);
 
 } // namespace gridfold::analysis

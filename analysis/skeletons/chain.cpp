@@ -19,24 +19,41 @@ public:
     return {row_length, ragged, whole_chunks, slots, cluster, held_bytes};
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const auto *body = problem.kernel.as<ChainBody>();
     if (!body || instance.n == 0 || llvm::any_of(body->passes, [](const Kernel &pass) {
           return grain_of(pass) + 1 != pass.space.rank();
         }))
-      return false;
-    KernelTraits traits = instance.traits;
+      return {};
     const Shape shape = problem.shape();
-    row_length.set(traits, shape.back());
-    const std::size_t item_bytes = measure(traits, problem.kernel);
-    if (!place_in_registers(traits, item_bytes) && !place_in_shared_memory(traits, problem.device) &&
-        !(body->kept.empty() && place_in_cache(traits, row_count(shape), problem.device)))
-      return false;
-    ragged.set(traits, shape.back() % traits.vector_width != 0);
-    whole_chunks.set(traits, slots.of(traits) == 0 && shape.back() % (warp_size * traits.max_items) == 0);
-    instance.variant = fmt::format("chain {} {}", traits.layout, whole_chunks.of(traits));
-    instance.traits = std::move(traits);
-    return true;
+    const std::int64_t length = shape.back();
+    row_length.set(instance.traits, length);
+    const std::size_t item_bytes = measure(instance.traits, problem.kernel);
+    Layouts layouts;
+    const auto offer = [&](const auto &place) {
+      Instance own = instance;
+      KernelTraits &traits = own.traits;
+      if (!place(traits) ||
+          llvm::any_of(layouts, [&](const Instance &other) { return other.traits.layout == traits.layout; }))
+        return;
+      ragged.set(traits, length % traits.vector_width != 0);
+      whole_chunks.set(traits, slots.of(traits) == 0 && length % (warp_size * traits.max_items) == 0);
+      own.variant = fmt::format("chain {} {}", traits.layout, whole_chunks.of(traits));
+      layouts.push_back(std::move(own));
+    };
+    const auto offer_blocks = [&](std::int64_t part) {
+      offer([&](KernelTraits &traits) { return place_in_shared_memory(traits, part, problem.device); });
+    };
+
+    offer([&](KernelTraits &traits) { return place_in_registers(traits, item_bytes); });
+    if (layouts.empty() || length > least_part / 4)
+      offer_blocks(usual_part(instance.traits, problem.device));
+    if (layouts.empty() && body->kept.empty())
+      offer([&](KernelTraits &traits) { return place_in_cache(traits, row_count(shape), problem.device); });
+    else if (!layouts.empty() && has_clusters(problem.device))
+      for (std::int64_t part = smallest_part(length); part < 2 * length; part *= 2)
+        offer_blocks(part);
+    return layouts;
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
@@ -75,6 +92,14 @@ public:
     return Rule{
         static_cast<int>(std::clamp<std::size_t>(std::bit_floor(busy_threads / resident), least, 1024)),
         items};
+  }
+
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+    const std::int64_t step = cluster.of(work.kernel);
+    std::set<std::int64_t> found;
+    for (const std::int64_t grid : Description::sweep_grids(work, block, items, resident))
+      found.insert(std::max(grid / step, std::int64_t{1}) * step);
+    return found;
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
@@ -131,6 +156,8 @@ private:
   static constexpr Setting held_bytes{"held_bytes", 0, 1 << 10};
 
   static constexpr int most_items = 32;
+  /// Of a row, for a block of a cluster.
+  static constexpr std::int64_t least_part = 2 * warp_size * most_items;
 
   /// Returns the most that a thread holds for an item.
   static std::size_t measure(KernelTraits &traits, const Kernel &kernel) {
@@ -178,21 +205,29 @@ private:
 
   static bool has_clusters(const DeviceProfile &device) { return device.architecture >= 90; }
 
-  static bool place_in_shared_memory(KernelTraits &traits, const DeviceProfile &device) {
-    // While one block of an SM computes, others should be loading.
+  static std::int64_t smallest_part(std::int64_t length) {
+    return std::max(std::int64_t{1} << layout::share_height(length, layout::max_cluster), least_part);
+  }
+
+  /// While one block of an SM computes, others should be loading.
+  static std::int64_t usual_part(const KernelTraits &traits, const DeviceProfile &device) {
     constexpr std::size_t resident = 3;
-    constexpr std::int64_t least_part = warp_size * most_items;
+    const std::int64_t length = row_length.of(traits);
+    const std::int64_t bytes = std::max<std::int64_t>(held_bytes.of(traits), 1);
+    const auto roomy = static_cast<std::int64_t>(device.smem_per_sm / resident);
+    if (!has_clusters(device) || length <= roomy / bytes)
+      return length;
+    return std::max(smallest_part(length),
+                    static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(roomy / 2 / bytes)));
+  }
+
+  static bool place_in_shared_memory(KernelTraits &traits, std::int64_t part, const DeviceProfile &device) {
     const std::int64_t length = row_length.of(traits);
     const std::int64_t bytes = held_bytes.of(traits);
     if (bytes == 0 ||
         length > static_cast<std::int64_t>(device.smem_per_block_optin) * layout::max_cluster / bytes)
       return false;
-    const auto roomy = static_cast<std::int64_t>(device.smem_per_sm / resident);
-    if (has_clusters(device) && length * bytes > roomy) {
-      const std::int64_t smallest = std::int64_t{1} << layout::share_height(length, layout::max_cluster);
-      const auto usual = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(roomy / 2 / bytes));
-      cluster.set(traits, ((length - 1) / std::max({smallest, usual, least_part})) + 1);
-    }
+    cluster.set(traits, ((length - 1) / part) + 1);
     traits.layout =
         cluster.of(traits) == 1
             ? "a block for each row, in shared memory"

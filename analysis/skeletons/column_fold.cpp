@@ -9,9 +9,9 @@ public:
   std::string_view name() const override { return "column_fold"; }
   Skeleton family() const override { return Skeleton::Fold; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const auto *body = problem.kernel.as<FoldBody>();
-    return body && lay_out_columns(problem, instance, body->once.targets);
+    return body ? lay_out_columns(problem, std::move(instance), body->once.targets) : Layouts();
   }
 
   std::size_t shared_bytes(const KernelTraits &kernel, int block, int items) const override {
@@ -37,7 +37,7 @@ public:
         items_for(kernel, bytes_in_flight, std::max(held_bytes(kernel, false), std::size_t{2}), most_rows);
     // So many items take half of a thread's most registers, and a larger block would be alone on its SM.
     constexpr int crowding_items = 64;
-    const int block = items < crowding_items ? block_for(kernel) : block_for(kernel, 4);
+    const int block = items < crowding_items ? even_block(kernel, 8) : even_block(kernel, 4);
     const Strips cut(kernel, work.n, block, items);
     // Long shares leave few totals to fold, but a last wave that is not full must count for little.
     const auto grid = [=](const Rule::Fit &fit) {
@@ -48,6 +48,21 @@ public:
       return std::min(fit.tiles, cut.count * (((shares - 1) / cut.shape.down) + 1));
     };
     return Rule{block, items, "as few for each strip of columns as make three waves", grid};
+  }
+
+  /// A strip's blocks each take a power of two of steps for each group.
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+    constexpr std::int64_t many_waves = 32;
+    const Strips cut(work.kernel, work.n, block, items);
+    const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
+    std::set<std::int64_t> found{cut.count * cut.tiles_down, std::min(cut.count, wave)};
+    for (int height = 1; height <= layout::height_of(cut.tiles_down); ++height)
+      if (const std::int64_t grid = cut.count * (((cut.tiles_down - 1) >> height) + 1);
+          grid <= std::max(many_waves * wave, cut.count) && (2 * grid >= work.device.sm_count || height <= 3))
+        found.insert(grid);
+    if (cut.count < work.device.sm_count && cut.tiles_down > 16)
+      found.erase(cut.count);
+    return found;
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

@@ -9,9 +9,9 @@ public:
   std::string_view name() const override { return "column_scan"; }
   Skeleton family() const override { return Skeleton::Scan; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const auto *body = problem.kernel.as<ScanBody>();
-    return body && lay_out_columns(problem, instance, body->each.targets);
+    return body ? lay_out_columns(problem, std::move(instance), body->each.targets) : Layouts();
   }
 
   GridRange valid_grids(const KernelTraits &, std::int64_t tiles) const override {
@@ -32,7 +32,7 @@ public:
     constexpr std::size_t thread_bytes = 256;
     // Many rows take many registers. But few columns leave few threads to a line of memory.
     const int most_rows = columns.of(work.kernel) < 4 * warp_size ? 32 : 16;
-    return Rule{block_for(work.kernel),
+    return Rule{even_block(work.kernel, 8),
                 items_for(work.kernel, thread_bytes, work.kernel.accumulator_bytes, most_rows)};
   }
 

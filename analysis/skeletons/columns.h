@@ -31,9 +31,16 @@ public:
     return Strips(kernel, n, launch.block, launch.items_per_thread).steps;
   }
 
+  std::set<int> sweep_blocks(const Workload &work, int items) const override {
+    std::set<int> blocks = Description::sweep_blocks(work, items);
+    blocks.insert({even_block(work.kernel, 4), even_block(work.kernel, 8)});
+    return blocks;
+  }
+
 protected:
   /// The threads across a strip, unless the columns are fewer, or short.
   static constexpr Setting lanes{"strip_lanes", warp_size, 1024};
+  static constexpr int wide_strip = 4 * warp_size;
 
   /// As columns.cuh has them.
   struct Strips {
@@ -63,7 +70,7 @@ protected:
   }
 
   /// `packed` are the targets that go in packs across the columns.
-  static bool lay_out_columns(const Problem &problem, Instance &instance, llvm::ArrayRef<Target> packed) {
+  static Layouts lay_out_columns(const Problem &problem, Instance instance, llvm::ArrayRef<Target> packed) {
     constexpr std::size_t widest_accumulator = 64;
     constexpr std::size_t pack_accumulator_bytes = 32;
     constexpr std::size_t thread_bytes = 256;
@@ -71,11 +78,11 @@ protected:
     const Kernel &kernel = problem.kernel;
     KernelTraits &traits = instance.traits;
     if (!runs_of<Rows>(kernel) || instance.n == 0 || traits.accumulator_bytes > widest_accumulator)
-      return false;
+      return {};
     const Shape shape = problem.shape();
     const unsigned axis = grain_of(kernel);
     if (axis + 1 == shape.size() || shape[axis] == 1 || shape.back() > layout::max_chunks)
-      return false;
+      return {};
 
     std::size_t width =
         std::bit_floor(std::max<std::size_t>(pack_accumulator_bytes / traits.accumulator_bytes, 1));
@@ -91,13 +98,24 @@ protected:
     const std::size_t fitting = std::bit_floor(thread_bytes / held_bytes(traits, kernel.as<ScanBody>()));
     traits.vector_width = static_cast<int>(width);
     traits.max_items = static_cast<int>(std::clamp(fitting, width, most_rows * width));
-    lanes.set(traits, lanes_for(row_count(shape) / traits.vector_width, problem.device));
-    traits.layout = fmt::format("columns, {} for each thread", width);
-    instance.variant = fmt::format("columns {} {}", width, lanes.of(traits));
     count_rows(instance, shape);
-
     columns.set(traits, row_count(shape));
-    return true;
+
+    // Columns that fill the device need no groups down a block, whose shares seldom come out even.
+    constexpr std::int64_t busy_threads = 512;
+    const std::int64_t packs = row_count(shape) / traits.vector_width;
+    Layouts layouts;
+    for (const int across : {warp_size, wide_strip}) {
+      if (across > warp_size && packs < across)
+        continue;
+      Instance &each = layouts.emplace_back(instance);
+      lanes.set(each.traits, across);
+      each.traits.layout = fmt::format("columns, {} for each thread, in strips of {} threads", width, across);
+      each.variant = fmt::format("columns {} {}", width, across);
+    }
+    if (packs >= busy_threads * problem.device.sm_count)
+      std::ranges::reverse(layouts);
+    return layouts;
   }
 
   /// For each item. A scan keeps every accumulator, and a fold joins them as they come.
@@ -116,14 +134,8 @@ protected:
 
   static unsigned folded_axis(const Kernel &kernel) { return static_cast<unsigned>(kernel.space.rank()) - 1; }
 
-  /// Columns that fill the device need no groups down a block, whose shares seldom come out even.
-  static int lanes_for(std::int64_t packs, const DeviceProfile &device) {
-    constexpr std::int64_t busy_threads = 512;
-    return packs >= busy_threads * device.sm_count ? 4 * warp_size : warp_size;
-  }
-
-  /// A few strips are made alike, so that the last is not nearly empty.
-  static int block_for(const KernelTraits &kernel, std::int64_t groups = 8) {
+  /// A block with so many groups. A few strips are made alike, so that the last is not nearly empty.
+  static int even_block(const KernelTraits &kernel, std::int64_t groups) {
     constexpr std::int64_t many_strips = 8;
     const std::int64_t packs = columns.of(kernel) / kernel.vector_width;
     if (lanes.of(kernel) > warp_size)

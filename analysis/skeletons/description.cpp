@@ -14,6 +14,10 @@ std::int64_t Description::tiles(const KernelTraits &kernel, std::int64_t n, int 
   return n <= 0 ? 1 : ((n - 1) / tile(kernel, block, items)) + 1;
 }
 
+std::set<int> Description::sweep_blocks(const Workload &, int) const {
+  return {32, 64, 96, 128, 160, 192, 256, 288, 384, 512, 544, 640, 768, 1024};
+}
+
 std::set<std::int64_t> Description::sweep_grids(const Workload &work, int block, int items,
                                                 int resident) const {
   constexpr std::int64_t many_waves = 32;

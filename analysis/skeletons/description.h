@@ -53,7 +53,12 @@ struct Instance {
   std::string variant = "0";
   /// Whatever else its source depends on, beside the items and whether its rows are ragged.
   std::string code = {};
+  /// Whether the next skeleton that applies offers its layouts too, and if so which comes first.
+  enum class Rival : std::uint8_t { None, Follows, Leads } rival = Rival::None;
 };
+
+/// What a policy chooses from. One that knows nothing of them gets the first.
+using Layouts = std::vector<Instance>;
 
 /// What is to be launched.
 struct Workload {
@@ -147,9 +152,8 @@ public:
   virtual Skeleton family() const = 0;
   virtual std::vector<Setting> settings() const { return {}; }
 
-  /// If the skeleton applies, adapts an instance that holds what is true of the kernel under any skeleton.
-  /// Otherwise it leaves that alone, and returns false.
-  virtual bool lay_out(const Problem &problem, Instance &instance) const = 0;
+  /// `instance` holds what is true of the kernel under any skeleton. There are none if this does not apply.
+  virtual Layouts lay_out(const Problem &problem, Instance instance) const = 0;
 
   // The launch contract. By default a thread has its items, and a grid strides over the tiles.
 
@@ -169,7 +173,9 @@ public:
 
   /// How the default policy chooses.
   virtual std::variant<const CostModel *, Rule> cost(const Workload &work) const = 0;
-  /// The grids that a sweep tries, with `resident` blocks on an SM.
+  /// The blocks that a sweep tries, beside the occupancy query's.
+  virtual std::set<int> sweep_blocks(const Workload &work, int items) const;
+  /// The grids that it tries, with `resident` blocks on an SM.
   virtual std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const;
 
   virtual DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const = 0;

@@ -16,11 +16,11 @@ public:
   Skeleton family() const override { return Skeleton::Fold; }
   std::vector<Setting> settings() const override { return {row_length, ragged}; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!problem.kernel.as<FoldBody>())
-      return false;
+      return {};
     give_rows_blocks(problem, instance);
-    return true;
+    return {std::move(instance)};
   }
 
   std::int64_t tiles(const KernelTraits &kernel, std::int64_t n, int block, int items) const override {

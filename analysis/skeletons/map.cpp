@@ -13,7 +13,9 @@ public:
   Skeleton family() const override { return Skeleton::Map; }
   std::vector<Setting> settings() const override { return {ragged}; }
 
-  bool lay_out(const Problem &problem, Instance &) const override { return problem.kernel.as<MapBody>(); }
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
+    return problem.kernel.as<MapBody>() ? Layouts{std::move(instance)} : Layouts();
+  }
 
   std::variant<const CostModel *, Rule> cost(const Workload &) const override {
     return static_cast<const CostModel *>(this);

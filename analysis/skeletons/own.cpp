@@ -22,7 +22,7 @@ public:
     return all;
   }
 
-  bool lay_out(const Problem &, Instance &) const override { return false; }
+  Layouts lay_out(const Problem &, Instance) const override { return {}; }
 
   GridRange valid_grids(const KernelTraits &kernel, std::int64_t tiles) const override {
     return {own::strides.of<bool>(kernel) ? 1 : tiles, tiles};

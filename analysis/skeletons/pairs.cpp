@@ -20,19 +20,19 @@ public:
     return all;
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const Kernel &kernel = problem.kernel;
     const auto *body = kernel.as<FoldBody>();
     constexpr std::size_t widest_accumulator = 32;
     if (!body || !runs_of<Rows>(kernel) || !kernel.space.indexed || !body->each.targets.empty() ||
         instance.traits.accumulator_bytes > widest_accumulator || instance.n == 0)
-      return false;
+      return {};
     const Shape shape = problem.shape();
     const std::optional<bool> has_y = choose_form(kernel, shape);
     if (!has_y)
-      return false;
+      return {};
 
-    KernelTraits traits = instance.traits;
+    KernelTraits &traits = instance.traits;
     const std::int64_t across = shape[shape.size() - 2];
     row_length.set(traits, shape.back());
     columns.set(traits, across);
@@ -42,22 +42,19 @@ public:
     size_items(traits, *body, *has_y);
     const std::vector<BoxedReads> boxes = boxes_in(kernel, shape_for(kernel, traits, 1));
     choose_stage(traits, boxes, problem.device);
-    SharedTable::fill(traits, [&](int warps, int items) {
-      const auto bytes = static_cast<int>(boxes_bytes(boxes, shape_for(kernel, traits, items), warps));
-      return *has_y
-                 ? 2 * bytes
-                 : warps * layout::pairs_warp_bytes(bytes, items, static_cast<int>(traits.accumulator_bytes));
-    });
-    if (boxes.empty() ||
-        SharedTable::at(traits, warp_size, traits.vector_width) > problem.device.smem_per_block)
-      return false;
-    traits.layout = fmt::format("all pairs, in stages of {} through shared memory; {}", stage.of<int>(traits),
-                                *has_y ? fmt::format("{} lanes for each row of results", lanes.of(traits))
-                                       : "warps share the folded axis");
-    instance.variant = fmt::format("pairs {} {}", lanes.of(traits), stage.of<int>(traits));
-    instance.code = fmt::format("{} {}", length_class(traits), has_whole_parts(traits));
-    instance.traits = std::move(traits);
-    return true;
+    Layouts layouts;
+    const auto offer = [&](int lane_count, int length) {
+      Instance own = with_tile(instance, kernel, boxes, lane_count, length);
+      if (SharedTable::at(own.traits, warp_size, traits.vector_width) <= problem.device.smem_per_block)
+        layouts.push_back(std::move(own));
+    };
+    if (!boxes.empty())
+      offer(lanes.of<int>(traits), stage.of<int>(traits));
+    if (!layouts.empty() && *has_y && stage.of(traits) > usual_stage)
+      offer(lanes.of<int>(traits), usual_stage);
+    if (!layouts.empty() && lanes.of(traits) == wide_lanes && across < 2 * wide_lanes * widest)
+      offer(narrow_lanes, stage.of<int>(traits));
+    return layouts;
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
@@ -148,6 +145,26 @@ private:
   /// Of a thread's pack of results, and of the part of z that it takes at once.
   static constexpr int widest = 4;
   static constexpr int longest_part = 16;
+  static constexpr int usual_stage = 32;
+
+  static Instance with_tile(Instance instance, const Kernel &kernel, llvm::ArrayRef<BoxedReads> boxes,
+                            int lane_count, int length) {
+    KernelTraits &traits = instance.traits;
+    lanes.set(traits, lane_count);
+    stage.set(traits, length);
+    const bool has_y = rows.of(traits) > 0;
+    SharedTable::fill(traits, [&](int warps, int items) {
+      const auto bytes = static_cast<int>(boxes_bytes(boxes, shape_for(kernel, traits, items), warps));
+      return has_y ? 2 * bytes
+                   : warps * layout::pairs_warp_bytes(bytes, items, static_cast<int>(traits.accumulator_bytes));
+    });
+    traits.layout = fmt::format("all pairs, in stages of {} through shared memory; {}", length,
+                                has_y ? fmt::format("{} lanes for each row of results", lane_count)
+                                      : "warps share the folded axis");
+    instance.variant = fmt::format("pairs {} {}", lane_count, length);
+    instance.code = fmt::format("{} {}", length_class(traits), has_whole_parts(traits));
+    return instance;
+  }
 
   /// Whether the tile has a y. It is empty if the fold is not of pairs, or if too few threads would have one.
   static std::optional<bool> choose_form(const Kernel &kernel, const Shape &shape) {
@@ -188,7 +205,7 @@ private:
   /// Each stage costs a barrier, so a long fold takes long ones if the device has the room.
   static void choose_stage(KernelTraits &traits, llvm::ArrayRef<BoxedReads> boxes,
                            const DeviceProfile &device) {
-    constexpr std::uint64_t usual = 32;
+    constexpr std::uint64_t usual = usual_stage;
     constexpr std::size_t room_for_each_byte = 20 << 10;
     for (const BoxedReads &each : boxes)
       traits.read_bytes += each.reads[0].bytes();

@@ -8,29 +8,35 @@ class PermuteSkeleton final : public Description {
 public:
   std::string_view name() const override { return "permute"; }
   Skeleton family() const override { return Skeleton::Permute; }
-  std::vector<Setting> settings() const override { return {table_bytes, copies, locks, ragged}; }
+  std::vector<Setting> settings() const override { return {entries, table_bytes, copies, locks, ragged}; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const auto *body = problem.kernel.as<PermuteBody>();
     if (!body)
-      return false;
-    KernelTraits &traits = instance.traits;
-    const std::int64_t entries = ir::element_count(problem.shape_of(body->updated));
-    const std::size_t bytes = static_cast<std::size_t>(entries) * traits.accumulator_bytes;
-    const std::int64_t reuse = table_reuse * (bytes > small_table_bytes ? problem.device.sm_count : 1);
+      return {};
     if (llvm::is_contained(body->atomics, Atomic::Store)) {
-      traits.layout = "plain stores";
-    } else if (entries > 0 && bytes <= problem.device.smem_per_block_optin && instance.n >= reuse * entries) {
-      const bool is_by_lane = bytes * warp_size <= small_table_bytes;
-      traits.layout = std::string("atomic updates, to a table in each block's shared memory") +
-                      (is_by_lane ? ", with a copy for each lane" : "");
-      copies.set(traits, is_by_lane ? warp_size : 1);
-      table_bytes.set(traits, bytes * copies.of(traits));
-      instance.variant += is_by_lane ? " tables" : " table";
-    } else {
-      traits.layout = "atomic updates";
+      instance.traits.layout = "plain stores";
+      return {std::move(instance)};
     }
-    return true;
+    const std::int64_t count = ir::element_count(problem.shape_of(body->updated));
+    entries.set(instance.traits, std::max<std::int64_t>(count, 1));
+    const std::size_t bytes = static_cast<std::size_t>(count) * instance.traits.accumulator_bytes;
+    const std::size_t room = problem.device.smem_per_block_optin;
+    const bool has_table = count > 0 && bytes <= room && instance.n >= count;
+    Layouts layouts;
+    if (has_table) {
+      layouts.push_back(with_table(instance, bytes, 1));
+      if (bytes * warp_size <= room / 2)
+        layouts.insert(bytes * warp_size <= small_table_bytes ? layouts.begin() : layouts.end(),
+                       with_table(instance, bytes, warp_size));
+    }
+    const std::int64_t reuse = table_reuse * (bytes > small_table_bytes ? problem.device.sm_count : 1);
+    instance.traits.layout = "atomic updates";
+    if (!has_table || instance.n < reuse * count)
+      layouts.insert(layouts.begin(), std::move(instance));
+    else if (instance.n / count <= longest_queue)
+      layouts.push_back(std::move(instance));
+    return layouts;
   }
 
   std::size_t shared_bytes(const KernelTraits &kernel, int, int) const override {
@@ -57,6 +63,8 @@ public:
   }
 
 private:
+  /// Those of the result, if it is updated by atomics.
+  static constexpr Setting entries{"entries", 0, ir::max_elements};
   /// The shared memory for each block's own copy of the result.
   static constexpr Setting table_bytes{"table_bytes"};
   static constexpr Setting copies{"table_copies", 1, warp_size};
@@ -67,6 +75,17 @@ private:
   static constexpr std::size_t small_table_bytes = 32 << 10;
   /// A table pays only if the elements are this many times its entries; or if it is large, on each SM.
   static constexpr std::int64_t table_reuse = 4;
+  /// With more updates than this for each entry, atomics in device memory are no match for a table.
+  static constexpr std::int64_t longest_queue = 2048;
+
+  static Instance with_table(Instance instance, std::size_t bytes, int count) {
+    instance.traits.layout = std::string("atomic updates, to a table in each block's shared memory") +
+                             (count > 1 ? ", with a copy for each lane" : "");
+    copies.set(instance.traits, count);
+    table_bytes.set(instance.traits, bytes * count);
+    instance.variant += count > 1 ? " tables" : " table";
+    return instance;
+  }
 };
 
 template const Description &description<PermuteSkeleton>();

@@ -9,7 +9,9 @@ public:
   std::string_view name() const override { return "plain_map"; }
   Skeleton family() const override { return Skeleton::Map; }
 
-  bool lay_out(const Problem &problem, Instance &) const override { return problem.kernel.as<MapBody>(); }
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
+    return problem.kernel.as<MapBody>() ? Layouts{std::move(instance)} : Layouts();
+  }
 
   std::variant<const CostModel *, Rule> cost(const Workload &) const override { return Rule{256, 1}; }
 

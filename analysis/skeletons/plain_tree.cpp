@@ -12,18 +12,18 @@ public:
   Skeleton family() const override { return Skeleton::Scan; }
   std::vector<Setting> settings() const override { return {row_length}; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!suits(problem.kernel, instance.traits))
-      return false;
+      return {};
     // An array with no elements may still have many rows, or long ones.
     const Shape shape = problem.shape();
     if (std::max({instance.n, row_count(shape), shape.back()}) >= std::int64_t{1} << layout::plain_row_height)
-      return false;
+      return {};
     if (runs_of<Rows>(problem.kernel))
       count_rows(instance, shape);
     else
       row_length.set(instance.traits, std::max<std::int64_t>(instance.n, 1));
-    return true;
+    return {std::move(instance)};
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int) const override {

@@ -142,13 +142,15 @@ std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const Dev
     const ShapeOf shape_of = shapes_for(kernel, shaped, last, outer, others);
     if (!shape_of)
       return;
-    std::optional<Instance> instance =
-        whole && whole->at(shape_of, device) ? std::nullopt : instantiator.at(shape_of, device);
-    if (!instance || llvm::is_contained(seen[instance->n], instance->traits))
+    if (whole && !whole->at(shape_of, device).empty())
       return;
-    const KernelTraits &traits = seen[instance->n].emplace_back(instance->traits);
-    layouts[traits.fingerprint + traits.layout + instance->code + (ragged.of<bool>(traits) ? " ragged" : "")]
-        .push_back(std::move(*instance));
+    for (Instance &instance : instantiator.at(shape_of, device)) {
+      if (llvm::is_contained(seen[instance.n], instance.traits))
+        continue;
+      const KernelTraits &traits = seen[instance.n].emplace_back(instance.traits);
+      layouts[traits.fingerprint + traits.layout + instance.code + (ragged.of<bool>(traits) ? " ragged" : "")]
+          .push_back(std::move(instance));
+    }
   };
   const auto [lasts, outers, rest] = ladders_for(kernel, shaped, chain || kernel.as<ChainBody>());
   for (const std::int64_t last : lasts)

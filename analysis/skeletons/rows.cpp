@@ -11,31 +11,41 @@ class RowsSkeleton final : public Description {
 public:
   std::string_view name() const override { return "rows"; }
   Skeleton family() const override { return Skeleton::Rows; }
-  std::vector<Setting> settings() const override { return {row_length, team, ragged}; }
+  std::vector<Setting> settings() const override { return {row_length, team, member_packs, ragged}; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
-    // A team should be done in a few steps, unless there are rows enough to keep the device busy anyway.
-    constexpr std::int64_t few_steps = 8;
-    constexpr std::int64_t busy_warps = 16;
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!runs_of<Rows>(problem.kernel))
-      return false;
-    KernelTraits traits = instance.traits;
+      return {};
+    KernelTraits &traits = instance.traits;
     if (problem.kernel.as<ScanBody>())
       limit_items(traits, problem.kernel, problem.streams, {.held_bytes = traits.accumulator_bytes});
     const Shape shape = problem.shape();
     const std::int64_t rows = row_count(shape);
     const std::int64_t packs = (shape.back() + traits.vector_width - 1) / traits.vector_width;
-    if (rows > 0 && packs > few_steps * warp_size &&
-        (rows < busy_warps * problem.device.sm_count || shape.back() > layout::max_chunks))
-      return false;
-    const std::uint64_t threads =
-        std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + 1) / 2, warp_size));
-    team.set(traits, threads);
-    traits.layout = count_of(threads, "thread") + " for each row";
-    instance.traits = std::move(traits);
-    instance.variant = std::to_string(threads);
+    const std::int64_t sms = problem.device.sm_count;
+    const bool is_long = rows > 0 && packs > few_steps * warp_size;
+    if (is_long && (shape.back() > layout::max_chunks || (rows < sms && packs > many_steps * warp_size)))
+      return {};
+    // A warp should be done in a few steps, unless there are rows enough to keep the device busy anyway.
+    if (is_long && rows < busy_warps * sms)
+      instance.rival = Instance::Rival::Leads;
+    else if (rows > 0 && 2 * packs >= few_steps * warp_size && (rows < (is_long ? 8 : 1) * busy_warps * sms))
+      instance.rival = Instance::Rival::Follows;
     count_rows(instance, shape);
-    return true;
+
+    Layouts layouts;
+    for (const std::int64_t each : {2, 1, 4}) {
+      const std::uint64_t threads =
+          std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + each - 1) / each, warp_size));
+      if (llvm::any_of(layouts, [&](const Instance &other) { return team.of<std::uint64_t>(other.traits) == threads; }))
+        continue;
+      Instance &own = layouts.emplace_back(instance);
+      team.set(own.traits, threads);
+      member_packs.set(own.traits, std::max<std::int64_t>(each, 2));
+      own.traits.layout = count_of(threads, "thread") + " for each row";
+      own.variant = std::to_string(threads) + (each > 2 ? " long" : "");
+    }
+    return layouts;
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int) const override {
@@ -62,8 +72,7 @@ public:
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     const int threads = team.of<int>(traits);
     DeviceCode code = chunk_code("by_rows", kernel, traits, items, threads);
-    // Less than a warp takes only rows of at most two whole packs for each member.
-    const auto most_steps = static_cast<unsigned>(std::max(2 * traits.vector_width / items, 1));
+    const auto most_steps = static_cast<unsigned>(std::max(member_packs.of<int>(traits) * traits.vector_width / items, 1));
     code.constants.push_back(
         {"step_heights", threads == warp_size ? warp_size : static_cast<int>(std::bit_width(most_steps))});
     return code;
@@ -72,6 +81,14 @@ public:
 private:
   /// The threads that share a row. In a stored sweep it may be 0, for a whole block.
   static constexpr Setting team{"row_threads", 0, warp_size};
+  /// The most that a member has of a row, if the team is less than a warp.
+  static constexpr Setting member_packs{"member_packs", 2, 4};
+
+  /// Of a warp, along one row.
+  static constexpr std::int64_t few_steps = 8;
+  static constexpr std::int64_t many_steps = 64;
+  /// On each SM.
+  static constexpr std::int64_t busy_warps = 16;
 
   static int threads_of(const KernelTraits &kernel, int block) {
     return team.of(kernel) == 0 ? block : team.of<int>(kernel);

@@ -15,15 +15,15 @@ public:
     return {row_length, ragged, side_bytes, counts, totals_ahead, has_sums, follows_tree};
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!problem.kernel.as<ScanBody>())
-      return false;
+      return {};
     describe_body(problem, instance.traits);
     give_rows_blocks(problem, instance);
     // Prefetching is faster where a scan only reads and writes streams.
     KernelTraits &traits = instance.traits;
     total_ahead_if(counts.of<bool>(traits) || traits.read_bytes == 0 || traits.written_bytes == 0, traits);
-    return true;
+    return {std::move(instance)};
   }
 
   int least_block() const override { return 2 * warp_size; }

@@ -9,9 +9,9 @@ public:
   std::string_view name() const override { return "segmented_fold"; }
   std::vector<Setting> settings() const override { return {mark_bytes, ragged, gathers}; }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!problem.kernel.as<FoldBody>() || !runs_of<Segments>(problem.kernel))
-      return false;
+      return {};
     KernelTraits &traits = instance.traits;
     // A mark is a segment's number.
     const bool is_wide = count_segments(problem, instance) >= std::numeric_limits<std::uint32_t>::max();
@@ -23,11 +23,20 @@ public:
                             traits.accumulator_bytes <= sizeof(float));
     // A span has what comes before its first end and after its last, and a segment's number.
     traits.accumulator_bytes = sizeof(std::int64_t) + (2 * traits.accumulator_bytes);
-    return true;
+    return {std::move(instance)};
   }
 
   std::size_t shared_bytes(const KernelTraits &kernel, int block, int items) const override {
     return with_marks(kernel, FoldSkeleton::shared_bytes(kernel, block, items), tile(kernel, block, items));
+  }
+
+  /// A block with no share would crowd the others onto fewer SMs.
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    std::set<std::int64_t> found;
+    for (const std::int64_t grid : FoldSkeleton::sweep_grids(work, block, items, resident))
+      found.insert(((all - 1) >> layout::share_height(all, grid)) + 1);
+    return found;
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

@@ -14,9 +14,9 @@ public:
     return all;
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     if (!problem.kernel.as<ScanBody>() || !runs_of<Segments>(problem.kernel))
-      return false;
+      return {};
     KernelTraits &traits = instance.traits;
     describe_body(problem, traits);
     count_segments(problem, instance);
@@ -24,7 +24,7 @@ public:
     traits.accumulator_bytes += accumulator_alignment(accumulator_of(problem.kernel));
     mark_bytes.set(traits, layout::scan_mark_bytes);
     total_ahead_if(true, traits);
-    return true;
+    return {std::move(instance)};
   }
 
   std::size_t shared_bytes(const KernelTraits &kernel, int block, int items) const override {

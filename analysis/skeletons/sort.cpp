@@ -17,10 +17,10 @@ public:
     return {row_length, element_bytes, digits, reach, in_lanes, on_chip, has_starts, wide, ragged};
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const auto *body = problem.kernel.as<SortBody>();
     if (!body)
-      return false;
+      return {};
     KernelTraits &traits = instance.traits;
     if (body->rows)
       count_rows(instance, problem.shape());
@@ -52,7 +52,7 @@ public:
       traits.layout = "a pass for each digit";
     instance.variant = traits.layout;
     instance.code = fmt::format("{} {}", reach.of(traits), wide.of(traits));
-    return true;
+    return {std::move(instance)};
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
@@ -101,6 +101,14 @@ public:
       return Rule{warps * warp_size, fewer, "one for each row"};
     }
     return Rule{256, items, "one wave of them, which draw tiles in turn", waves(1)};
+  }
+
+  /// With the least block that holds a row.
+  std::set<int> sweep_blocks(const Workload &work, int items) const override {
+    std::set<int> blocks = Description::sweep_blocks(work, items);
+    const std::int64_t warps = Description::tiles(KernelTraits(), work.n / rows_in(work.kernel, work.n), warp_size, items);
+    blocks.insert(static_cast<int>(std::min<std::int64_t>(warps, warp_size)) * warp_size);
+    return blocks;
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

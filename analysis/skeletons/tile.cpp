@@ -21,10 +21,10 @@ public:
     return all;
   }
 
-  bool lay_out(const Problem &problem, Instance &instance) const override {
+  Layouts lay_out(const Problem &problem, Instance instance) const override {
     const Kernel &kernel = problem.kernel;
     if (!kernel.as<MapBody>() || !kernel.space.indexed || instance.n == 0)
-      return false;
+      return {};
     const Tiling tiling = tiling_of(kernel);
     const bool transposes = llvm::any_of(
         tiling.boxes, [](const BoxedReads &each) { return each.box.inner == 1 && each.box.spans[0]; });
@@ -33,21 +33,32 @@ public:
     constexpr std::int64_t shortest_row = 16;
     if ((!transposes && llvm::none_of(tiling.boxes, std::mem_fn(&BoxedReads::has_halo))) ||
         shape.back() < shortest_row || !is_mostly_interior(tiling, shape))
-      return false;
+      return {};
 
-    KernelTraits traits = instance.traits;
-    size_items(traits, tiling);
-    choose_shape(traits, tiling, shape, transposes);
-    SharedTable::fill(traits, [&](int warps, int items) {
-      return boxes_bytes(tiling.boxes, shape_for(traits, tiling.tile, items), warps);
-    });
-    if (SharedTable::at(traits, warp_size, traits.vector_width) > problem.device.smem_per_block)
-      return false;
-    traits.layout = fmt::format("tiles in shared memory, {}; {} lanes for each row of a tile",
-                                transposes ? "to transpose" : "with their halo", lanes.of(traits));
-    instance.variant = fmt::format("tile {} {}", lanes.of(traits), stacked.of(traits));
-    instance.traits = std::move(traits);
-    return true;
+    size_items(instance.traits, tiling);
+    choose_shape(instance.traits, tiling, shape, transposes);
+    // Without a tile, each item is a copy of all the window's loads.
+    instance.rival = has_large_window(tiling) ? Instance::Rival::None : Instance::Rival::Follows;
+    const int usual = lanes.of<int>(instance.traits);
+    Layouts layouts;
+    for (const int across : {usual, usual / 2, usual * 2}) {
+      if (across != usual && (across < thin || across > warp_size || stacked.of(instance.traits) == 0))
+        continue;
+      Instance own = instance;
+      KernelTraits &traits = own.traits;
+      lanes.set(traits, across);
+      SharedTable::fill(traits, [&](int warps, int items) {
+        return boxes_bytes(tiling.boxes, shape_for(traits, tiling.tile, items), warps);
+      });
+      traits.layout = fmt::format("tiles in shared memory, {}; {} lanes for each row of a tile",
+                                  transposes ? "to transpose" : "with their halo", across);
+      own.variant = fmt::format("tile {} {}", across, stacked.of(traits));
+      if (SharedTable::at(traits, warp_size, traits.vector_width) <= problem.device.smem_per_block)
+        layouts.push_back(std::move(own));
+      else if (across == usual)
+        break;
+    }
+    return layouts;
   }
 
   std::int64_t tile(const KernelTraits &kernel, int block, int items) const override {
@@ -141,6 +152,9 @@ private:
                                                                    {"extent_y", 1, ir::max_elements},
                                                                    {"extent_z", 1, ir::max_elements}}};
 
+  /// A tile that is no wider than this many lanes, or no taller than this many rows.
+  static constexpr int thin = 8;
+
   /// What does not depend on the shape.
   struct Tiling {
     /// Only its axes are set.
@@ -197,10 +211,12 @@ private:
                static_cast<double>(shape[axis]);
     }
     // But it would also repeat a large window's code for each of a thread's items.
-    constexpr std::size_t large_window = 64;
-    return share >= least_share || llvm::any_of(tiling.boxes, [](const BoxedReads &each) {
-             return each.reads.size() > large_window;
-           });
+    return share >= least_share || has_large_window(tiling);
+  }
+
+  static bool has_large_window(const Tiling &tiling) {
+    constexpr std::size_t most_reads = 64;
+    return llvm::any_of(tiling.boxes, [](const BoxedReads &each) { return each.reads.size() > most_reads; });
   }
 
   static void size_items(KernelTraits &traits, const Tiling &tiling) {
@@ -221,7 +237,6 @@ private:
   }
 
   static void choose_shape(KernelTraits &traits, const Tiling &tiling, const Shape &shape, bool transposes) {
-    constexpr int thin = 8;
     constexpr int square_side = 64;
     const int width = traits.vector_width;
     for (int which = 0; which < layout::tile_axes; ++which)

@@ -73,11 +73,11 @@ Policy parse_policy(std::string_view text) {
   if (name == "preferred")
     return preferred_policy(Settings(name, rest, {"ratio"}).get("ratio", 0.5));
   if (name == "fixed") {
-    const Settings settings(name, rest, {"block", "items", "grid"});
+    const Settings settings(name, rest, {"block", "items", "grid", "layout"});
     if (!settings.has("block"))
       fail(ErrorKind::InvalidArgument, "policy fixed: needs a block, as in fixed:block=256,items=4,grid=528");
     return fixed_policy(settings.get("block", 0), settings.get("items", 1),
-                        settings.get<std::int64_t>("grid", 0));
+                        settings.get<std::int64_t>("grid", 0), settings.get("layout", 0));
   }
   if (name != "tuned")
     fail(ErrorKind::InvalidArgument,

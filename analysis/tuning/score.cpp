@@ -25,9 +25,10 @@ Score::Case replay(const KernelSweep &kernel, const DeviceProfile &device, const
   result.program = kernel.program;
   result.kernel = kernel.traits.name;
   result.elements = kernel.elements;
-  const auto recorded = [&](int items) {
-    const auto found = kernel.resources.find(items);
-    if (found == kernel.resources.end())
+  const std::vector<KernelSweep::Layout> layouts = kernel.layouts();
+  const auto recorded = [&](int layout, int items) {
+    const auto found = layouts[layout].resources.find(items);
+    if (found == layouts[layout].resources.end())
       fail(ErrorKind::InvalidLaunch, "the sweep has no resources for {} items per thread", items);
     KernelAttributes attributes = analysis::OccupancyCalculator(device, found->second).attributes();
     attributes.max_threads =
@@ -36,7 +37,7 @@ Score::Case replay(const KernelSweep &kernel, const DeviceProfile &device, const
   };
   try {
     result.launch = analysis::launch_of(
-        analysis::KernelPlanner(kernel.traits, recorded, device, constraints).plan(kernel.elements, policy));
+        analysis::KernelPlanner(layouts, recorded, device, constraints).plan(kernel.elements, policy));
   } catch (const Error &error) {
     if (error.kind() != ErrorKind::InvalidLaunch)
       throw;
@@ -77,6 +78,7 @@ Json case_json(const Score::Case &each) {
           {"block", each.launch ? Json(each.launch->block) : Json()},
           {"items_per_thread", each.launch ? Json(each.launch->items_per_thread) : Json()},
           {"grid", each.launch ? Json(each.launch->grid) : Json()},
+          {"layout", each.launch ? Json(each.launch->layout) : Json()},
           {"microseconds", time(each.microseconds)},
           {"best_microseconds", time(each.best_microseconds)},
           {"regret", or_null(each.regret)},
@@ -85,6 +87,12 @@ Json case_json(const Score::Case &each) {
 }
 
 } // namespace
+
+std::vector<KernelSweep::Layout> KernelSweep::layouts() const {
+  std::vector<Layout> all{{traits, resources}};
+  all.insert(all.end(), other_layouts.begin(), other_layouts.end());
+  return all;
+}
 
 const Timing *KernelSweep::best() const {
   // The least of hundreds of noisy times flatters its launch, so a finalist's second time outranks any first.
@@ -98,7 +106,7 @@ const Timing *KernelSweep::best() const {
 const Timing *KernelSweep::find(const Launch &launch) const {
   const auto found = std::ranges::find_if(timings, [&](const Timing &timing) {
     return timing.block == launch.block && timing.items_per_thread == launch.items_per_thread &&
-           timing.grid == launch.grid;
+           timing.grid == launch.grid && timing.layout == launch.layout;
   });
   return found == timings.end() ? nullptr : &*found;
 }

@@ -11,13 +11,13 @@ namespace {
 
 /// Where a launch lies among the others: in doublings, but for a scan's lag, which is in elements.
 struct LaunchPoint {
-  LaunchPoint(const KernelSweep &kernel, int threads, int items_per_thread, std::int64_t blocks)
+  LaunchPoint(const KernelTraits &traits, std::int64_t n, int threads, int items_per_thread, std::int64_t blocks)
       : block(std::log2(threads)), items(std::log2(items_per_thread)) {
-    const Description &skeleton = skeleton_of(kernel.traits);
-    const std::int64_t tiles = skeleton.tiles(kernel.traits, kernel.elements, threads, items_per_thread);
+    const Description &skeleton = skeleton_of(traits);
+    const std::int64_t tiles = skeleton.tiles(traits, n, threads, items_per_thread);
     grid = std::log2(static_cast<double>(std::min(blocks, tiles)));
     lag = static_cast<double>(std::max<std::int64_t>(blocks - tiles, 0)) *
-          static_cast<double>(skeleton.tile(kernel.traits, threads, items_per_thread));
+          static_cast<double>(skeleton.tile(traits, threads, items_per_thread));
   }
 
   /// A quarter of the longest lag counts as one doubling.
@@ -40,15 +40,16 @@ std::optional<double> estimate_time(const KernelSweep &kernel, const Launch &lau
   constexpr double reach = 2.1;
   std::vector<std::pair<LaunchPoint, double>> measured;
   double longest_lag = 1;
+  const KernelTraits traits = kernel.layouts().at(launch.layout).traits;
   for (const gridfold::Timing &timing : kernel.timings)
     // A file may hold launches that no skeleton could have had.
-    if (timing.correct && timing.block >= kernel.traits.least_block && timing.block % warp_size == 0 &&
-        timing.items_per_thread <= kernel.traits.max_items) {
-      measured.emplace_back(LaunchPoint(kernel, timing.block, timing.items_per_thread, timing.grid),
+    if (timing.correct && timing.layout == launch.layout && timing.block >= traits.least_block && timing.block % warp_size == 0 &&
+        timing.items_per_thread <= traits.max_items) {
+      measured.emplace_back(LaunchPoint(traits, kernel.elements, timing.block, timing.items_per_thread, timing.grid),
                             timing.microseconds);
       longest_lag = std::max(longest_lag, measured.back().first.lag);
     }
-  const LaunchPoint wanted(kernel, launch.block, launch.items_per_thread, launch.grid);
+  const LaunchPoint wanted(traits, kernel.elements, launch.block, launch.items_per_thread, launch.grid);
   std::vector<std::pair<double, double>> near;
   for (const auto &[point, microseconds] : measured)
     if (const double distance = wanted.squared_distance(point, longest_lag); distance <= reach)

@@ -29,7 +29,8 @@ Json configuration_of(const KernelSweep &kernel, const Timing &timing) {
                      {"elements", kernel.elements},
                      {"block_size_x", timing.block},
                      {"items_per_thread", timing.items_per_thread},
-                     {"grid", timing.grid}};
+                     {"grid", timing.grid},
+                     {"layout", timing.layout}};
   for (const auto &[name, text] : kernel.parameters) {
     std::int64_t number = 0;
     configuration.emplace(name, llvm::to_integer(text, number) ? Json(number) : Json(text));
@@ -45,7 +46,7 @@ std::string to_csv(const Sweep &sweep) {
     for (const auto &parameter : kernel.parameters)
       macros.insert(parameter.first);
   std::string table =
-      "device,program,kernel,elements,block,items_per_thread,grid,microseconds,finalist,correct";
+      "device,program,kernel,elements,block,items_per_thread,grid,microseconds,finalist,correct,layout";
   for (const std::string &name : macros)
     table.append(",").append(csv_text(name));
   table += '\n';
@@ -54,10 +55,10 @@ std::string to_csv(const Sweep &sweep) {
     for (const std::string &name : macros)
       values.append(",").append(kernel.parameters.contains(name) ? csv_text(kernel.parameters.at(name)) : "");
     for (const Timing &timing : kernel.timings)
-      table += fmt::format("{},{},{},{},{},{},{},{},{},{}{}\n", csv_text(sweep.device.name),
+      table += fmt::format("{},{},{},{},{},{},{},{},{},{},{}{}\n", csv_text(sweep.device.name),
                            csv_text(kernel.program), csv_text(kernel.traits.name), kernel.elements,
                            timing.block, timing.items_per_thread, timing.grid, timing.microseconds,
-                           timing.finalist, timing.correct, values);
+                           timing.finalist, timing.correct, timing.layout, values);
   }
   return table;
 }

@@ -120,27 +120,53 @@ Json write_timing(const Timing &timing) {
   return row;
 }
 
+/// The first layout's members are the kernel's own. Its timings join `timings`.
+KernelSweep::Layout read_layout(const JsonValue &object, int index, std::vector<Timing> &timings) {
+  KernelSweep::Layout layout{read_traits(object["kernel"]), {}};
+  for (const JsonValue &each : object["resources"].list())
+    layout.resources[read_items(each["items_per_thread"])] = {
+        each["registers"].integer<int>(0, analysis::max_thread_registers),
+        each["static_smem"].integer<std::size_t>(0), each["local_bytes"].integer<std::size_t>(0),
+        each["barriers"].integer<int>(0, analysis::max_block_barriers)};
+  for (const JsonValue &row : object["timings"].list())
+    timings.emplace_back(read_timing(row)).layout = index;
+  return layout;
+}
+
+Json write_layout(const KernelSweep::Layout &layout, int index, const std::vector<Timing> &timings) {
+  Json object{{"kernel", write_traits(layout.traits)}, {"resources", Json::array()}, {"timings", Json::array()}};
+  for (const auto &[items, used] : layout.resources)
+    object["resources"].push_back({{"items_per_thread", items},
+                                   {"registers", used.registers},
+                                   {"static_smem", used.static_smem},
+                                   {"local_bytes", used.local_bytes},
+                                   {"barriers", used.barriers}});
+  for (const Timing &timing : timings)
+    if (timing.layout == index)
+      object["timings"].push_back(write_timing(timing));
+  return object;
+}
+
 KernelSweep read_kernel(const JsonValue &object) {
   KernelSweep kernel;
   kernel.program = object["program"].text();
   for (const JsonValue &size : object["sizes"].list())
     kernel.sizes.push_back(size.integer<std::int64_t>(std::numeric_limits<std::int64_t>::min(),
                                                       std::numeric_limits<std::int64_t>::max()));
-  kernel.traits = read_traits(object["kernel"]);
+  auto [traits, resources] = read_layout(object, 0, kernel.timings);
+  kernel.traits = std::move(traits);
+  kernel.resources = std::move(resources);
+  const auto others = [&] { return static_cast<int>(kernel.other_layouts.size()); };
+  if (object.has("other_layouts"))
+    for (const JsonValue &each : object["other_layouts"].list())
+      kernel.other_layouts.push_back(read_layout(each, others() + 1, kernel.timings));
   kernel.elements = object["elements"].integer<std::int64_t>(0, ir::max_elements);
   kernel.code = object["code"].text();
   kernel.complete = object["complete"].flag();
-  for (const JsonValue &each : object["resources"].list())
-    kernel.resources[read_items(each["items_per_thread"])] = {
-        each["registers"].integer<int>(0, analysis::max_thread_registers),
-        each["static_smem"].integer<std::size_t>(0), each["local_bytes"].integer<std::size_t>(0),
-        each["barriers"].integer<int>(0, analysis::max_block_barriers)};
   for (const JsonValue &each : object["picks"].list())
-    kernel.picks[each["policy"].text()] = {each["block"].integer<int>(1),
-                                           each["grid"].integer<std::int64_t>(1),
-                                           read_items(each["items_per_thread"]), ""};
-  for (const JsonValue &row : object["timings"].list())
-    kernel.timings.push_back(read_timing(row));
+    kernel.picks[each["policy"].text()] = {
+        each["block"].integer<int>(1), each["grid"].integer<std::int64_t>(1), read_items(each["items_per_thread"]),
+        "", each.has("layout") ? each["layout"].integer<int>(0, others()) : 0};
   if (object.has("parameters"))
     for (const JsonValue &each : object["parameters"].list())
       kernel.parameters[each["name"].text()] = each["value"].text();
@@ -148,24 +174,21 @@ KernelSweep read_kernel(const JsonValue &object) {
 }
 
 Json write_kernel(const KernelSweep &kernel) {
-  Json object{
-      {"program", kernel.program},  {"sizes", kernel.sizes},       {"elements", kernel.elements},
-      {"code", kernel.code},        {"complete", kernel.complete}, {"kernel", write_traits(kernel.traits)},
-      {"resources", Json::array()}, {"picks", Json::array()},      {"timings", Json::array()}};
-  for (const auto &[items, used] : kernel.resources)
-    object["resources"].push_back({{"items_per_thread", items},
-                                   {"registers", used.registers},
-                                   {"static_smem", used.static_smem},
-                                   {"local_bytes", used.local_bytes},
-                                   {"barriers", used.barriers}});
-  for (const auto &[policy, pick] : kernel.picks)
+  Json object{{"program", kernel.program}, {"sizes", kernel.sizes},       {"elements", kernel.elements},
+              {"code", kernel.code},       {"complete", kernel.complete}, {"picks", Json::array()}};
+  for (const auto &[policy, pick] : kernel.picks) {
     object["picks"].push_back({{"policy", policy},
                                {"block", pick.block},
                                {"items_per_thread", pick.items_per_thread},
                                {"grid", pick.grid}});
+    if (pick.layout > 0)
+      object["picks"].back()["layout"] = pick.layout;
+  }
   for (const auto &[name, value] : kernel.parameters)
     object["parameters"].push_back({{"name", name}, {"value", value}});
-  llvm::transform(kernel.timings, std::back_inserter(object["timings"]), write_timing);
+  object.update(write_layout({kernel.traits, kernel.resources}, 0, kernel.timings));
+  for (int index = 0; const KernelSweep::Layout &layout : kernel.other_layouts)
+    object["other_layouts"].push_back(write_layout(layout, ++index, kernel.timings));
   return object;
 }
 

@@ -1,7 +1,6 @@
 #include "analysis/tuning/sweep_space.h"
 
 #include "analysis/launch/planner.h"
-#include "analysis/launch/speed_model.h"
 #include "analysis/skeletons/catalogue.h"
 #include "analysis/skeletons/own.h"
 #include "support/error.h"
@@ -17,7 +16,8 @@ namespace {
 /// Starting more blocks than this takes milliseconds by itself.
 constexpr std::int64_t most_blocks = 1 << 21;
 
-std::set<std::int64_t> grids_to_try(const Workload &work, int block, int items, int resident,
+/// The first two are far apart, and so tell whether the others are worth a try.
+std::vector<std::int64_t> grids_to_try(const Workload &work, int block, int items, int resident,
                                     std::span<const std::int64_t> given) {
   const Description &skeleton = skeleton_of(work.kernel);
   std::set<std::int64_t> grids;
@@ -30,7 +30,12 @@ std::set<std::int64_t> grids_to_try(const Workload &work, int block, int items, 
     grids = skeleton.sweep_grids(work, block, items, resident);
     std::erase_if(grids, [](std::int64_t grid) { return grid > most_blocks; });
   }
-  return grids;
+  std::vector<std::int64_t> order(grids.begin(), grids.upper_bound(work.device.max_grid));
+  if (order.size() > 2) {
+    std::swap(order[1], order[order.size() / (lags ? 2 : 3)]);
+    std::swap(order[0], lags ? order[0] : order.back());
+  }
+  return order;
 }
 
 } // namespace
@@ -62,23 +67,22 @@ LaunchConstraints narrowed(LaunchConstraints constraints, const KernelTraits &ke
 std::vector<Launch> sweep_space(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                                 const LaunchConstraints &constraints, const SweepAxes &axes) {
   std::vector<Launch> launches;
-  // From the most items down, so that a fast variant comes early and the slow ones are known for slow.
-  for (int items = kernel.traits().max_items; items > 0; items /= 2) {
-    if (!axes.items.empty() && std::ranges::count(axes.items, items) == 0)
-      continue;
-    std::set<int> blocks(axes.blocks.begin(), axes.blocks.end());
-    if (blocks.empty()) {
-      blocks.insert(usual_blocks.begin(), usual_blocks.end());
-      blocks.insert(kernel.best_block(items).block);
-    }
-    for (const int block : blocks) {
-      const int resident = resident_blocks(kernel, device, constraints, block, items);
-      if (resident == 0)
+  for (int index = 0; index < kernel.layouts(); ++index) {
+    const KernelModel &own = kernel.layout(index);
+    const Workload work{own.traits(), device, n};
+    // From the most items down, so that a fast variant comes early and the slow ones are known for slow.
+    for (int items = own.traits().max_items; items > 0; items /= 2) {
+      if (!axes.items.empty() && std::ranges::count(axes.items, items) == 0)
         continue;
-      for (const std::int64_t grid :
-           grids_to_try({kernel.traits(), device, n}, block, items, resident, axes.grids))
-        if (grid <= device.max_grid)
-          launches.push_back({block, grid, items, ""});
+      std::set<int> blocks(axes.blocks.begin(), axes.blocks.end());
+      if (blocks.empty()) {
+        blocks = skeleton_of(own.traits()).sweep_blocks(work, items);
+        blocks.insert(own.best_block(items).block);
+      }
+      for (const int block : blocks)
+        if (const int resident = resident_blocks(own, device, constraints, block, items); resident > 0)
+          for (const std::int64_t grid : grids_to_try(work, block, items, resident, axes.grids))
+            launches.push_back({block, grid, items, "", index});
     }
   }
   return launches;

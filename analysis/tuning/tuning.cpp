@@ -38,9 +38,14 @@ long analysis::size_class(std::int64_t n) {
   return std::lround(std::log2(static_cast<double>(std::max<std::int64_t>(n, 1))));
 }
 
-std::optional<Launch> analysis::carry_over(const Winner &winner, const KernelModel &kernel,
+std::optional<Launch> analysis::carry_over(const Winner &winner, const KernelModel &whole,
                                            const DeviceProfile &device, std::int64_t n,
                                            const LaunchConstraints &constraints) {
+  int layout = 0;
+  while (!winner.layout.empty() && whole.layout(layout).traits().fingerprint != winner.layout)
+    if (++layout == whole.layouts())
+      return std::nullopt;
+  const KernelModel &kernel = whole.layout(layout);
   const int block = winner.block;
   const int items = winner.items_per_thread;
   if (!has_variant(kernel.traits(), items) || block % warp_size != 0 ||
@@ -52,7 +57,7 @@ std::optional<Launch> analysis::carry_over(const Winner &winner, const KernelMod
   const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
   return Launch{block, std::min(grid, device.max_grid), items,
                 fmt::format("the fastest in a sweep of {} on {}, at {} us",
-                            count_of(winner.elements, "element"), winner.device.name, winner.microseconds)};
+                            count_of(winner.elements, "element"), winner.device.name, winner.microseconds), layout};
 }
 
 std::size_t Tuning::add(const Sweep &sweep) {
@@ -63,7 +68,8 @@ std::size_t Tuning::add(const Sweep &sweep) {
       continue;
     const Winner winner{
         sweep.device, kernel.traits.fingerprint, kernel.program, kernel.traits.name, kernel.elements,
-        best->block,  best->items_per_thread,    best->grid,     best->microseconds};
+        best->block,  best->items_per_thread,    best->grid,     best->microseconds,
+ best->layout == 0 ? "" : kernel.other_layouts.at(best->layout - 1).traits.fingerprint};
     if (const auto earlier = find_winner(winners, sweep.device, winner.fingerprint, winner.elements);
         earlier != winners.end())
       *earlier = winner;
@@ -86,7 +92,8 @@ Tuning analysis::parse_tuning(const std::string &text, const std::string &source
                                 each["kernel"].text(),
                                 each["elements"].integer<std::int64_t>(0, ir::max_elements),
                                 each["block"].integer<int>(1), each["items_per_thread"].integer<int>(1),
-                                each["grid"].integer<std::int64_t>(1), each["microseconds"].positive()});
+                                each["grid"].integer<std::int64_t>(1), each["microseconds"].positive(),
+ each.has("layout") ? each["layout"].text() : ""});
   }
   return tuning;
 }
@@ -106,6 +113,8 @@ std::string to_json(const Tuning &tuning) {
                                    {"items_per_thread", winner.items_per_thread},
                                    {"grid", winner.grid},
                                    {"microseconds", winner.microseconds}});
+    if (!winner.layout.empty())
+      (*group)["winners"].back()["layout"] = winner.layout;
   }
   return tuning_format.write({{"devices", devices}});
 }

@@ -125,7 +125,7 @@ private:
     for (std::size_t i = 0; i < usual_.size(); ++i) {
       if (usual_[i].winner_key.empty())
         continue;
-      const analysis::Instance instance = work_->planner.instance(i);
+      const analysis::Instance instance = work_->planner.layouts(i).front();
       for (const int items : other_items(i, instance))
         requests.push_back(work_->planner.request(i, instance, items));
     }
@@ -158,8 +158,9 @@ private:
     if (usual.winner_key.empty())
       return planned;
     const SchedulePlanner &planner = work_->planner;
-    const analysis::Instance instance = planner.instance(kernel);
-    const analysis::KernelPlanner model = planner.model(kernel, instance, work_->load);
+    const analysis::Layouts layouts = planner.layouts(kernel);
+    const analysis::Instance &instance = layouts.front();
+    const analysis::KernelPlanner model = planner.model(kernel, layouts, work_->load);
     std::vector<int> items = other_items(kernel, instance);
     // A variant with more local memory would have the driver grow that for the whole context.
     std::erase_if(items, [&](int count) {
@@ -174,7 +175,7 @@ private:
     for (const Launch &launch : llvm::drop_begin(launches)) {
       try {
         planned.push_back(
-            planner.plan(kernel, instance, work_->load, [&](const auto &...) { return launch; }));
+            planner.plan(kernel, layouts, work_->load, [&](const auto &...) { return launch; }));
       } catch (const Error &error) {
         if (error.kind() != ErrorKind::InvalidLaunch)
           throw;
@@ -233,7 +234,7 @@ private:
       kernels[i] = fields_[i].contenders[result->contender];
       KernelPlan &plan = kernels[i].plan;
       const Tuning::Winner winner{work_->profile(),
-                                  work_->planner.instance(i).traits.fingerprint,
+                                  work_->planner.layouts(i).front().traits.fingerprint,
                                   "",
                                   plan.name,
                                   plan.elements,

@@ -46,7 +46,7 @@ std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &siz
     const Plan plan = plan_part(part, device, resolve_offline(device));
     for (const auto &[kernel, planned] : llvm::zip(schedule.kernels, plan.kernels))
       module.source += (module.source.empty() ? "" : "\n") +
-                       request_for(schedule, kernel, analysis::instantiate(kernel, shape_of, device).traits,
+                       request_for(schedule, kernel, analysis::layouts_of(kernel, shape_of, device)[planned.layout_index].traits,
                                    planned.items_per_thread, device)
                            .source;
   }

@@ -29,8 +29,8 @@ SchedulePlanner::SchedulePlanner(const analysis::Schedule &schedule, const analy
     : schedule_(schedule), shape_of_(shape_of), device_(device), options_(options),
       policies_(policies_of(&schedule, options)) {}
 
-analysis::Instance SchedulePlanner::instance(std::size_t kernel) const {
-  return analysis::instantiate(schedule_.kernels[kernel], shape_of_, device_);
+analysis::Layouts SchedulePlanner::layouts(std::size_t kernel) const {
+  return analysis::layouts_of(schedule_.kernels[kernel], shape_of_, device_);
 }
 
 codegen::CompileRequest SchedulePlanner::request(std::size_t kernel, const analysis::Instance &instance,
@@ -38,40 +38,42 @@ codegen::CompileRequest SchedulePlanner::request(std::size_t kernel, const analy
   return request_for(schedule_, schedule_.kernels[kernel], instance.traits, items, device_);
 }
 
-analysis::KernelPlanner SchedulePlanner::model(std::size_t kernel, const analysis::Instance &instance,
+analysis::KernelPlanner SchedulePlanner::model(std::size_t kernel, const analysis::Layouts &layouts,
                                                const Resolve &resolve) const {
-  const auto compile = [this, kernel, &instance, &resolve](int items) {
-    return resolve(request(kernel, instance, items));
+  const auto compile = [this, kernel, &layouts, &resolve](int layout, int items) {
+    return resolve(request(kernel, layouts[layout], items));
   };
-  return {instance.traits, compile, device_, options_.constraints};
+  return {layouts, compile, device_, options_.constraints};
 }
 
-PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Instance &instance,
+PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Layouts &layouts,
                                     const Resolve &resolve) const {
   if (!analysis::is_autotune_policy(policy(kernel)))
-    return plan(kernel, instance, resolve, policy(kernel));
+    return plan(kernel, layouts, resolve, policy(kernel));
+  const analysis::Instance &instance = layouts.front();
   std::string key =
       winner_key(request(kernel, instance, 1), {instance.traits, device_, instance.n}, options_.constraints);
   if (const std::optional<Tuning::Winner> winner = recall_winner(key, device_)) {
-    if (std::optional<Launch> launch = analysis::carry_over(*winner, model(kernel, instance, resolve),
+    if (std::optional<Launch> launch = analysis::carry_over(*winner, model(kernel, layouts, resolve),
                                                             device_, instance.n, options_.constraints)) {
       launch->reason = autotuned_reason(*winner);
-      return plan(kernel, instance, resolve, [&](const auto &...) { return *launch; });
+      return plan(kernel, layouts, resolve, [&](const auto &...) { return *launch; });
     }
   }
-  PlannedKernel planned = plan(kernel, instance, resolve, policy(kernel));
+  PlannedKernel planned = plan(kernel, layouts, resolve, policy(kernel));
   planned.winner_key = std::move(key);
   return planned;
 }
 
-PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Instance &instance,
+PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Layouts &layouts,
                                     const Resolve &resolve, const Policy &policy) const {
-  const analysis::KernelPlanner planner = model(kernel, instance, resolve);
-  KernelPlan planned = planner.plan(instance.n, policy);
+  const analysis::KernelPlanner planner = model(kernel, layouts, resolve);
+  KernelPlan planned = planner.plan(layouts.front().n, policy);
   planned.lines = lines_of(schedule_.kernels[kernel].computed);
   const int items = planned.items_per_thread;
-  const std::int64_t tiles = planner.grid(planned.elements, planned.block, items);
-  return {std::move(planned), planner.variant(items), tiles};
+  const analysis::LayoutPlanner &chosen = planner.layout(planned.layout_index);
+  const std::int64_t tiles = chosen.grid(planned.elements, planned.block, items);
+  return {std::move(planned), chosen.variant(items), tiles};
 }
 
 PlannedSchedule SchedulePlanner::join(std::vector<PlannedKernel> kernels) const {
@@ -97,7 +99,7 @@ PlannedSchedule plan_schedule(const analysis::Schedule &schedule, const analysis
   const SchedulePlanner planner(schedule, shape_of, device, options);
   std::vector<PlannedKernel> kernels(schedule.kernels.size());
   parallel_for(kernels.size(),
-               [&](std::size_t i) { kernels[i] = planner.plan(i, planner.instance(i), resolve); });
+               [&](std::size_t i) { kernels[i] = planner.plan(i, planner.layouts(i), resolve); });
   return planner.join(std::move(kernels));
 }
 

@@ -48,15 +48,15 @@ public:
                   const DeviceProfile &device, const Options &options);
 
   const Policy &policy(std::size_t kernel) const { return *policies_[kernel]; }
-  analysis::Instance instance(std::size_t kernel) const;
+  analysis::Layouts layouts(std::size_t kernel) const;
   codegen::CompileRequest request(std::size_t kernel, const analysis::Instance &instance, int items) const;
   /// It refers to the last two.
-  analysis::KernelPlanner model(std::size_t kernel, const analysis::Instance &instance,
+  analysis::KernelPlanner model(std::size_t kernel, const analysis::Layouts &layouts,
                                 const Resolve &resolve) const;
 
   /// By the kernel's own policy.
-  PlannedKernel plan(std::size_t kernel, const analysis::Instance &instance, const Resolve &resolve) const;
-  PlannedKernel plan(std::size_t kernel, const analysis::Instance &instance, const Resolve &resolve,
+  PlannedKernel plan(std::size_t kernel, const analysis::Layouts &layouts, const Resolve &resolve) const;
+  PlannedKernel plan(std::size_t kernel, const analysis::Layouts &layouts, const Resolve &resolve,
                      const Policy &policy) const;
 
   PlannedSchedule join(std::vector<PlannedKernel> kernels) const;

@@ -9,6 +9,7 @@
 #include <gridfold/support/error.h>
 
 #include <map>
+#include <span>
 
 namespace gridfold::runtime {
 namespace {
@@ -27,7 +28,7 @@ struct LayoutJob {
 /// Asks the policy about each instance. A size between two of them may get any variant in between.
 void compile_layout(LayoutJob &job, const DeviceProfile &device, const Resolve &resolve) {
   std::map<int, std::shared_ptr<const analysis::OccupancySource>> variants;
-  const analysis::CompileVariant compile = [&](int items) {
+  const analysis::CompileVariant compile = [&](int, int items) {
     std::shared_ptr<const analysis::OccupancySource> &variant = variants[items];
     if (!variant)
       variant = resolve(request_for(*job.schedule, *job.kernel, job.instances.front().traits, items, device));
@@ -36,7 +37,7 @@ void compile_layout(LayoutJob &job, const DeviceProfile &device, const Resolve &
   bool is_planned = false;
   for (const analysis::Instance &instance : job.instances) {
     try {
-      analysis::KernelPlanner(instance.traits, compile, device, *job.constraints)
+      analysis::KernelPlanner(std::span(&instance, 1), compile, device, *job.constraints)
           .plan(instance.n, *job.policy);
       is_planned = true;
     } catch (const Error &error) {
@@ -50,7 +51,7 @@ void compile_layout(LayoutJob &job, const DeviceProfile &device, const Resolve &
     return;
   job.refusal = nullptr;
   for (int items = variants.begin()->first; items < variants.rbegin()->first; items *= 2)
-    compile(items);
+    compile(0, items);
 }
 
 void compile_layouts(std::vector<LayoutJob> &jobs, const DeviceProfile &device, const Resolve &resolve) {

@@ -29,7 +29,7 @@ struct TunedKernel {
 
 TunedKernel plan_from_caches(const Preparation &work, std::size_t kernel) {
   try {
-    return {work.planner.plan(kernel, work.planner.instance(kernel),
+    return {work.planner.plan(kernel, work.planner.layouts(kernel),
                               [&](const codegen::CompileRequest &request) {
                                 if (work.gpu->lacks(request))
                                   throw Lacking(request);
@@ -43,7 +43,7 @@ TunedKernel plan_from_caches(const Preparation &work, std::size_t kernel) {
 
 void plan_now(const Preparation &work, std::size_t index, TunedKernel &kernel) {
   if (!kernel.planned)
-    kernel = {work.planner.plan(index, work.planner.instance(index), work.load), std::nullopt};
+    kernel = {work.planner.plan(index, work.planner.layouts(index), work.load), std::nullopt};
 }
 
 /// Waits for the compiler, if any kernel has no plan yet.
@@ -135,12 +135,12 @@ private:
 
 std::vector<analysis::StandIn> stand_ins_for(const Preparation &work, std::size_t kernel,
                                              const codegen::CompileRequest &awaited) {
-  const analysis::Instance instance = work.planner.instance(kernel);
-  int items = 1;
-  while (items < instance.traits.max_items && work.planner.request(kernel, instance, items) != awaited)
-    items *= 2;
-  return analysis::stand_ins_for(work.schedule->kernels[kernel], instance, items, work.shape_of,
-                                 work.profile());
+  for (const analysis::Instance &instance : work.planner.layouts(kernel))
+    for (int items = 1; items <= instance.traits.max_items; items *= 2)
+      if (work.planner.request(kernel, instance, items) == awaited)
+        return analysis::stand_ins_for(work.schedule->kernels[kernel], instance, items, work.shape_of,
+                                       work.profile());
+  internal_error("a policy asked for a variant that its kernel does not have");
 }
 
 /// Null if no kernel that is awaited has a stand-in.
@@ -181,7 +181,7 @@ std::shared_ptr<CudaPrepared> prepare_stand_ins(const std::shared_ptr<const Prep
     const auto &[kernel, stand_in] = seats[i];
     if (!stand_in)
       plan_now(*work, kernel, kernels[kernel]);
-    plans[i] = stand_in ? planner.plan(i, stand_in->instance, work->load, stand_in->policy)
+    plans[i] = stand_in ? planner.plan(i, {stand_in->instance}, work->load, stand_in->policy)
                         : *kernels[kernel].planned;
   });
   auto first = std::make_shared<CudaPrepared>(schedule, work->sizes, planner.join(std::move(plans)));

@@ -12,6 +12,8 @@ namespace {
 void check_options(const SweepOptions &options, const Program &program) {
   if (options.repeats < 1)
     fail(ErrorKind::InvalidArgument, "sweep: the repeats must be at least 1, but are {}", options.repeats);
+  if (options.prune != 0 && !(options.prune >= 1))
+    fail(ErrorKind::InvalidArgument, "sweep: prune must be 0, or 1 or more, but is {}", options.prune);
   for (const auto &given : options.inputs)
     if (llvm::none_of(program.inputs(), [&](const Port &port) { return port.name == given.first; }))
       fail(ErrorKind::InvalidArgument, "sweep: the program has no input {}", given.first);

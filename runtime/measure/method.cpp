@@ -7,7 +7,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <bit>
 #include <cmath>
 
 namespace gridfold::runtime {
@@ -19,18 +18,18 @@ constexpr std::size_t final_factor = 3;
 /// Timers resolve about 0.03 µs.
 double median_of(std::vector<double> times) {
   llvm::sort(times);
-  return std::max(std::round(times[times.size() / 2] * 100), 1.0) / 100;
+  return std::max(std::round(times[(times.size() - 1) / 2] * 100), 1.0) / 100;
 }
 
-/// Noise is a fraction of a microsecond, so long runs need few repeats, and one far behind the best needs
-/// none.
+/// Noise is a fraction of a microsecond, so long runs need few repeats, and those far behind the best fewer.
 bool has_enough(const std::vector<double> &times, int repeats, const Timing *best) {
   constexpr double long_run = 100;
   constexpr double far_behind = 1.3;
-  const double last = times.back();
-  if (last > long_run && (times.size() >= 3 || (best && last > far_behind * best->microseconds)))
-    return true;
-  return std::ssize(times) >= repeats;
+  constexpr double noise = 1;
+  const double least = std::ranges::min(times);
+  const bool is_behind = best && least > (far_behind * best->microseconds) + noise;
+  const int wanted = least > long_run ? (is_behind ? 1 : 3) : (is_behind ? 2 : repeats);
+  return std::ssize(times) >= std::min(wanted, repeats);
 }
 
 KernelSweep &record_for(Sweep &sweep, const Subject &subject, const std::string &program) {
@@ -56,11 +55,22 @@ KernelSweep &record_for(Sweep &sweep, const Subject &subject, const std::string 
     return earlier;
   }
   // Every variant's resources are kept, so that any policy can be replayed.
-  std::vector<Resources> variants(std::bit_width(static_cast<unsigned>(record.traits.max_items)));
-  parallel_for(variants.size(),
-               [&](std::size_t i) { variants[i] = subject.variant(1 << i)->attributes().resources; });
-  for (std::size_t i = 0; i < variants.size(); ++i)
-    record.resources[1 << i] = variants[i];
+  struct Variant {
+    int layout;
+    int items;
+    Resources *resources;
+  };
+  std::vector<Variant> variants;
+  const auto add = [&](int layout, const KernelTraits &traits, std::map<int, Resources> &resources) {
+    for (int items = traits.max_items; items > 0; items /= 2)
+      variants.push_back({layout, items, &resources[items]});
+  };
+  add(0, record.traits, record.resources);
+  for (int layout = 0; auto &[traits, resources] : record.other_layouts)
+    add(++layout, traits, resources);
+  parallel_for(variants.size(), [&](std::size_t i) {
+    *variants[i].resources = subject.variant(variants[i].layout, variants[i].items)->attributes().resources;
+  });
   return sweep.kernels.emplace_back(std::move(record));
 }
 
@@ -72,8 +82,9 @@ public:
   /// The picks come first, so that even a sweep that is stopped has them.
   std::vector<Launch> launches(const DeviceProfile &device, const LaunchConstraints &given) {
     const LaunchConstraints constraints = analysis::narrowed(given, record_.traits);
+    const std::vector<KernelSweep::Layout> layouts = record_.layouts();
     const analysis::KernelPlanner planner(
-        record_.traits, [&](int items) { return subject_.variant(items); }, device, constraints);
+        layouts, [&](int layout, int items) { return subject_.variant(layout, items); }, device, constraints);
     std::map<std::string, Policy> policies = options_.policies;
     for (const std::string &name : policy_names())
       policies.emplace(name, parse_policy(name));
@@ -97,9 +108,11 @@ public:
   bool time_all(const std::vector<Launch> &launches) {
     const std::size_t steps = launches.size() + 1;
     for (std::size_t i = 0; i < launches.size(); ++i) {
-      if (record_.find(launches[i]))
+      if (record_.find(launches[i]) || is_pruned(launches[i]))
         continue;
-      record_.timings.push_back(first_timing(launches[i]));
+      // A file keeps each layout's together.
+      const Timing timing = first_timing(launches[i]);
+      record_.timings.insert(std::ranges::upper_bound(record_.timings, timing.layout, {}, &Timing::layout), timing);
       record_.complete = false;
       if (!carries_on(i + 1, steps))
         return false;
@@ -115,6 +128,20 @@ private:
     return !options_.progress || options_.progress(record_, done, total);
   }
 
+  bool is_pruned(const Launch &launch) const {
+    const Timing *best = record_.best();
+    if (options_.prune == 0 || !best ||
+        llvm::any_of(record_.picks, [&](const auto &pick) { return pick.second == launch; }))
+      return false;
+    const auto alike = llvm::make_filter_range(record_.timings, [&](const Timing &timing) {
+      return timing.layout == launch.layout && timing.block == launch.block &&
+             timing.items_per_thread == launch.items_per_thread;
+    });
+    return llvm::hasNItemsOrMore(alike, 2) && llvm::all_of(alike, [&](const Timing &timing) {
+             return timing.microseconds > options_.prune * best->microseconds;
+           });
+  }
+
   Timing first_timing(const Launch &launch) {
     const Subject::TimedRun trial = subject_.trial_of(launch);
     subject_.scramble();
@@ -122,7 +149,7 @@ private:
     const bool correct = subject_.is_right();
     while (!has_enough(times, options_.repeats, record_.best()))
       times.push_back(trial());
-    return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct};
+    return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct, launch.layout};
   }
 
   /// The fastest variants and every pick take turns, so that a drift in clock or heat falls on all alike.
@@ -139,7 +166,7 @@ private:
             return record_.find(pick.second) == timing;
           })) {
         finalists.push_back(timing);
-        trials.push_back(subject_.trial_of({timing->block, timing->grid, timing->items_per_thread, ""}));
+        trials.push_back(subject_.trial_of(timing->launch()));
       }
     std::vector<std::vector<double>> times(trials.size());
     for (std::size_t round = 0; round < final_factor * options_.repeats; ++round)

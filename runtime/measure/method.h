@@ -15,10 +15,10 @@ public:
 
   virtual ~Subject() = default;
 
-  /// Its sizes, traits, elements, code and parameters.
+  /// Its sizes, elements, code and parameters, and the traits of its layouts.
   virtual KernelSweep blank_record() const = 0;
   /// Several threads call this at once.
-  virtual std::shared_ptr<const analysis::OccupancySource> variant(int items) const = 0;
+  virtual std::shared_ptr<const analysis::OccupancySource> variant(int layout, int items) const = 0;
   /// Whether a policy's valid pick is safe to run.
   virtual bool may_run(const Launch &) const { return true; }
 

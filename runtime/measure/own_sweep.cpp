@@ -48,7 +48,7 @@ public:
 
   KernelSweep blank_record() const override { return record_; }
 
-  std::shared_ptr<const analysis::OccupancySource> variant(int items) const override {
+  std::shared_ptr<const analysis::OccupancySource> variant(int, int items) const override {
     return build_for(items).loaded;
   }
 

@@ -17,23 +17,27 @@ public:
                   std::size_t index)
       : bench_(bench), sample_(sample), schedule_(std::move(schedule)), index_(index),
         shapes_(schedule_->program, sample.signature->sizes),
-        instance_(analysis::instantiate(kernel(), analysis::shapes_from(shapes_), bench.profile())) {}
+        layouts_(analysis::layouts_of(kernel(), analysis::shapes_from(shapes_), bench.profile())) {}
 
   KernelSweep blank_record() const override {
     KernelSweep record;
     record.sizes = bench_.signature().sizes;
-    record.traits = instance_.traits;
-    record.elements = instance_.n;
+    record.traits = layouts_.front().traits;
+    record.elements = layouts_.front().n;
     std::string data = bench_.digest_of_given_inputs();
+    for (int layout = 1; layout < std::ssize(layouts_); ++layout) {
+      record.other_layouts.push_back({layouts_[layout].traits, {}});
+      data += DiskCache::key_of(request(layout, 1));
+    }
     // Other stages make a stage's inputs, and decide its sizes.
     if (sample_.inputs)
       data += bench_.compilation().lowering().program().str();
-    record.code = digest({DiskCache::key_of(request(1)), data}).substr(0, 16);
+    record.code = digest({DiskCache::key_of(request(0, 1)), data}).substr(0, 16);
     return record;
   }
 
-  std::shared_ptr<const analysis::OccupancySource> variant(int items) const override {
-    return bench_.gpu().load(request(items));
+  std::shared_ptr<const analysis::OccupancySource> variant(int layout, int items) const override {
+    return bench_.gpu().load(request(layout, items));
   }
 
   TimedRun trial_of(const Launch &launch) override {
@@ -42,7 +46,7 @@ public:
       make_reference(options);
     options.kernel_policies.erase(kernel().name);
     options.kernel_policies[std::to_string(index_)] =
-        fixed_policy(launch.block, launch.items_per_thread, launch.grid);
+        fixed_policy(launch.block, launch.items_per_thread, launch.grid, launch.layout);
     return [this, prepared = prepare(options)] { return time(prepared); };
   }
 
@@ -60,8 +64,8 @@ public:
 private:
   const analysis::Kernel &kernel() const { return schedule_->kernels[index_]; }
 
-  codegen::CompileRequest request(int items) const {
-    return request_for(*schedule_, kernel(), instance_.traits, items, bench_.profile());
+  codegen::CompileRequest request(int layout, int items) const {
+    return request_for(*schedule_, kernel(), layouts_[layout].traits, items, bench_.profile());
   }
 
   std::shared_ptr<CudaPrepared> prepare(const Options &options) const {
@@ -103,7 +107,7 @@ private:
   std::shared_ptr<const analysis::Schedule> schedule_;
   std::size_t index_;
   ir::Shapes shapes_;
-  analysis::Instance instance_;
+  analysis::Layouts layouts_;
   /// What the usual launches give, which all others must match.
   std::optional<std::vector<Array>> reference_;
   std::vector<Array> outputs_;

@@ -1,3 +1,4 @@
+# sweep at n=20000,300000,5000000,100000000
 # The maximum segment sum: (best, best prefix, best suffix, total). The operator does not commute.
 input xs: i32[n]
 parts = map(xs, x => let v = 2 * x - 101 in let m = max(v, 0) in (m, m, m, v))

@@ -1,3 +1,4 @@
+# sweep at n=2^12,2^16,2^20,2^24,2^28
 input xs: f32[n]
 total = fold(xs, 0, add)
 output total

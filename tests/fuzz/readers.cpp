@@ -79,7 +79,7 @@ void generate_code(const ir::Program &program) {
     const std::shared_ptr<const analysis::Schedule> schedule =
         analysis::fit_schedule(fused, shape_of, device);
     for (const analysis::Kernel &kernel : schedule->kernels)
-      codegen::emit_source(kernel, analysis::instantiate(kernel, shape_of, device).traits, 1);
+      codegen::emit_source(kernel, analysis::layouts_of(kernel, shape_of, device).front().traits, 1);
   }
 }
 

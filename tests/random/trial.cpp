@@ -87,7 +87,7 @@ Array place_strided(const Array &host, std::mt19937 &random, const std::optional
 }
 
 /// The same for every kernel of a case. `force` brings each within what a kernel can take. They have the same
-/// items, so that one compile serves all three.
+/// items and layout, so that one compile serves all three.
 std::array<Forced, 3> launches_of(unsigned seed) {
   std::mt19937 random(seed);
   // Many items are slow to compile, so they come less often.
@@ -99,6 +99,9 @@ std::array<Forced, 3> launches_of(unsigned seed) {
   }
   launches[1].block = 32 << (random() % 5);
   launches[2].block = 32 * (3 + (2 * static_cast<int>(random() % 6))) << (random() % 2);
+  const auto layout = static_cast<int>(random() % 12);
+  for (Forced &launch : launches)
+    launch.layout = layout;
   return launches;
 }
 
@@ -112,7 +115,7 @@ Policy policy_of(const RandomCase &random, std::size_t number) {
     const Launch usual = throughput_policy(kernel, device, n, limits);
     return number == 0
                ? usual
-               : force({forced.block, usual.items_per_thread, forced.blocks})(kernel, device, n, limits);
+               : force({forced.block, usual.items_per_thread, forced.blocks, usual.layout})(kernel, device, n, limits);
   };
 }
 
@@ -306,7 +309,7 @@ std::string as_test_program(const RandomCase &random, const std::string &failure
   std::string text = fmt::format("# It failed: {}\n", failure.substr(0, failure.find('\n')));
   if (random.launch_seed != 0)
     for (const Forced launch : launches_of(random.launch_seed))
-      text += fmt::format("# It was forced to {{{}, {}, {}}}.\n", launch.block, launch.items, launch.blocks);
+      text += fmt::format("# It was forced to {{{}, {}, {}, {}}}.\n", launch.block, launch.items, launch.blocks, launch.layout);
   text += fmt::format(
       "# Its inputs were off alignment by [{}] elements, and its outputs by {}.\n{}\n",
       join(random.inputs, [](const RandomInput &input) { return std::to_string(std::max(input.offset, 1)); }),

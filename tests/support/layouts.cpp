@@ -34,9 +34,9 @@ void check_layout_cases(const Target &target, const std::string &text, std::size
                         const std::vector<LayoutCase> &cases, Forced forced) {
   const Program program = parse(text);
   const Executable planned(program, target.options());
-  const Executable other(program, target.options(force(forced)));
+  const Executable first(program, target.options(force(forced)));
   for (const LayoutCase &each : cases) {
-    const Plan plan = planned.plan(each.sizes);
+    const Plan plan = first.plan(each.sizes);
     CAPTURE(text, each.sizes, plan);
     if (!target.cpu) {
       CHECK(plan.kernels.size() == kernels);
@@ -47,8 +47,17 @@ void check_layout_cases(const Target &target, const std::string &text, std::size
     const std::vector<Array> inputs = inputs_at(program, each.sizes);
     const std::vector<Array> expected = interpreted(program, inputs);
     check_same(planned.run(inputs).outputs(), expected);
-    INFO("forced");
-    check_same(other.run(inputs).outputs(), expected);
+    // Until every kernel has come round to its first layout again.
+    for (forced.layout = 0;; ++forced.layout) {
+      const Executable other(program, target.options(force(forced)));
+      const Plan own = other.plan(each.sizes);
+      if (forced.layout > 0 && std::ranges::none_of(own.kernels, [&](const KernelPlan &kernel) {
+            return kernel.layout_index == forced.layout;
+          }))
+        break;
+      CAPTURE(own);
+      check_same(other.run(inputs).outputs(), expected);
+    }
   }
 }
 

@@ -38,7 +38,9 @@ Target gpu_target() {
 
 Policy force(Forced launch) {
   return
-      [launch](const KernelModel &kernel, const DeviceProfile &, std::int64_t n, const LaunchConstraints &) {
+      [launch](const KernelModel &whole, const DeviceProfile &, std::int64_t n, const LaunchConstraints &) {
+        const int layout = launch.layout % whole.layouts();
+        const KernelModel &kernel = whole.layout(layout);
         const int items = std::min(launch.items, kernel.traits().max_items);
         int block = std::max(launch.block, kernel.traits().least_block);
         while (kernel.occupancy(block, items).active_blocks == 0)
@@ -48,7 +50,7 @@ Policy force(Forced launch) {
           grid += launch.blocks;
         else if (launch.blocks > 0)
           grid = std::min<std::int64_t>(grid, launch.blocks);
-        return Launch{block, grid, items, "forced"};
+        return Launch{block, grid, items, "forced", layout};
       };
 }
 

@@ -48,6 +48,8 @@ struct Forced {
   int items;
   /// A scan's lag in tiles; for a map or a fold, a cap on the grid, with 0 for none.
   int blocks = 0;
+  /// It counts round the kernel's layouts.
+  int layout = 0;
 };
 
 /// Where a kernel cannot take this launch, it gets the nearest that it can.

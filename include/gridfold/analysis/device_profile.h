@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -43,6 +44,8 @@ struct GRIDFOLD_API DeviceProfile {
   std::int64_t bandwidth = 0;
   /// Whether the driver is in TCC mode.
   bool tcc = false;
+  /// By what the default policy's constants are to be multiplied on this GPU, by name. Any other has 1.
+  std::map<std::string, double> calibration = {};
 
   bool operator==(const DeviceProfile &) const = default;
 };

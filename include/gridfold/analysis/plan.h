@@ -57,13 +57,15 @@ struct KernelPlan {
   std::vector<int> lines = {};
   /// A rough count of the program's own, over all its elements.
   double instructions = 0;
-  /// What the default policy's model gives this launch. It is empty for a skeleton that goes by rule.
+  /// What the default policy's model gives this launch. It is empty on the CPU.
   std::optional<double> modelled_microseconds = std::nullopt;
   /// On the CPU, in place of a launch: the most threads that it takes, the elements that each works on at a
   /// time, and those in a vector. All are 0 on a GPU.
   int threads = 0;
   std::int64_t chunk = 0;
   int lanes = 0;
+  /// The number of its layout among those that the policy could choose from.
+  int layout_index = 0;
 
   bool operator==(const KernelPlan &) const = default;
 };

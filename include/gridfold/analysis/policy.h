@@ -81,6 +81,12 @@ class GRIDFOLD_API KernelModel {
 public:
   virtual const KernelTraits &traits() const = 0;
 
+  /// The ways in which it can be laid out at these sizes, such as other skeletons or other shapes of tile. All
+  /// the other members speak of the first.
+  virtual int layouts() const = 0;
+  /// The kernel as if it had that layout alone. Any policy can be asked about it.
+  virtual const KernelModel &layout(int index) const = 0;
+
   /// The elements that a block takes at a time.
   virtual std::int64_t tile(int block, int items) const = 0;
   /// The tiles in `n` elements, and at least 1. A map or a fold may have fewer blocks than this, and strides
@@ -105,6 +111,8 @@ struct Launch {
   int items_per_thread = 0;
   /// Why, for the plan to show.
   std::string reason;
+  /// Which of the kernel's layouts it is for.
+  int layout = 0;
 
   bool operator==(const Launch &) const = default;
 };
@@ -128,7 +136,7 @@ GRIDFOLD_API Launch max_occupancy_policy(const KernelModel &kernel, const Device
 /// A block that divides an SM's threads: the smallest at a ratio of 0, and the largest at 1.
 GRIDFOLD_API Policy preferred_policy(double ratio = 0.5);
 /// A grid of 0 is a block for each tile.
-GRIDFOLD_API Policy fixed_policy(int block, int items_per_thread = 1, std::int64_t grid = 0);
+GRIDFOLD_API Policy fixed_policy(int block, int items_per_thread = 1, std::int64_t grid = 0, int layout = 0);
 /// Times a few launches around the default one on the caller's own runs, settles on the fastest, and keeps
 /// that in the kernel cache for later processes. Called from a policy of your own, it gives the default
 /// launch.

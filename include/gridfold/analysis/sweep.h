@@ -23,12 +23,23 @@ struct Timing {
   bool finalist = false;
   /// Whether its result matched. One that did not is never the best, and has no regret.
   bool correct = true;
+  int layout = 0;
+
+  Launch launch() const { return {block, grid, items_per_thread, "", layout}; }
 
   bool operator==(const Timing &) const = default;
 };
 
 /// One kernel at one size.
 struct GRIDFOLD_API KernelSweep {
+  struct Layout {
+    KernelTraits traits;
+    /// For each number of items per thread.
+    std::map<int, Resources> resources;
+
+    bool operator==(const Layout &) const = default;
+  };
+
   /// The caller's name for the program.
   std::string program;
   std::vector<std::int64_t> sizes;
@@ -46,7 +57,11 @@ struct GRIDFOLD_API KernelSweep {
   bool complete = false;
   /// For a variant of a user's own kernel: its macros, which also end its name.
   std::map<std::string, std::string> parameters = {};
+  /// From layout 1 on. `traits` and `resources` are those of layout 0.
+  std::vector<Layout> other_layouts = {};
 
+  /// From layout 0 on.
+  std::vector<Layout> layouts() const;
   /// The fastest finalist, or before the final the fastest so far. Null if there is none.
   const Timing *best() const;
   /// Null if that launch was not measured.
@@ -117,5 +132,8 @@ enum class Unmeasured {
 /// Replays a policy on each of a sweep's kernels in turn. It compiles nothing.
 GRIDFOLD_API Score score(const Sweep &sweep, const Policy &policy, const LaunchConstraints &constraints = {},
                          Unmeasured unmeasured = Unmeasured::LeaveOut);
+
+/// The sweep's device, with the `calibration` under which the default policy's model best fits the sweep.
+GRIDFOLD_API DeviceProfile calibrated(const Sweep &sweep);
 
 } // namespace gridfold

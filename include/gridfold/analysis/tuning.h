@@ -24,6 +24,8 @@ struct GRIDFOLD_API Tuning {
     int items_per_thread = 0;
     std::int64_t grid = 0;
     double microseconds = 0;
+    /// The fingerprint of its layout. It is empty for the first.
+    std::string layout = {};
 
     bool operator==(const Winner &) const = default;
   };

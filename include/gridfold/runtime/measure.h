@@ -36,6 +36,9 @@ struct SweepOptions {
   std::function<bool(const KernelSweep &kernel, std::size_t done, std::size_t total)> progress = nullptr;
   /// What such a float may be off by beside that.
   double absolute_tolerance = 0;
+  /// Unless it is 0: once two grids of one layout, block and items have both taken this many times the best
+  /// time, their other grids are left out.
+  double prune = 0;
 };
 
 /// A CUDA kernel of the user's own, with blocks and a grid of one dimension. A *reference* program says what

@@ -30,7 +30,7 @@ template <class F> Names kernels_of(const F &f) {
 
 template <class F> KernelTraits traits_of(const F &f) {
   const analysis::Schedule schedule = fused(program_of(f));
-  return analysis::instantiate(schedule.kernels.at(0), analysis::uniform_shapes(1, schedule.kernels), h100)
+  return analysis::layouts_of(schedule.kernels.at(0), analysis::uniform_shapes(1, schedule.kernels), h100).front()
       .traits;
 }
 

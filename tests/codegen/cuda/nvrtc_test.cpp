@@ -16,8 +16,8 @@ codegen::Binary build(const Program &program, int architecture) {
   analysis::KernelNames names;
   const analysis::Schedule schedule = analysis::fuse(*detail::Access::impl(program), names);
   const analysis::Kernel &kernel = schedule.kernels.at(0);
-  const KernelTraits traits = analysis::instantiate(kernel, analysis::uniform_shapes(1, schedule.kernels),
-                                                    DeviceProfile::named("h100"))
+  const KernelTraits traits = analysis::layouts_of(kernel, analysis::uniform_shapes(1, schedule.kernels),
+                                                    DeviceProfile::named("h100")).front()
                                   .traits;
   return codegen::compile(
       {kernel.name, codegen::emit_source(kernel, traits, 8), architecture, schedule.program.fast_math});

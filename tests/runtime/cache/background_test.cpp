@@ -22,7 +22,7 @@ codegen::CompileRequest slow_request() {
   const analysis::Schedule &schedule = *lowering.schedule();
   const analysis::Kernel &kernel = schedule.kernels[0];
   const analysis::Instance instance =
-      analysis::instantiate(kernel, analysis::uniform_shapes(1 << 20, schedule.kernels), h100);
+      analysis::layouts_of(kernel, analysis::uniform_shapes(1 << 20, schedule.kernels), h100).front();
   return runtime::request_for(schedule, kernel, instance.traits, 4, h100);
 }
 

@@ -271,7 +271,7 @@ TEST_CASE("a launch too long for the allowance gets no stand-in") {
     const analysis::Kernel &kernel = lowering.schedule()->kernels[0];
     const ir::Shapes shapes(lowering.schedule()->program, {n});
     const analysis::ShapeOf shape_of = analysis::shapes_from(shapes);
-    return !analysis::stand_ins_for(kernel, analysis::instantiate(kernel, shape_of, h100), 32, shape_of, h100)
+    return !analysis::stand_ins_for(kernel, analysis::layouts_of(kernel, shape_of, h100).front(), 32, shape_of, h100)
                 .empty();
   };
   CHECK(has_stand_in(i64{1} << 26));

@@ -1,3 +1,4 @@
+# sweep at n=50000,1500001,70000001
 input a: f32
 input xs: f32[n]
 input ys: f32[n]
