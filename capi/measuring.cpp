@@ -27,7 +27,7 @@ gf_swept_kernel swept_view(const KernelSweep &kernel, bool is_fastest_variant) {
           kernel.timings.size(),
           static_cast<std::size_t>(std::ranges::count(kernel.timings, false, &Timing::correct)),
           kernel.complete ? 1 : 0,
-          {best.block, best.items_per_thread, best.grid, best.microseconds},
+          {best.block, best.items_per_thread, best.grid, best.microseconds, best.layout},
           is_fastest_variant ? 1 : 0};
 }
 
@@ -87,6 +87,10 @@ gf_status gf_sweep_options_set_input(gf_sweep_options *options, const char *name
   return guarded([&] {
     settings_of(options).inputs.insert_or_assign(text(name, "name"), require(array, "array").array);
   });
+}
+
+gf_status gf_sweep_options_set_prune(gf_sweep_options *options, double factor) {
+  return guarded([&] { settings_of(options).prune = factor; });
 }
 
 gf_status gf_sweep_options_set_repeats(gf_sweep_options *options, int repeats) {

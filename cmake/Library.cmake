@@ -32,6 +32,8 @@ endfunction()
 set(embedded "")
 file(GLOB_RECURSE device_headers CONFIGURE_DEPENDS codegen/cuda/skeletons/*.cuh analysis/skeletons/*layout.h)
 gridfold_embed(skeletons codegen::embedded_headers codegen/cuda/headers.h ${device_headers})
+gridfold_embed(constants analysis::embedded_constants analysis/launch/speed_constants.h
+  ${PROJECT_SOURCE_DIR}/analysis/launch/constants.json)
 file(GLOB profiles CONFIGURE_DEPENDS analysis/device/profiles/*.json)
 gridfold_embed(profiles analysis::embedded_profiles analysis/device/device_profile.h ${profiles})
 

@@ -1,6 +1,6 @@
 #include "runtime/parts.h"
 
-#include "analysis/skeletons/probes.h"
+#include "analysis/fusion/shape_of.h"
 #include "ir/walk.h"
 
 #include <fmt/core.h>

@@ -13,7 +13,7 @@ target_link_libraries(gridfold_tool_files PUBLIC fmt::fmt nlohmann_json::nlohman
   ${GRIDFOLD_CSV_LIBRARY} ${GRIDFOLD_ZIP_LIBRARY} PRIVATE gridfold_warnings)
 gridfold_unite_folders(gridfold_tool_files)
 
-add_executable(gridfold_command main.cpp arguments.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp
+add_executable(gridfold_command main.cpp arguments.cpp calibrate.cpp charts.cpp housekeeping.cpp inspect.cpp occupancy.cpp
   own_kernel.cpp page.cpp run.cpp score.cpp study.cpp sweep.cpp)
 target_link_libraries(gridfold_command PRIVATE gridfold::gridfold gridfold_tool_files CLI11::CLI11 gridfold_warnings)
 set_target_properties(gridfold_command PROPERTIES OUTPUT_NAME gridfold EXPORT_NAME command)
@@ -25,7 +25,7 @@ target_precompile_headers(gridfold_command PRIVATE <CLI/CLI.hpp> <fmt/format.h> 
 # The command finds the shipped sweeps from its own place, in the build tree as in an installed one.
 include(GNUInstallDirs)
 file(RELATIVE_PATH bin_to_sweeps ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_DATADIR}/gridfold/sweeps)
-set_property(SOURCE score.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_SWEEPS="${bin_to_sweeps}")
+set_property(SOURCE arguments.cpp PROPERTY COMPILE_DEFINITIONS GRIDFOLD_SWEEPS="${bin_to_sweeps}")
 if(PROJECT_IS_TOP_LEVEL AND bin_to_sweeps STREQUAL "../share/gridfold/sweeps")
   file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/gridfold)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/sweeps ${PROJECT_BINARY_DIR}/share/gridfold/sweeps SYMBOLIC)

@@ -158,6 +158,15 @@ std::vector<std::vector<std::int64_t>> listed_sizes(const Program &program, cons
   return sets;
 }
 
+std::filesystem::path shipped_sweeps() {
+  namespace fs = std::filesystem;
+  std::error_code error;
+  fs::path folder = fs::canonical(fs::read_symlink("/proc/self/exe", error).parent_path() / GRIDFOLD_SWEEPS, error);
+  if (error)
+    throw UsageError("the shipped sweeps are not installed beside this command, so name a sweep");
+  return folder;
+}
+
 void check_threads(int threads, Backend backend) {
   if (threads != 0 && backend != Backend::Cpu)
     throw UsageError("--threads needs --backend cpu");

@@ -10,6 +10,8 @@
 #include <string>
 #include <vector>
 
+#include <filesystem>
+
 namespace gridfold::tool {
 
 /// Matches NAME=VALUE arguments to names: one entry for each name, empty where none was given.
@@ -35,6 +37,9 @@ std::vector<std::int64_t> read_sizes(const Program &program, const std::vector<s
 /// The same, where a size may have several values, as in "n=2^12,2^16": each of their combinations.
 std::vector<std::vector<std::int64_t>> read_size_sets(const Program &program,
                                                       const std::vector<std::string> &arguments);
+
+/// The folder of the sweeps and their programs that were installed with the command.
+std::filesystem::path shipped_sweeps();
 
 /// Those that a program's file lists, in comments such as "# sweep at rows=100,3000 cols=77".
 std::vector<std::vector<std::int64_t>> listed_sizes(const Program &program, const std::string &path);

@@ -134,10 +134,11 @@ std::string heat_cell(const Study &study, int block, int items, double x, double
                       double height) {
   const Timing *best = study.measured->best();
   const Timing *shown = nullptr;
+  const int layout = study.picks.front().launch.layout;
   bool has_wrong = false;
   std::string tip = fmt::format("block {}, {} items", block, items);
   for (const Timing &timing : study.measured->timings) {
-    if (timing.block != block || timing.items_per_thread != items)
+    if (timing.block != block || timing.items_per_thread != items || timing.layout != layout)
       continue;
     tip += fmt::format("\ngrid {}: {} µs{}", timing.grid, timing.microseconds,
                        timing.correct ? "" : ", wrong result");
@@ -149,7 +150,7 @@ std::string heat_cell(const Study &study, int block, int items, double x, double
   std::string label = has_wrong ? "wrong" : "";
   if (shown && !has_wrong) {
     const double ratio = std::max(shown->microseconds / best->microseconds, 1.0);
-    const bool is_best = best->block == block && best->items_per_thread == items;
+    const bool is_best = best->block == block && best->items_per_thread == items && best->layout == layout;
     style = heat_of(ratio);
     label = is_best ? "★ best" : fmt::format("{:.{}f}", ratio, ratio < 10 ? 2 : 0);
   }
@@ -219,6 +220,8 @@ std::string heat_map(const Study &study) {
   std::set<int> blocks;
   std::set<int, std::greater<>> rows;
   for (const Timing &timing : study.measured->timings) {
+    if (timing.layout != study.picks.front().launch.layout)
+      continue;
     blocks.insert(timing.block);
     rows.insert(timing.items_per_thread);
   }

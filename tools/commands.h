@@ -11,7 +11,7 @@ inline CLI::Option *add_policy_option(CLI::App &command, std::vector<std::string
   return command
       .add_option("--policy", policies,
                   "throughput, autotune, accelerate, max-occupancy, preferred[:ratio=R], "
-                  "fixed:block=B[,items=I][,grid=G] or tuned:FILE")
+                  "fixed:block=B[,items=I][,grid=G][,layout=L] or tuned:FILE")
       ->type_name("[KERNEL=]POLICY")
       ->allow_extra_args(false);
 }
@@ -40,6 +40,7 @@ void add_occupancy(CLI::App &app);
 void add_sweep(CLI::App &app);
 void add_tune(CLI::App &app);
 void add_score(CLI::App &app);
+void add_calibrate(CLI::App &app);
 void add_devices(CLI::App &app);
 void add_cache(CLI::App &app);
 

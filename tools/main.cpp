@@ -18,7 +18,7 @@ int dispatch(int argc, char **argv) {
   app.set_version_flag("--version", std::string("gridfold ") + gridfold::version());
   app.require_subcommand(0, 1);
   for (const auto add :
-       {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score, add_devices, add_cache})
+       {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score, add_calibrate, add_devices, add_cache})
     add(app);
   // CLI11 would read a number with a leading zero as octal.
   for (CLI::App *command : app.get_subcommands(nullptr))

@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <set>
+#include <span>
 
 namespace gridfold::tool {
 namespace {
@@ -42,8 +43,9 @@ std::string time_figure(const Study &study) {
                      "<p>{} launches were timed{}.{}</p>",
                      legend, heat_map(study), study.measured->timings.size(),
                      study.measured->complete ? "" : ", and the sweep is not complete",
-                     best ? fmt::format(" The best is block {} × {} items, grid {}, at {} µs.", best->block,
-                                        best->items_per_thread, best->grid, best->microseconds)
+                     best ? fmt::format(" The best is block {} × {} items, grid {}{}, at {} µs.", best->block,
+                                        best->items_per_thread, best->grid,
+ study.layouts.size() > 1 ? fmt::format(", in layout {}", best->layout) : "", best->microseconds)
                           : "");
 }
 
@@ -74,6 +76,23 @@ std::string picks_table(const Study &study) {
          rows + "</table>";
 }
 
+std::string layouts_table(const Study &study) {
+  if (study.layouts.size() < 2)
+    return "";
+  std::string rows;
+  for (int layout = 0; layout < std::ssize(study.layouts); ++layout) {
+    const Timing *fastest = nullptr;
+    for (const Timing &timing : study.measured ? std::span(study.measured->timings) : std::span<const Timing>())
+      if (timing.layout == layout && timing.correct && (!fastest || timing.microseconds < fastest->microseconds))
+        fastest = &timing;
+    rows += fmt::format(R"(<tr><th>{}</th><td>{}{}</td><td class="figure">{}</td></tr>)", layout,
+                        study.layouts[layout].empty() ? "plain" : escape(study.layouts[layout]),
+                        layout == study.picks.front().launch.layout ? " <b>(charted above)</b>" : "",
+                        fastest ? time_of(study, fastest->launch()) : "not measured");
+  }
+  return "<table><tr><th></th><th>layout</th><th>its fastest launch</th></tr>" + rows + "</table>";
+}
+
 std::string section(const Study &study, std::size_t number) {
   const std::string opening =
       fmt::format(R"(<section id="k{}"><h2>{}</h2>{})", number, heading(study),
@@ -96,7 +115,7 @@ std::string section(const Study &study, std::size_t number) {
 )",
       opening, escape(study.traits.operations), escape(study.device.name), items, items == 1 ? "" : "s",
       study.resources.registers, legend, occupancy_chart(study), smem_chart(study), time_figure(study),
-      picks_table(study));
+      picks_table(study) + layouts_table(study));
 }
 
 } // namespace

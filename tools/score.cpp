@@ -50,15 +50,6 @@ std::vector<Sweep> load_sweeps(const std::vector<std::string> &files) {
   return sweeps;
 }
 
-std::string shipped_sweeps() {
-  std::error_code error;
-  const fs::path folder =
-      fs::canonical(fs::read_symlink("/proc/self/exe", error).parent_path() / GRIDFOLD_SWEEPS, error);
-  if (error)
-    throw UsageError("the shipped sweeps are not installed beside this command, so name a sweep");
-  return folder;
-}
-
 Json score_json(const std::string &policy, const Score &total) {
   Json json{{"policy", policy}};
   json.update(Json::parse(to_json(total)));
@@ -67,8 +58,9 @@ Json score_json(const std::string &policy, const Score &total) {
 
 std::string case_text(const Score::Case &each) {
   return fmt::format("  {} {} at {}: {}{}\n", each.program, each.kernel, each.elements,
-                     each.launch ? fmt::format("block {}, {} items, grid {}: ", each.launch->block,
-                                               each.launch->items_per_thread, each.launch->grid)
+                     each.launch ? fmt::format("block {}, {} items, grid {}{}: ", each.launch->block,
+                                               each.launch->items_per_thread, each.launch->grid,
+ each.launch->layout > 0 ? fmt::format(", layout {}", each.launch->layout) : "")
                                  : "",
                      each.regret ? fmt::format("{0}{1:.3f} ({0}{2:.2f} us against {3:.2f})",
                                                each.is_estimate ? "an estimated " : "", *each.regret,
@@ -96,7 +88,7 @@ void score_policies(const ReplayArguments &arguments) {
   std::vector<Policy> policies(names.size());
   std::ranges::transform(names, policies.begin(), read_policy);
   const std::vector<Sweep> sweeps =
-      load_sweeps(find_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps()} : arguments.files));
+      load_sweeps(find_sweeps(arguments.files.empty() ? std::vector{shipped_sweeps().native()} : arguments.files));
   const std::size_t width = std::max<std::size_t>(std::ranges::max(names, {}, &std::string::size).size(), 6);
   std::vector<std::string> reports;
   Json scores = Json::array();
@@ -159,7 +151,7 @@ void add_score(CLI::App &app) {
   CLI::App &command =
       *app.add_subcommand("score", "Replay policies against saved sweeps, and give their regret");
   command.add_option("files", arguments->files,
-                     "Sweeps, or folders of them; by default the shipped H100 sweeps");
+                     "Sweeps, or folders of them; by default the shipped ones");
   add_policy_option(command, arguments->policies)->type_name("POLICY");
   command.add_flag("--estimate", arguments->estimates,
                    "Estimate the time of a launch that was not measured, and mark it");

@@ -9,27 +9,36 @@ namespace {
 
 constexpr int warp_size = 32;
 
-void add_pick(Study &study, const KernelModel &kernel, const std::string &policy, const Launch &launch) {
+void add_pick(Study &study, const KernelModel &whole, const std::string &policy, const Launch &launch) {
+  const KernelModel &kernel = whole.layout(launch.layout);
   const int items = launch.items_per_thread;
   study.picks.push_back({policy, launch, kernel.occupancy(launch.block, items),
                          kernel.resources(items).static_smem + kernel.dynamic_smem(launch.block, items)});
 }
 
-/// Adds the built-in policies' picks to any that it has, and then the curve.
-void fill(Study &study, const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+/// Adds the built-in policies' picks to any that it has, and then the curve. All are in one layout.
+void fill(Study &study, const KernelModel &whole, int layout, const DeviceProfile &device, std::int64_t n,
           const LaunchConstraints &constraints) {
+  const KernelModel &kernel = whole.layout(layout);
   study.device = device;
-  study.traits = kernel.traits();
+  study.traits = whole.traits();
   study.elements = n;
-  for (const std::string &name : policy_names())
-    if (const Launch launch = parse_policy(name)(kernel, device, n, constraints);
-        !study.picks.empty() && study.picks.front().launch == launch)
+  for (int index = 0; index < whole.layouts(); ++index)
+    study.layouts.push_back(whole.layout(index).traits().layout);
+  for (const std::string &name : policy_names()) {
+    Launch launch = parse_policy(name)(whole, device, n, constraints);
+    const bool is_moved = launch.layout != layout;
+    if (is_moved)
+      launch = parse_policy(name)(kernel, device, n, constraints);
+    launch.layout = layout;
+    if (!study.picks.empty() && study.picks.front().launch == launch)
       study.picks.front().policy = name + ", as planned";
     else
-      add_pick(study, kernel, name, launch);
+      add_pick(study, whole, is_moved ? name + ", in this layout" : name, launch);
+  }
   const int items = study.picks.front().launch.items_per_thread;
   study.resources = kernel.resources(items);
-  for (int block = study.traits.least_block; block <= device.max_threads_per_block; block += warp_size)
+  for (int block = kernel.traits().least_block; block <= device.max_threads_per_block; block += warp_size)
     if (block >= constraints.min_block && block <= constraints.max_block)
       study.curve.push_back({block, study.resources.static_smem + kernel.dynamic_smem(block, items),
                              kernel.occupancy(block, items)});
@@ -55,8 +64,8 @@ Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &r
         const auto planned = std::ranges::find(plan.kernels, kernel.traits().name, &KernelPlan::name);
         Study &study = studies.at(planned - plan.kernels.begin());
         add_pick(study, kernel, "as planned",
-                 {planned->block, planned->grid, planned->items_per_thread, planned->reason});
-        fill(study, kernel, device, n, {});
+                 {planned->block, planned->grid, planned->items_per_thread, planned->reason, planned->layout_index});
+        fill(study, kernel, planned->layout_index, device, n, {});
         study.work = describe_work(*planned);
         study.measured = find_measured(study, sweeps);
         return study.picks.front().launch;
@@ -72,13 +81,17 @@ Report study_sweep(const Sweep &sweep) {
     Study &study = studies.emplace_back();
     study.program = measured.program;
     study.measured = &measured;
-    fill(study, kernel, device, n, constraints);
-    for (const auto &[policy, launch] : measured.picks)
+    const int layout = throughput_policy(kernel, device, n, constraints).layout;
+    fill(study, kernel, layout, device, n, constraints);
+    for (const auto &[policy, launch] : measured.picks) {
+      if (launch.layout != layout)
+        continue;
       if (const auto now = std::ranges::find(study.picks, policy, &Study::Pick::policy);
           now == study.picks.end())
         add_pick(study, kernel, policy, launch);
       else if (measured.find(now->launch) != measured.find(launch))
         add_pick(study, kernel, policy + ", when swept", launch);
+    }
     return study.picks.front().launch;
   });
   return {describe_fastest_variants(sweep), std::move(studies)};

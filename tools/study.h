@@ -27,6 +27,8 @@ struct Study {
   std::int64_t elements = 0;
   /// In a plan: what it runs over, when, and whether that is a guess.
   std::string work;
+  /// Each in words. The picks and the charts are of one, which is the first pick's.
+  std::vector<std::string> layouts;
   std::vector<Pick> picks;
   /// The resources and each block size, at the first pick's items per thread.
   Resources resources;

@@ -33,6 +33,10 @@ template <class Profile, class Visit> void for_each_figure(Profile &device, cons
   visit("bandwidth", device.bandwidth, 0, mebi * mebi * mebi);
 }
 
+constexpr double most_factor = 1000;
+
+bool is_factor(double factor) { return factor >= 1 / most_factor && factor <= most_factor; }
+
 DeviceProfile parse_profile(std::string_view text, const std::string &file_name) {
   return analysis::read_profile(JsonValue::parse(text, file_name, profile_format));
 }
@@ -85,6 +89,10 @@ void check_profile(const DeviceProfile &device) {
       fail(ErrorKind::InvalidArgument, "device profile '{}': {} must be from {} to {}, but is {}",
            device.name, key, least, most, figure);
   });
+  for (const auto &[constant, factor] : device.calibration)
+    if (!is_factor(factor))
+      fail(ErrorKind::InvalidArgument, "device profile '{}': the factor for {} must be from {} to {}, but is {}",
+           device.name, constant, 1 / most_factor, most_factor, factor);
 }
 
 DeviceProfile read_profile(const JsonValue &object) {
@@ -97,6 +105,12 @@ DeviceProfile read_profile(const JsonValue &object) {
                   [&]<class Figure>(const char *key, Figure &figure, std::int64_t least, std::int64_t most) {
                     figure = object[key].integer<Figure>(least, most);
                   });
+  if (object.has("calibration"))
+    for (const JsonValue &each : object["calibration"].list()) {
+      if (!is_factor(each["factor"].positive()))
+        each["factor"].refuse(fmt::format("must be from {} to {}", 1 / most_factor, most_factor));
+      device.calibration[each["constant"].text()] = each["factor"].positive();
+    }
   return device;
 }
 
@@ -104,6 +118,8 @@ Json profile_json(const DeviceProfile &device) {
   Json object{{"name", device.name}, {"source", device.measured ? "measured" : "datasheet"}};
   for_each_figure(device, [&](const char *key, auto figure, auto...) { object[key] = figure; });
   object["tcc"] = device.tcc;
+  for (const auto &[constant, factor] : device.calibration)
+    object["calibration"].push_back({{"constant", constant}, {"factor", factor}});
   return object;
 }
 

@@ -15,11 +15,11 @@
 namespace gridfold::analysis {
 namespace {
 
-using Demand = llvm::DenseSet<std::pair<Ref, unsigned>>;
+using NeededLeaves = llvm::DenseSet<std::pair<Ref, unsigned>>;
 
 /// A group's kernels, last first. There are none if nothing in it is demanded.
 std::vector<Kernel> kernels_of(Schedule &schedule, const Grouping &grouping, unsigned group,
-                               const Demand &demand) {
+                               const NeededLeaves &demand) {
   std::vector<Leaf> stored;
   for (Ref member : grouping.groups[group])
     for (unsigned leaf = 0; leaf < member->type.leaves().size(); ++leaf)
@@ -41,7 +41,7 @@ Schedule fuse(const ir::Program &program, KernelNames &names) {
   Schedule schedule{sink_transposes(ir::optimize(ir::lower_sorts(ir::lower_permutes(program)))), {}, {}};
   const Grouping grouping = group_into_kernels(schedule.program);
 
-  Demand demand;
+  NeededLeaves demand;
   for (const ir::Output &output : schedule.program.outputs) {
     for (unsigned leaf = 0; leaf < output.array->type.leaves().size(); ++leaf)
       demand.insert({output.array, leaf});

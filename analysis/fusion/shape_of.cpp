@@ -11,6 +11,13 @@ ShapeOf shapes_from(const ir::Shapes &shapes) {
   };
 }
 
+double span_of(const Shape &shape) {
+  double count = 1;
+  for (const std::int64_t extent : shape)
+    count *= static_cast<double>(std::max<std::int64_t>(extent, 1));
+  return count;
+}
+
 ShapeOf uniform_shapes(std::int64_t n, llvm::ArrayRef<Kernel> kernels) {
   return [n, kernels](Ref array) {
     const bool spans_vector =

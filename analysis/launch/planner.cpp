@@ -140,12 +140,7 @@ KernelPlan LayoutPlanner::check(std::int64_t n, Launch launch) const {
          chunks, layout::max_chunks);
 
   const Occupancy resident = occupancy(block, items);
-  const Workload work{traits_, device_, n};
-  std::optional<double> modelled;
-  if (std::holds_alternative<const CostModel *>(skeleton_.cost(work))) {
-    const SpeedModel model(work);
-    modelled = model.estimate(model.cost.constants(), launch, resident.active_blocks).microseconds;
-  }
+  const double modelled = SpeedModel({traits_, device_, n}).estimate(launch, resident.active_blocks).microseconds;
   return {.name = traits_.name,
           .operations = operations,
           .layout = traits_.layout,

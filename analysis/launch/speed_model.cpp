@@ -1,83 +1,143 @@
 #include "analysis/launch/speed_model.h"
 
+#include "analysis/device/occupancy.h"
 #include "analysis/skeletons/catalogue.h"
-#include "analysis/skeletons/parts.h"
+#include "analysis/skeletons/irregular.h"
 
 #include <algorithm>
 #include <cmath>
 
 namespace gridfold::analysis {
+namespace {
 
-SpeedModel::SpeedModel(const Workload &workload)
-    : work(workload), skeleton(skeleton_of(work.kernel)),
-      cost(*std::get<const CostModel *>(skeleton.cost(work))) {}
+/// The least that moves between the caches, and between the L2 cache and memory.
+constexpr double sector_bytes = 32;
+constexpr double burst_bytes = 64;
+/// What an SM's L1 cache keeps of an array.
+constexpr double near_bytes = 96 << 10;
 
-Estimate SpeedModel::estimate(const SpeedConstants &constants, const Launch &launch, int resident) const {
-  // For a profile with no bandwidth: an H100's, in bytes per µs for each SM.
-  constexpr double assumed_sm_share = 25'000;
-  const SpeedConstants &c = constants;
-  const KernelTraits &kernel = work.kernel;
-  const int items = launch.items_per_thread;
-  const double sms = work.device.sm_count;
-  const auto n = static_cast<double>(work.n);
-  const auto grid = static_cast<double>(cost.busy_blocks(work, launch));
-  const std::int64_t length = work.n / rows_in(kernel, work.n);
-  const auto bytes = static_cast<double>(cost.traffic(kernel));
-  const double words = static_cast<double>(kernel.accumulator_bytes) / 4;
-  const auto tiles = static_cast<double>(skeleton.tiles(kernel, work.n, launch.block, items));
-  const double tile =
-      std::min(static_cast<double>(skeleton.tile(kernel, launch.block, items)), static_cast<double>(length));
-  const double instructions = cost.tile_work(c, kernel, items);
-
-  // The busiest SM decides when the kernel ends.
-  const double sm_blocks = std::ceil(std::min(grid, tiles) / sms);
-  const double sm_tiles = std::ceil(tiles / std::min(grid, sms));
-  const double at_once = std::min<double>(resident, sm_blocks);
-  const double round = c.latency + (instructions * c.serial);
-  const double peak =
-      work.device.bandwidth > 0 ? static_cast<double>(work.device.bandwidth) / 1e6 : assumed_sm_share * sms;
-  const std::array<Estimate, 4> bounds{
-      {{std::max(n * bytes * cost.crowding(kernel, items) / (peak * c.efficiency),
-                 sm_tiles * tile * bytes / c.sm_bandwidth),
-        "memory"},
-       {((sm_tiles * std::ceil(tile / (warp_size * items)) * instructions) +
-         (sm_blocks * launch.block / warp_size * c.warp_work)) *
-            c.issue,
-        "instructions"},
-       {((sm_tiles / at_once) - 1) * round, "latency"},
-       {grid * (c.dispatch + (c.dispatch_word * words)), "starting blocks"}}};
-  double norm = 0;
-  for (const Estimate &bound : bounds)
-    norm += std::pow(bound.microseconds, c.blend);
-  const double drain = c.drain * (grid > tiles ? cost.drains_with_lag(kernel) : 1);
-  const double steady = std::pow(norm, 1 / c.blend) * (sm_blocks > resident ? 1 + (drain / resident) : 1);
-
-  // A last chunk that is not full goes row by row.
-  const int row = warp_size * std::min(items, kernel.vector_width);
-  const double partial_rows = std::ceil(static_cast<double>(length % (warp_size * items)) / row);
-  double fixed = c.launch + round +
-                 (partial_rows * (c.partial_row + (instructions * row / (warp_size * items) * c.serial)));
-  if (const std::optional<double> steps = cost.further_steps(work, launch, tiles, resident);
-      steps && std::min(grid, tiles) > 1)
-    fixed += c.meet + (*steps * (c.step + (c.step_word * words)));
-  return {fixed + steady,
-          fixed > steady ? "latency" : std::ranges::max(bounds, {}, &Estimate::microseconds).bound};
+double instructions_in(const Effort &effort, const SpeedConstants &c) {
+  return (effort.own * c.own_work) + (effort.items * c.item_work) + (effort.accesses * c.access_work) +
+         (effort.shuffles * c.word_work) + (effort.barriers * c.barrier_work) + (effort.waits * c.wait_work);
 }
 
-std::vector<Launch> SpeedModel::candidates(int items, int also,
-                                           const std::function<int(int block)> &resident) const {
-  std::set<int> blocks{also};
-  for (const int block : usual_blocks)
-    if (cost.weighs_block(block))
-      blocks.insert(block);
-  const auto suits_tree = [&](int block) { return cost.suits_tree(work.kernel, block); };
-  if (std::ranges::any_of(blocks, [&](int block) { return suits_tree(block) && resident(block) > 0; }))
-    std::erase_if(blocks, std::not_fn(suits_tree));
+/// In bytes per µs.
+double peak_of(const DeviceProfile &device) {
+  // For a profile with no bandwidth: an H100's, for each SM.
+  constexpr double assumed_sm_share = 25'000;
+  return device.bandwidth > 0 ? static_cast<double>(device.bandwidth) / 1e6 : assumed_sm_share * device.sm_count;
+}
+
+/// The share of accesses at random to so many bytes that a cache of this size misses.
+double misses(double span, double cache) { return span > cache ? 1 - (cache / span) : 0; }
+
+Estimate blended(llvm::ArrayRef<Estimate> bounds, double power) {
+  const Estimate greatest = std::ranges::max(bounds, {}, &Estimate::microseconds);
+  constexpr double negligible = 0.002;
+  double norm = 0;
+  for (const Estimate &bound : bounds)
+    if (const double share = bound.microseconds / greatest.microseconds; share > negligible)
+      norm += share < 1 ? std::pow(share, power) : 1;
+  return {greatest.microseconds * std::pow(norm, 1 / power), greatest.bound};
+}
+
+} // namespace
+
+SpeedModel::SpeedModel(const Workload &workload, const ConstantTable &table)
+    : work(workload), skeleton(skeleton_of(work.kernel)),
+      constants(constants_for(table, skeleton.fitted_as(), work.device)),
+      loop_cost_(irregular::loop_cost.of<double>(work.kernel)), diverges_(irregular::diverges.of<bool>(work.kernel)),
+      gathers_(irregular::gathers.of<double>(work.kernel)), strides_(irregular::strides.of<double>(work.kernel)),
+      span_bytes_(irregular::span_bytes.of<double>(work.kernel)) {}
+
+SpeedModel::Point SpeedModel::point(const Launch &launch, int resident) const {
+  return {skeleton.demand(work, launch), launch.block, launch.items_per_thread, resident};
+}
+
+Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const {
+  const Demand &d = point.demand;
+  const double sms = work.device.sm_count;
+  const auto n = static_cast<double>(work.n);
+  const double doublings = std::log2(point.items);
+  const double block_warps = static_cast<double>(point.block) / warp_size;
+  const double words = static_cast<double>(work.kernel.accumulator_bytes) / 4;
+  // Each half of the L2 cache keeps its own copy of what its SMs read.
+  const double cache = static_cast<double>(work.device.l2_bytes) / 2;
+
+  // One thread's part in a tile, and in a block.
+  const double loops = d.each_tile.items * loop_cost_ * c.loop_work * (diverges_ ? 1 + (c.divergence * doublings) : 1);
+  const double tile_work = c.tile_work + instructions_in(d.each_tile, c) + loops;
+  const double block_work = c.block_work + instructions_in(d.each_block, c);
+  const double serial = c.serial * (1 + (c.lone_item / point.items));
+  const double meeting = c.meeting + (c.meeting_word * words);
+  const auto time_of = [&](const Effort &effort, double instructions) {
+    return (instructions * serial) + (effort.waits * c.latency) + (effort.meetings * meeting) +
+           (effort.barriers * c.barrier * std::log2(2 * block_warps));
+  };
+  const double partial = d.partial_rows * c.partial_row;
+  const double tile_time = time_of(d.each_tile, tile_work) + (d.partial_share * partial) +
+                           (d.each_tile.waits * std::min(gathers_, 32.0) * c.latency);
+  const double block_time = c.start + time_of(d.each_block, block_work);
+
+  // The traffic of all of them. The L2 cache keeps some of what is written.
+  const double scattered = n * (gathers_ + (strides_ * (1 + (c.striding * doublings))));
+  const double bytes = d.read_bytes + (d.written_bytes * misses(d.written_bytes, cache / 2)) +
+                       std::min(scattered * sector_bytes, span_bytes_) +
+                       (scattered * burst_bytes * misses(span_bytes_, cache));
+  const double crowding = 1 + (c.crowding * std::log2(std::max(d.held_bytes / 16, 1.0))) +
+                          (d.run_bytes > 0 ? c.short_runs * 256 / d.run_bytes : 0);
+  const double memory = bytes * crowding / (peak_of(work.device) * c.efficiency);
+  const double sm_memory = (d.read_bytes + d.written_bytes + d.cached_bytes) / d.tiles / c.sm_bandwidth;
+  const double sm_scatter = scattered / d.tiles * ((c.line / 8) + (c.scatter * misses(span_bytes_, near_bytes)));
+
+  // Blocks run in waves, and the busiest SM ends each.
+  const double share = d.tiles / d.blocks;
+  const auto wave_of = [&](double blocks) {
+    const double sm_blocks = std::ceil(blocks / sms);
+    const double sm_tiles = std::ceil(sm_blocks * share);
+    return blended({{std::max(memory * blocks / d.blocks, sm_tiles * sm_memory), "memory"},
+                    {((sm_tiles * d.warps * tile_work) + (sm_blocks * block_warps * block_work)) * c.issue,
+                     2 * loops > tile_work ? "loops" : "instructions"},
+                    {((sm_tiles * d.warps * d.each_tile.lines) + (sm_blocks * block_warps * d.each_block.lines)) * c.line,
+                     "the L1 cache and shared memory"},
+                    {sm_tiles * sm_scatter, "scattered access"},
+                    {block_time + (std::ceil(share) * tile_time), "latency"}},
+                   1 + c.blend);
+  };
+  const double full = std::min(d.blocks, point.resident * sms);
+  Estimate waves = wave_of(full);
+  if (const double whole = std::floor(d.blocks / full), left = d.blocks - (whole * full); d.blocks > full) {
+    const double last = std::lerp(waves.microseconds * left / full, left > 0 ? wave_of(left).microseconds : 0,
+                                  c.stepping / (1 + c.stepping));
+    waves.microseconds = ((whole * waves.microseconds) + last) * (1 + (c.drain / point.resident));
+  }
+  const Estimate steady = blended({waves,
+                                   {d.blocks * c.dispatch, "starting blocks"},
+                                   {(d.atomics * c.atomic) + (d.queued * c.queue), "contention"}},
+                                  1 + c.blend);
+  const double fixed =
+      c.launch + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) + (d.last_meetings * meeting);
+  return {fixed + steady.microseconds, fixed > steady.microseconds ? "latency" : steady.bound};
+}
+
+double SpeedModel::registers(int items, const SpeedConstants &c) const {
+  const KernelTraits &kernel = work.kernel;
+  const double held = skeleton.held_bytes(kernel, items) / 4;
+  const double cost = std::sqrt(kernel.element_cost + kernel.combine_cost + kernel.output_cost);
+  return std::min<double>(c.registers + (c.held_registers * held) + (c.cost_registers * cost) +
+                              (c.accumulator_registers * static_cast<double>(kernel.accumulator_bytes) / 4),
+                          max_thread_registers);
+}
+
+std::vector<Launch> SpeedModel::candidates(int items, int also, llvm::function_ref<int(int block)> resident) const {
+  std::set<int> blocks = skeleton.weighed_blocks(work, items);
+  std::erase_if(blocks, [&](int block) { return resident(block) == 0; });
+  if ((blocks.empty() || skeleton.suits_tree(work.kernel, also)) && resident(also) > 0)
+    blocks.insert(also);
   std::vector<Launch> launches;
   for (const int block : blocks)
-    if (const int active = resident(block); active > 0)
-      for (const std::int64_t grid : cost.grids(work, block, items, active))
-        launches.push_back({block, std::min(grid, work.device.max_grid), items, ""});
+    for (const std::int64_t grid : skeleton.weighed_grids(work, block, items, resident(block)))
+      launches.push_back({block, std::min(grid, work.device.max_grid), items, ""});
   return launches;
 }
 

@@ -1,9 +1,8 @@
 // The default policy's model of a launch's time. docs/planning.md gives it in words.
 #pragma once
 
-#include "analysis/skeletons/cost_model.h"
-
-#include <array>
+#include "analysis/launch/speed_constants.h"
+#include "analysis/skeletons/description.h"
 
 namespace gridfold::analysis {
 
@@ -13,24 +12,42 @@ struct Estimate {
   const char *bound;
 };
 
-/// The block sizes that sweeps try, of which the default policy weighs some.
-inline constexpr std::array usual_blocks{32, 64, 96, 128, 160, 192, 256, 288, 384, 512, 544, 640, 768, 1024};
-
-/// One workload, of a skeleton that has a model.
+/// One layout of one kernel, at one size.
 class SpeedModel {
 public:
-  explicit SpeedModel(const Workload &workload);
+  explicit SpeedModel(const Workload &workload, const ConstantTable &table = shipped_constants());
 
-  /// `resident` is the blocks that an SM holds.
-  Estimate estimate(const SpeedConstants &constants, const Launch &launch, int resident) const;
+  /// All that the model needs of a launch. No constant has a part in it.
+  struct Point {
+    Demand demand;
+    int block;
+    int items;
+    /// The blocks that an SM holds.
+    int resident;
+  };
+
+  Point point(const Launch &launch, int resident) const;
+  Estimate estimate(const Point &point, const SpeedConstants &c) const;
+  Estimate estimate(const Launch &launch, int resident) const { return estimate(point(launch, resident), constants); }
+
+  /// Roughly what a variant will take, so that few need be compiled.
+  double registers(int items, const SpeedConstants &c) const;
 
   /// The launches that the default policy weighs for a number of items. `resident` gives the blocks on an SM
   /// for a block size, or 0 to rule it out. `also` is one more size to weigh.
-  std::vector<Launch> candidates(int items, int also, const std::function<int(int block)> &resident) const;
+  std::vector<Launch> candidates(int items, int also, llvm::function_ref<int(int block)> resident) const;
 
   const Workload work;
   const Description &skeleton;
-  const CostModel &cost;
+  const SpeedConstants constants;
+
+private:
+  // From the kernel's traits, which are slow to look up.
+  double loop_cost_;
+  bool diverges_;
+  double gathers_;
+  double strides_;
+  double span_bytes_;
 };
 
 } // namespace gridfold::analysis

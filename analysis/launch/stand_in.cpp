@@ -58,7 +58,7 @@ bool has_little_scratch(const Instance &instance, int items) {
 Policy with_items(int items) {
   return [items](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                  const LaunchConstraints &constraints) {
-    std::optional<Launch> launch = default_launch_with(items, 0, kernel, device, n, constraints);
+    std::optional<Launch> launch = default_launch_with({0, items}, 0, kernel, device, n, constraints);
     if (!launch)
       refuse_kernel(kernel, device, constraints);
     return std::move(*launch);

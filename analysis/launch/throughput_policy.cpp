@@ -3,12 +3,13 @@
 
 #include "analysis/launch/planner.h"
 #include "analysis/launch/speed_model.h"
-#include "analysis/skeletons/catalogue.h"
 #include "support/text.h"
 
 #include <fmt/core.h>
+#include <llvm/Support/MathExtras.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace gridfold {
 namespace analysis {
@@ -17,168 +18,181 @@ namespace {
 struct Choice {
   Launch launch;
   Estimate time{std::numeric_limits<double>::infinity(), ""};
+  /// If not, it rests on a guess at the registers.
+  bool is_compiled = false;
+
+  bool exists() const { return launch.block > 0; }
 };
 
-/// Roughly what a variant will take, so that only one need be compiled.
-int expected_registers(const CostModel &cost, const KernelTraits &kernel, int items) {
-  constexpr double own_registers = 24;
-  const double held = cost.registers_per_word(kernel) * items * static_cast<double>(kernel.read_bytes) / 4;
-  return static_cast<int>(std::min<double>(
-      own_registers + static_cast<double>(kernel.accumulator_bytes) + held, max_thread_registers));
-}
-
-class Chooser {
+/// Weighs the launches of one layout.
+class Weigher {
 public:
-  Chooser(const SpeedConstants &constants, const KernelModel &kernel, const DeviceProfile &device,
+  Weigher(const ConstantTable &table, const KernelModel &whole, int layout, const DeviceProfile &device,
           std::int64_t n, const LaunchConstraints &constraints)
-      : constants_(constants), kernel_(kernel), constraints_(constraints), work_{kernel.traits(), device, n},
-        model_(work_), range_(allowed_blocks(kernel.traits(), device, constraints)) {}
+      : kernel(whole.layout(layout)), model({kernel.traits(), device, n}, table), layout_(layout),
+        constraints_(constraints) {}
 
-  Launch choose() const {
-    // What cannot run even with one item fails before anything is compiled.
-    if (!is_allowed(range_.least))
-      refuse_kernel(kernel_, work_.device, constraints_);
-    const int wanted = choose_items();
-    int items = wanted;
-    while (items > 1 && (spills(items) || kernel_.best_block(items).block == 0))
-      items /= 2;
-    const int queried = kernel_.best_block(items).block;
-    if (queried == 0)
-      refuse_kernel(kernel_, work_.device, constraints_);
-
+  /// `surprise` is by how much another variant's registers exceeded the guess.
+  Choice guess(int items, double surprise) const {
+    const DeviceProfile &device = model.work.device;
+    const double guessed = std::clamp<double>(model.registers(items, model.constants) + surprise, 1, max_thread_registers);
+    // A warp takes its registers from a quarter of the SM's, in eights for each thread.
+    const auto each = static_cast<int>(llvm::alignTo(std::lround(guessed), 8));
+    const int warps = std::min(device.registers_per_sm / 4 / (each * warp_size) * 4, device.max_threads_per_sm / warp_size);
     const auto resident = [&](int block) {
-      return resident_blocks(kernel_, work_.device, constraints_, block, items);
+      if (!is_allowed(kernel, device, constraints_, block, items))
+        return 0;
+      const std::size_t smem = kernel.dynamic_smem(block, items) + device.reserved_smem_per_block;
+      return std::min({warps * warp_size / block, device.max_blocks_per_sm,
+                       static_cast<int>(device.smem_per_sm / std::max<std::size_t>(smem, 1))});
     };
-    Choice best = fastest(items, queried, resident);
-    const Choice at_query =
-        fastest(items, queried, [&](int block) { return block == queried ? resident(block) : 0; });
-    best.launch.reason = fmt::format(
-        "modelled at {:.1f} us, most of it {}; the occupancy query gives block {}{}{}{}",
-        best.time.microseconds, best.time.bound, queried,
-        best.launch.block == queried ? " too"
-                                     : fmt::format(", modelled at {:.1f} us", at_query.time.microseconds),
-        items < wanted ? fmt::format("; {} items would spill, or fit no block", wanted) : "",
-        explain_grid(best.launch));
-    return best.launch;
+    // The constraints may rule out every usual size.
+    const Choice usual = fastest(items, 0, resident);
+    return usual.exists() ? usual : fastest(items, allowed_blocks(kernel.traits(), device, constraints_).least, resident);
   }
 
-  std::optional<Launch> choose_with(int items, int block) const {
-    const auto resident = [&](int each) {
-      return block == 0 || each == block ? resident_blocks(kernel_, work_.device, constraints_, each, items)
-                                         : 0;
-    };
-    const Launch best = fastest(items, block == 0 ? kernel_.best_block(items).block : block, resident).launch;
-    return best.block == 0 ? std::nullopt : std::optional(best);
-  }
-
-private:
-  bool is_allowed(int block) const {
-    return analysis::is_allowed(kernel_, work_.device, constraints_, block, 1);
+  /// It compiles the variant. A block of 0 is any.
+  Choice weigh(int items, int block) const {
+    Choice best = fastest(items, block == 0 ? kernel.best_block(items).block : block, [&](int each) {
+      return block == 0 || each == block ? resident_blocks(kernel, model.work.device, constraints_, each, items) : 0;
+    });
+    best.is_compiled = true;
+    return best;
   }
 
   /// A maths function's own table in local memory is no spill.
   bool spills(int items) const {
-    const Resources used = kernel_.resources(items);
+    const Resources used = kernel.resources(items);
     return used.local_bytes > 0 && used.registers == max_thread_registers;
   }
 
-  Choice fastest(int items, int also, const std::function<int(int)> &resident) const {
-    Choice best;
-    for (const Launch &launch : model_.candidates(items, also, resident))
-      if (const Estimate time = model_.estimate(constants_, launch, resident(launch.block));
-          time.microseconds < best.time.microseconds)
+  const KernelModel &kernel;
+  const SpeedModel model;
+
+private:
+  Choice fastest(int items, int also, llvm::function_ref<int(int)> resident) const {
+    Choice best{{.items_per_thread = items, .reason = ""}};
+    std::map<int, int> known;
+    const auto once = [&](int block) { return known.contains(block) ? known[block] : known[block] = resident(block); };
+    for (const Launch &launch : model.candidates(items, also, once))
+      if (const Estimate time = model.estimate(launch, once(launch.block)); time.microseconds < best.time.microseconds)
         best = {launch, time};
+    best.launch.layout = layout_;
     return best;
   }
 
-  int choose_items() const {
-    const KernelTraits &traits = work_.kernel;
-    const DeviceProfile &device = work_.device;
-    const int most = std::min(traits.max_items, model_.cost.useful_items(traits));
-    Choice best{{.items_per_thread = 1, .reason = ""}};
-    for (int items = 1; items <= most; items *= 2) {
-      const int registers = expected_registers(model_.cost, traits, items);
-      const auto resident = [&](int block) {
-        return is_allowed(block) ? std::min({device.max_threads_per_sm / block, device.max_blocks_per_sm,
-                                             device.registers_per_sm / (registers * block)})
-                                 : 0;
-      };
-      // The constraints may rule out every usual size.
-      Choice choice = fastest(items, 0, resident);
-      if (choice.launch.block == 0)
-        choice = fastest(items, range_.least, resident);
-      if (choice.time.microseconds < best.time.microseconds)
-        best = choice;
-    }
-    return best.launch.items_per_thread;
-  }
-
-  std::string explain_grid(const Launch &launch) const {
-    const std::int64_t tiles = kernel_.grid(work_.n, launch.block, launch.items_per_thread);
-    if (launch.grid > tiles)
-      return fmt::format("; {} {} ahead, within L2", model_.cost.lag_words(work_.kernel),
-                         count_of(launch.grid - tiles, "tile"));
-    return launch.grid < tiles ? fmt::format("; the grid strides over {} tiles", tiles) : "";
-  }
-
-  const SpeedConstants &constants_;
-  const KernelModel &kernel_;
+  int layout_;
   const LaunchConstraints &constraints_;
-  Workload work_;
-  SpeedModel model_;
-  BlockRange range_;
 };
 
-/// With the first block from `blocks.most` down that fits.
-std::optional<Launch> fit_rule(const Rule &rule, int items, BlockRange blocks, const KernelModel &kernel,
-                               const DeviceProfile &device, std::int64_t n,
-                               const LaunchConstraints &constraints) {
-  for (int block = blocks.most; block >= blocks.least; block -= warp_size) {
-    const int resident = resident_blocks(kernel, device, constraints, block, items);
-    if (resident == 0)
-      continue;
-    const Rule::Fit fit{kernel.tile(block, items), kernel.grid(n, block, items),
-                        std::int64_t{resident} * device.sm_count};
-    return Launch{
-        block, std::min(rule.grid(fit), device.max_grid), items,
-        fmt::format("by rule: blocks of {}, as near as fits, and {}", rule.block, rule.grid_reason)};
+class Chooser {
+public:
+  Chooser(const ConstantTable &table, const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+          const LaunchConstraints &constraints) {
+    weighers_.reserve(kernel.layouts());
+    for (int layout = 0; layout < kernel.layouts(); ++layout) {
+      const Weigher &weigher = weighers_.emplace_back(table, kernel, layout, device, n, constraints);
+      const KernelTraits &traits = weigher.kernel.traits();
+      for (int items = 1; items <= std::min(traits.max_items, weigher.model.skeleton.useful_items(traits)); items *= 2)
+        choices_.push_back(weigher.guess(items, 0));
+    }
+    rank();
   }
-  return std::nullopt;
-}
 
-BlockRange blocks_of(const Rule &rule, const KernelTraits &kernel, const DeviceProfile &device,
-                     const LaunchConstraints &constraints) {
-  const BlockRange range = allowed_blocks(kernel, device, constraints);
-  return {range.least, std::max(std::min(rule.block, range.most), range.least)};
-}
+  /// From the fastest.
+  const std::vector<Choice> &choices() const { return choices_; }
 
-Launch launch_by_rule(const Rule &rule, const KernelModel &kernel, const DeviceProfile &device,
-                      std::int64_t n, const LaunchConstraints &constraints) {
-  const BlockRange blocks = blocks_of(rule, kernel.traits(), device, constraints);
-  for (int items = std::min(rule.items, kernel.traits().max_items); items > 0; items /= 2)
-    if (std::optional<Launch> launch = fit_rule(rule, items, blocks, kernel, device, n, constraints))
-      return std::move(*launch);
-  refuse_kernel(kernel, device, constraints);
-}
+  /// Compiles the variant that looks best, and then any that looks much better than that has turned out. It is
+  /// empty if none fits.
+  std::optional<Launch> choose() {
+    constexpr double worth_compiling = 1.05;
+    constexpr int most_compiled = 3;
+    for (int compiled = 0; !choices_.empty(); ++compiled) {
+      const auto known = llvm::find_if(choices_, std::mem_fn(&Choice::is_compiled));
+      if (known != choices_.end() && (compiled >= most_compiled ||
+                                      known->time.microseconds <= worth_compiling * choices_.front().time.microseconds))
+        return explained(*known);
+      compile_first();
+    }
+    return std::nullopt;
+  }
+
+private:
+  void rank() {
+    std::erase_if(choices_, std::not_fn(&Choice::exists));
+    std::ranges::stable_sort(choices_, {}, [](const Choice &choice) { return choice.time.microseconds; });
+  }
+
+  void compile_first() {
+    const Launch first = choices_.front().launch;
+    const int items = first.items_per_thread;
+    const Weigher &weigher = weighers_[first.layout];
+    const bool spills = items > 1 && weigher.spills(items);
+    const double surprise =
+        weigher.kernel.resources(items).registers - weigher.model.registers(items, weigher.model.constants);
+    choices_.front() = spills ? Choice() : weigher.weigh(items, 0);
+    for (Choice &other : llvm::drop_begin(choices_)) {
+      const int count = other.launch.items_per_thread;
+      if (other.launch.layout == first.layout && !other.is_compiled)
+        other = spills && count > items ? Choice() : weigher.guess(count, surprise * std::min(std::sqrt(1.0 * count / items), 1.0));
+    }
+    rank();
+  }
+
+  Launch explained(const Choice &best) const {
+    Launch launch = best.launch;
+    const int items = launch.items_per_thread;
+    const Weigher &weigher = weighers_[launch.layout];
+    const int queried = weigher.kernel.best_block(items).block;
+    launch.reason = fmt::format(
+        "modelled at {:.1f} us, most of it {}; the occupancy query gives block {}{}", best.time.microseconds,
+        best.time.bound, queried,
+        launch.block == queried ? " too"
+                                : fmt::format(", modelled at {:.1f} us", weigher.weigh(items, queried).time.microseconds));
+    const std::int64_t tiles = weigher.kernel.grid(weigher.model.work.n, launch.block, items);
+    if (launch.grid > tiles)
+      launch.reason += fmt::format("; {} {} ahead, within L2", weigher.model.skeleton.lag_words(weigher.kernel.traits()),
+                                   count_of(launch.grid - tiles, "tile"));
+    if (launch.grid < tiles)
+      launch.reason += fmt::format("; the grid strides over {} tiles", tiles);
+    const auto rival = llvm::find_if(choices_, [&](const Choice &other) { return other.launch.layout != launch.layout; });
+    if (rival != choices_.end())
+      launch.reason += fmt::format("; the next best of {} layouts is number {}, at {:.1f} us", weighers_.size(),
+                                   rival->launch.layout, rival->time.microseconds);
+    return launch;
+  }
+
+  std::vector<Weigher> weighers_;
+  /// The best launch of each variant that has one.
+  std::vector<Choice> choices_;
+};
 
 } // namespace
 
-Launch fastest_launch(const SpeedConstants &constants, const KernelModel &kernel, const DeviceProfile &device,
+Launch fastest_launch(const ConstantTable &table, const KernelModel &kernel, const DeviceProfile &device,
                       std::int64_t n, const LaunchConstraints &constraints) {
-  return Chooser(constants, kernel, device, n, constraints).choose();
+  std::optional<Launch> launch = Chooser(table, kernel, device, n, constraints).choose();
+  if (!launch)
+    refuse_kernel(kernel, device, constraints);
+  return std::move(*launch);
 }
 
-std::optional<Launch> default_launch_with(int items, int block, const KernelModel &kernel,
+std::vector<Variant> ranked_variants(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                                     const LaunchConstraints &constraints) {
+  const Chooser chooser(shipped_constants(), kernel, device, n, constraints);
+  std::vector<Variant> variants;
+  variants.reserve(chooser.choices().size());
+  for (const Choice &choice : chooser.choices())
+    variants.push_back({choice.launch.layout, choice.launch.items_per_thread});
+  return variants;
+}
+
+std::optional<Launch> default_launch_with(Variant variant, int block, const KernelModel &kernel,
                                           const DeviceProfile &device, std::int64_t n,
                                           const LaunchConstraints &constraints) {
-  const auto cost = skeleton_of(kernel.traits()).cost({kernel.traits(), device, n});
-  if (const auto *rule = std::get_if<Rule>(&cost))
-    return fit_rule(*rule, items,
-                    block == 0 ? blocks_of(*rule, kernel.traits(), device, constraints)
-                               : BlockRange{block, block},
-                    kernel, device, n, constraints);
-  return Chooser(std::get<const CostModel *>(cost)->constants(), kernel, device, n, constraints)
-      .choose_with(items, block);
+  const Choice best =
+      Weigher(shipped_constants(), kernel, variant.layout, device, n, constraints).weigh(variant.items, block);
+  return best.exists() ? std::optional(best.launch) : std::nullopt;
 }
 
 bool is_default_policy(const Policy &policy) {
@@ -190,11 +204,7 @@ bool is_default_policy(const Policy &policy) {
 
 Launch throughput_policy(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
                          const LaunchConstraints &constraints) {
-  const auto cost = analysis::skeleton_of(kernel.traits()).cost({kernel.traits(), device, n});
-  if (const auto *rule = std::get_if<analysis::Rule>(&cost))
-    return analysis::launch_by_rule(*rule, kernel, device, n, constraints);
-  return analysis::fastest_launch(std::get<const analysis::CostModel *>(cost)->constants(), kernel, device, n,
-                                  constraints);
+  return analysis::fastest_launch(analysis::shipped_constants(), kernel, device, n, constraints);
 }
 
 } // namespace gridfold

@@ -1,16 +1,32 @@
 #pragma once
 
-#include "analysis/skeletons/cost_model.h"
+#include "analysis/launch/speed_constants.h"
+
+#include <gridfold/analysis/policy.h>
+
+#include <optional>
 
 namespace gridfold::analysis {
 
-/// The default policy for a skeleton that has a model, with other constants.
-Launch fastest_launch(const SpeedConstants &constants, const KernelModel &kernel, const DeviceProfile &device,
+/// What is compiled as one.
+struct Variant {
+  int layout;
+  int items;
+
+  bool operator==(const Variant &) const = default;
+};
+
+/// The default policy, with other constants.
+Launch fastest_launch(const ConstantTable &table, const KernelModel &kernel, const DeviceProfile &device,
                       std::int64_t n, const LaunchConstraints &constraints);
 
-/// The default policy's launch if it had to take that many items, and that block unless it is 0. It is empty
-/// if none fits.
-std::optional<Launch> default_launch_with(int items, int block, const KernelModel &kernel,
+/// Those that the default policy weighs, from the fastest by its model. It compiles nothing.
+std::vector<Variant> ranked_variants(const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                                     const LaunchConstraints &constraints);
+
+/// The default policy's launch if it had to take that variant, and that block unless it is 0. It is empty if
+/// none fits.
+std::optional<Launch> default_launch_with(Variant variant, int block, const KernelModel &kernel,
                                           const DeviceProfile &device, std::int64_t n,
                                           const LaunchConstraints &constraints);
 

@@ -1,6 +1,7 @@
 #include "analysis/skeletons/catalogue.h"
 
 #include "analysis/fusion/chains.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/parts.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -61,7 +62,8 @@ const Description &skeleton_of(const KernelTraits &traits) {
 }
 
 Instantiator::Instantiator(const Kernel &kernel)
-    : kernel_(kernel), streams_(streams_of(kernel)), basic_(basic_traits(kernel, streams_)) {
+    : kernel_(kernel), streams_(streams_of(kernel)), basic_(basic_traits(kernel, streams_)),
+      scattered_(irregular::describe(kernel, basic_)) {
   constexpr std::size_t max_parameter_bytes = 32764;
   if (const std::size_t bytes = 8 * (fixed_arguments + kernel.arguments.size()); bytes > max_parameter_bytes)
     fail(ErrorKind::InvalidLaunch,
@@ -75,6 +77,8 @@ Layouts Instantiator::at(const ShapeOf &shape_of, const DeviceProfile &device) c
   if (Ref rowed = runs_of<Rows>(kernel_) ? kernel_.space.domain : kernel_.space.indexed;
       rowed && rowed->rank() > 1)
     ragged.set(basic.traits, shape_of(rowed).back() % basic_.vector_width != 0);
+  for (const Leaf &leaf : scattered_)
+    irregular::add_span(basic.traits, shape_of(leaf.array), size_of(leaf.type()));
   Layouts all;
   for (const Description *skeleton : all_skeletons()) {
     Layouts own = skeleton->lay_out(problem, basic);

@@ -29,6 +29,8 @@ private:
   const Kernel &kernel_;
   Streams streams_;
   KernelTraits basic_;
+  /// What it reads at scattered places.
+  std::vector<Leaf> scattered_;
 };
 
 /// The schedule for these shapes: a chain that no skeleton takes gives way to its passes.

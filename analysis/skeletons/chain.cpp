@@ -8,6 +8,7 @@
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -16,7 +17,7 @@ public:
   std::string_view name() const override { return "chain"; }
   Skeleton family() const override { return Skeleton::Rows; }
   std::vector<Setting> settings() const override {
-    return {row_length, ragged, whole_chunks, slots, cluster, held_bytes};
+    return {row_length, ragged, whole_chunks, slots, cluster, kept_bytes};
   }
 
   Layouts lay_out(const Problem &problem, Instance instance) const override {
@@ -73,25 +74,59 @@ public:
     return slots.of(kernel) > 0 ? 0 : block_bytes(kernel);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+  Demand demand(const Workload &work, const Launch &launch) const override {
     const KernelTraits &kernel = work.kernel;
-    if (slots.of(kernel) > 0)
-      return Rule{128, std::min(padded_of(kernel), 16)};
-    const int items = std::min(std::max(16, 4 * kernel.vector_width), kernel.max_items);
-    if (held_bytes.of(kernel) == 0)
-      return Rule{1024, items, "one for each SM, so that their rows stay in L2",
-                  [&device = work.device, step = cluster.of(kernel)](const Rule::Fit &fit) {
-                    return std::min(fit.tiles, std::max(device.sm_count / step, std::int64_t{1}) * step);
-                  }};
-    // Shared memory bounds the resident blocks, and their warps should be enough to hide each other's waits.
-    constexpr std::size_t busy_threads = 768;
-    const std::size_t resident = std::max<std::size_t>(work.device.smem_per_sm / block_bytes(kernel), 1);
-    // But each thread has much to do for a row, however short that is.
-    constexpr std::size_t short_row_bytes = 14 << 10;
-    const std::size_t least = block_bytes(kernel) <= short_row_bytes ? 64 : 128;
-    return Rule{
-        static_cast<int>(std::clamp<std::size_t>(std::bit_floor(busy_threads / resident), least, 1024)),
-        items};
+    const int items = launch.items_per_thread;
+    const double words = static_cast<double>(kernel.accumulator_bytes) / 4;
+    Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+    Effort &each = d.each_tile;
+    if (slots.of(kernel) > 0) {
+      const int team = team_of(kernel, items);
+      const int own = std::max(slots.of<int>(kernel) / team, 1);
+      each = step_effort(kernel, own);
+      each.shuffles = words * (packs_in(kernel, own) + (2 * std::log2(team)));
+      each.lines = std::max(each.lines, each.accesses * warp_size / team);
+      d.held_bytes *= 1.0 * own / items;
+      return d;
+    }
+    const std::int64_t part = part_of(kernel);
+    const double chunks = std::ceil(static_cast<double>(part) / (warp_size * items));
+    const double turns = std::ceil(chunks / d.warps);
+    Effort step = step_effort(kernel, items);
+    step.shuffles = words * (packs_in(kernel, items) + warp_steps);
+    step.lines *= 1 + words;
+    d.warps = chunks / turns;
+    each = turns * step;
+    each.barriers = 2 * words;
+    each.meetings = cluster.of(kernel) > 1 ? words * std::log2(2 * cluster.of<double>(kernel)) / 4 : 0;
+    d.partial_rows = whole_chunks.of<bool>(kernel) ? 0 : partial_rows(kernel, row_length.of(kernel), items);
+    d.partial_share = 1;
+    d.cached_bytes = kept_bytes.of(kernel) == 0 ? words * d.read_bytes : 0;
+    return d;
+  }
+
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    const int own = slots.of(kernel) > 0 ? slots.of<int>(kernel) / team_of(kernel, items) : items;
+    return own * std::max({kept_bytes.of<double>(kernel), static_cast<double>(kernel.read_bytes), 4.0});
+  }
+
+  int useful_items(const KernelTraits &kernel) const override {
+    return slots.of(kernel) > 0 ? padded_of(kernel) : kernel.max_items;
+  }
+
+  std::set<int> weighed_blocks(const Workload &work, int items) const override {
+    if (slots.of(work.kernel) > 0)
+      return {64, 128, 256};
+    return kept_bytes.of(work.kernel) == 0 ? std::set{1024} : Description::weighed_blocks(work, items);
+  }
+
+  /// The rows that are read again must stay in the L2 cache, which has room for one block's on each SM.
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    const std::int64_t step = cluster.of(work.kernel);
+    if (slots.of(work.kernel) > 0 || kept_bytes.of(work.kernel) > 0)
+      return {all};
+    return {std::min(all, std::max(work.device.sm_count / step, std::int64_t{1}) * step)};
   }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
@@ -120,7 +155,7 @@ public:
                       {"ragged", ragged.of<bool>(traits)},
                       {"whole_chunks", whole_chunks.of<bool>(traits)},
                       {"cluster", cluster.of<int>(traits)},
-                      {"holds_rows", held_bytes.of(traits) > 0},
+                      {"holds_rows", kept_bytes.of(traits) > 0},
                       {"all_accumulator_bytes", static_cast<int>(traits.accumulator_bytes)}},
         .cluster = cluster.of<int>(traits)};
 
@@ -136,7 +171,7 @@ public:
     // occupancy.
     constexpr int own_registers = 40;
     constexpr int light_cost = 64;
-    if (is_in_registers && own == most_items && held_bytes.of(traits) <= 4 &&
+    if (is_in_registers && own == most_items && kept_bytes.of(traits) <= 4 &&
         traits.element_cost <= light_cost &&
         llvm::all_of(code.passes, [](const DeviceCode &pass) { return pass.operands.empty(); }) &&
         llvm::none_of(kernel.as<ChainBody>()->passes,
@@ -153,7 +188,7 @@ private:
   static constexpr Setting whole_chunks = Setting::flag("whole_chunks");
   static constexpr Setting cluster{"cluster", 1, layout::max_cluster};
   /// For each element in shared memory. It is 0 if each pass reads the row again.
-  static constexpr Setting held_bytes{"held_bytes", 0, 1 << 10};
+  static constexpr Setting kept_bytes{"held_bytes", 0, 1 << 10};
 
   static constexpr int most_items = 32;
   /// Of a row, for a block of a cluster.
@@ -165,7 +200,7 @@ private:
     std::size_t held = traits.read_bytes;
     for (const Leaf &leaf : body.kept)
       held += size_of(leaf.type());
-    held_bytes.set(traits, held);
+    kept_bytes.set(traits, held);
     std::size_t most = std::max<std::size_t>(held, 1);
     traits.vector_width = layout::copy_bytes;
     for (const Kernel &pass : body.passes) {
@@ -213,7 +248,7 @@ private:
   static std::int64_t usual_part(const KernelTraits &traits, const DeviceProfile &device) {
     constexpr std::size_t resident = 3;
     const std::int64_t length = row_length.of(traits);
-    const std::int64_t bytes = std::max<std::int64_t>(held_bytes.of(traits), 1);
+    const std::int64_t bytes = std::max<std::int64_t>(kept_bytes.of(traits), 1);
     const auto roomy = static_cast<std::int64_t>(device.smem_per_sm / resident);
     if (!has_clusters(device) || length <= roomy / bytes)
       return length;
@@ -223,7 +258,7 @@ private:
 
   static bool place_in_shared_memory(KernelTraits &traits, std::int64_t part, const DeviceProfile &device) {
     const std::int64_t length = row_length.of(traits);
-    const std::int64_t bytes = held_bytes.of(traits);
+    const std::int64_t bytes = kept_bytes.of(traits);
     if (bytes == 0 ||
         length > static_cast<std::int64_t>(device.smem_per_block_optin) * layout::max_cluster / bytes)
       return false;
@@ -242,7 +277,7 @@ private:
     const std::int64_t blocks = has_clusters(device) && length > short_row ? layout::max_cluster : 1;
     const std::int64_t size = std::int64_t{1} << layout::share_height(length, blocks);
     cluster.set(traits, ((length - 1) / size) + 1);
-    held_bytes.set(traits, 0);
+    kept_bytes.set(traits, 0);
     traits.layout =
         cluster.of(traits) == 1
             ? "a block for each row, read again from L2"
@@ -271,7 +306,7 @@ private:
 
   static std::size_t block_bytes(const KernelTraits &kernel) {
     return std::max(layout::chain_shared_bytes(static_cast<unsigned>(kernel.accumulator_bytes),
-                                               held_bytes.of<unsigned>(kernel), part_of(kernel)),
+                                               kept_bytes.of<unsigned>(kernel), part_of(kernel)),
                     1U);
   }
 };

@@ -28,26 +28,23 @@ public:
                             board_bytes(kernel, lines * cut.packs * cut.width);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    constexpr std::size_t bytes_in_flight = 256;
-    constexpr int most_rows = 32;
-    constexpr int waves = 3;
-    const KernelTraits &kernel = work.kernel;
-    const int items =
-        items_for(kernel, bytes_in_flight, std::max(held_bytes(kernel, false), std::size_t{2}), most_rows);
-    // So many items take half of a thread's most registers, and a larger block would be alone on its SM.
-    constexpr int crowding_items = 64;
-    const int block = items < crowding_items ? even_block(kernel, 8) : even_block(kernel, 4);
-    const Strips cut(kernel, work.n, block, items);
-    // Long shares leave few totals to fold, but a last wave that is not full must count for little.
-    const auto grid = [=](const Rule::Fit &fit) {
-      int height = layout::height_of(cut.steps);
-      while (height > 0 && cut.count * (cut.steps >> height) < waves * fit.wave * cut.shape.down)
-        --height;
-      const std::int64_t shares = ((cut.steps - 1) >> height) + 1;
-      return std::min(fit.tiles, cut.count * (((shares - 1) / cut.shape.down) + 1));
-    };
-    return Rule{block, items, "as few for each strip of columns as make three waves", grid};
+  /// A tile here is a block's whole share of a strip.
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    const Strips cut(work.kernel, work.n, launch.block, launch.items_per_thread);
+    const int height = layout::share_height(cut.steps, std::max<std::int64_t>(launch.grid / cut.count, 1) * cut.shape.down);
+    const std::int64_t blocks = (((cut.steps - 1) >> height) / cut.shape.down) + 1;
+    Demand d = column_demand(work, launch, cut, cut.count * blocks);
+    const Effort once = d.each_tile;
+    d.each_tile = std::min(std::exp2(height), static_cast<double>(cut.steps)) * once;
+    d.each_tile.barriers = once.barriers;
+    d.each_tile.shuffles = once.shuffles;
+    if (blocks > 1) {
+      // The last block of each run fetches a few posts for each of its groups.
+      d.each_tile.meetings = 1;
+      d.last_meetings = std::ceil(std::log2(blocks) / std::log2(4 * cut.shape.down));
+      d.cached_bytes = 4 * d.tiles * cut.shape.across * cut.width * static_cast<double>(work.kernel.accumulator_bytes);
+    }
+    return d;
   }
 
   /// A strip's blocks each take a power of two of steps for each group.

@@ -28,12 +28,22 @@ public:
     return board_bytes(kernel, cut.tiles_down == 1 ? 0 : cut.tiles_down * cut.packs * cut.width);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    constexpr std::size_t thread_bytes = 256;
-    // Many rows take many registers. But few columns leave few threads to a line of memory.
-    const int most_rows = columns.of(work.kernel) < 4 * warp_size ? 32 : 16;
-    return Rule{even_block(work.kernel, 8),
-                items_for(work.kernel, thread_bytes, work.kernel.accumulator_bytes, most_rows)};
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    const Strips cut(work.kernel, work.n, launch.block, launch.items_per_thread);
+    Demand d = column_demand(work, launch, cut, cut.count * cut.tiles_down);
+    d.each_tile.own += launch.items_per_thread * work.kernel.combine_cost * std::log2(launch.items_per_thread / cut.width);
+    // A tile waits for a post for each bit of its number, and the deeper the tiles in flight, the longer.
+    const double height = std::log2(cut.tiles_down);
+    d.each_tile.meetings = std::min(height, std::log2(1 + (8.0 * work.device.sm_count / static_cast<double>(cut.count)))) / 4;
+    d.each_tile.accesses += height / 2 * cut.width / cut.shape.down;
+    d.last_meetings = height / 2;
+    d.queued = d.tiles;
+    d.cached_bytes = d.tiles * (1 + (height / 2)) * 2 * cut.shape.across * cut.width * static_cast<double>(work.kernel.accumulator_bytes);
+    return d;
+  }
+
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    return {tiles(work.kernel, work.n, block, items)};
   }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int) const override {

@@ -3,12 +3,14 @@
 #pragma once
 
 #include "analysis/skeletons/column_layout.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/operands.h"
 #include "analysis/skeletons/parts.h"
 
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -35,6 +37,19 @@ public:
     std::set<int> blocks = Description::sweep_blocks(work, items);
     blocks.insert({even_block(work.kernel, 4), even_block(work.kernel, 8)});
     return blocks;
+  }
+
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return items * static_cast<double>(item_bytes(kernel, family() == Skeleton::Scan));
+  }
+
+  /// No more rows than there are.
+  int useful_items(const KernelTraits &kernel) const override {
+    return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(row_length.of<std::uint64_t>(kernel)), kernel.max_items / kernel.vector_width)) * kernel.vector_width;
+  }
+
+  std::set<int> weighed_blocks(const Workload &work, int) const override {
+    return {32, 64, 128, 256, 512, even_block(work.kernel, 4), even_block(work.kernel, 8)};
   }
 
 protected:
@@ -95,10 +110,11 @@ protected:
       width = std::min(width, layout::copy_bytes / size_of(target.leaf.type()));
     // A pack must not reach into the next row.
     width = std::min(width, static_cast<std::size_t>(shape[axis] & -shape[axis]));
-    const std::size_t fitting = std::bit_floor(thread_bytes / held_bytes(traits, kernel.as<ScanBody>()));
+    const std::size_t fitting = std::bit_floor(thread_bytes / item_bytes(traits, kernel.as<ScanBody>()));
     traits.vector_width = static_cast<int>(width);
     traits.max_items = static_cast<int>(std::clamp(fitting, width, most_rows * width));
     count_rows(instance, shape);
+    irregular::forget_strides(traits);
     columns.set(traits, row_count(shape));
 
     // Columns that fill the device need no groups down a block, whose shares seldom come out even.
@@ -119,17 +135,23 @@ protected:
   }
 
   /// For each item. A scan keeps every accumulator, and a fold joins them as they come.
-  static std::size_t held_bytes(const KernelTraits &kernel, bool scans) {
+  static std::size_t item_bytes(const KernelTraits &kernel, bool scans) {
     return std::max({kernel.read_bytes, kernel.accumulator_bytes / (scans ? 1 : 2), std::size_t{1}});
   }
 
-  /// For so many bytes in each thread, but no more rows than there are.
-  static int items_for(const KernelTraits &kernel, std::size_t bytes, std::size_t item_bytes,
-                       std::uint64_t most_rows) {
-    const std::uint64_t rows = std::min(most_rows, std::bit_ceil(row_length.of<std::uint64_t>(kernel)));
-    return static_cast<int>(
-        std::clamp<std::uint64_t>(std::bit_floor(bytes / std::max<std::size_t>(item_bytes, 1)),
-                                  kernel.vector_width, rows * kernel.vector_width));
+  /// As if each tile were one step down its strip.
+  static Demand column_demand(const Workload &work, const Launch &launch, const Strips &cut, std::int64_t tiles) {
+    const KernelTraits &kernel = work.kernel;
+    Demand d = streaming_demand(work, launch, tiles);
+    d.warps = std::ceil(1.0 * cut.shape.across * cut.shape.down / warp_size);
+    d.each_tile = step_effort(kernel, launch.items_per_thread);
+    // A narrow strip's groups share a warp, and each has lines of its own.
+    d.each_tile.lines = std::max(d.each_tile.lines, d.each_tile.accesses * warp_size / cut.shape.across);
+    d.each_tile.barriers = std::log2(cut.shape.down);
+    d.each_tile.shuffles = d.each_tile.barriers * cut.width * static_cast<double>(kernel.accumulator_bytes) / 4;
+    if (cut.count > 1)
+      d.run_bytes = static_cast<double>(std::max(kernel.read_bytes, kernel.written_bytes)) * cut.width * cut.shape.across;
+    return d;
   }
 
   static unsigned folded_axis(const Kernel &kernel) { return static_cast<unsigned>(kernel.space.rank()) - 1; }

@@ -1,6 +1,8 @@
 #include "analysis/skeletons/description.h"
 
-#include "analysis/device/occupancy.h"
+#include "analysis/skeletons/parts.h"
+
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -27,6 +29,28 @@ std::set<std::int64_t> Description::sweep_grids(const Workload &work, int block,
     grids.insert(grid);
   return grids;
 }
+
+Demand Description::demand(const Workload &work, const Launch &launch) const {
+  const KernelTraits &kernel = work.kernel;
+  const int items = launch.items_per_thread;
+  const std::int64_t rows = rows_in(kernel, work.n);
+  const std::int64_t length = work.n / rows;
+  const std::int64_t chunk = std::int64_t{warp_size} * items;
+  Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+  const std::int64_t chunks = std::max<std::int64_t>((length + chunk - 1) / chunk, 1);
+  d.warps = std::min(static_cast<double>(tile(kernel, launch.block, items) / chunk),
+                     std::ceil(static_cast<double>(rows * chunks) / d.tiles));
+  d.each_tile = step_effort(kernel, items);
+  d.partial_rows = partial_rows(kernel, length, items);
+  d.partial_share = rows > 1 ? static_cast<double>(rows) / d.tiles : 0;
+  return d;
+}
+
+double Description::held_bytes(const KernelTraits &kernel, int items) const {
+  return items * static_cast<double>(kernel.read_bytes);
+}
+
+std::set<int> Description::weighed_blocks(const Workload &, int) const { return {32, 64, 128, 256, 512, 1024}; }
 
 std::int64_t lag_within(double share, const Workload &work, std::size_t traffic, std::int64_t tile,
                         std::int64_t tiles) {

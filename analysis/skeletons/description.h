@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/fusion/shape_of.h"
+#include "analysis/skeletons/demand.h"
 
 #include <gridfold/analysis/policy.h>
 
@@ -73,26 +74,6 @@ struct GridRange {
   /// A grid is rounded up to a multiple of this, which is the size of a cluster.
   std::int64_t step = 1;
 };
-
-/// The default launch of a skeleton that has no model of its time.
-struct Rule {
-  /// What follows from the block and the items.
-  struct Fit {
-    std::int64_t tile;
-    std::int64_t tiles;
-    /// The blocks that are resident at once.
-    std::int64_t wave;
-  };
-
-  /// Each is cut down until it fits.
-  int block;
-  int items;
-  /// Ends the reason "by rule: blocks of 256, as near as fits, and ".
-  std::string grid_reason = "one for each tile";
-  std::function<std::int64_t(const Fit &)> grid = [](const Fit &fit) { return fit.tiles; };
-};
-
-class CostModel;
 
 /// What the generated source needs beside the kernel's own functions.
 struct DeviceCode {
@@ -171,12 +152,30 @@ public:
     return 0;
   }
 
-  /// How the default policy chooses.
-  virtual std::variant<const CostModel *, Rule> cost(const Workload &work) const = 0;
   /// The blocks that a sweep tries, beside the occupancy query's.
   virtual std::set<int> sweep_blocks(const Workload &work, int items) const;
   /// The grids that it tries, with `resident` blocks on an SM.
   virtual std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const;
+
+  // Its part in the default policy's model of time.
+
+  /// The skeleton whose constants it takes.
+  virtual std::string_view fitted_as() const { return name(); }
+  /// By default, that of a thread which loads its items, computes them and stores them.
+  virtual Demand demand(const Workload &work, const Launch &launch) const;
+  /// What a thread keeps of its elements in registers.
+  virtual double held_bytes(const KernelTraits &kernel, int items) const;
+  /// More only grow the code, which slows both its compiling and its run.
+  virtual int useful_items(const KernelTraits &kernel) const { return kernel.max_items; }
+  /// Of those that a sweep tries, the ones that are worth weighing.
+  virtual std::set<int> weighed_blocks(const Workload &work, int items) const;
+  virtual std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const {
+    return sweep_grids(work, block, items, resident);
+  }
+  /// Whether a block's work is one node of the tree, if the kernel must follow that.
+  virtual bool suits_tree(const KernelTraits &, int /*block*/) const { return true; }
+  /// What a block does with a tile that is ahead of its own.
+  virtual std::string_view lag_words(const KernelTraits &) const { return "it prefetches"; }
 
   virtual DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const = 0;
 };

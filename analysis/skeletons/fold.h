@@ -2,7 +2,6 @@
 // builds on it.
 #pragma once
 
-#include "analysis/skeletons/cost_model.h"
 #include "analysis/skeletons/parts.h"
 
 #include <bit>
@@ -10,7 +9,7 @@
 
 namespace gridfold::analysis {
 
-class FoldSkeleton : public Description, CostModel {
+class FoldSkeleton : public Description {
 public:
   std::string_view name() const override { return "fold"; }
   Skeleton family() const override { return Skeleton::Fold; }
@@ -43,8 +42,36 @@ public:
     return kernel.commutes ? 0 : std::int64_t{1} << shares_of(kernel, n, launch, row).height;
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &) const override {
-    return static_cast<const CostModel *>(this);
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    const KernelTraits &kernel = work.kernel;
+    const int items = launch.items_per_thread;
+    const std::int64_t rows = rows_in(kernel, work.n);
+    Demand d = Description::demand(work, launch);
+    // A row's blocks are a whole number, and in order each has a power of two of chunks.
+    const layout::FoldShares shares = shares_of(kernel, work.n, launch, warp_size * items);
+    const std::int64_t each_row = kernel.commutes ? std::max<std::int64_t>(launch.grid / rows, 1) : shares.blocks;
+    d.blocks = static_cast<double>(std::min(launch.grid, rows * each_row));
+    if (!kernel.commutes) {
+      d.tiles = static_cast<double>(rows * each_row) * std::exp2(shares.height);
+      d.warps = std::min<double>(d.warps, shares.warps);
+      add_shuffles(d.each_tile, kernel, packs_in(kernel, items) + warp_steps);
+    }
+    const double turns = std::max(static_cast<double>(rows) / d.blocks, 1.0);
+    d.each_block.barriers = turns;
+    add_shuffles(d.each_block, kernel, turns * warp_steps * (kernel.commutes ? 2 : 1));
+    if (each_row > 1) {
+      d.each_block.waits = 1;
+      d.last_meetings = std::ceil(static_cast<double>(each_row) / launch.block);
+      d.queued = static_cast<double>(each_row);
+    }
+    return d;
+  }
+
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {128, 256, 512, 1024}; }
+
+  /// Otherwise it leaves warps idle.
+  bool suits_tree(const KernelTraits &kernel, int block) const override {
+    return kernel.commutes || std::has_single_bit(static_cast<unsigned>(block));
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
@@ -61,58 +88,6 @@ private:
     const std::int64_t rows = rows_in(kernel, n);
     return layout::fold_shares(((n / rows) + piece - 1) / piece,
                                std::max<std::int64_t>(launch.grid / rows, 1), launch.block);
-  }
-
-  const SpeedConstants &constants() const override {
-    static constexpr SpeedConstants fitted{.launch = 4.04,
-                                           .latency = 0.394,
-                                           .serial = 0.000512,
-                                           .issue = 6.53e-05,
-                                           .item_work = 1.89,
-                                           .row_work = 43.5,
-                                           .word_work = 7.62,
-                                           .warp_work = 133,
-                                           .efficiency = 1.1,
-                                           .sm_bandwidth = 2.78e+05,
-                                           .dispatch = 0.000361,
-                                           .dispatch_word = 0.000154,
-                                           .blend = 1.34,
-                                           .drain = 0.00871,
-                                           .partial_row = 0.068,
-                                           .meet = 0.477,
-                                           .step = 0.487,
-                                           .step_word = 0.0439};
-    return fitted;
-  }
-
-  /// Otherwise it leaves warps idle.
-  bool suits_tree(const KernelTraits &kernel, int block) const override {
-    return kernel.commutes || std::has_single_bit(static_cast<unsigned>(block));
-  }
-
-  std::vector<std::int64_t> grids(const Workload &work, int block, int items, int resident) const override {
-    return capped_grids(work.device, tiles(work.kernel, work.n, block, items), resident);
-  }
-
-  double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items) const override {
-    const double own = CostModel::tile_work(c, kernel, items);
-    return kernel.commutes ? own
-                           : own + ((access_rows(kernel, items) + warp_steps) * shuffle_work(c, kernel));
-  }
-
-  /// A fold in order gives each a power of two of chunks.
-  std::int64_t busy_blocks(const Workload &work, const Launch &launch) const override {
-    const std::int64_t rows = rows_in(work.kernel, work.n);
-    if (work.kernel.commutes || launch.grid <= rows)
-      return launch.grid;
-    return rows * shares_of(work.kernel, work.n, launch, warp_size * launch.items_per_thread).blocks;
-  }
-
-  std::optional<double> further_steps(const Workload &work, const Launch &launch, double,
-                                      int) const override {
-    return std::ceil(static_cast<double>(busy_blocks(work, launch)) /
-                     static_cast<double>(rows_in(work.kernel, work.n) * launch.block)) -
-           1;
   }
 };
 

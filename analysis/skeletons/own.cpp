@@ -3,7 +3,6 @@
 #include "analysis/skeletons/own.h"
 
 #include "analysis/device/occupancy.h"
-#include "analysis/skeletons/catalogue.h"
 #include "analysis/skeletons/entry.h"
 #include "support/error.h"
 
@@ -33,9 +32,7 @@ public:
   }
 
   /// All that is known of it is the bytes of its arguments.
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    return skeleton_named("map")->cost(work);
-  }
+  std::string_view fitted_as() const override { return "map"; }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items,
                                      int resident) const override {

@@ -1,11 +1,13 @@
 // A fold whose operands each ignore one of the result's axes, tiled in shared memory and registers.
 #include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/operands.h"
 #include "analysis/skeletons/parts.h"
 
 #include <fmt/format.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -39,6 +41,7 @@ public:
     rows.set(traits, *has_y ? shape[shape.size() - 3] : 0);
     lanes.set(traits, !*has_y ? warp_size : (across <= narrow_lanes * widest ? narrow_lanes : wide_lanes));
     traits.read_bytes = 0;
+    irregular::forget_strides(traits);
     size_items(traits, *body, *has_y);
     const std::vector<BoxedReads> boxes = boxes_in(kernel, shape_for(kernel, traits, 1));
     choose_stage(traits, boxes, problem.device);
@@ -74,29 +77,40 @@ public:
     return SharedTable::at(kernel, block, items);
   }
 
-  /// The largest tile that still leaves one for nearly each SM.
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    constexpr double line_bytes = 128;
     const KernelTraits &kernel = work.kernel;
-    const auto is_too_few = [&](int block, int items) {
-      return 10 * tiles(kernel, work.n, block, items) < 9 * work.device.sm_count;
-    };
-    int items = kernel.max_items;
-    int block = 256;
-    if (rows.of(kernel) == 0) {
-      while (items > 1 && is_too_few(block, 2 * items))
-        items /= 2;
-      // Each warp should have a few stages.
-      while (block < 1024 && tiles(kernel, work.n, block, items) * block < 1024 * work.device.sm_count)
-        block *= 2;
-      while (block > warp_size && row_length.of(kernel) < std::int64_t{block} / warp_size * stage.of(kernel))
-        block /= 2;
-      return Rule{block, items};
-    }
-    while (items > kernel.vector_width &&
-           (is_too_few(block, items) ||
-            tiles(kernel, work.n, block, items) == tiles(kernel, work.n, block, items / 2)))
-      items /= 2;
-    return Rule{is_too_few(block, items) ? block / 2 : block, items};
+    const int items = launch.items_per_thread;
+    const int width = std::min(items, kernel.vector_width);
+    const bool has_y = rows.of(kernel) > 0;
+    Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+    // With no y, the warps share the stages.
+    const double stages = std::ceil(row_length.of<double>(kernel) / stage.of<double>(kernel) / (has_y ? 1 : d.warps));
+    const double length = has_y ? row_length.of<double>(kernel) : std::min(stages * stage.of<double>(kernel), row_length.of<double>(kernel));
+    const double staged = static_cast<double>(shared_bytes(kernel, launch.block, items)) / 2;
+    // For each step down z, a thread reads an operand for each of its columns and each of its rows.
+    const double operand_bytes = static_cast<double>(kernel.read_bytes) * (has_y ? (width + (1.0 * items / width)) / 2 : 1);
+    d.each_tile = {.own = length * items * (kernel.element_cost + kernel.combine_cost),
+                   .items = length * items,
+                   .accesses = stages * staged / launch.block / layout::copy_bytes,
+                   .shuffles = length * operand_bytes / layout::copy_bytes,
+                   .barriers = has_y ? stages : std::log2(2 * d.warps),
+                   .waits = stages,
+                   .lines = (length * operand_bytes / 8) + (stages * staged / d.warps / line_bytes)};
+    d.read_bytes = 0;
+    d.written_bytes = static_cast<double>(work.n) / row_length.of<double>(kernel) * static_cast<double>(kernel.accumulator_bytes);
+    d.cached_bytes = d.tiles * stages * staged;
+    return d;
+  }
+
+  /// Each result twice, and an operand for each.
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return (items * 2.0 * static_cast<double>(kernel.accumulator_bytes)) + (std::sqrt(items) * 4 * static_cast<double>(kernel.read_bytes));
+  }
+
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {64, 128, 256, 512, 1024}; }
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    return {tiles(work.kernel, work.n, block, items)};
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

@@ -7,6 +7,7 @@
 #include <llvm/Support/MathExtras.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 namespace {
@@ -25,7 +26,7 @@ void estimate_costs(KernelTraits &traits, const Kernel &kernel) {
   if (const auto *map = kernel.as<MapBody>()) {
     traits.element_cost = cost_of(map->each.code.roots());
   } else if (const auto *permute = kernel.as<PermuteBody>()) {
-    traits.element_cost = cost_of(permute->element.roots());
+    traits.element_cost = cost_of(permute->element.roots()) + cost_of(permute->destination.roots());
     traits.combine_cost = cost_of(permute->combine.roots());
   } else if (const auto *sort = kernel.as<SortBody>()) {
     traits.element_cost = cost_of(sort->element.roots());
@@ -113,8 +114,6 @@ std::vector<DeviceCode::Constant> body_constants(const Kernel &kernel, const Ker
 
 DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
                       int team) {
-  // In a smaller team, few packs have a neighbour to share an aligned access with.
-  constexpr int least_shifting_team = 8;
   DeviceCode code{.function = std::move(function),
                   .constants = body_constants(kernel, traits, items, team),
                   .operands = run_operands(runs_along(kernel, coordinate_count(kernel) - 1))};
@@ -151,6 +150,43 @@ std::optional<int> register_budget(const Kernel &kernel, int items, int least) {
 std::size_t board_bytes(const KernelTraits &kernel, std::int64_t slots) {
   return static_cast<std::size_t>(
       layout::scratch_bytes(slots, static_cast<unsigned>(kernel.accumulator_bytes)));
+}
+
+Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t tiles) {
+  const KernelTraits &kernel = work.kernel;
+  const auto n = static_cast<double>(work.n);
+  return {.blocks = static_cast<double>(std::min(launch.grid, tiles)),
+          .tiles = static_cast<double>(tiles),
+          .warps = static_cast<double>(launch.block) / warp_size,
+          .read_bytes = n * static_cast<double>(kernel.read_bytes),
+          .written_bytes = n * static_cast<double>(kernel.written_bytes),
+          .held_bytes = launch.items_per_thread * static_cast<double>(kernel.read_bytes + kernel.written_bytes)};
+}
+
+Effort step_effort(const KernelTraits &kernel, int items) {
+  constexpr double line_bytes = 128;
+  const auto bytes = static_cast<double>(traffic_of(kernel.read_bytes, kernel.written_bytes));
+  const double accesses = packs_in(kernel, items) * std::ceil(bytes * kernel.vector_width / layout::copy_bytes);
+  return {.own = 1.0 * items * (kernel.element_cost + kernel.combine_cost + kernel.output_cost),
+          .items = 1.0 * items,
+          .accesses = accesses,
+          .waits = 1,
+          .lines = std::max(accesses, items * warp_size * bytes / line_bytes)};
+}
+
+Effort operator*(double count, const Effort &effort) {
+  return {count * effort.own,      count * effort.items, count * effort.accesses, count * effort.shuffles,
+          count * effort.barriers, count * effort.waits, count * effort.meetings, count * effort.lines};
+}
+
+void add_shuffles(Effort &effort, const KernelTraits &kernel, double count) {
+  effort.shuffles += count * static_cast<double>(kernel.accumulator_bytes) / 4;
+  effort.own += count * kernel.combine_cost;
+}
+
+double partial_rows(const KernelTraits &kernel, std::int64_t length, int items) {
+  return std::ceil(static_cast<double>(length % (std::int64_t{warp_size} * items)) /
+                   (warp_size * std::min(items, kernel.vector_width)));
 }
 
 std::int64_t row_count(const Shape &shape) { return ir::element_count({shape.begin(), shape.end() - 1}); }

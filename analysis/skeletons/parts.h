@@ -41,6 +41,9 @@ std::vector<DeviceCode::Constant> body_constants(const Kernel &kernel, const Ker
 /// Whether a pack can reach beyond a row of the coordinates, or of a fold or a scan.
 constexpr Setting ragged = Setting::flag("ragged");
 
+/// In a smaller team, few ragged packs have a neighbour to share an aligned access with.
+constexpr int least_shifting_team = 8;
+
 /// For a skeleton that is built on chunk.cuh.
 DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
                       int team = 0);
@@ -52,6 +55,24 @@ std::optional<int> register_budget(const Kernel &kernel, int items, int least);
 
 /// The scratch for so many accumulators that blocks post.
 std::size_t board_bytes(const KernelTraits &kernel, std::int64_t slots);
+
+// What a launch asks of the device.
+
+/// The shuffles that take a value across a warp.
+constexpr double warp_steps = 5;
+
+/// Its blocks, its tiles, and the traffic of its streams.
+Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t tiles);
+/// For loading so many items in packs, and computing and storing them.
+Effort step_effort(const KernelTraits &kernel, int items);
+/// So many of them in turn.
+Effort operator*(double count, const Effort &effort);
+/// Adds shuffles of the accumulator, each with a use of the operator.
+void add_shuffles(Effort &effort, const KernelTraits &kernel, double count);
+/// The packs in so many items.
+inline int packs_in(const KernelTraits &kernel, int items) { return std::max(items / kernel.vector_width, 1); }
+/// The rows of packs that are left over from whole chunks.
+double partial_rows(const KernelTraits &kernel, std::int64_t length, int items);
 
 // Rows, in any skeleton.
 

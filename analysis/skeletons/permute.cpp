@@ -1,6 +1,9 @@
 // Permute: each element updates a result that an earlier kernel has filled.
 #include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/parts.h"
+
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -16,6 +19,8 @@ public:
       return {};
     if (llvm::is_contained(body->atomics, Atomic::Store)) {
       instance.traits.layout = "plain stores";
+      irregular::gathers.set(instance.traits, std::min(irregular::gathers.of(instance.traits) + 1, irregular::gathers.most));
+      irregular::add_span(instance.traits, problem.shape_of(body->updated), instance.traits.accumulator_bytes);
       return {std::move(instance)};
     }
     const std::int64_t count = ir::element_count(problem.shape_of(body->updated));
@@ -43,17 +48,32 @@ public:
     return table_bytes.of<std::size_t>(kernel);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
-    constexpr std::size_t bytes_in_flight = 64;
-    const int width = work.kernel.vector_width;
-    const int items = work.kernel.read_bytes * width > bytes_in_flight ? width : 2 * width;
-    const auto table = table_bytes.of<std::size_t>(work.kernel);
-    if (table == 0)
-      return Rule{256, items};
-    return Rule{table > small_table_bytes ? 1024 : 512, items,
-                "one wave of them, since each must merge its table",
-                [](const Rule::Fit &fit) { return std::min(fit.tiles, fit.wave); }};
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    // The most of a warp's updates at random that fall in one bank.
+    constexpr double bank_conflicts = 3.5;
+    const KernelTraits &kernel = work.kernel;
+    const auto n = static_cast<double>(work.n);
+    const double count = std::max(entries.of<double>(kernel), 1.0);
+    const double words = static_cast<double>(kernel.accumulator_bytes) / 4;
+    Demand d = Description::demand(work, launch);
+    if (table_bytes.of(kernel) == 0) {
+      d.atomics = entries.of(kernel) > 0 ? n * std::ceil(words / 2) : 0;
+      d.queued = entries.of(kernel) > 0 ? n / count : 0;
+      return d;
+    }
+    const bool is_by_lane = copies.of(kernel) > 1;
+    d.each_tile.lines += d.each_tile.items * std::ceil(words / 2) * (is_by_lane ? 1 : bank_conflicts + (warp_size / count));
+    // Each block clears its table, and merges it into the result.
+    const double turns = std::ceil(count * copies.of<double>(kernel) / launch.block);
+    d.each_block = turns * Effort{.accesses = 2 * words, .shuffles = is_by_lane ? warp_steps * words : 0, .lines = 2 * words};
+    d.each_block.barriers = 2;
+    d.atomics = std::min(d.blocks * count, n) * std::ceil(words / 2) / (is_by_lane ? 1 : 8);
+    d.queued = d.blocks;
+    return d;
   }
+
+  int useful_items(const KernelTraits &kernel) const override { return 4 * kernel.vector_width; }
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {128, 256, 512, 1024}; }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     DeviceCode code = chunk_code("permute", kernel, traits, items);

@@ -13,7 +13,11 @@ public:
     return problem.kernel.as<MapBody>() ? Layouts{std::move(instance)} : Layouts();
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &) const override { return Rule{256, 1}; }
+  std::string_view fitted_as() const override { return "map"; }
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {256}; }
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    return {tiles(work.kernel, work.n, block, items)};
+  }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int) const override {
     return {.function = "plain_map",

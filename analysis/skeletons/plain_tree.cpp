@@ -41,7 +41,16 @@ public:
     return board_bytes(kernel, row_length.of(kernel) > layout::piece_size ? pieces(kernel, n) : 0);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &) const override { return Rule{128, 1}; }
+  std::string_view fitted_as() const override { return "map"; }
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    Demand d = streaming_demand(work, launch, launch.grid);
+    d.each_tile = static_cast<double>(tile(work.kernel, 1, 1)) * step_effort(work.kernel, 1);
+    return d;
+  }
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {128}; }
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    return {tiles(work.kernel, work.n, block, items)};
+  }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int) const override {
     return {.function = "plain_tree",

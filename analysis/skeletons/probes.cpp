@@ -122,13 +122,6 @@ ShapeOf shapes_for(const Kernel &kernel, Ref shaped, std::int64_t last, std::int
 
 } // namespace
 
-double span_of(const Shape &shape) {
-  double count = 1;
-  for (const std::int64_t extent : shape)
-    count *= static_cast<double>(std::max<std::int64_t>(extent, 1));
-  return count;
-}
-
 std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
                                                  const Kernel *chain) {
   Ref domain = kernel.space.domain;

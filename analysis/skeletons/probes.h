@@ -6,9 +6,6 @@
 
 namespace gridfold::analysis {
 
-/// The product of the extents that are not 0, which is what `ir::max_elements` limits. It cannot overflow.
-double span_of(const Shape &shape);
-
 /// The kernel at a ladder of shapes, from empty to larger than any device's memory, with one list for each
 /// layout. An extent that is a constant keeps its value. If the kernel is a pass of `chain`, that is only at
 /// the shapes where the chain gives way to it.

@@ -1,9 +1,11 @@
 // Folds and scans of many rows, or of short ones. A team of up to a warp takes each row from end to end.
+#include "analysis/skeletons/box_layout.h"
 #include "analysis/skeletons/entry.h"
 #include "analysis/skeletons/parts.h"
 #include "support/text.h"
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -52,22 +54,45 @@ public:
     return block / threads_of(kernel, block) * row_length.of(kernel);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    constexpr double line_bytes = 128;
     const KernelTraits &kernel = work.kernel;
-    const std::int64_t length = row_length.of(kernel);
-    // Whole blocks must be large if the rows are few.
-    const int block = team.of(kernel) == 0 && work.n / length < 4 * work.device.sm_count ? 1024 : 256;
-    const int threads = threads_of(kernel, block);
-    const std::uint64_t whole_row = std::bit_ceil<std::uint64_t>((length + threads - 1) / threads);
-    // A long row of one stream wants more loads in flight. A scan of more than a word runs short of
-    // registers.
-    const bool is_wide_scan = kernel.written_bytes > 0 && kernel.accumulator_bytes > sizeof(float);
-    constexpr std::int64_t long_row = 4096;
-    int packs = length >= long_row && kernel.vector_width * kernel.read_bytes <= 16 ? 8 : 4;
-    if (is_wide_scan && team.of(kernel) == warp_size)
-      packs = 2;
-    return Rule{block, static_cast<int>(std::min<std::uint64_t>(packs * kernel.vector_width, whole_row))};
+    const int items = launch.items_per_thread;
+    const int width = std::min(items, kernel.vector_width);
+    const auto length = row_length.of<double>(kernel);
+    const double threads = std::min(threads_of(kernel, launch.block), warp_size);
+    const double steps = std::ceil(length / (threads * items));
+    Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+    d.warps = std::min(d.warps, std::ceil(std::max(static_cast<double>(work.n) / length, 1.0) * threads / warp_size));
+    Effort step = step_effort(kernel, items);
+    if (ragged.of<bool>(kernel))
+      step.accesses *= threads < least_shifting_team ? width : 2;
+    // Each team's packs lie in lines of their own, unless the rows are short.
+    const double bytes = static_cast<double>(layout::copy_bytes) / kernel.vector_width;
+    const double teams = warp_size / threads;
+    step.lines = step.accesses * std::min(teams * std::ceil(threads * width * bytes / line_bytes),
+                                          std::ceil(teams * length * bytes / line_bytes));
+    const double across = std::log2(threads);
+    if (kernel.written_bytes > 0)
+      add_shuffles(step, kernel, packs_in(kernel, items) * across);
+    else if (!kernel.commutes)
+      add_shuffles(step, kernel, packs_in(kernel, items) + across);
+    d.each_tile = steps * step;
+    add_shuffles(d.each_tile, kernel, kernel.commutes ? across : 0);
+    return d;
   }
+
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return items * static_cast<double>(std::max(kernel.read_bytes, kernel.accumulator_bytes / 2));
+  }
+
+  /// No more than a member has of a row.
+  int useful_items(const KernelTraits &kernel) const override {
+    const auto threads = static_cast<std::uint64_t>(threads_of(kernel, warp_size));
+    return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(llvm::divideCeil(row_length.of(kernel), threads)), kernel.max_items));
+  }
+
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {32, 64, 128, 256}; }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     const int threads = team.of<int>(traits);

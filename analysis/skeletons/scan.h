@@ -2,12 +2,13 @@
 // beyond the tiles are its lag. The segmented scan builds on it.
 #pragma once
 
-#include "analysis/skeletons/cost_model.h"
 #include "analysis/skeletons/parts.h"
+
+#include <cmath>
 
 namespace gridfold::analysis {
 
-class ScanSkeleton : public Description, CostModel {
+class ScanSkeleton : public Description {
 public:
   std::string_view name() const override { return "scan"; }
   Skeleton family() const override { return Skeleton::Scan; }
@@ -64,8 +65,60 @@ public:
            layout::scan_workers(launch.block);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &) const override {
-    return static_cast<const CostModel *>(this);
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    const KernelTraits &kernel = work.kernel;
+    const int items = launch.items_per_thread;
+    Demand d = Description::demand(work, launch);
+    Effort &each = d.each_tile;
+    if (counts.of<bool>(kernel)) {
+      // It takes one vote for each item, and counts as if it kept half.
+      each.shuffles = items;
+      d.written_bytes /= 2;
+    } else {
+      each.own += items * kernel.combine_cost;
+      add_shuffles(each, kernel, packs_in(kernel, items) * warp_steps);
+    }
+    each.barriers = 2;
+    // A tile waits for the totals of its own group, and those of later groups for the first's too.
+    const double row_tiles = d.tiles / static_cast<double>(rows_in(kernel, work.n));
+    d.last_meetings = std::min(std::ceil(std::log2(row_tiles) / std::log2(layout::group_units)), 2.0);
+    d.queued = d.tiles;
+    if (static_cast<double>(launch.grid) > d.tiles && totals_ahead.of<bool>(kernel)) {
+      each.waits += 1;
+      each.barriers += 2;
+      each.own += items * (kernel.element_cost + kernel.combine_cost);
+      d.cached_bytes = d.read_bytes;
+    } else if (row_tiles > 1) {
+      each.meetings = 1;
+    }
+    return d;
+  }
+
+  /// A scan on the tree works in place, and an exact one keeps a prefix beside each pack.
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return static_cast<double>(items * std::max(kernel.read_bytes, counts.of<bool>(kernel) ? 0 : kernel.accumulator_bytes / 2) +
+                               (follows_tree.of<bool>(kernel) ? 0 : packs_in(kernel, items) * kernel.accumulator_bytes));
+  }
+
+  int useful_items(const KernelTraits &kernel) const override { return std::max(8 * kernel.vector_width, 32); }
+
+  std::set<int> weighed_blocks(const Workload &work, int) const override {
+    if (follows_tree.of<bool>(work.kernel))
+      return {96, 160, 288, 544};
+    return {128, 160, 192, 256, 288, 384, 512, 544, 768, 1024};
+  }
+
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const override {
+    return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
+  }
+
+  /// Otherwise it posts several totals for each tile.
+  bool suits_tree(const KernelTraits &kernel, int block) const override {
+    return !follows_tree.of<bool>(kernel) || layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
+  }
+
+  std::string_view lag_words(const KernelTraits &kernel) const override {
+    return totals_ahead.of<bool>(kernel) ? "totals run" : "it prefetches";
   }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int) const override {
@@ -150,75 +203,9 @@ private:
     return lag_for(caches <= quiet_caches ? quiet_share : totalled_share, work, block, items);
   }
 
-  const SpeedConstants &constants() const override {
-    static constexpr SpeedConstants fitted{.launch = 3.55,
-                                           .latency = 1.36,
-                                           .serial = 0.000994,
-                                           .issue = 6.07e-05,
-                                           .item_work = 3.21,
-                                           .row_work = 5.35,
-                                           .word_work = 3.38,
-                                           .warp_work = 103,
-                                           .efficiency = 1.09,
-                                           .sm_bandwidth = 9.43e+04,
-                                           .dispatch = 0.000441,
-                                           .dispatch_word = 0.000389,
-                                           .blend = 1.12,
-                                           .drain = 0.0906,
-                                           .partial_row = 0.557,
-                                           .meet = 0.607,
-                                           .step = 0.621,
-                                           .step_word = 0.0549};
-    return fitted;
-  }
-
-  int useful_items(const KernelTraits &kernel) const override {
-    return std::max(8 * kernel.vector_width, 32);
-  }
-
-  /// A scan on the tree works in place, and an exact one keeps a prefix beside each pack.
-  double registers_per_word(const KernelTraits &kernel) const override {
-    return follows_tree.of<bool>(kernel) ? 1 : 1.5;
-  }
-
-  /// Otherwise it posts several totals for each tile.
-  bool suits_tree(const KernelTraits &kernel, int block) const override {
-    return !follows_tree.of<bool>(kernel) ||
-           layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
-  }
-
-  std::vector<std::int64_t> grids(const Workload &work, int block, int items, int resident) const override {
-    return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
-  }
-
   /// A filter counts as if it kept half.
-  std::size_t traffic(const KernelTraits &kernel) const override {
+  static std::size_t traffic(const KernelTraits &kernel) {
     return traffic_of(kernel.read_bytes, kernel.written_bytes / (counts.of<bool>(kernel) ? 2 : 1));
-  }
-
-  double tile_work(const SpeedConstants &c, const KernelTraits &kernel, int items) const override {
-    // Counting takes one vote for each item, where any other scan shuffles.
-    if (counts.of<bool>(kernel))
-      return items * (c.item_work + kernel.element_cost + kernel.output_cost + c.word_work);
-    return CostModel::tile_work(c, kernel, items) + (static_cast<double>(items) * kernel.combine_cost) +
-           (access_rows(kernel, items) * warp_steps * shuffle_work(c, kernel));
-  }
-
-  /// A block that totals one tile before it scans another loads twice, and meets at barriers after each.
-  int drains_with_lag(const KernelTraits &kernel) const override {
-    return totals_ahead.of<bool>(kernel) ? 3 : 1;
-  }
-
-  /// A second group of tiles must wait for the first one's total, and each group in flight adds a little.
-  std::optional<double> further_steps(const Workload &work, const Launch &, double tiles,
-                                      int resident) const override {
-    constexpr double per_group = 0.06;
-    const double groups = std::min<double>(tiles, resident * work.device.sm_count) / layout::group_units;
-    return tiles > layout::group_units ? 1 + (per_group * groups) : 0;
-  }
-
-  std::string_view lag_words(const KernelTraits &kernel) const override {
-    return totals_ahead.of<bool>(kernel) ? "totals run" : "it prefetches";
   }
 };
 

@@ -30,6 +30,13 @@ public:
     return with_marks(kernel, FoldSkeleton::shared_bytes(kernel, block, items), tile(kernel, block, items));
   }
 
+  /// A block marks each tile's segments, and its warps meet to pass on the open one.
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    Demand d = FoldSkeleton::demand(work, launch);
+    d.each_tile.barriers = 2;
+    return d;
+  }
+
   /// A block with no share would crowd the others onto fewer SMs.
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
@@ -47,16 +54,6 @@ public:
     if (gathers.of<bool>(traits))
       code.registers = gathering_registers;
     return code;
-  }
-
-  /// A gather waits on memory, which more warps hide better than more items do. A block with no share would
-  /// crowd the others onto fewer SMs.
-  std::variant<const analysis::CostModel *, Rule> cost(const Workload &work) const override {
-    if (!gathers.of<bool>(work.kernel))
-      return FoldSkeleton::cost(work);
-    return Rule{256, 8, "one wave of them that all have a share", [](const Rule::Fit &fit) {
-                  return ((fit.tiles - 1) >> layout::share_height(fit.tiles, fit.wave)) + 1;
-                }};
   }
 
 private:

@@ -6,6 +6,7 @@
 #include <fmt/core.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -84,30 +85,64 @@ public:
                layout::sort_scratch(rows, all, digits.of<int>(kernel), wide.of<bool>(kernel) ? 8 : 4).words);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    constexpr double bins = 256;
     const KernelTraits &kernel = work.kernel;
-    const auto waves = [](std::int64_t count) {
-      return [count](const Rule::Fit &fit) { return std::min(fit.tiles, count * fit.wave); };
-    };
-    if (in_lanes.of<bool>(kernel))
-      return Rule{256, 1, "a few waves of them", waves(4)};
-    // Large tiles write longer runs and look back less, once there are enough of them to go round.
-    const bool is_large = work.n >= std::int64_t{work.device.sm_count} * 256 * kernel.max_items;
-    const int items = is_large || has_starts.of<bool>(kernel) ? kernel.max_items : kernel.vector_width;
-    const std::int64_t length = work.n / rows_in(kernel, work.n);
-    if (reach.of(kernel) > 0 || (length <= std::int64_t{512} * items && !has_starts.of<bool>(kernel))) {
-      const int fewer = reach.of(kernel) > 0 ? std::min(items, reach.of<int>(kernel) / warp_size) : items;
-      const auto warps = static_cast<int>(Description::tiles(KernelTraits(), length, warp_size, fewer));
-      return Rule{warps * warp_size, fewer, "one for each row"};
+    const int items = launch.items_per_thread;
+    const auto bytes = element_bytes.of<double>(kernel);
+    const auto passes = digits.of<double>(kernel);
+    Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+    d.read_bytes = d.written_bytes = static_cast<double>(work.n) * bytes;
+    if (in_lanes.of<bool>(kernel)) {
+      d.each_tile = {.accesses = 2, .shuffles = row_length.of<double>(kernel) * std::ceil(passes / 4), .waits = 1};
+      return d;
     }
-    return Rule{256, items, "one wave of them, which draw tiles in turn", waves(1)};
+    // For each digit, a warp ranks its items and clears and totals its bins, and the block reorders its tile.
+    const Effort pass{.items = 1.0 * items,
+                      .accesses = items * std::ceil(bytes / 4),
+                      .shuffles = (bins / warp_size) + (bins / launch.block * 4),
+                      .barriers = 5,
+                      .lines = items * 6 * (1 + std::ceil(bytes / 4))};
+    const double row_tiles = d.tiles / static_cast<double>(rows_in(kernel, work.n));
+    if (on_chip.of<bool>(kernel) && (row_tiles == 1 || has_starts.of<bool>(kernel))) {
+      d.each_tile = passes * pass;
+      d.each_tile.waits = 1;
+      return d;
+    }
+    // Each digit is a pass through memory, after one that counts them all.
+    d.each_tile = passes * pass;
+    d.each_tile.waits = 2 * (passes + 1);
+    d.each_tile.meetings = passes * std::ceil(bins / launch.block);
+    d.last_meetings = passes * (1 + (std::min(row_tiles, d.blocks) / 64));
+    d.cached_bytes = passes * ((2 * d.read_bytes) + (d.tiles * bins * 16));
+    const double spilled = 2 * d.read_bytes > static_cast<double>(work.device.l2_bytes) / 2 ? passes : 0;
+    d.read_bytes *= 1 + spilled;
+    d.written_bytes *= std::max(spilled, 1.0);
+    d.run_bytes = std::max(launch.block * items * bytes / bins, 32.0);
+    d.atomics = d.blocks * bins * passes / 8;
+    return d;
   }
 
-  /// With the least block that holds a row.
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return items * std::max(element_bytes.of<double>(kernel), 4.0);
+  }
+
+  std::set<int> weighed_blocks(const Workload &work, int items) const override {
+    return {128, 256, 384, 512, block_for_row(work, items)};
+  }
+
+  /// A block for each row, or else one wave of them that draw tiles in turn.
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
+    if (in_lanes.of<bool>(work.kernel))
+      return {std::min(all, 4 * wave)};
+    return {all == rows_in(work.kernel, work.n) && on_chip.of<bool>(work.kernel) ? all : std::min(all, wave)};
+  }
+
   std::set<int> sweep_blocks(const Workload &work, int items) const override {
     std::set<int> blocks = Description::sweep_blocks(work, items);
-    const std::int64_t warps = Description::tiles(KernelTraits(), work.n / rows_in(work.kernel, work.n), warp_size, items);
-    blocks.insert(static_cast<int>(std::min<std::int64_t>(warps, warp_size)) * warp_size);
+    blocks.insert(block_for_row(work, items));
     return blocks;
   }
 
@@ -156,6 +191,12 @@ private:
 
   /// A narrow post has 30 bits, and counts the empty slots of a last tile too.
   static constexpr std::int64_t most_narrow = (1 << 30) - (1024 * most_items) - 1;
+
+  /// The least that holds one, or else the largest.
+  static int block_for_row(const Workload &work, int items) {
+    const std::uint64_t warps = llvm::divideCeil(work.n / rows_in(work.kernel, work.n), warp_size * items);
+    return static_cast<int>(std::clamp<std::uint64_t>(warps, 1, warp_size)) * warp_size;
+  }
 
   static void measure(const SortBody &body, KernelTraits &traits) {
     std::size_t bytes = 0;

@@ -1,5 +1,6 @@
 // A map that transposes or is a stencil. A block stages what its tile reads in shared memory.
 #include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/operands.h"
 #include "analysis/skeletons/parts.h"
 
@@ -7,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include <bit>
+#include <cmath>
 
 namespace gridfold::analysis {
 
@@ -35,6 +37,7 @@ public:
         shape.back() < shortest_row || !is_mostly_interior(tiling, shape))
       return {};
 
+    irregular::forget_strides(instance.traits);
     size_items(instance.traits, tiling);
     choose_shape(instance.traits, tiling, shape, transposes);
     // Without a tile, each item is a copy of all the window's loads.
@@ -80,28 +83,42 @@ public:
     return SharedTable::at(kernel, block, items);
   }
 
-  std::variant<const CostModel *, Rule> cost(const Workload &work) const override {
+  Demand demand(const Workload &work, const Launch &launch) const override {
+    constexpr double line_bytes = 128;
     const KernelTraits &kernel = work.kernel;
-    // A thread takes long to find its place, so it should have many rows or planes. A small stencil of words
-    // has little else to do, and gains more from the blocks that fewer registers let in.
-    const bool is_small = halo_rows.of(kernel) > 0 && halo_rows.of(kernel) <= 2 && kernel.vector_width <= 4 &&
-                          !ragged.of<bool>(kernel);
-    const std::uint64_t most_rows = depth.of(kernel) > 1 ? 1 : (is_small ? 4 : 8);
-    const auto rows = std::min(most_rows, std::bit_ceil(extents[1].of<std::uint64_t>(kernel)));
-    const int items = std::min(
-        (extents[1].of(kernel) == 1 ? 4 : static_cast<int>(rows)) * kernel.vector_width, kernel.max_items);
-    // A tile should be a few times as tall as its halo, but no larger than the array.
+    const int items = launch.items_per_thread;
+    const int warps = launch.block / warp_size;
     const layout::TileShape shape = shape_for(kernel, {}, items);
-    // Ragged rows end within a sector, which is written twice unless the next tile comes soon.
-    const bool is_ragged_turn = ragged.of<bool>(kernel) && halo_rows.of(kernel) == 0 && rows == 8;
-    if (is_ragged_turn)
-      return Rule{256, std::min(4 * kernel.vector_width, kernel.max_items)};
-    int warps = 4;
-    while (warps < 32 && shape.extent(1, warps) < 2 * halo_rows.of(kernel))
-      warps *= 2;
-    while (warps > 2 && shape.extent(shape.stacked, warps / 2) >= extents.at(shape.stacked).of(kernel))
-      warps /= 2;
-    return Rule{warps * warp_size, items};
+    const auto staged = static_cast<double>(shared_bytes(kernel, launch.block, items));
+    Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
+    Effort &each = d.each_tile = depth.of<double>(kernel) * step_effort(kernel, items);
+    const int width = std::min(items, kernel.vector_width);
+    each.accesses += staged / launch.block / layout::copy_bytes * (ragged.of<bool>(kernel) ? kernel.vector_width : 1);
+    each.lines += 2 * staged / warps / line_bytes;
+    each.waits = 1;
+    each.barriers = 2;
+    d.cached_bytes = std::max((d.tiles * staged) - d.read_bytes, 0.0);
+    const auto bytes = static_cast<double>(std::max<std::size_t>(kernel.written_bytes, 1));
+    // A transpose reads in runs along y.
+    const bool turns = halo_rows.of(kernel) == 0 && stacked.of(kernel) == 1;
+    d.run_bytes = bytes * std::min(shape.extent(0, warps), turns ? shape.extent(1, warps) : 1 << 20) / (ragged.of<bool>(kernel) ? 2 : 1);
+    if (halo_rows.of(kernel) > 0) {
+      // A tile at an edge computes its border again, element by element.
+      const auto inner = [&](int which) { return std::max(1 - (2.0 * shape.extent(which, warps) / extents.at(which).of<double>(kernel)), 0.0); };
+      d.partial_rows = std::ceil(halo_rows.of<double>(kernel) / 2 * depth.of<double>(kernel) * std::max(shape.extent(0, warps), shape.extent(1, warps)) / launch.block);
+      d.partial_share = 1 - (inner(0) * inner(1));
+    }
+    each.shuffles = 1.0 * items / width;
+    return d;
+  }
+
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return (items * static_cast<double>(kernel.written_bytes)) + (halo_rows.of<double>(kernel) * 4 * std::min(items, kernel.vector_width));
+  }
+
+  std::set<int> weighed_blocks(const Workload &, int) const override { return {64, 128, 256, 512}; }
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    return {tiles(work.kernel, work.n, block, items)};
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

@@ -4,6 +4,7 @@
 #include "analysis/device/device_profile.h"
 #include "analysis/device/occupancy.h"
 #include "analysis/skeletons/catalogue.h"
+#include "analysis/skeletons/irregular.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -34,6 +35,8 @@ const std::map<std::string, analysis::Setting> &known_settings() {
     for (const analysis::Description *skeleton : analysis::all_skeletons())
       for (const analysis::Setting &setting : skeleton->settings())
         all->emplace(setting.name(), setting);
+    for (const analysis::Setting &setting : analysis::irregular::settings)
+      all->emplace(setting.name(), setting);
     return all;
   }();
   return *known;

@@ -277,6 +277,9 @@ typedef struct gf_kernel_traits {
 typedef gf_status (*gf_policy)(const gf_kernel_model *kernel, const gf_kernel_traits *traits, int64_t n,
                                void *user, int *block, int *items_per_thread, int64_t *grid);
 
+GRIDFOLD_API gf_status gf_kernel_layouts(const gf_kernel_model *kernel, int *out);
+/* From here on, the traits that the policy was given, its questions and its answer are of that layout. */
+GRIDFOLD_API gf_status gf_kernel_choose_layout(const gf_kernel_model *kernel, int index);
 GRIDFOLD_API gf_status gf_kernel_tiles(const gf_kernel_model *kernel, int64_t n, int block, int items,
                                        int64_t *out);
 /* On each SM. */
@@ -520,6 +523,7 @@ typedef struct gf_timing {
   int items_per_thread;
   int64_t grid;
   double microseconds;
+  int layout;
 } gf_timing;
 
 /* One kernel at one size. Its strings last until the sweep changes. */
@@ -558,6 +562,7 @@ GRIDFOLD_API gf_status gf_sweep_options_add_policy_function(gf_sweep_options *op
 GRIDFOLD_API gf_status gf_sweep_options_set_input(gf_sweep_options *options, const char *name,
                                                   const gf_array *array);
 GRIDFOLD_API gf_status gf_sweep_options_set_repeats(gf_sweep_options *options, int repeats);
+GRIDFOLD_API gf_status gf_sweep_options_set_prune(gf_sweep_options *options, double factor);
 /* For the floats of a user's own kernel. */
 GRIDFOLD_API gf_status gf_sweep_options_set_tolerance(gf_sweep_options *options, double relative,
                                                       double absolute);

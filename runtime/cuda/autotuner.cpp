@@ -116,8 +116,10 @@ private:
     std::list<TimedLaunch> timed_;
   };
 
-  std::vector<int> other_items(std::size_t kernel, const analysis::Instance &instance) const {
-    return analysis::contending_items(instance.traits, analysis::launch_of(usual_[kernel].plan));
+  std::vector<analysis::Variant> other_variants(std::size_t kernel, const analysis::Layouts &layouts) const {
+    return analysis::contending_variants(analysis::launch_of(usual_[kernel].plan),
+                                         work_->planner.model(kernel, layouts, work_->load), work_->profile(),
+                                         layouts.front().n, work_->options.constraints);
   }
 
   std::vector<codegen::CompileRequest> variants() const {
@@ -125,9 +127,9 @@ private:
     for (std::size_t i = 0; i < usual_.size(); ++i) {
       if (usual_[i].winner_key.empty())
         continue;
-      const analysis::Instance instance = work_->planner.layouts(i).front();
-      for (const int items : other_items(i, instance))
-        requests.push_back(work_->planner.request(i, instance, items));
+      const analysis::Layouts layouts = work_->planner.layouts(i);
+      for (const auto [layout, items] : other_variants(i, layouts))
+        requests.push_back(work_->planner.request(i, layouts[layout], items));
     }
     return requests;
   }
@@ -159,18 +161,17 @@ private:
       return planned;
     const SchedulePlanner &planner = work_->planner;
     const analysis::Layouts layouts = planner.layouts(kernel);
-    const analysis::Instance &instance = layouts.front();
     const analysis::KernelPlanner model = planner.model(kernel, layouts, work_->load);
-    std::vector<int> items = other_items(kernel, instance);
+    std::vector<analysis::Variant> others = other_variants(kernel, layouts);
     // A variant with more local memory would have the driver grow that for the whole context.
-    std::erase_if(items, [&](int count) {
+    std::erase_if(others, [&](analysis::Variant variant) {
       constexpr std::size_t ready_local_bytes = 1024;
-      return !try_load(planner.request(kernel, instance, count)) ||
-             model.resources(count).local_bytes >
+      return !try_load(planner.request(kernel, layouts[variant.layout], variant.items)) ||
+             model.layout(variant.layout).resources(variant.items).local_bytes >
                  std::max(usual.plan.resources.local_bytes, ready_local_bytes);
     });
     const std::vector<Launch> launches =
-        analysis::contenders(analysis::launch_of(usual.plan), items, model, work_->profile(), instance.n,
+        analysis::contenders(analysis::launch_of(usual.plan), others, model, work_->profile(), layouts.front().n,
                              work_->options.constraints);
     for (const Launch &launch : llvm::drop_begin(launches)) {
       try {
@@ -233,15 +234,17 @@ private:
         continue;
       kernels[i] = fields_[i].contenders[result->contender];
       KernelPlan &plan = kernels[i].plan;
+      const analysis::Layouts layouts = work_->planner.layouts(i);
       const Tuning::Winner winner{work_->profile(),
-                                  work_->planner.layouts(i).front().traits.fingerprint,
+                                  layouts.front().traits.fingerprint,
                                   "",
                                   plan.name,
                                   plan.elements,
                                   plan.block,
                                   plan.items_per_thread,
                                   plan.grid,
-                                  result->microseconds};
+                                  result->microseconds,
+ plan.layout_index == 0 ? "" : layouts[plan.layout_index].traits.fingerprint};
       plan.reason = autotuned_reason(winner);
       keep_winner(usual_[i].winner_key, winner);
       log_line(Topic::Launch, [&] { return fmt::format("{}: {}", plan.name, plan.reason); });

@@ -2,6 +2,7 @@
 
 #include "runtime/cuda/backlog.h"
 #include "support/error.h"
+#include "support/log.h"
 
 #include <array>
 
@@ -42,6 +43,14 @@ DeviceProfile read_profile(const Driver &driver, CUdevice device) {
           .tcc = number(CU_DEVICE_ATTRIBUTE_TCC_DRIVER) != 0};
 }
 
+/// A machine may have other models of GPU too, and the file says nothing of those.
+DeviceProfile with_calibration(DeviceProfile device) {
+  if (const std::string path = environment("GRIDFOLD_PROFILE"); !path.empty())
+    if (DeviceProfile given = DeviceProfile::load(path); is_same_model(given, device))
+      device.calibration = std::move(given.calibration);
+  return device;
+}
+
 } // namespace
 
 Context::Context(const Driver &driver, int ordinal) : ContextRef(driver, nullptr), is_retained_(true) {
@@ -49,7 +58,7 @@ Context::Context(const Driver &driver, int ordinal) : ContextRef(driver, nullptr
     fail(count == 0 ? ErrorKind::Driver : ErrorKind::InvalidArgument,
          "open device {}: the driver sees {} GPUs", ordinal, count);
   driver.check(driver.cuDeviceGet(&device_, ordinal), "open the device");
-  profile_ = read_profile(driver, device_);
+  profile_ = with_calibration(read_profile(driver, device_));
   driver.check(driver.cuDevicePrimaryCtxRetain(&handle_, device_), "open the device's context");
   backlog_ = Backlog::of(*this);
 }
@@ -61,7 +70,7 @@ Context::Context(const Driver &driver, CUcontext borrowed) : ContextRef(driver, 
     fail(ErrorKind::InvalidArgument, "borrow a context: none was given, and none is current on this thread");
   const Current current(*this);
   driver.check(driver.cuCtxGetDevice(&device_), "borrow a context");
-  profile_ = read_profile(driver, device_);
+  profile_ = with_calibration(read_profile(driver, device_));
   backlog_ = Backlog::of(*this);
 }
 

@@ -1,0 +1,126 @@
+#include "analysis/skeletons/irregular.h"
+
+#include "analysis/fusion/cost.h"
+#include "analysis/skeletons/operands.h"
+
+#include <llvm/ADT/DenseSet.h>
+
+namespace gridfold::analysis::irregular {
+namespace {
+
+/// What changes from round to round of a loop.
+std::vector<Ref> round_of(const ir::Loop &loop, llvm::ArrayRef<Ref> roots) {
+  const auto varies = [&](Ref node) { return ((node->in_loops >> loop.depth) & 1) != 0; };
+  std::vector<Ref> nodes = ir::postorder(roots, [&](Ref node) { return varies(node) ? node->operands : Refs(); });
+  std::erase_if(nodes, std::not_fn(varies));
+  return nodes;
+}
+
+/// A counter's bound, if its condition has one.
+double rounds_of(const ir::Loop &loop) {
+  constexpr double usual = 16;
+  constexpr ir::Bits least_bound = 2;
+  constexpr ir::Bits most_bound = 4096;
+  for (Ref node : round_of(loop, loop.condition))
+    for (Ref operand : node->operands)
+      if (const auto *bound = operand->as<ir::Constant>();
+          bound && !ir::is_float(bound->type) && bound->bits > least_bound && bound->bits <= most_bound &&
+          node->type == Primitive::Bool)
+        return static_cast<double>(bound->bits);
+  return usual;
+}
+
+/// Whether its condition reads anything of the element's own, at once or through the state.
+bool can_diverge(const ir::Loop &loop) {
+  const auto sources = [&](Ref node) -> Refs {
+    const auto *field = node->as<ir::Field>();
+    if (const auto *state = field ? field->tuple->as<ir::Carried>() : nullptr; state && state->depth == loop.depth)
+      return {loop.initial->operands[field->index], loop.step->operands[field->index]};
+    return ((node->in_loops >> loop.depth) & 1) != 0 ? node->operands : Refs();
+  };
+  // The state leads back to itself, so this is no walk in order.
+  llvm::DenseSet<Ref> seen{loop.condition};
+  for (Refs open{loop.condition}; !open.empty();) {
+    Ref node = open.pop_back_val();
+    const Refs next = sources(node);
+    if (next.empty() && node->is_open)
+      return true;
+    llvm::copy_if(next, std::back_inserter(open), [&](Ref each) { return seen.insert(each).second; });
+  }
+  return false;
+}
+
+void add(const Setting &setting, KernelTraits &traits, double more) {
+  setting.set(traits, std::min(setting.of<double>(traits) + more, static_cast<double>(setting.most)));
+}
+
+void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf> &leaves) {
+  Refs roots;
+  for (const Code *code : element_code(kernel))
+    roots.append(code->roots());
+  const std::vector<Ref> nodes = ir::scalar_nodes(roots);
+
+  // Outer loops come last, and so first here.
+  llvm::DenseMap<Ref, double> repeats;
+  for (Ref node : llvm::reverse(nodes)) {
+    const auto *loop = node->as<ir::Loop>();
+    if (!loop)
+      continue;
+    const double rounds = std::max(repeats.lookup(node), 1.0) * rounds_of(*loop);
+    for (Ref inner : round_of(*loop, {loop->condition, loop->step})) {
+      repeats[inner] = std::max(repeats.lookup(inner), rounds);
+      add(loop_cost, traits, rounds * own_cost(inner, 2));
+    }
+    if (can_diverge(*loop))
+      diverges.set(traits, true);
+  }
+
+  const unsigned last = std::max(coordinate_count(kernel), 1U) - 1;
+  llvm::DenseSet<Ref> placed;
+  llvm::DenseSet<Ref> loaded;
+  for (Ref node : nodes) {
+    const auto *load = node->as<ir::Load>();
+    const auto *formal = node->as<Formal>();
+    const auto follows = [&](const llvm::DenseSet<Ref> &marked) {
+      return llvm::any_of(node->operands, [&](Ref operand) { return marked.contains(operand); });
+    };
+    const bool is_placed = follows(placed);
+    const bool is_loaded = follows(loaded) || node->as<ir::Carried>();
+    if (load && load->offset && !is_stream(*load)) {
+      const Access *access = kernel.access_at(load->offset);
+      const bool is_regular =
+          access ? (access->axes() >> last & 1) == 0 || access->contiguous_axis() == last : !is_placed && !is_loaded;
+      if (!is_regular) {
+        add(is_loaded ? gathers : strides, traits, std::max(repeats.lookup(node), 1.0));
+        if (const Leaf leaf{load->array, load->leaf}; !llvm::is_contained(leaves, leaf))
+          leaves.push_back(leaf);
+      }
+    }
+    if (is_placed || (formal && formal->is_place()))
+      placed.insert(node);
+    if (is_loaded || (load && is_placed))
+      loaded.insert(node);
+  }
+}
+
+} // namespace
+
+std::vector<Leaf> describe(const Kernel &kernel, KernelTraits &traits) {
+  std::vector<Leaf> leaves;
+  const auto *chain = kernel.as<ChainBody>();
+  for (const Kernel &pass : chain ? llvm::ArrayRef<Kernel>(chain->passes) : llvm::ArrayRef<Kernel>(kernel))
+    describe_pass(pass, traits, leaves);
+  return leaves;
+}
+
+void add_span(KernelTraits &traits, const Shape &shape, std::size_t element_bytes) {
+  add(span_bytes, traits, span_of(shape) * static_cast<double>(element_bytes));
+}
+
+void forget_strides(KernelTraits &traits) {
+  traits.settings.erase(strides.name());
+  if (gathers.of(traits) == 0)
+    traits.settings.erase(span_bytes.name());
+}
+
+} // namespace gridfold::analysis::irregular
