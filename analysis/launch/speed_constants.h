@@ -62,12 +62,16 @@ struct SpeedConstants {
   /// For each doubling of a thread's items: if its lanes leave loops apart, and if it reads at strides.
   double divergence = 0.4;
   double striding = 0.2;
+  /// For such lanes' wait for the slowest, if each has one tile.
+  double unevenness = 0.5;
   /// For each doubling of a thread's bytes, while memory is busy.
   double crowding = 0.01;
   /// For runs of 256 bytes, and twice that for half the length.
   double short_runs = 0.05;
   /// While an SM's only block starts or drains.
   double drain = 0.05;
+  /// Of a wave's time, for which the SMs that are done wait for the slowest.
+  double imbalance = 0.05;
 
   // How the bounds combine.
 

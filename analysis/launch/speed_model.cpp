@@ -65,7 +65,9 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   const double cache = static_cast<double>(work.device.l2_bytes) / 2;
 
   // One thread's part in a tile, and in a block.
-  const double loops = d.each_tile.items * loop_cost_ * c.loop_work * (diverges_ ? 1 + (c.divergence * doublings) : 1);
+  const double share = d.tiles / d.blocks;
+  const double parting = diverges_ ? (c.divergence * doublings) + (c.unevenness / std::sqrt(share)) : 0;
+  const double loops = d.each_tile.items * loop_cost_ * c.loop_work * (1 + parting);
   const double tile_work = c.tile_work + instructions_in(d.each_tile, c) + loops;
   const double block_work = c.block_work + instructions_in(d.each_block, c);
   const double serial = c.serial * (1 + (c.lone_item / point.items));
@@ -91,7 +93,6 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   const double sm_scatter = scattered / d.tiles * ((c.line / 8) + (c.scatter * misses(span_bytes_, near_bytes)));
 
   // Blocks run in waves, and the busiest SM ends each.
-  const double share = d.tiles / d.blocks;
   const auto wave_of = [&](double blocks) {
     const double sm_blocks = std::ceil(blocks / sms);
     const double sm_tiles = std::ceil(sm_blocks * share);
@@ -106,17 +107,18 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   };
   const double full = std::min(d.blocks, point.resident * sms);
   Estimate waves = wave_of(full);
+  const double straggling = c.imbalance * waves.microseconds;
   if (const double whole = std::floor(d.blocks / full), left = d.blocks - (whole * full); d.blocks > full) {
     const double last = std::lerp(waves.microseconds * left / full, left > 0 ? wave_of(left).microseconds : 0,
                                   c.stepping / (1 + c.stepping));
-    waves.microseconds = ((whole * waves.microseconds) + last) * (1 + (c.drain / point.resident));
+    waves.microseconds = ((whole * waves.microseconds) + last) * (1 + (c.drain / std::pow(point.resident, 1.5)));
   }
   const Estimate steady = blended({waves,
                                    {d.blocks * c.dispatch, "starting blocks"},
                                    {(d.atomics * c.atomic) + (d.queued * c.queue), "contention"}},
                                   1 + c.blend);
   const double fixed =
-      c.launch + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) + (d.last_meetings * meeting);
+      c.launch + straggling + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) + (d.last_meetings * meeting);
   return {fixed + steady.microseconds, fixed > steady.microseconds ? "latency" : steady.bound};
 }
 

@@ -120,7 +120,11 @@ public:
 private:
   void rank() {
     std::erase_if(choices_, std::not_fn(&Choice::exists));
-    std::ranges::stable_sort(choices_, {}, [](const Choice &choice) { return choice.time.microseconds; });
+    // Of two that are much alike, the one with fewer items compiles sooner, and its registers are surer.
+    constexpr double per_doubling = 0.005;
+    std::ranges::stable_sort(choices_, {}, [](const Choice &choice) {
+      return choice.time.microseconds * (1 + (per_doubling * std::log2(choice.launch.items_per_thread)));
+    });
   }
 
   void compile_first() {
@@ -134,7 +138,7 @@ private:
     for (Choice &other : llvm::drop_begin(choices_)) {
       const int count = other.launch.items_per_thread;
       if (other.launch.layout == first.layout && !other.is_compiled)
-        other = spills && count > items ? Choice() : weigher.guess(count, surprise * std::min(std::sqrt(1.0 * count / items), 1.0));
+        other = spills && count > items ? Choice() : weigher.guess(count, surprise * std::min(1.0 * count / items, 2.0));
     }
     rank();
   }

@@ -107,7 +107,7 @@ public:
 
   double held_bytes(const KernelTraits &kernel, int items) const override {
     const int own = slots.of(kernel) > 0 ? slots.of<int>(kernel) / team_of(kernel, items) : items;
-    return own * std::max({kept_bytes.of<double>(kernel), static_cast<double>(kernel.read_bytes), 4.0});
+    return loaded_bytes(kernel, own, std::max(kept_bytes.of<std::size_t>(kernel), sizeof(float)));
   }
 
   int useful_items(const KernelTraits &kernel) const override {
@@ -117,16 +117,11 @@ public:
   std::set<int> weighed_blocks(const Workload &work, int items) const override {
     if (slots.of(work.kernel) > 0)
       return {64, 128, 256};
-    return kept_bytes.of(work.kernel) == 0 ? std::set{1024} : Description::weighed_blocks(work, items);
+    return kept_bytes.of(work.kernel) == 0 ? std::set{256, 512} : Description::weighed_blocks(work, items);
   }
 
-  /// The rows that are read again must stay in the L2 cache, which has room for one block's on each SM.
   std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
-    const std::int64_t all = tiles(work.kernel, work.n, block, items);
-    const std::int64_t step = cluster.of(work.kernel);
-    if (slots.of(work.kernel) > 0 || kept_bytes.of(work.kernel) > 0)
-      return {all};
-    return {std::min(all, std::max(work.device.sm_count / step, std::int64_t{1}) * step)};
+    return {tiles(work.kernel, work.n, block, items)};
   }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
@@ -210,6 +205,7 @@ private:
       const std::size_t bytes = accumulator_bytes(accumulator_of(pass));
       traits.vector_width = std::min(traits.vector_width, own.vector_width);
       traits.accumulator_bytes += bytes;
+      count_broadcasts(traits, pass);
       traits.element_cost += staged_cost(element_code(pass));
       most = std::max(most, pass.as<ScanBody>() ? bytes : 0);
       for (const Target &target : each_of(pass)->targets)

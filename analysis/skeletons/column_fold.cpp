@@ -47,6 +47,12 @@ public:
     return d;
   }
 
+  /// It joins its items as they come, and keeps a few levels of each column's tree.
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    constexpr std::size_t levels = 10;
+    return static_cast<double>((items * kernel.read_bytes / 2) + (levels * std::min(items, kernel.vector_width) * kernel.accumulator_bytes));
+  }
+
   /// A strip's blocks each take a power of two of steps for each group.
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
     constexpr std::int64_t many_waves = 32;

@@ -42,6 +42,10 @@ public:
     return d;
   }
 
+  double held_bytes(const KernelTraits &kernel, int items) const override {
+    return static_cast<double>(items * item_bytes(kernel, true));
+  }
+
   std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
     return {tiles(work.kernel, work.n, block, items)};
   }

@@ -39,10 +39,6 @@ public:
     return blocks;
   }
 
-  double held_bytes(const KernelTraits &kernel, int items) const override {
-    return items * static_cast<double>(item_bytes(kernel, family() == Skeleton::Scan));
-  }
-
   /// No more rows than there are.
   int useful_items(const KernelTraits &kernel) const override {
     return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(row_length.of<std::uint64_t>(kernel)), kernel.max_items / kernel.vector_width)) * kernel.vector_width;

@@ -47,7 +47,7 @@ Demand Description::demand(const Workload &work, const Launch &launch) const {
 }
 
 double Description::held_bytes(const KernelTraits &kernel, int items) const {
-  return items * static_cast<double>(kernel.read_bytes);
+  return loaded_bytes(kernel, items, kernel.read_bytes);
 }
 
 std::set<int> Description::weighed_blocks(const Workload &, int) const { return {32, 64, 128, 256, 512, 1024}; }

@@ -1,5 +1,6 @@
 // Map: each warp loads a chunk, computes it and stores it.
 #include "analysis/skeletons/entry.h"
+#include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/parts.h"
 
 namespace gridfold::analysis {
@@ -16,8 +17,13 @@ public:
 
   int useful_items(const KernelTraits &kernel) const override { return 4 * kernel.vector_width; }
   std::set<int> weighed_blocks(const Workload &, int) const override { return {128, 256}; }
-  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
-    return {tiles(work.kernel, work.n, block, items)};
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
+    // A lane that has left a loop goes on to its next tile. That evens out their rounds, but parts their loads.
+    if (irregular::diverges.of<bool>(work.kernel) && irregular::gathers.of(work.kernel) == 0)
+      return {all, std::min(all, wave), std::min(all, 4 * wave)};
+    return {all};
   }
 
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {

@@ -84,8 +84,14 @@ public:
     const int width = std::min(items, kernel.vector_width);
     const bool has_y = rows.of(kernel) > 0;
     Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
-    // With no y, the warps share the stages.
-    const double stages = std::ceil(row_length.of<double>(kernel) / stage.of<double>(kernel) / (has_y ? 1 : d.warps));
+    std::int64_t own_stages = ((row_length.of(kernel) - 1) / stage.of(kernel)) + 1;
+    if (!has_y) {
+      // A power of two of warps each take a power of two of them.
+      const int height = layout::share_height(own_stages, std::bit_floor<unsigned>(launch.block / warp_size));
+      d.warps = static_cast<double>(((own_stages - 1) >> height) + 1);
+      own_stages = std::min(own_stages, std::int64_t{1} << height);
+    }
+    const auto stages = static_cast<double>(own_stages);
     const double length = has_y ? row_length.of<double>(kernel) : std::min(stages * stage.of<double>(kernel), row_length.of<double>(kernel));
     const double staged = static_cast<double>(shared_bytes(kernel, launch.block, items)) / 2;
     // For each step down z, a thread reads an operand for each of its columns and each of its rows.

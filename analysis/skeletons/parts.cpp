@@ -22,6 +22,8 @@ void for_each_moved(const Kernel &kernel, const Streams &streams, const Read &re
       written(size_of(target.leaf.type()));
 }
 
+bool is_broadcast(const Read &run, const Kernel &kernel) { return run.access->axes() + 1 != 1U << coordinate_count(kernel); }
+
 void estimate_costs(KernelTraits &traits, const Kernel &kernel) {
   if (const auto *map = kernel.as<MapBody>()) {
     traits.element_cost = cost_of(map->each.code.roots());
@@ -57,14 +59,20 @@ KernelTraits basic_traits(const Kernel &kernel, const Streams &streams) {
   for_each_moved(
       kernel, streams, [&](std::size_t bytes) { traits.read_bytes += bytes; },
       [&](std::size_t bytes) { traits.written_bytes += bytes; });
-  // What is broadcast comes from the caches.
   for (const Read &run : runs_along(kernel, coordinate_count(kernel) - 1))
-    traits.read_bytes += run.access->axes() + 1 == 1U << coordinate_count(kernel) ? run.bytes() : 0;
+    traits.read_bytes += is_broadcast(run, kernel) ? 0 : run.bytes();
+  count_broadcasts(traits, kernel);
   traits.accumulator_bytes = accumulator_bytes(accumulator_of(kernel));
   traits.commutes = combining_of(kernel) && combining_of(kernel)->op.commutes();
   estimate_costs(traits, kernel);
   limit_items(traits, kernel, streams, {});
   return traits;
+}
+
+void count_broadcasts(KernelTraits &traits, const Kernel &kernel) {
+  for (const Read &run : runs_along(kernel, coordinate_count(kernel) - 1))
+    if (is_broadcast(run, kernel))
+      broadcast_bytes.set(traits, broadcast_bytes.of<std::size_t>(traits) + run.bytes());
 }
 
 void limit_items(KernelTraits &traits, const Kernel &kernel, const Streams &streams,
@@ -138,7 +146,7 @@ std::optional<int> register_budget(const Kernel &kernel, int items, int least) {
     return node->as<ir::Load>() || is_formal(node, Formal::Role::First);
   };
   if (!body.op.nesting.has_sums() || std::max(traits.accumulator_bytes, side_bytes) != sizeof(float) ||
-      (scan && scan->reversed) || traits.element_cost + traits.output_cost > light_cost ||
+      (scan && scan->reversed) || broadcast_bytes.of(traits) > 0 || traits.element_cost + traits.output_cost > light_cost ||
       llvm::any_of(ir::scalar_nodes(body.each.code.roots()), holds_more))
     return std::nullopt;
   // A thread has its items, and as many again for their segments.
@@ -165,13 +173,19 @@ Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t
 
 Effort step_effort(const KernelTraits &kernel, int items) {
   constexpr double line_bytes = 128;
-  const auto bytes = static_cast<double>(traffic_of(kernel.read_bytes, kernel.written_bytes));
+  const auto bytes = static_cast<double>(traffic_of(kernel.read_bytes + broadcast_bytes.of<std::size_t>(kernel), kernel.written_bytes));
   const double accesses = packs_in(kernel, items) * std::ceil(bytes * kernel.vector_width / layout::copy_bytes);
   return {.own = 1.0 * items * (kernel.element_cost + kernel.combine_cost + kernel.output_cost),
           .items = 1.0 * items,
           .accesses = accesses,
           .waits = 1,
           .lines = std::max(accesses, items * warp_size * bytes / line_bytes)};
+}
+
+double loaded_bytes(const KernelTraits &kernel, int items, std::size_t item_bytes) {
+  // A ragged pack is put together from two.
+  constexpr double shifting = 1.4;
+  return items * (static_cast<double>(item_bytes) + (broadcast_bytes.of<double>(kernel) / 2)) * (ragged.of<bool>(kernel) ? shifting : 1);
 }
 
 Effort operator*(double count, const Effort &effort) {

@@ -38,6 +38,10 @@ std::vector<DeviceCode::Constant> operator_constants(const Kernel &kernel);
 std::vector<DeviceCode::Constant> body_constants(const Kernel &kernel, const KernelTraits &traits, int items,
                                                  int team);
 
+/// What it reads in packs for each element that comes from the caches, since other rows read it too.
+constexpr Setting broadcast_bytes{"broadcast_bytes"};
+void count_broadcasts(KernelTraits &traits, const Kernel &kernel);
+
 /// Whether a pack can reach beyond a row of the coordinates, or of a fold or a scan.
 constexpr Setting ragged = Setting::flag("ragged");
 
@@ -48,7 +52,7 @@ constexpr int least_shifting_team = 8;
 DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
                       int team = 0);
 
-/// The registers that a light kernel of one running sum of `f32` is held to, but no fewer than `least`. Left
+/// The registers that a light kernel of one running sum of streams of `f32` is held to, but no fewer than `least`. Left
 /// alone, the assembler takes a few more and loses a resident block, or delays a load to save a few. Any
 /// other kernel's need is too hard to tell.
 std::optional<int> register_budget(const Kernel &kernel, int items, int least);
@@ -65,6 +69,8 @@ constexpr double warp_steps = 5;
 Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t tiles);
 /// For loading so many items in packs, and computing and storing them.
 Effort step_effort(const KernelTraits &kernel, int items);
+/// The registers that so many loaded items take, in bytes.
+double loaded_bytes(const KernelTraits &kernel, int items, std::size_t item_bytes);
 /// So many of them in turn.
 Effort operator*(double count, const Effort &effort);
 /// Adds shuffles of the accumulator, each with a use of the operator.

@@ -77,13 +77,24 @@ public:
       add_shuffles(step, kernel, packs_in(kernel, items) * across);
     else if (!kernel.commutes)
       add_shuffles(step, kernel, packs_in(kernel, items) + across);
+    // A line that is written in several steps, or a sector in several stores, goes to the L2 cache in pieces.
+    constexpr double sector_bytes = 32;
+    const double run = threads * items * bytes;
+    if (kernel.written_bytes > 0 && steps > 1 && run < line_bytes)
+      d.run_bytes = run * run / line_bytes;
+    else if (kernel.written_bytes > 0 && length > threads * width && threads * width * bytes < sector_bytes)
+      d.run_bytes = sector_bytes;
     d.each_tile = steps * step;
+    // The slots beyond a row's last pack cost little.
+    const double filled = (1 + (std::ceil(length / (threads * width)) * width / (steps * items))) / 2;
+    d.each_tile.items *= filled;
+    d.each_tile.accesses *= filled;
     add_shuffles(d.each_tile, kernel, kernel.commutes ? across : 0);
     return d;
   }
 
   double held_bytes(const KernelTraits &kernel, int items) const override {
-    return items * static_cast<double>(std::max(kernel.read_bytes, kernel.accumulator_bytes / 2));
+    return loaded_bytes(kernel, items, std::max(kernel.read_bytes, kernel.accumulator_bytes / 2));
   }
 
   /// No more than a member has of a row.

@@ -82,7 +82,10 @@ public:
     // A tile waits for the totals of its own group, and those of later groups for the first's too.
     const double row_tiles = d.tiles / static_cast<double>(rows_in(kernel, work.n));
     d.last_meetings = std::min(std::ceil(std::log2(row_tiles) / std::log2(layout::group_units)), 2.0);
-    d.queued = d.tiles;
+    d.last_meetings += row_tiles > 1 ? std::min(d.tiles / work.device.sm_count, 4.0) / 2 : 0;
+    const int posts = follows_tree.of<bool>(kernel) ? layout::tile_units(layout::scan_workers(launch.block)) : 1;
+    d.queued = d.tiles * posts * static_cast<double>(kernel.accumulator_bytes) / 8;
+    add_shuffles(each, kernel, warp_steps * posts / d.warps);
     if (static_cast<double>(launch.grid) > d.tiles && totals_ahead.of<bool>(kernel)) {
       each.waits += 1;
       each.barriers += 2;
@@ -104,7 +107,7 @@ public:
 
   std::set<int> weighed_blocks(const Workload &work, int) const override {
     if (follows_tree.of<bool>(work.kernel))
-      return {96, 160, 288, 544};
+      return {96, 160, 288, 544, 640};
     return {128, 160, 192, 256, 288, 384, 512, 544, 768, 1024};
   }
 

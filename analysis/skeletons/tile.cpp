@@ -40,8 +40,6 @@ public:
     irregular::forget_strides(instance.traits);
     size_items(instance.traits, tiling);
     choose_shape(instance.traits, tiling, shape, transposes);
-    // Without a tile, each item is a copy of all the window's loads.
-    instance.rival = has_large_window(tiling) ? Instance::Rival::None : Instance::Rival::Follows;
     const int usual = lanes.of<int>(instance.traits);
     Layouts layouts;
     for (const int across : {usual, usual / 2, usual * 2}) {
@@ -228,12 +226,10 @@ private:
                static_cast<double>(shape[axis]);
     }
     // But it would also repeat a large window's code for each of a thread's items.
-    return share >= least_share || has_large_window(tiling);
-  }
-
-  static bool has_large_window(const Tiling &tiling) {
-    constexpr std::size_t most_reads = 64;
-    return llvm::any_of(tiling.boxes, [](const BoxedReads &each) { return each.reads.size() > most_reads; });
+    constexpr std::size_t large_window = 64;
+    return share >= least_share || llvm::any_of(tiling.boxes, [](const BoxedReads &each) {
+             return each.reads.size() > large_window;
+           });
   }
 
   static void size_items(KernelTraits &traits, const Tiling &tiling) {

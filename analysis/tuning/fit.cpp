@@ -160,7 +160,7 @@ private:
 
   /// An error that all of a kernel's times share changes no choice, so most of it is forgiven.
   static void forgive(const Contest &contest, Vector &errors) {
-    constexpr double forgiven = 0.8;
+    constexpr double forgiven = 0.85;
     double sum = 0;
     double weights = std::numeric_limits<double>::min();
     for (const auto &[entry, error] : llvm::zip(contest.entries, errors)) {
@@ -177,6 +177,8 @@ private:
     constexpr double seemingly_near = 0.04;
     constexpr double of_registers = 0.01;
     constexpr double memory = 0.7;
+    // A greater error counts by its size, and not by its square.
+    constexpr double outlying = 0.06;
     const Vector errors = errors_in(contest, table);
     double least = std::numeric_limits<double>::infinity();
     for (const auto &[entry, error] : llvm::zip(contest.entries, errors))
@@ -189,9 +191,12 @@ private:
     for (const auto &[entry, error] : llvm::zip(contest.entries, errors))
       if (const auto [truly, seemingly] = nearness(entry, error); !entry.is_of_registers)
         sums = {sums.first + truly, sums.second + seemingly};
-    for (const auto &[entry, error] : llvm::zip(contest.entries, errors)) {
+    Vector left = errors;
+    forgive(contest, left);
+    for (const auto &[entry, error, rest] : llvm::zip(contest.entries, errors, left)) {
       const auto [truly, seemingly] = nearness(entry, error);
-      const double weight = entry.is_of_registers ? of_registers : (truly / sums.first) + (seemingly / sums.second);
+      const double weight = (entry.is_of_registers ? of_registers : (truly / sums.first) + (seemingly / sums.second)) /
+                            std::max(std::abs(rest) / outlying, 1.0);
       entry.weight = entry.weight == 0 ? weight : std::lerp(weight, entry.weight, memory);
     }
   }
@@ -275,7 +280,8 @@ private:
 ConstantTable fit_constants(std::span<const Sweep> sweeps) {
   constexpr int rounds = 40;
   constexpr double common_pull = 0.002;
-  constexpr double own_pull = 0.004;
+  constexpr double own_pull = 0.002;
+  constexpr double hardware_pull = 0.01;
   std::vector<Contest> contests = contests_of(sweeps);
   ConstantTable start;
   for (const Contest &contest : contests)
@@ -285,7 +291,7 @@ ConstantTable fit_constants(std::span<const Sweep> sweeps) {
   for (const NamedConstant &constant : named_constants()) {
     unknowns.push_back({"", &constant, common_pull});
     for (const auto &each : start)
-      unknowns.push_back({each.first, &constant, own_pull});
+      unknowns.push_back({each.first, &constant, constant.is_calibrated ? hardware_pull : own_pull});
   }
   Fitter fitter(std::move(contests), std::move(start), std::move(unknowns));
   return fitter.table_at(fitter.run(rounds));

@@ -5,6 +5,7 @@
 #include "analysis/device/occupancy.h"
 #include "analysis/skeletons/catalogue.h"
 #include "analysis/skeletons/irregular.h"
+#include "analysis/skeletons/parts.h"
 #include "ir/host_array.h"
 #include "support/error.h"
 #include "support/file.h"
@@ -37,6 +38,7 @@ const std::map<std::string, analysis::Setting> &known_settings() {
         all->emplace(setting.name(), setting);
     for (const analysis::Setting &setting : analysis::irregular::settings)
       all->emplace(setting.name(), setting);
+    all->emplace(analysis::broadcast_bytes.name(), analysis::broadcast_bytes);
     return all;
   }();
   return *known;
