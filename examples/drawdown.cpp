@@ -1,6 +1,7 @@
 // The largest fall of a price from its running peak: a scan, a map and a fold.
 #include <gridfold/gridfold.h>
 
+#include <algorithm>
 #include <chrono>
 #include <iostream>
 #include <vector>
@@ -19,19 +20,23 @@ int main() try {
   std::cout << "worst drawdown: " << result.get() << " (ran on " << gf::name_of(result.backend()) << ")\n\n";
 
   std::cout << drawdown.program().str() << '\n';
-  std::cout << drawdown.plan(gf::DeviceProfile::named("h100"), {1 << 28});
 
-  const gf::Executable on_cpu(drawdown.program(), {.backend = gf::Backend::Cpu});
-  std::vector<float> history(1 << 25);
+  std::vector<float> history(1 << 26);
   for (std::size_t day = 0; day < history.size(); ++day)
     history[day] = prices[day % prices.size()];
-  const auto many = gf::Array::borrow_host(gf::Primitive::F32, {std::ssize(history)}, {history.data()});
-  on_cpu.prepare({many.size()});
+  const gf::Buffer<float> many = gf::upload(history);
+  drawdown.prepare({std::ssize(history)});
+  drawdown(many).wait();
   const auto start = std::chrono::steady_clock::now();
-  const gf::Buffer<float, 0> worst(on_cpu.run({many}).outputs()[0]);
+  const float worst = drawdown(many).get();
   const std::chrono::duration<double, std::micro> time = std::chrono::steady_clock::now() - start;
-  std::cout << "\non the cpu: " << worst.to_vector()[0] << " from " << many.size() << " prices, at "
-            << static_cast<long>(static_cast<double>(many.size()) / time.count()) << " million a second\n";
+  std::cout << "worst of " << history.size() << " prices: " << worst << ", at "
+            << static_cast<long>(static_cast<double>(history.size()) / time.count())
+            << " million a second\n\n";
+
+  // A GPU's plan needs CUDA's compiler, and no GPU.
+  if (std::ranges::count(gf::backends(), gf::Backend::Cuda) > 0)
+    std::cout << drawdown.plan(gf::DeviceProfile::named("h100"), {1 << 28});
 } catch (const std::exception &error) {
   std::cerr << error.what() << '\n';
   return 1;

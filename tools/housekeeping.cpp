@@ -43,7 +43,7 @@ void list_devices(bool json) {
     gpus.back().update(Json::parse(to_json(device)));
   }
   if (gpus.empty())
-    text += "no GPU: programs run on the interpreter, or compiled with --backend cpu\n";
+    text += "no GPU: programs run on the cpu\n";
   for (const std::string &name : DeviceProfile::names()) {
     const DeviceProfile device = DeviceProfile::named(name);
     text += fmt::format("profile {}: {}, {}\n", name, summary(device),

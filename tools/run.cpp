@@ -113,7 +113,9 @@ Options options_for(const RunArguments &arguments) {
       options.backend = backend;
   if (arguments.device && options.backend != Backend::Auto && options.backend != Backend::Cuda)
     throw UsageError(fmt::format("--device chooses a GPU, which the {} does not use", arguments.backend));
-  check_threads(arguments.threads, options.backend);
+  // With no GPU named, the automatic choice may be the cpu.
+  if (options.backend != Backend::Auto || arguments.device)
+    check_threads(arguments.threads, options.backend);
   if (arguments.device)
     options.device = Device::open(*arguments.device);
   set_policies(options, arguments.policies);
@@ -174,7 +176,7 @@ void add_run(CLI::App &app) {
   for (const Backend backend : backends())
     backend_names.emplace_back(name_of(backend));
   command
-      .add_option("--backend", arguments->backend, "auto is CUDA, or the interpreter where there is no GPU")
+      .add_option("--backend", arguments->backend, "auto is CUDA, or the cpu where there is no GPU")
       ->check(CLI::IsMember(backend_names));
   add_gpu_option(command, arguments->device);
   add_threads_option(command, arguments->threads);

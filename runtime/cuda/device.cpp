@@ -16,7 +16,7 @@ template <class Which> std::shared_ptr<runtime::Gpu> make_gpu(std::string_view d
   const runtime::Driver *driver = runtime::system_driver();
   if (!driver)
     fail(ErrorKind::Driver,
-         "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the interpreter", doing);
+         "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the cpu back end", doing);
   return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, which),
                                         runtime::cached_binary, runtime::is_cached);
 }

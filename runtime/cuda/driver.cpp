@@ -27,7 +27,7 @@ std::optional<Driver> load() {
     const std::string reason = dlerror(); // NOLINT(concurrency-mt-unsafe): it is per thread.
     if (reason.starts_with(fmt::format("{}: ", library_name)) && reason.find("ELF") == std::string::npos)
       return std::nullopt;
-    fail(ErrorKind::Driver, "load driver: {}; reinstall the NVIDIA driver, or ask for the interpreter",
+    fail(ErrorKind::Driver, "load driver: {}; reinstall the NVIDIA driver, or ask for the cpu back end",
          reason);
   }
   Driver driver;

@@ -151,7 +151,7 @@ int main(void) {
   int can_capture;
   OK(gf_executable_backend(executable, &backend));
   OK(gf_executable_can_capture(executable, &can_capture));
-  EXPECT(backend == (gpus > 0 ? GF_BACKEND_CUDA : GF_BACKEND_INTERPRETER) && can_capture == (gpus > 0));
+  EXPECT(backend == (gpus > 0 ? GF_BACKEND_CUDA : GF_BACKEND_CPU) && can_capture == (gpus > 0));
   const int64_t n = 1000;
   OK(gf_executable_plan(executable, "profile-1.json", &n, 1, GF_FORMAT_JSON, &text));
   EXPECT(strstr(text, "\"items_per_thread\"") != NULL);

@@ -20,11 +20,11 @@ std::vector<i32> counting(int n, int step) {
 
 } // namespace
 
-TEST_CASE("with no GPU, a program runs on the interpreter and says so") {
+TEST_CASE("with no GPU, a program runs on the cpu and says so") {
   const auto run = running_sum({});
   auto result = run(upload(std::vector{1, 2, 3}));
   CHECK(result.get() == std::vector{1, 3, 6});
-  CHECK(result.backend() == (Device::count() > 0 ? Backend::Cuda : Backend::Interpreter));
+  CHECK(result.backend() == (Device::count() > 0 ? Backend::Cuda : Backend::Cpu));
   CHECK(run.plan(DeviceProfile::named("h100"), {1000}).kernels.at(0).resources.registers > 0);
   if (Device::count() == 0)
     CHECK_ERROR(running_sum({.backend = Backend::Cuda}), Driver, "open device 0");

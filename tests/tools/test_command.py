@@ -7,7 +7,7 @@ PRICES = ("--input", "prices=[100, 120, 90]")
 
 
 def test_run_prints_results_and_the_back_end(gridfold):
-    backend = "cuda" if gridfold.json("devices")["devices"] else "interpreter"
+    backend = "cuda" if gridfold.json("devices")["devices"] else "cpu"
     assert gridfold.json("run", "drawdown.gf", *PRICES) == {
         "backend": backend,
         "outputs": {"worst": 0.25},

@@ -18,6 +18,10 @@ def test_it_needs_no_nvrtc_and_alone_loads_the_jit(gridfold):
     assert "libgridfold-jit" not in gridfold(*RUN, "--backend", "interpreter", LD_DEBUG="files")[1]
 
 
+def test_it_is_the_default_where_no_gpu_is_seen(gridfold):
+    assert gridfold.json(*RUN, "--threads", "2", CUDA_VISIBLE_DEVICES="")["backend"] == "cpu"
+
+
 def test_the_jit_shows_nothing_of_llvm(library_path):
     (module,) = library_path.parent.glob("libgridfold-jit*")
     assert subprocess.check_output(["nm", "-Dj", "--defined-only", module]).split() == [b"gridfold_jit"]
@@ -68,7 +72,7 @@ def test_a_profile_times_each_kernel(gridfold, tmp_path):
 @pytest.mark.parametrize(
     "arguments",
     [
-        (*RUN, "--threads", "2"),
+        (*RUN, "--backend", "interpreter", "--threads", "2"),
         (*ON_CPU, "--threads", "0"),
         (*ON_CPU, "--device", "0"),
         (*PLAN, "--device", "h100"),

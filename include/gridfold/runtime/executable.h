@@ -26,7 +26,7 @@ class Run;
 } // namespace runtime
 
 enum class Backend {
-  Auto = 0, ///< CUDA, or the interpreter on a machine with no GPU.
+  Auto = 0, ///< CUDA, or the CPU back end on a machine with no GPU.
 #define GRIDFOLD_ENUMERATOR(name, c_name, value, entry) name = (value),
   GRIDFOLD_BACKENDS(GRIDFOLD_ENUMERATOR)
 #undef GRIDFOLD_ENUMERATOR

@@ -6,7 +6,7 @@
  * `BackendEntry`. The automatic choice, whose value is 0, is the first that the machine can run. */
 #define GRIDFOLD_BACKENDS(EACH)                                                                              \
   EACH(Cuda, GF_BACKEND_CUDA, 1, cuda_backend)                                                               \
-  EACH(Interpreter, GF_BACKEND_INTERPRETER, 2, interpreter_backend)                                          \
-  EACH(Cpu, GF_BACKEND_CPU, 3, cpu_backend)
+  EACH(Cpu, GF_BACKEND_CPU, 3, cpu_backend)                                                                  \
+  EACH(Interpreter, GF_BACKEND_INTERPRETER, 2, interpreter_backend)
 
 #endif

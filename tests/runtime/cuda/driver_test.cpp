@@ -40,7 +40,7 @@ TEST_CASE("with no driver, asking for a GPU says what to do") {
   if (runtime::system_driver())
     CHECK_ERROR(Device::open(Device::count()), InvalidArgument, "the driver sees");
   else
-    CHECK_ERROR(Device::open(), Driver, "no NVIDIA driver", "install one, or use the interpreter");
+    CHECK_ERROR(Device::open(), Driver, "no NVIDIA driver", "install one, or use the cpu back end");
 }
 
 TEST_CASE("a GPU that is too old says what to do, and one that is too new runs") {
