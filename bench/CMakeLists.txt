@@ -1,13 +1,19 @@
+find_package(CLI11 REQUIRED)
+add_executable(gridfold-cpu-bench cpu_basics.cpp)
+target_link_libraries(gridfold-cpu-bench PRIVATE gridfold::gridfold gridfold_warnings CLI11::CLI11 fmt::fmt Threads::Threads)
+if(NOT GRIDFOLD_CUDA)
+  return()
+endif()
+
 # It fits the default policy's model, so it reaches into the library.
 add_executable(gridfold-fit fit.cpp)
-target_link_libraries(gridfold-fit PRIVATE gridfold_objects gridfold_warnings)
+target_link_libraries(gridfold-fit PRIVATE gridfold_objects gridfold_cuda_objects gridfold_warnings)
 
 # Only the peers need nvcc.
 if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "No nvcc, so gridfold-bench is not built")
   return()
 endif()
-find_package(CLI11 REQUIRED)
 
 add_library(gridfold_bench_peers STATIC peers.cu ordered_peers.cu irregular_peers.cu permute_peers.cu sort_peers.cu
   timing.cu)

@@ -16,7 +16,9 @@ if(LLVM_VERSION_MAJOR LESS 14)
   message(FATAL_ERROR "gridfold needs LLVM 14 or later, and found ${LLVM_PACKAGE_VERSION}")
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
+if(GRIDFOLD_CUDA)
+  include(${CMAKE_CURRENT_LIST_DIR}/Cuda.cmake)
+endif()
 
 # Every target of this project links this.
 add_library(gridfold_warnings INTERFACE)

@@ -2,15 +2,17 @@
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 
-# Wheels live in the checkout, which an installed library must not depend on.
-cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${GRIDFOLD_NVRTC_DIR} NORMALIZE nvrtc_is_local)
-option(GRIDFOLD_INSTALL_NVRTC "Install a private copy of NVRTC beside the library" ${nvrtc_is_local})
-if(GRIDFOLD_INSTALL_NVRTC)
-  file(GLOB nvrtc_files ${GRIDFOLD_NVRTC_DIR}/libnvrtc.so.* ${GRIDFOLD_NVRTC_DIR}/libnvrtc-builtins.so.*)
-  install(FILES ${nvrtc_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/gridfold)
-  set_target_properties(gridfold PROPERTIES INSTALL_RPATH "$ORIGIN/gridfold")
-else()
-  set_target_properties(gridfold PROPERTIES INSTALL_RPATH ${GRIDFOLD_NVRTC_DIR})
+if(GRIDFOLD_CUDA)
+  # Wheels live in the checkout, which an installed library must not depend on.
+  cmake_path(IS_PREFIX PROJECT_SOURCE_DIR ${GRIDFOLD_NVRTC_DIR} NORMALIZE nvrtc_is_local)
+  option(GRIDFOLD_INSTALL_NVRTC "Install a private copy of NVRTC beside the library" ${nvrtc_is_local})
+  if(GRIDFOLD_INSTALL_NVRTC)
+    file(GLOB nvrtc_files ${GRIDFOLD_NVRTC_DIR}/libnvrtc.so.* ${GRIDFOLD_NVRTC_DIR}/libnvrtc-builtins.so.*)
+    install(FILES ${nvrtc_files} DESTINATION ${CMAKE_INSTALL_LIBDIR}/gridfold)
+    set_target_properties(gridfold PROPERTIES INSTALL_RPATH "$ORIGIN/gridfold")
+  else()
+    set_target_properties(gridfold PROPERTIES INSTALL_RPATH ${GRIDFOLD_NVRTC_DIR})
+  endif()
 endif()
 
 install(TARGETS gridfold EXPORT gridfold INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})

@@ -68,6 +68,8 @@ struct BackendEntry {
   /// Whether its kernels run on the host. It then reads each input where `bind` finds it, having been given a
   /// copy of any that it must not, and each foreign call is its fallback.
   bool runs_host_code = false;
+  /// If not, the build has left it out, and `open` says so.
+  bool is_built = true;
 };
 
 #define GRIDFOLD_DECLARATION(name, c_name, value, entry) extern const BackendEntry entry;

@@ -4,13 +4,11 @@
 #include <llvm/ADT/STLExtras.h>
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
-#include <nvtx3/nvToolsExt.h>
 
 #include <array>
 #include <bitset>
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
 
 namespace gridfold {
 namespace {
@@ -52,14 +50,5 @@ std::string environment(const char *name) {
   const char *value = std::getenv(name);
   return value ? value : "";
 }
-
-ProfilerRange::ProfilerRange(const char *name) {
-  // NVTX's first call rewrites a table that every call reads with no lock.
-  static std::once_flag started;
-  std::call_once(started, nvtxInitialize, nullptr);
-  nvtxRangePushA(name);
-}
-
-ProfilerRange::~ProfilerRange() { nvtxRangePop(); }
 
 } // namespace gridfold

@@ -7,7 +7,7 @@ file(GLOB support_files CONFIGURE_DEPENDS files/*.cpp support/*.cpp random/*.cpp
 list(REMOVE_ITEM support_files ${test_files})
 
 add_library(gridfold_test_cases OBJECT ${test_files})
-target_link_libraries(gridfold_test_cases PUBLIC gridfold_objects gridfold_tool_files gridfold_warnings
+target_link_libraries(gridfold_test_cases PUBLIC gridfold_objects gridfold_cuda_objects gridfold_tool_files gridfold_warnings
   Catch2::Catch2 Boost::context)
 target_precompile_headers(gridfold_test_cases PRIVATE support/catch.h <gridfold/gridfold.h> <filesystem> <future>
   <random> <fmt/format.h> <llvm/ADT/DenseMap.h> <llvm/ADT/STLExtras.h>)
@@ -17,7 +17,7 @@ target_compile_options(gridfold_test_cases PRIVATE -O0)
 set_source_files_properties(support/main.cpp PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(gridfold-tests ${support_files})
-target_link_libraries(gridfold-tests PRIVATE gridfold_test_cases gridfold_objects gridfold_tool_files)
+target_link_libraries(gridfold-tests PRIVATE gridfold_test_cases gridfold_objects gridfold_cuda_objects gridfold_tool_files)
 gridfold_unite_folders(gridfold-tests)
 # It holds the library's code, which looks for the JIT beside itself.
 add_dependencies(gridfold-tests gridfold_jit)
@@ -88,6 +88,10 @@ foreach(source client.c client.cpp)
   target_link_libraries(${name} PRIVATE gridfold::gridfold gridfold_warnings)
   add_test(NAME compatibility/${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR}/compatibility)
 endforeach()
+
+# The library that GRIDFOLD_CUDA=OFF gives, from the objects that this build has already.
+gridfold_add_library(gridfold_without_cuda gridfold_refusals)
+set_target_properties(gridfold_without_cuda PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/without-cuda)
 
 # The command, the C API from Python, and the package are tested from outside, against NumPy.
 function(has_test_modules result python)

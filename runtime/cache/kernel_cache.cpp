@@ -1,29 +1,21 @@
 #include "runtime/cache/kernel_cache.h"
 
 #include "codegen/cuda/nvrtc_library.h"
+#include "runtime/cache/cache_info.h"
 #include "runtime/cache/disk_cache.h"
 #include "support/error.h"
 #include "support/log.h"
 #include "support/memo.h"
 
-#include <gridfold/runtime/cache.h>
-
-#include <atomic>
 #include <chrono>
 
 namespace gridfold {
 namespace {
 
-struct ProcessCache {
-  Memo<codegen::CompileRequest, const codegen::Binary> binaries{1024};
-  std::atomic<std::uint64_t> compiled = 0;
-  std::atomic<std::uint64_t> not_stored = 0;
-};
-
-ProcessCache &process_cache() {
+auto &process_binaries() {
   // Never destroyed, so that a static object's destructor may still run a program.
-  static auto *const cache = new ProcessCache();
-  return *cache;
+  static auto *const binaries = new Memo<codegen::CompileRequest, const codegen::Binary>(1024);
+  return *binaries;
 }
 
 std::optional<codegen::Binary> load_any(const runtime::DiskCache &disk,
@@ -53,8 +45,7 @@ codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
     if (!codegen::find_nvrtc())
       refuse_miss(disk, request);
     binary = codegen::compile(request);
-    ++process_cache().compiled;
-    process_cache().not_stored += disk.store(runtime::DiskCache::key_of(request), *binary) ? 0 : 1;
+    runtime::count_compilation(disk.store(runtime::DiskCache::key_of(request), *binary));
   }
   log_line(Topic::Compile, [&] {
     const std::chrono::duration<double, std::milli> time = std::chrono::steady_clock::now() - start;
@@ -68,35 +59,14 @@ codegen::Binary load_or_compile(const codegen::CompileRequest &request) {
 } // namespace
 
 std::shared_ptr<const codegen::Binary> runtime::cached_binary(const codegen::CompileRequest &request) {
-  return process_cache().binaries.get(
+  return process_binaries().get(
       request, [&] { return std::make_shared<const codegen::Binary>(load_or_compile(request)); });
 }
 
 bool runtime::is_cached(const codegen::CompileRequest &request) {
   // With no NVRTC, its answer to a miss is an error.
-  return process_cache().binaries.find(request) || !codegen::find_nvrtc() ||
+  return process_binaries().find(request) || !codegen::find_nvrtc() ||
          DiskCache::from_environment().holds(DiskCache::key_of(request));
-}
-
-CacheInfo cache_info() {
-  const runtime::DiskCache disk = runtime::DiskCache::from_environment();
-  const ProcessCache &process = process_cache();
-  CacheInfo info{.folder = disk.folder(),
-                 .max_bytes = disk.max_bytes(),
-                 .compiled = process.compiled,
-                 .not_stored = process.not_stored};
-  for (const runtime::DiskCache::File &file : disk.files()) {
-    info.entries += file.is_entry ? 1 : 0;
-    info.bytes += file.is_entry ? file.bytes : 0;
-  }
-  return info;
-}
-
-void clear_cache() {
-  for (const runtime::DiskCache::File &file : runtime::DiskCache::from_environment().files())
-    if (std::error_code error; !std::filesystem::remove(file.path, error) && error)
-      fail(ErrorKind::InvalidArgument, "clear the cache: cannot remove {}: {}", file.path.native(),
-           error.message());
 }
 
 } // namespace gridfold

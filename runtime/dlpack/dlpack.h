@@ -2,8 +2,6 @@
 // for that layout, and builds against a header of any age.
 #pragma once
 
-#include "runtime/cuda/driver.h"
-
 #include <dlpack/dlpack.h>
 
 #include <cstddef>
@@ -37,8 +35,5 @@ static_assert(offsetof(VersionedTensor, deleter) == offsetof(DLManagedTensorVers
               offsetof(VersionedTensor, dl_tensor) == offsetof(DLManagedTensorVersioned, dl_tensor) &&
               VersionedTensor::read_only == DLPACK_FLAG_BITMASK_READ_ONLY);
 #endif
-
-/// The GPU that a tensor on a GPU belongs to. `driver` may be null.
-int ordinal_of(const DLTensor &tensor, const Driver *driver);
 
 } // namespace gridfold::runtime

@@ -1,59 +1,18 @@
-// Times a run's kernels, through an executor that notes the time before and after each.
-#include <gridfold/runtime/timeline.h>
+// Times a run's kernels on a GPU, through an executor that records an event before and after each.
+#include "runtime/measure/profile_run.h"
 
-#include "runtime/compilation.h"
-#include "runtime/cpu/cpu_backend.h"
 #include "runtime/cuda/callback_run.h"
 #include "runtime/cuda/cuda_run.h"
 #include "runtime/cuda/planning.h"
 #include "runtime/cuda/timer.h"
+#include "runtime/measure/tally.h"
 #include "support/access.h"
 #include "support/error.h"
 
-#include <chrono>
 #include <deque>
 
 namespace gridfold::runtime {
 namespace {
-
-/// Adds up launches into a timeline.
-class Tally {
-public:
-  /// Returns the kernel's place.
-  std::size_t count_launch(const KernelPlan &plan, ir::Ref array) {
-    const auto [place, is_new] = places_.try_emplace({array, plan.name}, places_.size());
-    if (is_new)
-      timeline_.kernels.push_back({plan});
-    TimedKernel &kernel = timeline_.kernels[place->second];
-    ++kernel.launches;
-    kernel.bytes_moved += static_cast<double>(plan.bytes_moved);
-    kernel.instructions += plan.instructions;
-    if (kernel.modelled_microseconds && plan.modelled_microseconds)
-      *kernel.modelled_microseconds += *plan.modelled_microseconds;
-    else
-      kernel.modelled_microseconds.reset();
-    return place->second;
-  }
-
-  /// With no kernel, the time is a wait between two.
-  void add_time(std::optional<std::size_t> kernel, double microseconds) {
-    if (kernel) {
-      timeline_.kernels[*kernel].microseconds += microseconds;
-      if (timeline_.launches.size() < Timeline::most_launches)
-        timeline_.launches.push_back({*kernel, timeline_.microseconds, microseconds});
-    }
-    timeline_.microseconds += microseconds;
-  }
-
-  Timeline finish() {
-    places_.clear();
-    return std::exchange(timeline_, {});
-  }
-
-private:
-  std::map<std::pair<ir::Ref, std::string>, std::size_t> places_;
-  Timeline timeline_;
-};
 
 class Recorder {
 public:
@@ -182,58 +141,10 @@ double peak_instructions(const Context &context) {
   return threads_in_a_cycle * context.profile().sm_count * 1e3 * kilohertz;
 }
 
-/// The second of two runs. The first compiles, loads, and fills the pool.
-Timeline time_second_run(Compilation &timed, const std::vector<Array> &inputs,
-                         const std::optional<Stream> &stream, llvm::function_ref<Timeline()> finish) {
-  const auto run_once = [&] {
-    const std::shared_ptr<Run> run = timed.bind(inputs, {}, stream, Compilation::Loan::OneLaunch);
-    run->launch();
-    run->wait();
-    Timeline timeline = finish();
-    timeline.outputs = run->outputs();
-    return timeline;
-  };
-  run_once();
-  return run_once();
-}
-
-Timeline profile_on_cpu(const Compilation &usual, const std::vector<Array> &inputs,
-                        const std::optional<Stream> &stream) {
-  using Clock = std::chrono::steady_clock;
-  Tally tally;
-  std::optional<Clock::time_point> since;
-  std::optional<std::size_t> running;
-  const auto mark = [&](const KernelPlan *plan, ir::Ref array) {
-    const Clock::time_point now = Clock::now();
-    if (since)
-      tally.add_time(running, std::chrono::duration<double, std::micro>(now - *since).count());
-    since = now;
-    running = plan ? std::optional(tally.count_launch(*plan, array)) : std::nullopt;
-  };
-  const Lowering &lowering = usual.lowering();
-  Compilation timed(usual.backend(), cpu::open(lowering.options(), mark),
-                    std::make_shared<Lowering>(lowering.program(), lowering.options()));
-  Timeline timeline = time_second_run(timed, inputs, stream, [&] {
-    since.reset();
-    return tally.finish();
-  });
-  timeline.device.name = "cpu";
-  return timeline;
-}
-
 } // namespace
-} // namespace gridfold::runtime
 
-gridfold::Timeline gridfold::profile_run(const Executable &executable, const std::vector<Array> &inputs,
-                                         const std::optional<Stream> &stream) {
-  using namespace runtime;
-  const Compilation &usual = *detail::Access::impl(executable);
-  if (usual.backend().id == Backend::Cpu)
-    return profile_on_cpu(usual, inputs, stream);
-  if (usual.backend().id != Backend::Cuda)
-    fail(ErrorKind::InvalidArgument,
-         "profile: this program runs on the {}, which has no kernels to time; ask for a GPU or the cpu",
-         usual.backend().name);
+Timeline profile_on_gpu(const Compilation &usual, const std::vector<Array> &inputs,
+                        const std::optional<Stream> &stream) {
   if (usual.place().is_capturing(stream))
     fail(ErrorKind::Unsupported,
          "profile: the stream is being captured in a graph, so nothing on it can be timed");
@@ -244,7 +155,7 @@ gridfold::Timeline gridfold::profile_run(const Executable &executable, const std
 
   Recorder recorder(queue);
   Compilation timed(usual.backend(), std::make_shared<TimingExecutor>(options, queue, recorder),
-                    std::make_shared<Lowering>(executable.program(), options));
+                    std::make_shared<Lowering>(usual.lowering().program(), options));
   Timeline timeline = time_second_run(timed, inputs, stream, [&] { return recorder.finish(); });
   timeline.device = gpu->context->profile();
   timeline.peak_instructions = peak_instructions(*gpu->context);
@@ -254,3 +165,5 @@ gridfold::Timeline gridfold::profile_run(const Executable &executable, const std
       kernel.bandwidth_share = kernel.bytes_moved * 1e6 / kernel.microseconds / bandwidth;
   return timeline;
 }
+
+} // namespace gridfold::runtime

@@ -42,7 +42,8 @@ Options without_foreign_code(Options options) {
 std::vector<Backend> backends() {
   std::vector<Backend> all{Backend::Auto};
   for (const runtime::BackendEntry *entry : listed_backends)
-    all.push_back(entry->id);
+    if (entry->is_built)
+      all.push_back(entry->id);
   return all;
 }
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from importlib import import_module
+from importlib.util import find_spec
 
 import numpy as np
 from suite import ALL, Array, Data, Job, Module, State, jax, jnp, length, torch
@@ -13,6 +14,8 @@ from groups.rows import RECURRENCE, recurrence_by_doubling, recurrence_inputs
 def erf(m: Module, x: Array) -> Array:
     if m is torch or m is jnp:
         return m.erf(x) if m is torch else jax.lax.erf(x)
+    if m is np and find_spec("scipy"):
+        return import_module("scipy.special").erf(x)
     if m is np:
         return np.vectorize(math.erf)(x)
     return import_module("cupyx.scipy.special").erf(x)

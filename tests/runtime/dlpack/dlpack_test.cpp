@@ -1,4 +1,5 @@
 #include "runtime/dlpack/dlpack.h"
+#include "runtime/dlpack/gpu_tensors.h"
 #include "tests/runtime/cuda/caller.h"
 #include "tests/support/programs.h"
 
