@@ -27,9 +27,9 @@ gf::Executable compile_for(std::string_view value, int threads) {
 
 gf::Array filled(std::int64_t count, float value) {
   return gf::Executable(gf::parse(fmt::format("y = fill([{}], f32({}))\noutput y", count, value)),
-                     {.backend = gf::Backend::Cpu})
-          .run({})
-          .outputs()[0];
+                        {.backend = gf::Backend::Cpu})
+      .run({})
+      .outputs()[0];
 }
 
 void copy_on_threads(const gf::Array &from, const gf::Array &to, int threads) {
@@ -69,7 +69,8 @@ void time_calls(int threads) {
   for (const Case &each : {cases[2], cases[1], cases[0]}) {
     std::optional<gf::Executable> executable;
     const double first = seconds_of([&] {
-      check_last(each, inputs[0], executable.emplace(compile_for(each.value, threads)).run(inputs).outputs()[0]);
+      check_last(each, inputs[0],
+                 executable.emplace(compile_for(each.value, threads)).run(inputs).outputs()[0]);
     });
     double warm = first * calls;
     for (int batch = 0; batch < 5; ++batch)
@@ -106,7 +107,8 @@ void time_streams(int threads, std::int64_t count) {
 int main(int argc, char **argv) try {
   auto threads = static_cast<int>(std::thread::hardware_concurrency());
   int log2_size = 27;
-  CLI::App app("Times the CPU back end's calls, and its basic kernels beside a copy; each is the best of several");
+  CLI::App app(
+      "Times the CPU back end's calls, and its basic kernels beside a copy; each is the best of several");
   app.add_option("--threads", threads, "For gridfold and for the copy")->check(CLI::Range(1, 256));
   app.add_option("--log2-size", log2_size, "Of the long vectors")->check(CLI::Range(0, 32));
   CLI11_PARSE(app, argc, argv);

@@ -8,8 +8,6 @@
 
 #include <llvm/ADT/STLExtras.h>
 
-#include <sys/mman.h>
-
 namespace gridfold {
 
 namespace runtime {
@@ -50,21 +48,6 @@ const std::shared_ptr<Place> &host_place() {
   // Never destroyed, since arrays may outlive static destructors. With no owner, a copy counts no references.
   static const auto *const host = new std::shared_ptr<Place>(std::shared_ptr<void>(), new HostPlace());
   return *host;
-}
-
-std::shared_ptr<void> host_memory(std::size_t bytes) {
-  // Touching small pages for the first time takes longer than most kernels do.
-  constexpr std::size_t huge_page = 2 << 20;
-  const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
-  std::shared_ptr<void> block(std::malloc(bytes + alignment), std::free);
-  if (!block)
-    fail(ErrorKind::OutOfMemory, "allocate: the host has no room for {} bytes", bytes);
-  void *start = block.get();
-  std::size_t room = bytes + alignment;
-  std::align(alignment, bytes, start, room);
-  if (alignment == huge_page)
-    madvise(start, bytes, MADV_HUGEPAGE);
-  return {block, start};
 }
 
 Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "ir/host_array.h"
+#include "runtime/host_memory.h"
 #include "runtime/place.h"
 #include "support/access.h"
 
@@ -37,11 +38,6 @@ inline const Storage &storage_of(const Array &array) { return *detail::Access::i
 Array array_from(Storage storage);
 
 const std::shared_ptr<Place> &host_place();
-
-constexpr std::size_t cache_line = 64;
-
-/// It starts on a cache line, and holds nothing yet.
-std::shared_ptr<void> host_memory(std::size_t bytes);
 
 /// The caller's memory, once the count of its pointers has been checked.
 Storage borrowed(const Type &type, const Shape &shape, std::vector<void *> leaves,

@@ -50,11 +50,11 @@ SIZES: dict[Any, Any] = {
     (2**20, 2**24): (2**18, 2**22),
     **{(2**26 // cols, cols): (2**24 // cols, cols) for cols in (128, 4096, 131072)},
 }
-#: Some peers take seconds to sort more.
+#: Some peers take seconds to sort or search more.
 SORT_SIZES = SIZES | {2**26: 2**22, 2**24: 2**21}
 
 #: An entrant is timed for at least this long.
-SECONDS = 0.2
+SECONDS = 0.15
 
 
 class HostData(suite.Data):
@@ -62,7 +62,7 @@ class HostData(suite.Data):
 
     def __init__(self, job: suite.Job, small: bool) -> None:
         super().__init__(np, small)
-        self._sizes = SORT_SIZES if job.name in ("sort", "argsort", "top-100", "merge") else SIZES
+        self._sizes = SORT_SIZES if job.group == "order" and job.name != "unique" else SIZES
 
     def size(self, full: Any, small: Any) -> Any:
         return small if self.small else self._sizes.get(full, full)
@@ -124,9 +124,11 @@ def check(settings: tuple[Any, ...], row: Row) -> Row:
     return row
 
 
-def best_us(entrant: Entrant, seconds: float) -> float:
-    entrant.finish()
+def best_us(name: str, entrant: Entrant, seconds: float) -> float:
+    """The first call is a warm-up, unless it was long and had nothing to compile."""
     times = [entrant.seconds(1)]
+    if name not in ("numpy", "torch") or times[0] < 2 * SECONDS:
+        times = [entrant.seconds(1)]
     while sum(times) < seconds:
         times.append(entrant.seconds(1))
     return round(min(times) * 1e6, 1)
@@ -137,7 +139,7 @@ def time_job(field: Field, row: Row, seconds: float) -> None:
     times = {}
     for name, entrant in field.entrants(job, field.inputs(job), row):
         with excused(name, row):
-            times[name] = best_us(entrant, seconds)
+            times[name] = best_us(name, entrant, seconds)
     row.set_times(times)
     field.machine.tidy()
 

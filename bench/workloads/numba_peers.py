@@ -211,8 +211,11 @@ def kmeans(points: Array, centres: Array, threads: int) -> Array:
                 own[nearest, d] += points[i, d]
             own[nearest, dims] += 1
         sums[part] = own
-    totals = sums.sum(0)
-    return totals[:, :dims] / np.maximum(totals[:, dims:], f32(1))
+    totals, moved = sums.sum(0), np.empty_like(centres)
+    for c in range(k):
+        for d in range(dims):
+            moved[c, d] = totals[c, d] / max(totals[c, dims], 1)
+    return moved
 
 
 @kernel

@@ -1,5 +1,6 @@
 #include "codegen/cpu/assembly.h"
 
+#include "codegen/cpu/frame.h"
 #include "support/text.h"
 
 #include <fmt/format.h>
@@ -122,6 +123,11 @@ Register Assembly::from_lanes(int lanes, llvm::function_ref<Register(int)> each)
   return vector;
 }
 
+Register Assembly::any(const Register &mask) {
+  const auto width = static_cast<unsigned>(mask.lanes);
+  return compare("ne", make(integer(width), 1, fmt::format("bitcast {} to i{}", mask.typed(), width)), 0);
+}
+
 Register Assembly::shuffle(const Register &a, const Register &b, int lanes,
                            llvm::function_ref<int(int)> source) {
   if (a.lanes == 1 || lanes == 1)
@@ -134,7 +140,7 @@ Register Assembly::shuffle(const Register &a, const Register &b, int lanes,
 
 Register Assembly::address(const Register &base, Scalar element, const Register &index) {
   return make(
-      pointer, 1,
+      pointer, index.lanes,
       fmt::format("getelementptr {}, {}, {}", Register{element, 1, {}}.type(), base.typed(), index.typed()));
 }
 
@@ -155,6 +161,11 @@ void Assembly::store(const Register &value, const Register &address) {
   statement(fmt::format("store {}, {}, align 1", value.typed(), address.typed()));
 }
 
+void Assembly::stream(const Register &value, const Register &address) {
+  statement(fmt::format("store {}, {}, align {}, !nontemporal !{{i32 1}}", value.typed(), address.typed(),
+                        value.lanes * value.scalar.bits / 8));
+}
+
 Register Assembly::member(std::size_t offset) {
   return hoisted([&] { return address(frame, integer(8), number(static_cast<std::int64_t>(offset))); });
 }
@@ -163,9 +174,20 @@ Register Assembly::member(std::size_t offset, Scalar scalar) {
   return hoisted([&] { return load(scalar, 1, member(offset)); });
 }
 
-Register Assembly::variable(Scalar scalar) {
+Register Assembly::alarm(std::size_t offset) {
   return hoisted([&] {
-    const Register zero = constant(scalar, 0);
+    return address(member(offsetof(Frame, alarm), pointer), integer(8),
+                   number(static_cast<std::int64_t>(offset)));
+  });
+}
+
+Register Assembly::load_atomic(const Register &flag) {
+  return make(integer(32), 1, fmt::format("load atomic i32, {} monotonic, align 4", flag.typed()));
+}
+
+Register Assembly::variable(Scalar scalar, int lanes) {
+  return hoisted([&] {
+    const Register zero = constant(scalar, 0, lanes);
     Register place = make(pointer, 1, "alloca " + zero.type());
     store(zero, place);
     return place;

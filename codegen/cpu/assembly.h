@@ -90,6 +90,7 @@ public:
   Register splat(const Register &value, int lanes);
   Register lane(const Register &vector, int which);
   Register from_lanes(int lanes, llvm::function_ref<Register(int)> each);
+  Register any(const Register &mask);
   /// `source` numbers the lanes of `a`, and then those of `b`.
   Register shuffle(const Register &a, const Register &b, int lanes, llvm::function_ref<int(int)> source);
 
@@ -98,11 +99,16 @@ public:
   /// The other lanes get 0, and touch no memory.
   Register load_where(Scalar scalar, const Register &mask, const Register &address);
   void store(const Register &value, const Register &address);
+  /// Past the cache. The address must be a multiple of the vector's size.
+  void stream(const Register &value, const Register &address);
   /// The address of a member of the Frame, and its value as the step starts.
   Register member(std::size_t offset);
   Register member(std::size_t offset, Scalar scalar);
+  /// The address of a flag of the Alarm, and the value at such an address.
+  Register alarm(std::size_t offset);
+  Register load_atomic(const Register &flag);
   /// The address of a variable that starts as 0.
-  Register variable(Scalar scalar);
+  Register variable(Scalar scalar, int lanes = 1);
 
   std::string label() { return "b" + std::to_string(named_++); }
   void start(const std::string &block);

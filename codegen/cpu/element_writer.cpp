@@ -143,19 +143,11 @@ ElementWriter::Maybe ElementWriter::settle(Scope &scope, ir::Ref fault, const Ma
 }
 
 void ElementWriter::give_up_after_fault(const std::string &stop) {
-  const auto flag = [&](std::size_t offset) {
-    return code_.hoisted([&] {
-      return code_.address(code_.member(offsetof(Frame, alarm), pointer), integer(8),
-                           code_.number(static_cast<std::int64_t>(offset)));
-    });
-  };
   const std::string fine = code_.label();
-  const Register has_fault = code_.make(
-      integer(32), 1,
-      fmt::format("load atomic i32, {} monotonic, align 4", flag(offsetof(Alarm, has_fault)).typed()));
+  const Register has_fault = code_.load_atomic(code_.alarm(offsetof(Alarm, has_fault)));
   code_.jump_if(code_.compare("eq", has_fault, 0), fine);
-  code_.statement(
-      fmt::format("store atomic i32 1, {} seq_cst, align 4", flag(offsetof(Alarm, has_given_up)).typed()));
+  code_.statement(fmt::format("store atomic i32 1, {} seq_cst, align 4",
+                              code_.alarm(offsetof(Alarm, has_given_up)).typed()));
   code_.jump(stop);
   code_.start(fine);
 }

@@ -39,6 +39,13 @@ struct Frame {
   std::int64_t position_step = 0;
   std::int64_t segment_step = 0;
 
+  /// A bit for each of the first arguments whose stores had better go past the cache.
+  std::uint64_t streamed = 0;
+  /// For `Between`: where each segment starts, and for each level of the tree, the slot that its node 0 would
+  /// have.
+  const std::int32_t *edges = nullptr;
+  const std::int32_t *levels = nullptr;
+
   /// A load that is out of range reads the first, and a store whose condition fails goes to the second.
   std::uint64_t zero = 0;
   std::uint64_t dump = 0;
@@ -61,7 +68,11 @@ enum class Entry : std::uint8_t {
   Combine,  ///< result[i] = first[i] ⊕ second[i].
   Climb,    ///< result[i] = first[2i] ⊕ first[2i + 1].
   Descend,  ///< second[2i] = first[i] ⊕ second[2i], and second[2i + 1] = first[i + 1].
-  Finish,   ///< Writes, from the totals first[i].
+  // The counts of these three are at least `tree_lanes`, and but for a Bundle's, multiples of that.
+  Leap,        ///< result[i] = the total of the `leap` slots from first[leap × i] on.
+  Bundle,      ///< result[i] = the total of `leap` operands along row i.
+  Between,     ///< result[i] = the total from edges[i] up to edges[i + 1], after any seed, which is at first.
+  Finish,      ///< Writes, from the totals first[i].
   SideCombine, ///< These three are a side fold's.
   SideClimb,
   SideFinish,
@@ -72,6 +83,11 @@ enum class Entry : std::uint8_t {
 
 /// Null for each step that a kernel lacks.
 using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
+
+/// How many nodes the steps that keep three levels of a tree in registers make one of.
+constexpr int leap = 8;
+/// The most lanes that those steps have.
+constexpr int tree_lanes = 8;
 
 /// How much of a column a step of running sums takes.
 constexpr std::size_t sum_block_bytes = 256;

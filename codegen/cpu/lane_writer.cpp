@@ -32,14 +32,18 @@ LaneWriter::LaneWriter(Assembly &code, const analysis::Kernel &kernel, const Pro
     arguments_.try_emplace({kernel.arguments[i].leaf.array, kernel.arguments[i].leaf.index}, i);
 }
 
-Register LaneWriter::argument(const analysis::Leaf &leaf, Scalar scalar) {
+std::size_t LaneWriter::number_of(const analysis::Leaf &leaf) const {
   const auto found = arguments_.find({leaf.array, leaf.index});
   if (found == arguments_.end())
     internal_error("kernel code uses what is not among its arguments");
+  return found->second;
+}
+
+Register LaneWriter::argument(const analysis::Leaf &leaf, Scalar scalar) {
+  const Register number = code_.number(static_cast<std::int64_t>(number_of(leaf)));
   return code_.hoisted([&] {
     const Register words = code_.member(offsetof(Frame, arguments), pointer);
-    return code_.load(
-        scalar, 1, code_.address(words, integer(64), code_.number(static_cast<std::int64_t>(found->second))));
+    return code_.load(scalar, 1, code_.address(words, integer(64), number));
   });
 }
 
@@ -78,8 +82,9 @@ Register LaneWriter::lane_of(const Lanes &lanes, int which) {
   return code_.lane(lanes.value, which);
 }
 
-Lanes LaneWriter::counter(std::size_t member, const Stride &stride) {
-  const Register start = code_.member(member, integer(64));
+Lanes LaneWriter::counter(std::size_t member, const Stride &stride, std::int64_t shift) {
+  const Register start =
+      code_.hoisted([&] { return code_.binary("add", code_.member(member, integer(64)), shift); });
   if (!stride.member && stride.known == 0)
     return {Form::Uniform, start};
   const Register step =
@@ -105,10 +110,11 @@ Register LaneWriter::accumulator(const ir::Formal &formal) {
 Lanes LaneWriter::formal(const ir::Formal &formal) {
   using enum ir::Formal::Role;
   switch (formal.role) {
-  case Position: return counter(offsetof(Frame, position), travel_.position);
+  case Position: return counter(offsetof(Frame, position), travel_.position, travel_.shift);
   case Coordinate:
     return counter(offsetof(Frame, coordinates) + (formal.which * sizeof(std::int64_t)),
-                   {formal.which == travel_.axis ? travel_.direction : 0});
+                   {formal.which == travel_.axis ? travel_.direction : 0},
+                   formal.which == travel_.row_axis ? travel_.shift : 0);
   case Segment: return counter(offsetof(Frame, segment), travel_.segment);
   case End: return counter(offsetof(Frame, end), travel_.end);
   case Any:
@@ -171,12 +177,17 @@ Lanes LaneWriter::apply(const ir::Apply &applied, llvm::ArrayRef<Lanes> operands
 
 Register LaneWriter::gather(const ir::Load &load, const Register &base, const Register &offsets) {
   const Scalar stored = in_memory(analysis::Leaf{load.array, load.leaf}.type());
+  // The addresses are worked out for all lanes at once.
+  const auto in_all = [&](const Register &address) {
+    return code_.hoisted([&] { return code_.splat(address, offsets.lanes); });
+  };
+  Register addresses = offsets;
+  if (load.guarded)
+    addresses = code_.select(code_.compare("slt", offsets, 0), in_all(code_.member(offsetof(Frame, zero))),
+                             code_.address(base, stored, offsets));
   return code_.from_lanes(offsets.lanes, [&](int i) {
-    const Register offset = code_.lane(offsets, i);
-    Register address = code_.address(base, stored, offset);
-    if (load.guarded)
-      address = code_.select(code_.compare("slt", offset, 0), code_.member(offsetof(Frame, zero)), address);
-    return code_.load(stored, 1, address);
+    const Register own = code_.lane(addresses, i);
+    return code_.load(stored, 1, load.guarded ? own : code_.address(base, stored, own));
   });
 }
 
@@ -200,6 +211,38 @@ Lanes LaneWriter::load(const ir::Load &load, const Lanes &offset) {
     value = code_.from_lanes(lanes_, [&](int i) { return code_.load(stored, 1, at(lane_of(offset, i))); });
   }
   return {Form::Varying, from_memory(value, leaf.type())};
+}
+
+// Two lanes share a register, so that each shuffle stays within 16 bytes.
+std::vector<Register> LaneWriter::load_square(const ir::Load &load, const Lanes &offset) {
+  const analysis::Leaf leaf{load.array, load.leaf};
+  const Scalar stored = in_memory(leaf.type());
+  const Register base = argument(leaf, pointer);
+  // Takes turns between the two, `run` lanes at a time, through the low or the high half of each 16 bytes.
+  const auto interleave = [&](const Register &a, const Register &b, int run, int half) {
+    return code_.shuffle(a, b, 8, [&](int i) {
+      return (i / run % 2 * 8) + (i & 4) + (2 * half) + (run == 1 ? i / 2 % 2 : i % 2);
+    });
+  };
+  std::vector<Register> loaded;
+  for (const int first : {0, 4}) {
+    const auto four_of = [&](int lane) {
+      return code_.load(stored, 4,
+                        code_.address(base, stored, code_.binary("add", lane_of(offset, lane), first)));
+    };
+    std::array<Register, 4> rows;
+    for (int lane = 0; lane < 4; ++lane) {
+      const Register low = four_of(lane);
+      rows[lane] = code_.shuffle(low, four_of(lane + 4), 8, [](int i) { return i; });
+    }
+    for (const int half : {0, 1}) {
+      const Register upper = interleave(rows[0], rows[1], 1, half);
+      const Register lower = interleave(rows[2], rows[3], 1, half);
+      for (const int quarter : {0, 1})
+        loaded.push_back(interleave(upper, lower, 2, quarter));
+    }
+  }
+  return loaded;
 }
 
 Lanes LaneWriter::evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of) {
@@ -237,13 +280,37 @@ Lanes LaneWriter::evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of) 
       node->kind);
 }
 
+void LaneWriter::store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address) {
+  constexpr unsigned least_streamed_bytes = 16;
+  const unsigned bytes = lanes_ * value.scalar.bits / 8;
+  if (bytes < least_streamed_bytes || number_of(leaf) >= 64) {
+    code_.store(value, address);
+    return;
+  }
+  // One test asks both whether it is streamed and whether it is aligned.
+  const Register is_cached = code_.hoisted([&] {
+    const Register bits =
+        code_.binary("lshr", code_.member(offsetof(Frame, streamed), integer(64)), number_of(leaf));
+    return code_.binary("xor", code_.binary("and", bits, 1), 1);
+  });
+  const Register marks = code_.binary("or", code_.convert("ptrtoint", address, integer(64)), is_cached);
+  const std::string streams = code_.label();
+  const std::string after = code_.label();
+  code_.jump_if(code_.compare("eq", code_.binary("and", marks, bytes - 1), 0), streams);
+  code_.store(value, address);
+  code_.jump(after);
+  code_.start(streams);
+  code_.stream(value, address);
+  code_.enter(after);
+}
+
 void LaneWriter::write(const analysis::Target &target, llvm::ArrayRef<Lanes> results) {
   const Scalar stored = in_memory(target.leaf.type());
   const Register base = argument(target.leaf, pointer);
   const Register value = code_.convert("zext", spread(results[target.value]), stored);
   const Lanes offset = target.offset ? results[*target.offset] : formal({ir::Formal::Role::Position});
   if (!target.condition && offset.known_step == 1) {
-    code_.store(value, code_.address(base, stored, offset.value));
+    store_whole(target.leaf, value, code_.address(base, stored, offset.value));
   } else if (!target.condition && offset.known_step == -1) {
     const Register address = code_.address(base, stored, lane_of(offset, lanes_ - 1));
     code_.store(reversed(value), address);

@@ -25,6 +25,9 @@ struct Travel {
   std::int64_t direction = 0;
   /// How the accumulators lie in their slots, as the entries of these names have it.
   enum class Slots : std::uint8_t { Combine, Climb, Descend } slots = Slots::Combine;
+  /// How far along its row, which has that axis, each element is beyond where the Frame says.
+  std::int64_t shift = 0;
+  unsigned row_axis = 0;
 };
 
 struct Lanes {
@@ -60,13 +63,21 @@ public:
   /// Puts a result in its slots.
   void keep(std::size_t column, Primitive type, const Lanes &result);
 
-private:
-  Register argument(const analysis::Leaf &leaf, Scalar scalar);
+  /// Of the first lane's slot, if each element has so many from `slot` on.
   Register slot_address(std::size_t column, Primitive type, const Register &slot, int spacing = 1);
   Register from_memory(const Register &stored, Primitive type);
+  int lanes() const { return lanes_; }
+  /// For 8 lanes of a load of 4-byte values: what it would give at each of 8 offsets from its own on.
+  std::vector<Register> load_square(const ir::Load &load, const Lanes &offset);
+
+private:
+  std::size_t number_of(const analysis::Leaf &leaf) const;
+  Register argument(const analysis::Leaf &leaf, Scalar scalar);
+  void store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address);
+  Register lane_of(const Lanes &lanes, int which);
   Register reversed(const Register &vector);
 
-  Lanes counter(std::size_t member, const Stride &stride);
+  Lanes counter(std::size_t member, const Stride &stride, std::int64_t shift = 0);
   Lanes formal(const ir::Formal &formal);
   Register accumulator(const ir::Formal &formal);
   std::optional<Lanes> affine(const ir::Apply &apply, llvm::ArrayRef<Lanes> operands);
@@ -76,7 +87,6 @@ private:
                      llvm::function_ref<Register(llvm::ArrayRef<Register>)> compute);
   Lanes load(const ir::Load &load, const Lanes &offset);
   Register gather(const ir::Load &load, const Register &base, const Register &offsets);
-  Register lane_of(const Lanes &lanes, int which);
 
   Assembly &code_;
   const Processor &processor_;

@@ -2,6 +2,8 @@
 
 #include "codegen/cpu/frame.h"
 #include "codegen/cpu/step_writer.h"
+#include "codegen/cpu/tree_steps.h"
+#include "ir/walk.h"
 #include "support/error.h"
 #include "support/text.h"
 
@@ -11,8 +13,9 @@ namespace gridfold::codegen::cpu {
 namespace {
 
 constexpr auto entry_names = std::to_array<std::string_view>(
-    {"measure", "ride", "element", "each", "interior", "seed", "boundary", "audit", "combine", "climb",
-     "descend", "finish", "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
+    {"measure", "ride",         "element",    "each",        "interior",    "seed",       "boundary",
+     "audit",   "combine",      "climb",      "descend",     "leap",        "bundle",     "between",
+     "finish",  "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
 static_assert(entry_names.size() == std::tuple_size_v<Steps>);
 
 Piece keeping(const analysis::Code &code, std::size_t column = 0) {
@@ -33,7 +36,12 @@ public:
     if (lane_axis) {
       const Stride far{0, offsetof(Frame, position_step)};
       const Stride rows = *lane_axis + 2 == rank ? Stride{1} : Stride{0, offsetof(Frame, segment_step)};
-      travel_ = {.position = far, .segment = rows, .end = far, .axis = *lane_axis, .direction = 1};
+      travel_ = {.position = far,
+                 .segment = rows,
+                 .end = far,
+                 .axis = *lane_axis,
+                 .direction = 1,
+                 .row_axis = rank - 1};
     }
     add(Entry::Measure, {{keeping(measures_)}, {}, false});
     StepText ride{{}, {}, false};
@@ -45,6 +53,8 @@ public:
 
   StepList(const StepList &) = delete;
   StepList &operator=(const StepList &) = delete;
+
+  const Travel &travel() const { return travel_; }
 
   std::map<Entry, StepText> steps;
   /// The types whose running sums it takes in blocks.
@@ -67,20 +77,21 @@ private:
       add(Entry::Interior, {{writing(body.interior->each)}, travel_});
   }
 
-  void add_runs(const analysis::Combining &body) {
+  void add_runs(const analysis::Combining &body, bool is_batched = false) {
     add(Entry::Seed, {{keeping(body.seed)}, {}, false});
-    add(Entry::Finish, {{writing(body.once)}, is_across_ ? travel_ : Travel{.segment = {1}}, is_across_});
-    add_operator(Entry::Combine, body.op.combine, Travel::Slots::Combine, is_across_);
+    add(Entry::Finish,
+        {{writing(body.once)}, is_across_ ? travel_ : Travel{.segment = {1}}, is_across_ || is_batched});
+    add_operator(Entry::Combine, body.op.combine, Travel::Slots::Combine, is_across_ || is_batched);
     if (!is_across_)
       add_operator(Entry::Climb, body.op.combine, Travel::Slots::Climb);
     if (const auto *segments = std::get_if<analysis::Segments>(&body.runs)) {
-      add(Entry::Boundary, {{keeping(segments->boundary)}, {.segment = {1}}, false});
-      add(Entry::Audit, {{{&segments->audit}}, {.segment = {1}}, false});
+      add(Entry::Boundary, {{keeping(segments->boundary)}, {.segment = {1}}});
+      add(Entry::Audit, {{{&segments->audit}}, {.segment = {1}}});
     }
   }
 
   void add_body(const analysis::FoldBody &body) {
-    add_runs(body);
+    add_runs(body, !std::holds_alternative<analysis::WholeVector>(body.runs));
     add(Entry::Element, {{keeping(body.element), writing(body.each)}, travel_});
   }
 
@@ -121,6 +132,35 @@ private:
   Travel travel_;
 };
 
+using DefineStep = llvm::function_ref<void(Entry, llvm::function_ref<void(Assembly &)>)>;
+
+void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, const StepList &list,
+                    bool is_across, DefineStep define) {
+  // These steps hold several copies of their code, which must stay quick to compile.
+  constexpr std::size_t most_nodes = 48;
+  const analysis::Combining *body = combining_of(kernel);
+  if (!body || !is_harmless(body->op.combine))
+    return;
+  const auto is_small = [](const analysis::Code &code) {
+    return ir::scalar_nodes(code.results).size() <= most_nodes;
+  };
+  const int widest = lanes_of({{keeping(body->op.combine)}, {}}, processor);
+  const auto tree = [&](Assembly &code) {
+    return TreeWriter{code, kernel, processor, body->op, std::clamp(widest, 4, tree_lanes)};
+  };
+  const bool folds = kernel.as<analysis::FoldBody>() != nullptr;
+  if (folds && std::holds_alternative<analysis::Segments>(body->runs) && widest > 1)
+    define(Entry::Between, [&](Assembly &code) { tree(code).write_between(!body->seed.results.empty()); });
+  // Narrower types do better with all their lanes.
+  if (widest > tree_lanes || !is_small(body->op.combine))
+    return;
+  if (!is_across && !list.steps.contains(Entry::Descend))
+    define(Entry::Leap, [&](Assembly &code) { tree(code).write_leap(); });
+  if (is_across && folds && body->each.targets.empty() && !body->each.code.fault &&
+      is_harmless(body->element) && is_small(body->element))
+    define(Entry::Bundle, [&](Assembly &code) { tree(code).write_bundle(body->element, list.travel()); });
+}
+
 } // namespace
 
 analysis::Code measures_of(const analysis::Kernel &kernel) {
@@ -152,6 +192,7 @@ int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> la
     define(step.first, [&](Assembly &code) { write_step(code, step.second, kernel, processor_); });
   for (const auto &sum : list.sums)
     define(sum.first, [&](Assembly &code) { write_running_sums(code, sum.second); });
+  add_tree_steps(kernel, processor_, list, lane_axis.has_value(), define);
   definitions_ += fmt::format("@{} = constant [{} x ptr] [{}]\n\n", kernel.name, table.size(), join(table));
 
   for (const Entry entry : {Entry::Element, Entry::Interior, Entry::Each})

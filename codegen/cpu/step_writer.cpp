@@ -1,12 +1,9 @@
 #include "codegen/cpu/step_writer.h"
 
 #include "codegen/cpu/element_writer.h"
-#include "codegen/cpu/frame.h"
+#include "codegen/cpu/vector_writer.h"
 #include "ir/scope.h"
-#include "ir/updates.h"
 #include "ir/walk.h"
-
-#include <fmt/core.h>
 
 namespace gridfold::codegen::cpu {
 namespace {
@@ -26,22 +23,16 @@ void store_results(LaneWriter &lanes, const StepText &step, ValueOf value) {
 }
 
 void write_vectors(Assembly &code, LaneWriter &lanes, const StepText &step, const std::string &at_fault) {
-  llvm::DenseMap<ir::Ref, Lanes> values;
-  const auto value = [&](ir::Ref node) { return values.lookup(node); };
-  for (ir::Ref node : ir::scalar_nodes(step.roots())) {
-    Lanes computed = lanes.evaluate(node, value);
-    values[node] = std::move(computed);
-  }
+  VectorWriter vectors(code, lanes, at_fault);
+  vectors.write(step.roots());
+  const auto value = [&](ir::Ref node) { return vectors.value(node); };
   for (const Piece &piece : step.pieces) {
     if (!piece.code->fault)
       continue;
     Register faults = code.compare("ne", lanes.spread(value(piece.code->fault)), 0);
     if (piece.guard)
       faults = code.binary("and", faults, code.compare("sge", lanes.spread(value(piece.guard)), 0));
-    const auto width = static_cast<unsigned>(faults.lanes);
-    const Register mask =
-        code.make(integer(width), 1, fmt::format("bitcast {} to i{}", faults.typed(), width));
-    code.jump_if(code.compare("ne", mask, 0), at_fault);
+    code.jump_if(code.any(faults), at_fault);
   }
   store_results(lanes, step, value);
 }
@@ -60,12 +51,17 @@ int lanes_of(const StepText &step, const Processor &processor) {
   constexpr std::size_t most_nodes = 4096;
   const ir::Refs roots = step.roots();
   const std::vector<ir::Ref> nodes = ir::scalar_nodes(roots);
-  if (!step.has_vectors || nodes.size() > most_nodes || llvm::any_of(roots, ir::has_loop))
+  const auto suits = [](const Piece &piece) {
+    return piece.guard ? llvm::none_of(piece.code->roots(), ir::has_loop) : suits_vectors(*piece.code);
+  };
+  if (!step.has_vectors || nodes.size() > most_nodes || !llvm::all_of(step.pieces, suits))
     return 1;
   // Most 64-bit integers are indices, which stay out of vectors. Other wide values take two registers.
   std::size_t widest = 1;
   for (ir::Ref node : nodes)
-    if (node->type != Primitive::I64 || node->as<ir::Load>() || llvm::is_contained(roots, node))
+    if (node->type.is_tuple())
+      widest = sizeof(std::int64_t);
+    else if (node->type != Primitive::I64 || node->as<ir::Load>() || llvm::is_contained(roots, node))
       widest = std::max(widest, size_of(node->type.primitive()));
   return processor.vector_bytes / static_cast<int>(std::min<std::size_t>(widest, 4));
 }
@@ -101,39 +97,6 @@ void write_step(Assembly &code, const StepText &step, const analysis::Kernel &ke
     repeat();
     element.finish();
   });
-}
-
-// Sklansky's scan: at each level, the second half of a node gets the total of the first. Adding -0 changes
-// nothing.
-void write_running_sums(Assembly &code, Primitive type) {
-  const Scalar scalar = in_memory(type);
-  const int width = static_cast<int>(sum_block_bytes / size_of(type));
-  const Register column = code.load(pointer, 1, code.member(offsetof(Frame, columns), pointer));
-  const Register nodes = code.address(column, scalar, code.second);
-  const Register nothing = code.constant(scalar, ir::negative_zero(type), width);
-  Register sums = code.load(scalar, width, code.address(column, scalar, code.first));
-  for (int half = 1; half < width; half *= 2) {
-    const auto source = [&](int i) { return (i & half) != 0 ? (i & -half) - 1 : width + i; };
-    sums = code.binary("fadd", code.shuffle(sums, nothing, width, source), sums);
-  }
-  code.store(code.lane(sums, width - 1), code.address(nodes, scalar, code.count));
-
-  const Register running = code.make(pointer, 1, "alloca " + sums.type());
-  const Register left = code.variable(integer(64));
-  const std::string top = code.label();
-  const std::string after = code.label();
-  code.store(sums, running);
-  code.store(code.count, left);
-  code.enter(top);
-  const Register node = code.binary("sub", code.load(integer(64), 1, left), 1);
-  sums = code.load(scalar, width, running);
-  code.jump_if(code.compare("slt", node, 0), after);
-  const Register total = code.splat(code.load(scalar, 1, code.address(nodes, scalar, node)), width);
-  code.store(code.binary("fadd", total, sums), running);
-  code.store(node, left);
-  code.jump(top);
-  code.start(after);
-  code.store(sums, code.address(column, scalar, code.result));
 }
 
 } // namespace gridfold::codegen::cpu

@@ -1,5 +1,5 @@
 // A step is two loops over its strip. The first takes whole vectors, until it runs out of them or meets a
-// fault. The second takes the rest one at a time, and all of the strip if the code has a loop.
+// fault. The second takes the rest one at a time.
 #pragma once
 
 #include "codegen/cpu/lane_writer.h"
@@ -32,10 +32,5 @@ int lanes_of(const StepText &step, const Processor &processor);
 
 void write_step(Assembly &code, const StepText &step, const analysis::Kernel &kernel,
                 const Processor &processor);
-
-/// A step on one column of floats. It takes the block at `first`, and leaves at `result` its running sums,
-/// each of which is the tree's total. The `count` nodes before the block start at `second`, and there may be
-/// none. The block's own total goes in the slot after them.
-void write_running_sums(Assembly &code, Primitive type);
 
 } // namespace gridfold::codegen::cpu

@@ -54,8 +54,7 @@ public:
     combine_.columns.clear(seeds, room_);
     if (length_ > 0 || job.has(Entry::Finish))
       worker_.call(Entry::Seed, combine_.columns, 1, 0, 0, seeds);
-    for (std::int64_t done = 1; done < room_; done *= 2)
-      combine_.columns.copy(seeds, seeds + done, std::min(done, room_ - done));
+    combine_.columns.fill(seeds, seeds, room_);
   }
 
   /// Bands that share their lanes come together, since they read the same part of a product's second operand.
@@ -94,7 +93,7 @@ public:
     const std::int64_t origin = worker_.is_reversed ? reversed_end - length_ : 0;
     std::int64_t before = seeds;
     for (std::int64_t i = 0; i < length_; ++i) {
-      take_element(worker_.is_reversed ? length_ - 1 - i : i);
+      take(Entry::Element, worker_.is_reversed ? length_ - 1 - i : i);
       if (i == 0 && worker_.job.has(Entry::Seed))
         combine_(seeds, spine_.next(), spine_.next(), lanes_);
       spine_.push(origin + i + 1);
@@ -109,16 +108,19 @@ private:
   /// The next three strips of slots are spare.
   static constexpr std::int64_t seeds = 0;
 
-  void take_element(std::int64_t index) {
+  void take(Entry entry, std::int64_t index) {
     worker_.coordinates[bands_.extents.size() - 1] = index;
     worker_.position = (worker_.segment * length_) + index;
-    worker_.call(Entry::Element, combine_.columns, lanes_, 0, 0, spine_.next());
+    worker_.call(entry, combine_.columns, lanes_, 0, 0, spine_.next());
   }
 
   std::int64_t total_of(std::int64_t from, std::int64_t to) {
-    for (std::int64_t index = from; index < to; ++index) {
-      take_element(index);
-      spine_.push(index + 1);
+    const bool bundles = worker_.job.has(Entry::Bundle) && lanes_ >= codegen::cpu::tree_lanes;
+    for (std::int64_t index = from; index < to;) {
+      const bool is_whole = bundles && index + codegen::cpu::leap <= to;
+      take(is_whole ? Entry::Bundle : Entry::Element, index);
+      index += is_whole ? codegen::cpu::leap : 1;
+      spine_.push(index);
     }
     return spine_.total(room_);
   }

@@ -17,7 +17,8 @@ public:
         words.push_back(is_argument(job, argument.leaf)
                             ? reinterpret_cast<std::uintptr_t>(job.memory_of(argument.leaf))
                             : 0);
-      measure(passes_.emplace_back(Job{kernel, code, words.data(), job.team, job.faults, job.size}));
+      measure(passes_.emplace_back(Job{kernel, code, words.data(), job.team, job.faults, job.size}),
+              body_.kept);
     }
     length_ = passes_.front().length;
     block_ = std::clamp<std::int64_t>(2 * job.layout.chunk / length_, 1, job.size / length_);

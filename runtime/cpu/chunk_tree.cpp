@@ -4,6 +4,7 @@ namespace gridfold::runtime::cpu {
 namespace {
 
 constexpr std::int64_t level_alignment = 8;
+constexpr std::int64_t most_levels = 24;
 
 /// Between two levels go a slot that `descend` writes beyond the lower, and the carry of the upper.
 std::int64_t next_level_slot(std::int64_t end, std::int64_t alignment) {
@@ -13,7 +14,6 @@ std::int64_t next_level_slot(std::int64_t end, std::int64_t alignment) {
 } // namespace
 
 std::int64_t ChunkTree::slots_for(std::int64_t elements) {
-  constexpr std::int64_t most_levels = 24;
   return (2 * elements) + (4 * least_chunk) + (most_levels * (level_alignment + 4));
 }
 
@@ -22,45 +22,54 @@ std::int64_t ChunkTree::start(std::int64_t from, std::int64_t to) {
   return levels_[0].slot;
 }
 
+ChunkTree::Level ChunkTree::raise(const Level &lower, std::int64_t slot) const {
+  const std::int64_t odd = lower.first % 2;
+  const std::int64_t pairs = (lower.count - odd) / 2;
+  const std::int64_t unpaired = (lower.count - odd) % 2;
+  if (odd != 0)
+    combine_.columns.copy(lower.slot, slot);
+  if (pairs > 0)
+    combine_.worker.call(climb_, combine_.columns, pairs, lower.slot + odd, 0, slot + odd);
+  if (unpaired != 0)
+    combine_.columns.copy(lower.slot + lower.count - 1, slot + odd + pairs);
+  return {lower.first / 2, odd + pairs + unpaired, slot};
+}
+
 std::int64_t ChunkTree::climb() {
   while (levels_.back().count > 1) {
     const Level lower = levels_.back();
-    const std::int64_t odd = lower.first % 2;
-    const std::int64_t pairs = (lower.count - odd) / 2;
-    const std::int64_t unpaired = (lower.count - odd) % 2;
-    const std::int64_t slot = levels_.size() == 1
-                                  ? next_level_slot(lower.slot + lower.count, least_chunk)
-                                  : next_level_slot(lower.slot + lower.count, level_alignment);
-    if (odd != 0)
-      combine_.columns.copy(lower.slot, slot);
-    if (pairs > 0)
-      combine_.worker.call(climb_, combine_.columns, pairs, lower.slot + odd, 0, slot + odd);
-    if (unpaired != 0)
-      combine_.columns.copy(lower.slot + lower.count - 1, slot + odd + pairs);
-    levels_.push_back({lower.first / 2, odd + pairs + unpaired, slot});
+    const std::int64_t alignment = levels_.size() == 1 ? least_chunk : level_alignment;
+    levels_.push_back(raise(lower, next_level_slot(lower.slot + lower.count, alignment)));
   }
   return levels_.back().slot;
 }
 
-// The nodes grow from both ends towards the middle.
-std::int64_t ChunkTree::total_between(std::int64_t from, std::int64_t to, std::int64_t spare,
-                                      std::int64_t other_spare) const {
-  constexpr std::int64_t none = -1;
-  const auto join = [&](std::int64_t first, std::int64_t second, std::int64_t result) {
-    if (first == none || second == none)
-      return std::max(first, second);
-    combine_(first, second, result);
-    return result;
-  };
-  std::int64_t left = none;
-  std::int64_t right = none;
-  for (const Level *level = levels_.begin(); from < to; ++level, from >>= 1, to >>= 1) {
-    if ((from & 1) != 0)
-      left = join(left, level->slot + (from++ - level->first), spare);
-    if ((to & 1) != 0)
-      right = join(level->slot + (--to - level->first), right, other_spare);
+std::int64_t ChunkTree::total() {
+  using codegen::cpu::leap;
+  Level level = levels_[0];
+  const std::int64_t slot = next_level_slot(level.slot + level.count, least_chunk);
+  while (combine_.worker.job.has(Entry::Leap) && level.count >= least_leap && level.first % leap == 0) {
+    const std::int64_t whole = level.count / least_leap * least_leap;
+    combine_.worker.call(Entry::Leap, combine_.columns, whole / leap, level.slot, 0, slot);
+    Level rest{0, level.count - whole, level.slot + whole};
+    for (int height = 1; height < leap && rest.count > 0; height *= 2)
+      rest = raise(rest, slot + (whole / leap));
+    level = {level.first / leap, (whole / leap) + rest.count, slot};
   }
-  return join(left, right, spare);
+  while (level.count > 1)
+    level = raise(level, slot);
+  return level.slot;
+}
+
+void ChunkTree::total_between(std::int64_t origin, const std::int32_t *edges, std::int64_t count,
+                              std::int64_t seed, std::int64_t result) const {
+  std::array<std::int32_t, most_levels> slots{};
+  for (std::size_t height = 0; height < levels_.size(); ++height)
+    slots[height] =
+        static_cast<std::int32_t>(levels_[height].slot - (levels_[height].first - (origin >> height)));
+  combine_.worker.edges = edges;
+  combine_.worker.levels = slots.data();
+  combine_.worker.call(Entry::Between, combine_.columns, count, seed, 0, result);
 }
 
 // A node that the chunk's end cuts short gets a value that means nothing, and hands it only to such nodes.

@@ -6,6 +6,9 @@
 
 namespace gridfold::runtime::cpu {
 
+/// How many nodes a Leap step takes at once.
+constexpr std::int64_t least_leap = std::int64_t{codegen::cpu::leap} * codegen::cpu::tree_lanes;
+
 class ChunkTree {
 public:
   /// For chunks of up to that many elements.
@@ -20,10 +23,12 @@ public:
   std::int64_t start(std::int64_t from, std::int64_t to);
   /// Builds the levels above the elements, and returns the slot with their total.
   std::int64_t climb();
-  /// After that, returns the slot with the total of some of its positions: a node's, or one of the two
-  /// spares.
-  std::int64_t total_between(std::int64_t from, std::int64_t to, std::int64_t spare,
-                             std::int64_t other_spare) const;
+  /// The same, but it may skip levels.
+  std::int64_t total();
+  /// After `climb`, puts the totals of some segments in the slots from `result` on. `edges` are those of the
+  /// segments less `origin`, at which the chunk starts. Both have room for a whole number of vectors.
+  void total_between(std::int64_t origin, const std::int32_t *edges, std::int64_t count, std::int64_t seed,
+                     std::int64_t result) const;
   /// Turns each element into all up to its end, nested left, as in Brent and Kung's scan. The total's slot
   /// must hold that already, and `carry` all before the chunk.
   void descend(std::optional<std::int64_t> carry) const;
@@ -35,6 +40,9 @@ private:
     std::int64_t count;
     std::int64_t slot;
   };
+
+  /// Builds the level above one, from that slot on. It may be the same slot.
+  Level raise(const Level &lower, std::int64_t slot) const;
 
   const Combiner &combine_;
   Entry climb_;

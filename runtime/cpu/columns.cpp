@@ -1,6 +1,6 @@
 #include "runtime/cpu/columns.h"
 
-#include "runtime/storage.h"
+#include "runtime/host_memory.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -47,6 +47,12 @@ void Columns::copy_leaf(std::size_t leaf, std::int64_t from, const Columns &targ
 void Columns::copy(std::int64_t from, const Columns &target, std::int64_t to, std::int64_t count) const {
   for (std::size_t leaf = 0; leaf < size(); ++leaf)
     copy_leaf(leaf, from, target, to, count);
+}
+
+void Columns::fill(std::int64_t from, std::int64_t to, std::int64_t count) const {
+  copy(from, to);
+  for (std::int64_t done = 1; done < count; done *= 2)
+    copy(to, to + done, std::min(done, count - done));
 }
 
 void Columns::clear(std::int64_t slot, std::int64_t count) const {

@@ -43,6 +43,8 @@ public:
   void copy(std::int64_t from, std::int64_t to, std::int64_t count = 1) const {
     copy(from, *this, to, count);
   }
+  /// Repeats one slot.
+  void fill(std::int64_t from, std::int64_t to, std::int64_t count) const;
   void clear(std::int64_t slot, std::int64_t count = 1) const;
 
 private:

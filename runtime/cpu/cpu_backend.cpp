@@ -82,6 +82,8 @@ private:
       launch_kernel({schedule.kernels[i], prepared_->kernels[i], arguments.data(), prepared_->team, faults,
                      plan.elements});
     }
+    // Some stores may have gone past the cache, and a plain release would not order those.
+    std::atomic_thread_fence(std::memory_order_seq_cst);
     if (observer_ && !schedule.kernels.empty())
       observer_(nullptr, nullptr);
     if (faults.has_fault != 0)

@@ -1,7 +1,9 @@
 #include "runtime/cpu/layout.h"
 
 #include "analysis/fusion/cost.h"
-#include "ir/scope.h"
+#include "codegen/cpu/tree_steps.h"
+#include "ir/walk.h"
+#include "runtime/cpu/threads.h"
 
 #include <bit>
 
@@ -64,15 +66,21 @@ Layout lay_out_rows(const analysis::Kernel &kernel, const analysis::ShapeOf &sha
   return {.name = "trees of chunks", .reason = "threads share out its rows, or the chunks of a long one"};
 }
 
-/// Its operator must be harmless on any operands, and its elements must not ask which segment they are in.
-bool can_batch(const analysis::Kernel &kernel) {
-  const auto *fold = kernel.as<analysis::FoldBody>();
-  if (!fold || fold->op.combine.fault || llvm::any_of(fold->op.combine.results, ir::has_loop))
-    return false;
-  ir::Refs roots = fold->element.roots();
-  roots.append(fold->each.code.roots());
-  return llvm::none_of(ir::scalar_nodes(roots),
-                       [](ir::Ref node) { return analysis::is_formal(node, ir::Formal::Role::Segment); });
+bool reads_segment(const analysis::FoldBody &fold) {
+  ir::Refs roots = fold.element.roots();
+  roots.append(fold.each.code.roots());
+  return llvm::any_of(ir::scalar_nodes(roots),
+                      [](ir::Ref node) { return analysis::is_formal(node, ir::Formal::Role::Segment); });
+}
+
+/// A long scan's threads take a turn for each chunk, and many would spend their time in line.
+bool has_busy_relay(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
+                    const CpuOptions &options) {
+  constexpr int many_threads = 8;
+  constexpr std::int64_t least_elements = 1 << 22;
+  return kernel.as<analysis::ScanBody>() && analysis::runs_of<analysis::WholeVector>(kernel) &&
+         (options.threads > 0 ? options.threads : usual_threads()) >= many_threads &&
+         ir::element_count(shape_of(kernel.space.domain)) >= least_elements;
 }
 
 Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
@@ -81,8 +89,7 @@ Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &sha
   if (analysis::runs_of<analysis::Rows>(kernel))
     return lay_out_rows(kernel, shape_of);
   if (analysis::runs_of<analysis::Segments>(kernel))
-    return {.batches = can_batch(kernel),
-            .name = "trees of chunks",
+    return {.name = "trees of chunks",
             .reason = "threads share out its segments, or the chunks of a long one"};
   if (combining_of(kernel))
     return {.name = "trees of chunks", .reason = "a chunk stays in the cache while its tree is built"};
@@ -111,6 +118,14 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
   layout.chunk = options.chunk > 0
                      ? options.chunk
                      : std::max<std::int64_t>(least_chunk, std::bit_floor(chunk_bytes / element_bytes));
+  if (options.chunk == 0 && has_busy_relay(kernel, shape_of, options))
+    layout.chunk *= 4;
+  if (const auto *fold = kernel.as<analysis::FoldBody>()) {
+    layout.is_harmless = codegen::cpu::is_harmless(fold->op.combine);
+    layout.reads_segment = reads_segment(*fold);
+  }
+  if (kernel.as<analysis::ScanBody>())
+    llvm::append_range(layout.streams, streams_of(kernel).early);
   std::vector<const analysis::Code *> code = element_code(kernel);
   if (const analysis::Combining *body = combining_of(kernel))
     code.push_back(&body->op.combine);

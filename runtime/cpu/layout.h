@@ -14,8 +14,12 @@ struct Layout {
   std::optional<unsigned> lane_axis = {};
   /// For a map that transposes: the other axis of its tiles.
   std::optional<unsigned> tile_axis = {};
-  /// For a fold of segments: whether neighbours may share a tree, some of whose nodes then span several.
-  bool batches = false;
+  /// For a fold of rows or segments: whether its operator is harmless on any operands, so that neighbours
+  /// may climb together; and whether its elements ask which of those they are in.
+  bool is_harmless = false;
+  bool reads_segment = false;
+  /// For a scan: the arguments that it reads at its own position.
+  llvm::SmallVector<analysis::Leaf, 2> streams = {};
   /// How many elements a thread works on at a time. It is a power of two.
   std::int64_t chunk = 0;
   /// What an element costs, in instructions.

@@ -4,6 +4,7 @@
 #include "runtime/cpu/skeletons.h"
 
 #include <bit>
+#include <numeric>
 
 namespace gridfold::runtime::cpu {
 namespace {
@@ -39,6 +40,8 @@ public:
     if (const auto &interior = job.kernel.as<analysis::MapBody>()->interior;
         interior && job.kernel.space.indexed)
       margins_ = interior->margins;
+    else
+      swept_axis_ = layout.tile_axis;
   }
 
   std::int64_t count() const { return count_; }
@@ -56,18 +59,33 @@ public:
     worker.position_step = strides_[lane_axis_];
     const auto advance = [&] {
       for (std::size_t axis = rank; axis-- > 0;) {
-        if (axis != lane_axis_ && ++worker.coordinates[axis] < high[axis])
+        if (axis != lane_axis_ && axis != swept_axis_ && ++worker.coordinates[axis] < high[axis])
           return true;
         worker.coordinates[axis] = low[axis];
       }
       return false;
     };
     do
-      run_strip(worker, low[lane_axis_], high[lane_axis_]);
+      swept_axis_ ? sweep(worker, low, high) : run_strip(worker, low[lane_axis_], high[lane_axis_]);
     while (advance());
   }
 
 private:
+  /// A box's strips are short, so as little as possible comes between them.
+  void sweep(Worker &worker, const Extents &low, const Extents &high) const {
+    const std::size_t axis = *swept_axis_;
+    const std::int64_t lanes = high[lane_axis_] - low[lane_axis_];
+    const std::int64_t stride = strides_[axis];
+    const codegen::cpu::Step step = worker.job.step(Entry::Each);
+    worker.coordinates[axis] = low[axis];
+    worker.position =
+        std::inner_product(strides_.begin(), strides_.end(), worker.coordinates.begin(), std::int64_t{0});
+    for (const std::int64_t end = high[axis]; worker.coordinates[axis] < end; ++worker.coordinates[axis]) {
+      step(&worker, lanes, 0, 0, 0);
+      worker.position += stride;
+    }
+  }
+
   void run_strip(Worker &worker, std::int64_t from, std::int64_t to) const {
     std::int64_t origin = 0;
     bool has_interior = !margins_.empty();
@@ -87,7 +105,9 @@ private:
       from = end;
     };
     if (has_interior) {
-      go_to(Entry::Each, margins_[lane_axis_].low);
+      // Streamed vectors must be aligned.
+      const std::int64_t unit = worker.streamed != 0 ? 16 : 1;
+      go_to(Entry::Each, divide_up(margins_[lane_axis_].low, unit) * unit);
       go_to(Entry::Interior, extents_[lane_axis_] - margins_[lane_axis_].high);
     }
     go_to(Entry::Each, to);
@@ -95,6 +115,8 @@ private:
 
   Extents extents_;
   std::size_t lane_axis_;
+  /// The other axis of its boxes, unless it has an interior.
+  std::optional<std::size_t> swept_axis_;
   Extents tile_;
   Extents strides_;
   std::int64_t count_ = 1;

@@ -34,27 +34,34 @@ public:
   /// Checks the offsets of segments. If they are bad, the fault is noted and there are no runs.
   explicit Runs(const Job &job);
 
-  /// Each thread makes a `Hand` from the job, calls it with whole runs, and at last tells it to `catch_up`. A
-  /// run that would keep one thread busy long after the rest is left for `together`.
+  /// Each thread makes a `Hand` from the job, and calls it with whole runs, but for those that it will
+  /// `batch`. A run that would keep one thread busy long after the rest is left for `together`.
   template <class Hand> void share(llvm::function_ref<void(const Stretch &)> together) const {
     const std::int64_t each = std::max<std::int64_t>(1, count_ / job_.tasks());
     std::mutex mutex;
     std::vector<Stretch> longest;
     job_.team.share(job_.threads, divide_up(count_, each), [&](Tickets &tickets) {
-      std::optional<Hand> hand;
-      for (std::int64_t task = 0; tickets.take(task);)
-        for (std::int64_t number = task * each; number < std::min(count_, (task + 1) * each); ++number) {
-          if (const Stretch run = at(job_.first_run + number); !is_long(run)) {
-            (hand ? *hand : hand.emplace(job_))(run);
+      Hand hand(job_);
+      for (std::int64_t task = 0; tickets.take(task);) {
+        const std::int64_t end = job_.first_run + std::min(count_, (task + 1) * each);
+        for (std::int64_t number = job_.first_run + (task * each); number < end;) {
+          if (const std::int64_t batched = hand.batch(*this, number, end); batched > 0) {
+            number += batched;
+          } else if (const Stretch run = at(number++); !is_long(run)) {
+            hand(run);
           } else {
             const std::scoped_lock lock(mutex);
             longest.push_back(run);
           }
         }
-      if (hand)
-        hand->catch_up();
+      }
     });
     llvm::for_each(longest, together);
+  }
+
+  /// Where each segment starts, and then the size. Null unless there are segments.
+  const std::int64_t *boundaries() const {
+    return boundaries_.size() > 0 ? boundaries_.at<std::int64_t>(0) : nullptr;
   }
 
   int threads_for(const Stretch &run) const {
@@ -70,7 +77,6 @@ private:
   const Job &job_;
   std::int64_t count_;
   bool is_reversed_ = false;
-  /// Where each segment starts, and then the size. It has no column unless there are segments.
   Columns boundaries_;
 };
 

@@ -3,10 +3,12 @@
 // which nest right, and their prefix for the way down the tree, which nests all else left.
 //
 // Threads take the chunks of a long run in order, and hand the spine on from one to the next. Only the push
-// of a total happens in turn, so a thread seldom waits, and then only for a chunk that has been started.
+// of a total happens in turn, so a thread seldom waits, and then only for a chunk that has been started. It
+// then takes its next chunk, and has that fetched while it adds up the running sums.
 #include "runtime/cpu/run_hand.h"
 #include "runtime/cpu/skeletons.h"
 #include "runtime/cpu/turns.h"
+#include "runtime/host_memory.h"
 
 namespace gridfold::runtime::cpu {
 namespace {
@@ -37,47 +39,60 @@ public:
       : RunHand(job, side_leaves(job), 2, job.has(Entry::Descend)), nests_left_(job.has(Entry::Descend)),
         chunk_(job.layout.chunk), sum_nodes_(tree_slot + tree_room),
         reduce_{worker, columns.slice(combine.columns.size(), side_leaves(job).size()), Entry::SideCombine},
-        side_tree_(reduce_, Entry::SideClimb, tree_slot) {}
+        side_tree_(reduce_, Entry::SideClimb, tree_slot) {
+    for (const analysis::Leaf &leaf : job.layout.streams)
+      streams_.emplace_back(job.arguments[job.number_of(leaf)], size_of(leaf.type()));
+  }
 
   void operator()(const Stretch &run) {
     const Columns side_totals = side_totals_for(worker.job, run);
     spine.restart();
-    for (std::int64_t which = 0, count = run.blocks(chunk_); which < count; ++which)
-      scan_chunk(run, which, side_totals, nullptr);
+    for (std::int64_t which = 0, count = run.blocks(chunk_); which < count; ++which) {
+      start_chunk(run, which, nullptr);
+      // Beyond a run's end lies the next.
+      end_chunk(run, which, side_totals, run.element_at(run.block(chunk_, which).second));
+    }
     if (run.from == run.to && worker.job.has(Entry::Finish))
       finish(run, seed());
     finish_side(run, side_totals);
   }
 
-  /// It puts nothing off.
-  static void catch_up() {}
+  static std::int64_t batch(const Runs &, std::int64_t, std::int64_t) { return 0; }
 
-  void scan_chunk(const Stretch &run, std::int64_t which, const Columns &side_totals, Relay *relay) {
+  /// Gets as far as pushing its total.
+  void start_chunk(const Stretch &run, std::int64_t which, Relay *relay) {
     const auto [from, to] = run.block(chunk_, which);
-    const std::int64_t count = to - from;
-    const std::int64_t values = tree.start(from, to);
+    values_ = tree.start(from, to);
     worker.segment = run.number;
-    worker.walk(Entry::Element, columns, run.element_at(from), count, 0, values);
+    worker.walk(Entry::Element, columns, run.element_at(from), to - from, 0, values_);
     if (which == 0 && is_seeded)
-      combine(seed(), values, values);
-    const std::optional<std::int64_t> top =
-        nests_left_ || to < run.to ? std::optional(tree.climb()) : std::nullopt;
+      combine(seed(), values_, values_);
+    top_.reset();
+    if (nests_left_ || to < run.to)
+      top_ = nests_left_ ? tree.climb() : tree.total();
 
     if (relay)
       take_over(*relay, which);
-    const Spine::Heights before = spine.heights;
-    for (std::size_t node = 0; node < before.size(); ++node)
+    before_ = spine.heights;
+    for (std::size_t node = 0; node < before_.size(); ++node)
       combine.columns.copy(spine.node(node), sum_nodes_ + static_cast<std::int64_t>(node));
     if (nests_left_ && which > 0)
       combine.columns.copy(spine.prefix(), spare_slot);
-    if (top) {
-      combine.columns.copy(*top, spine.next());
+    if (top_) {
+      combine.columns.copy(*top_, spine.next());
       spine.push(to);
     }
     if (relay)
       hand_on(*relay);
+  }
 
-    find_running_values(from, to, values, before, top);
+  /// `next` is the first element that this thread will take afterwards, which need not exist.
+  void end_chunk(const Stretch &run, std::int64_t which, const Columns &side_totals, std::int64_t next) {
+    const auto [from, to] = run.block(chunk_, which);
+    const std::int64_t count = to - from;
+    const std::int64_t values = values_;
+    ahead_ = run.is_reversed ? next - count + 1 : next;
+    find_running_values(from, to, values, before_, top_);
     combine.columns.copy(which == 0 ? seed() : spare_slot, values - 1);
     worker.walk(Entry::Each, columns, run.element_at(from), count, values - 1, side_tree_.start(from, to));
     if (side_totals.size() > 0)
@@ -140,6 +155,13 @@ private:
     }
   }
 
+  /// g++ would drop a call of a function that only prefetches.
+  [[gnu::always_inline]] void fetch_ahead(std::int64_t first, std::int64_t count) const {
+    for (const auto &[memory, bytes] : streams_)
+      for (std::int64_t done = 0; done < count * bytes; done += cache_line)
+        __builtin_prefetch(std::bit_cast<void *>(memory + ((ahead_ + first) * bytes) + done), 0, 2);
+  }
+
   /// One leaf's running sums, a block at a time. The blocks join the nodes as they would a spine.
   template <class Float>
   void add_up(std::size_t leaf, std::int64_t from, std::int64_t to, std::int64_t values, std::int64_t sums,
@@ -158,6 +180,7 @@ private:
     Spine::Heights heights = before;
     worker.columns = columns.starts() + leaf;
     for (std::int64_t start = from & -block; start < to; start += block) {
+      fetch_ahead(start - from, block);
       step(&worker, static_cast<std::int64_t>(heights.size()), values + (start - from), sum_nodes_,
            sums + (start - from));
       const std::uint8_t height = height_at(start + block);
@@ -173,6 +196,14 @@ private:
   std::int64_t sums_before_ = sum_nodes_ + least_chunk - 1;
   Combiner reduce_;
   ChunkTree side_tree_;
+  /// Of the chunk that has been started: the slots of its operands and of their total, and the spine before
+  /// it.
+  std::int64_t values_ = 0;
+  std::optional<std::int64_t> top_;
+  Spine::Heights before_;
+  /// The address and the elements' size of each array that it fetches, and the element to start from.
+  llvm::SmallVector<std::pair<std::uint64_t, std::int64_t>, 2> streams_;
+  std::int64_t ahead_ = 0;
   std::int64_t turns_ = 0;
   std::int64_t sleeps_ = 0;
 };
@@ -187,11 +218,15 @@ void run_scan(const Job &job) {
     job.team.share(runs.threads_for(run), run.blocks(job.layout.chunk), [&](Tickets &tickets) {
       ScanHand hand(job);
       ++relay.takers;
-      for (std::int64_t which = 0; tickets.take(which);) {
-        hand.scan_chunk(run, which, side_totals, &relay);
-        if (int takers = relay.takers;
-            hand.is_crowded() && takers > 1 && relay.takers.compare_exchange_strong(takers, takers - 1))
-          return;
+      std::int64_t next = 0;
+      for (bool goes_on = tickets.take(next); goes_on;) {
+        const std::int64_t which = next;
+        hand.start_chunk(run, which, &relay);
+        int takers = relay.takers;
+        const bool leaves =
+            hand.is_crowded() && takers > 1 && relay.takers.compare_exchange_strong(takers, takers - 1);
+        goes_on = !leaves && tickets.take(next);
+        hand.end_chunk(run, which, side_totals, run.element_at(run.block(job.layout.chunk, next).first));
       }
     });
     ScanHand(job).finish_side(run, side_totals);

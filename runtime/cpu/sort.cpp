@@ -1,6 +1,7 @@
 // A radix sort, from the last byte of the last key. Each pass counts the digits of each thread's part, and
 // then moves every leaf between its spare array and its home. A byte in which no keys differ takes no pass.
-// Threads take whole rows if there are enough, and a short row is sorted by comparisons.
+// Threads take whole rows if there are enough, and a short row is sorted by comparisons. A row that is just
+// two rising runs is merged.
 #include "runtime/cpu/skeletons.h"
 
 #include <llvm/ADT/APFloat.h>
@@ -23,25 +24,26 @@ struct KeyOrder {
                      ? llvm::APFloat::getInf(ir::semantics_of(type)).bitcastToAPInt().getZExtValue()
                      : 0) {}
 
+  template <class Word> Word at(const char *keys, std::int64_t i) const {
+    constexpr auto sign = static_cast<Word>(Word{1} << ((8 * sizeof(Word)) - 1));
+    Word bits;
+    std::memcpy(&bits, keys + (i * sizeof bits), sizeof bits);
+    if (infinity == 0)
+      return static_cast<Word>(bits ^ flipped);
+    // Signs are random, so this must not branch on one.
+    const auto magnitude = static_cast<Word>(bits & (sign - 1));
+    const auto negative = static_cast<Word>(0 - (bits >> ((8 * sizeof(Word)) - 1)));
+    return static_cast<Word>(magnitude > infinity ? ~Word{0} : sign + ((magnitude ^ negative) - negative));
+  }
+
   /// Calls `take` with each i below the count, and that key.
   template <class Take>
   void read(const Columns &keys, std::size_t leaf, std::int64_t first, std::int64_t count,
             const Take &take) const {
     const char *start = keys.at(leaf, first);
-    with_word(keys.bytes_of(leaf), [&, *this]<class Word>(Word bits) {
-      constexpr auto sign = static_cast<Word>(Word{1} << ((8 * sizeof(Word)) - 1));
-      for (std::int64_t i = 0, end = count; i < end; ++i) {
-        std::memcpy(&bits, start + (i * sizeof bits), sizeof bits);
-        if (infinity == 0) {
-          take(i, bits ^ flipped);
-          continue;
-        }
-        // Signs are random, so this must not branch on one.
-        const auto magnitude = static_cast<Word>(bits & (sign - 1));
-        const auto negative = static_cast<Word>(0 - (bits >> ((8 * sizeof(Word)) - 1)));
-        take(i,
-             static_cast<Word>(magnitude > infinity ? ~Word{0} : sign + ((magnitude ^ negative) - negative)));
-      }
+    with_word(keys.bytes_of(leaf), [&, *this]<class Word>(Word) {
+      for (std::int64_t i = 0, end = count; i < end; ++i)
+        take(i, at<Word>(start, i));
     });
   }
 
@@ -102,6 +104,10 @@ private:
       compare_row(row.first);
       return;
     }
+    if (const std::optional<std::int64_t> middle = orders_.size() == 1 ? second_run(row) : std::nullopt) {
+      with_word(spare_.bytes_of(0), [&]<class Word>(Word) { merge_runs<Word>(row, *middle); });
+      return;
+    }
     for (std::size_t key = orders_.size(); key-- > 0;) {
       const ir::Bits varying = varying_bits(row, key);
       for (unsigned shift = 0; shift < 64; shift += 8) {
@@ -139,6 +145,69 @@ private:
     for (std::int64_t &place : places)
       place += first;
     move(spare_, home_, first, std::span(places).first(length), 0);
+  }
+
+  /// Where the keys fall, if they do so at most once. With no fall, that is the row's end.
+  std::optional<std::int64_t> second_run(const Row &row) const {
+    std::atomic<int> falls = 0;
+    std::atomic<std::int64_t> middle = row.first + job_.length;
+    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
+      with_word(spare_.bytes_of(0), [&, order = orders_[0], keys = spare_.at(0)]<class Word>(Word earlier) {
+        for (std::int64_t i = std::max(first - 1, row.first), end = first + count; i < end; ++i) {
+          const auto key = order.at<Word>(keys, i);
+          if (std::exchange(earlier, key) <= key)
+            continue;
+          middle = i;
+          if (++falls > 1)
+            return;
+        }
+      });
+    });
+    return falls <= 1 ? std::optional(middle.load()) : std::nullopt;
+  }
+
+  /// Each thread bisects for the elements that its part of the result starts with.
+  template <class Word> void merge_runs(const Row &row, std::int64_t middle) const {
+    const std::int64_t end = row.first + job_.length;
+    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
+      const auto goes_first = [order = orders_[0], keys = spare_.at(0)](std::int64_t left,
+                                                                        std::int64_t right) {
+        return order.at<Word>(keys, left) <= order.at<Word>(keys, right);
+      };
+      std::int64_t left = std::max(row.first, first - (end - middle));
+      for (std::int64_t high = std::min(first, middle); left < high;) {
+        if (const std::int64_t probe = std::midpoint(left, high);
+            goes_first(probe, middle + (first - probe) - 1))
+          left = probe + 1;
+        else
+          high = probe;
+      }
+      std::int64_t right = middle + (first - left);
+      std::array<std::int64_t, 512> sources;
+      for (std::int64_t done = 0; done < count; done += std::ssize(sources)) {
+        const std::span strip = std::span(sources).first(std::min(count - done, std::ssize(sources)));
+        for (std::int64_t &source : strip) {
+          const std::int64_t takes_left =
+              left == middle || right == end ? right == end : goes_first(left, right);
+          source = right + ((left - right) & -takes_left);
+          left += takes_left;
+          right += 1 - takes_left;
+        }
+        fetch(first + done, strip);
+      }
+    });
+  }
+
+  /// Fills the homes from `first` on.
+  void fetch(std::int64_t first, std::span<const std::int64_t> sources) const {
+    for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
+      if (cargo_[leaf].is_wanted)
+        with_word(spare_.bytes_of(leaf), [&](auto word) {
+          const char *from = spare_.at(leaf);
+          char *to = home_.at(leaf, first);
+          for (const std::int64_t source : sources)
+            std::memcpy(std::exchange(to, to + sizeof word), from + (source * sizeof word), sizeof word);
+        });
   }
 
   ir::Bits varying_bits(const Row &row, std::size_t key) const {

@@ -27,7 +27,8 @@ void Team::share(int threads, std::int64_t tickets, llvm::function_ref<void(Tick
   const auto member = [&] {
     handed_out.load(std::memory_order_acquire);
     work(shared);
-    finished.fetch_add(1, std::memory_order_release);
+    // This also orders the stores that went past the cache.
+    finished.fetch_add(1);
   };
   handed_out.fetch_add(1, std::memory_order_release);
   call_in_arena(size_, members, member);

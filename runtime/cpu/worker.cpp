@@ -2,17 +2,23 @@
 
 #include "codegen/cpu/module_writer.h"
 #include "ir/arithmetic.h"
+#include "runtime/host_memory.h"
 
 #include <bit>
 
 namespace gridfold::runtime::cpu {
 
-void *Job::memory_of(const analysis::Leaf &leaf) const {
-  const auto found = std::ranges::find(kernel.arguments, leaf, &analysis::Argument::leaf);
-  return std::bit_cast<void *>(arguments[found - kernel.arguments.begin()]);
+std::size_t Job::number_of(const analysis::Leaf &leaf) const {
+  return std::ranges::find(kernel.arguments, leaf, &analysis::Argument::leaf) - kernel.arguments.begin();
 }
 
-void measure(Job &job) {
+void *Job::memory_of(const analysis::Leaf &leaf) const {
+  return std::bit_cast<void *>(arguments[number_of(leaf)]);
+}
+
+namespace {
+
+void measure_space(Job &job) {
   job.length = job.size;
   if (!job.has(Entry::Measure))
     return;
@@ -37,11 +43,41 @@ void measure(Job &job) {
   take(job.length, next != values.end());
 }
 
+/// Whether strips write whole cache lines of an array that no cache would keep. A store that goes past the
+/// cache then saves reading the line first.
+bool is_worth_streaming(const Job &job, const analysis::Leaf &leaf) {
+  constexpr std::int64_t least_bytes = 32 << 20;
+  constexpr std::int64_t long_strip = 1024;
+  constexpr std::int64_t shortest_part = 16;
+  const auto bytes = static_cast<std::int64_t>(size_of(leaf.type()));
+  if (job.size < least_bytes / bytes || analysis::runs_of<analysis::Segments>(job.kernel))
+    return false;
+  const Extents extents = job.extents.empty() ? Extents{job.runs, job.length} : job.extents;
+  const std::int64_t strip = extents[job.layout.lane_axis.value_or(extents.size() - 1)];
+  const bool has_whole_lines = strip % shortest_part == 0 && shortest_part * bytes % cache_line == 0 &&
+                               reinterpret_cast<std::uintptr_t>(job.memory_of(leaf)) % cache_line == 0;
+  return has_whole_lines || (strip >= long_strip && !job.layout.tile_axis && !job.layout.lane_axis);
+}
+
+} // namespace
+
+void measure(Job &job, llvm::ArrayRef<analysis::Leaf> reread) {
+  measure_space(job);
+  const analysis::Writes *each = each_of(job.kernel);
+  if (!each)
+    return;
+  for (const analysis::Target &target : each->targets)
+    if (const std::size_t number = job.number_of(target.leaf);
+        number < 64 && !llvm::is_contained(reread, target.leaf) && is_worth_streaming(job, target.leaf))
+      job.streamed |= std::uint64_t{1} << number;
+}
+
 Worker::Worker(const Job &launch)
     : job(launch),
       is_reversed(job.kernel.as<analysis::ScanBody>() && job.kernel.as<analysis::ScanBody>()->reversed) {
   arguments = job.arguments;
   alarm = &job.faults;
+  streamed = job.streamed;
   note_fault = note;
   compute = [](std::uint32_t op, std::uint32_t type, ir::Bits operand) {
     return ir::compute(static_cast<Op>(op), static_cast<Primitive>(type), operand);

@@ -45,6 +45,8 @@ struct Job {
   int threads = 1;
   /// A pass of a chain takes only some of its rows at a time.
   std::int64_t first_run = 0;
+  /// As the Frame has it.
+  std::uint64_t streamed = 0;
   const Layout &layout = code.layout;
 
   codegen::cpu::Step step(Entry entry) const {
@@ -53,12 +55,13 @@ struct Job {
   bool has(Entry entry) const { return step(entry) != nullptr; }
   /// Enough for each thread to take several, which evens out their loads.
   std::int64_t tasks() const { return threads == 1 ? 1 : std::int64_t{16} * threads; }
-  /// The memory of one of its arguments.
+  /// The place of one of its arguments, and its memory.
+  std::size_t number_of(const analysis::Leaf &leaf) const;
   void *memory_of(const analysis::Leaf &leaf) const;
 };
 
-/// Works out the rest of a job that has the size which the host knows.
-void measure(Job &job);
+/// Works out the rest of a job that has the size which the host knows. It is to keep `reread` in the cache.
+void measure(Job &job, llvm::ArrayRef<analysis::Leaf> reread = {});
 
 class Worker : public codegen::cpu::Frame {
 public:

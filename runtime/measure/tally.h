@@ -50,7 +50,7 @@ private:
 
 /// The second of two runs. The first compiles, loads, and fills the pool.
 inline Timeline time_second_run(Compilation &timed, const std::vector<Array> &inputs,
-                         const std::optional<Stream> &stream, llvm::function_ref<Timeline()> finish) {
+                                const std::optional<Stream> &stream, llvm::function_ref<Timeline()> finish) {
   const auto run_once = [&] {
     const std::shared_ptr<Run> run = timed.bind(inputs, {}, stream, Compilation::Loan::OneLaunch);
     run->launch();

@@ -16,7 +16,8 @@ namespace {
 
 [[noreturn]] void lack_cuda(std::string_view doing = "use a GPU") {
   fail(ErrorKind::Unsupported,
-       "{}: this gridfold was built without CUDA; use the cpu back end, or build it with GRIDFOLD_CUDA=ON", doing);
+       "{}: this gridfold was built without CUDA; use the cpu back end, or build it with GRIDFOLD_CUDA=ON",
+       doing);
 }
 
 } // namespace
@@ -47,7 +48,8 @@ void Stream::synchronize() const { lack_cuda(); }
 void *Stream::native() const { lack_cuda(); }
 
 Array Array::allocate(const Type &, const Shape &, const Stream &) { lack_cuda(); }
-Array Array::borrow_device(const Type &, const Shape &, std::vector<void *>, const Device &, std::shared_ptr<void>) {
+Array Array::borrow_device(const Type &, const Shape &, std::vector<void *>, const Device &,
+                           std::shared_ptr<void>) {
   lack_cuda();
 }
 Array Array::to_device(const Stream &) const { lack_cuda(); }
@@ -55,19 +57,24 @@ Array Array::to_device(const Stream &) const { lack_cuda(); }
 Device runtime::device_of(const DLTensor &) { lack_cuda("from_dlpack"); }
 runtime::GpuLoan runtime::lend_from_gpu(const Array &, const std::optional<Stream> &) { lack_cuda(); }
 
-Plan Executable::plan(const DeviceProfile &, const std::vector<std::int64_t> &) const { lack_cuda("plan for a GPU"); }
+Plan Executable::plan(const DeviceProfile &, const std::vector<std::int64_t> &) const {
+  lack_cuda("plan for a GPU");
+}
 void Executable::precompile(const DeviceProfile &) const { lack_cuda("precompile"); }
-std::string runtime::list_kernels(Lowering &, const std::optional<ir::Sizes> &, const DeviceProfile &, Stage) {
+std::string runtime::list_kernels(Lowering &, const std::optional<ir::Sizes> &, const DeviceProfile &,
+                                  Stage) {
   lack_cuda("emit for a GPU");
 }
 
-Timeline runtime::profile_on_gpu(const Compilation &, const std::vector<Array> &, const std::optional<Stream> &) {
+Timeline runtime::profile_on_gpu(const Compilation &, const std::vector<Array> &,
+                                 const std::optional<Stream> &) {
   lack_cuda();
 }
 bool measure(Sweep &, const Executable &, const std::vector<std::int64_t> &, const SweepOptions &) {
   lack_cuda("measure");
 }
-bool measure(Sweep &, const OwnKernel &, const Executable &, const std::vector<std::int64_t> &, const SweepOptions &) {
+bool measure(Sweep &, const OwnKernel &, const Executable &, const std::vector<std::int64_t> &,
+             const SweepOptions &) {
   lack_cuda("measure");
 }
 

@@ -2,6 +2,7 @@
 #include "ir/host_array.h"
 #include "runtime/cpu/quota.h"
 #include "runtime/cpu/threads.h"
+#include "runtime/host_memory.h"
 #include "tests/files/files.h"
 #include "tests/support/arrays.h"
 #include "tests/support/layouts.h"
@@ -17,6 +18,7 @@
 #include <unistd.h>
 
 #include <future>
+#include <numeric>
 #include <random>
 #include <set>
 
@@ -115,6 +117,69 @@ TEST_CASE("an approximate function's value does not depend on its lane, or on it
       CHECK(differences.empty());
     }
   }
+}
+
+TEST_CASE("outputs that go past the cache are whole, however they are aligned", "[cpu]") {
+  constexpr i64 rows = 2048;
+  constexpr i64 cols = 4112;
+  std::vector<u32> values(rows * cols);
+  std::iota(values.begin(), values.end(), 0);
+  const Array x = Array::borrow_host(Primitive::U32, {rows, cols}, {values.data()});
+  const auto check = [&](std::string_view value, const Shape &shape, u32 (*expected)(u32 i, u32 j)) {
+    const Executable executable(parse(fmt::format("input x: u32[r, c]\ny = {}\noutput y", value)),
+                                on_cpu({.threads = 3}));
+    const std::shared_ptr<void> memory = runtime::host_memory((values.size() + 1) * sizeof(u32));
+    for (const int offset : {0, 1}) {
+      u32 *next = static_cast<u32 *>(memory.get()) + offset;
+      executable.run({x}, {Array::borrow_host(Primitive::U32, shape, {next})}).wait();
+      i64 wrong = 0;
+      for (u32 i = 0, height = static_cast<u32>(shape[0]), width = static_cast<u32>(shape[1]); i < height;
+           ++i)
+        for (u32 j = 0; j < width; ++j)
+          wrong += *next++ != expected(i, j) ? 1 : 0;
+      CHECK(wrong == 0);
+    }
+  };
+  check("transpose(x)", {cols, rows}, [](u32 i, u32 j) { return (j * u32{cols}) + i; });
+  check("stencil_clamp(x, [0, 1], (a, _, b) => b - a)", {rows, cols},
+        [](u32, u32 j) { return j == 0 || j == cols - 1 ? 1U : 2U; });
+  check("scanl1(x, add)", {rows, cols},
+        [](u32 i, u32 j) { return ((j + 1) * i * u32{cols}) + (j * (j + 1) / 2); });
+  check("generate([r, c], (i, j) => maximum(x)[i] - x[i, j])", {rows, cols},
+        [](u32, u32 j) { return u32{cols} - 1 - j; });
+}
+
+TEST_CASE("a large block of the host's is used again once it is dropped, and not before", "[cpu]") {
+  std::shared_ptr<void> first = runtime::host_memory(9'000'000);
+  const void *address = first.get();
+  CHECK(runtime::host_memory(9'000'000).get() != address);
+  first.reset();
+  CHECK(runtime::host_memory(9'000'001).get() == address);
+  CHECK_ERROR(runtime::host_memory(~std::size_t{0} - 9), OutOfMemory, "no room");
+}
+
+TEST_CASE("loops that every element needs run in vectors, however long each lane takes", "[cpu]") {
+  const auto lanes_of = [](std::string_view value) {
+    const Executable executable(parse(fmt::format("input x: u32[n]\ny = {}\noutput y", value)),
+                                on_cpu({.is_native = false}));
+    check_against_interpreter(executable, {make_array(Primitive::U32, {37}, [](Primitive, i64 i) {
+                                return static_cast<ir::Bits>(i == 21 ? 70'000 : i * i);
+                              })});
+    return executable.plan({37}).kernels.back().lanes;
+  };
+  constexpr std::string_view sum_below = "loop((v, u32(0)), ((i, _)) => i > 0, ((i, s)) => (i - 1, s + i)).1";
+  CHECK(lanes_of(fmt::format("map(x, v => {})", sum_below)) == 4);
+  CHECK(lanes_of(fmt::format("map(x, v => v > 99 ? {} : 0)", sum_below)) == 1);
+  CHECK(lanes_of("searchsorted(sort(x), x)") == 4);
+}
+
+TEST_CASE("threads share the merge of two rising runs, and keep the order of equals", "[cpu]") {
+  const Executable executable(parse("input x: i32[n]\ny = argsort(x)\noutput y"),
+                              on_cpu({.threads = 7, .chunk = 64}));
+  for (const i64 run : {1, 2500, 4286, 5000, 9999, 10'000})
+    check_against_interpreter(executable, {make_array(Primitive::I32, {10'000}, [&](Primitive, i64 i) {
+                                return static_cast<ir::Bits>((i < run ? i + 9 : i - run) / 3);
+                              })});
 }
 
 TEST_CASE("many callers share the cpu's threads", "[cpu]") {
