@@ -3,7 +3,6 @@
 // merge those at the end. Otherwise they take atomics, if there are enough threads to pay for them.
 #include "runtime/cpu/skeletons.h"
 
-#include "runtime/host_memory.h"
 #include "support/error.h"
 
 #include <cstring>
@@ -46,7 +45,6 @@ public:
     bool is_aligned = true;
     for (unsigned leaf = 0; leaf < leaves_.size(); ++leaf) {
       result_.add(job.memory_of({body_.updated, leaf}), size_of(leaves_[leaf]));
-      widest_ = std::max(widest_, result_.bytes_of(leaf));
       is_aligned &= reinterpret_cast<std::uintptr_t>(result_.at(leaf)) % result_.bytes_of(leaf) == 0;
     }
     // A store means unique indices.
@@ -85,16 +83,16 @@ private:
     std::vector<Primitive> types = leaves_;
     types.push_back(Primitive::I64);
     const Columns values(types, 2 * chunk);
-    const std::shared_ptr<void> table = has_tables_ ? new_table() : nullptr;
+    const Columns table = has_tables_ ? Columns(leaves_, capacity_) : result_;
+    if (has_tables_)
+      for_arithmetic([&]<class T>(std::size_t leaf, auto, T identity) {
+        std::fill_n(table.at<T>(leaf), capacity_, identity);
+      });
 
     Worker worker(job_);
     for (std::int64_t which = 0; tickets.take(which);) {
       const std::int64_t count = std::min(chunk, job_.size - (which * chunk));
       worker.walk(Entry::Element, values, which * chunk, count, 0, 0);
-      if (table) {
-        update_table(table.get(), values, count);
-        continue;
-      }
       const std::span places(values.at<std::uint64_t>(leaves_.size()), drop_the_lost(values, count));
       if (job_.has(Entry::Combine) && !places.empty()) {
         move_leaves(places, [&](std::size_t leaf, std::int64_t i, std::int64_t place) {
@@ -105,10 +103,10 @@ private:
       move_leaves(places, [&](std::size_t leaf, std::int64_t i, std::int64_t place) {
         return std::pair(result_.at(leaf, place), values.at(leaf, i));
       });
-      update(values, places);
+      update(table, values, places);
     }
-    if (table)
-      merge(table.get());
+    if (has_tables_)
+      merge(table);
   }
 
   /// Moves the values that have a destination to the front, and returns their count.
@@ -159,9 +157,9 @@ private:
     }
   }
 
-  void update(const Columns &values, std::span<const std::uint64_t> places) const {
+  void update(const Columns &table, const Columns &values, std::span<const std::uint64_t> places) const {
     for_arithmetic([&]<class T>(std::size_t leaf, auto operation, T) {
-      T *elements = result_.at<T>(leaf);
+      T *elements = table.at<T>(leaf);
       const T *value = values.at<T>(leaf);
       if (is_atomic_)
         for (const std::uint64_t place : places)
@@ -172,40 +170,12 @@ private:
     });
   }
 
-  /// In a table an element's leaves lie together, so that they share a cache line. One more element takes the
-  /// values that have no destination.
-  template <class T> auto leaf_of(void *table, std::size_t leaf) const {
-    return [start = static_cast<char *>(table) + (leaf * widest_), record = leaves_.size() * widest_](
-               std::uint64_t place) { return reinterpret_cast<T *>(start + (place * record)); };
-  }
-
-  std::shared_ptr<void> new_table() const {
-    std::shared_ptr<void> table = host_memory((capacity_ + 1) * leaves_.size() * widest_);
-    for_arithmetic([&]<class T>(std::size_t leaf, auto, T identity) {
-      const auto element = leaf_of<T>(table.get(), leaf);
-      for (std::int64_t place = 0, last = capacity_; place <= last; ++place)
-        *element(place) = identity;
-    });
-    return table;
-  }
-
-  void update_table(void *table, const Columns &values, std::int64_t count) const {
-    for_arithmetic([&]<class T>(std::size_t leaf, auto operation, T) {
-      const auto element = leaf_of<T>(table, leaf);
-      const auto last = static_cast<std::uint64_t>(capacity_);
-      const T *value = values.at<T>(leaf);
-      for (const std::uint64_t place : std::span(values.at<std::uint64_t>(leaves_.size()), count))
-        update_plainly(element(std::min(place, last)), *value++, operation);
-    });
-  }
-
-  void merge(void *table) {
+  void merge(const Columns &table) {
     const std::scoped_lock lock(mutex_);
     for_arithmetic([&]<class T>(std::size_t leaf, auto operation, T) {
-      const auto element = leaf_of<T>(table, leaf);
       T *elements = result_.at<T>(leaf);
-      for (std::int64_t place = 0, end = capacity_; place < end; ++place)
-        update_plainly(elements + place, *element(place), operation);
+      for (const T value : std::span(table.at<T>(leaf), capacity_))
+        update_plainly(elements++, value, operation);
     });
   }
 
@@ -215,8 +185,6 @@ private:
   std::int64_t capacity_;
   int threads_;
   Columns result_;
-  /// The bytes of the widest leaf.
-  std::size_t widest_ = 1;
   bool has_tables_ = false;
   bool is_atomic_ = false;
   std::mutex mutex_;
