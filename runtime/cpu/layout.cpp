@@ -37,7 +37,7 @@ std::optional<unsigned> best_other_axis(const Shape &shape, const std::vector<in
 }
 
 Layout lay_out_map(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
-  const Layout plain{.name = "strips", .reason = "lanes follow the order of the result"};
+  Layout plain{.name = "strips", .reason = "lanes follow the order of the result"};
   if (kernel.space.extents.results.empty())
     return plain;
   const Shape shape = shape_of(kernel.space.indexed);

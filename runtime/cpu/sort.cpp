@@ -41,9 +41,9 @@ struct KeyOrder {
   void read(const Columns &keys, std::size_t leaf, std::int64_t first, std::int64_t count,
             const Take &take) const {
     const char *start = keys.at(leaf, first);
-    with_word(keys.bytes_of(leaf), [&, *this]<class Word>(Word) {
+    with_word(keys.bytes_of(leaf), [&, order = *this]<class Word>(Word) {
       for (std::int64_t i = 0, end = count; i < end; ++i)
-        take(i, at<Word>(start, i));
+        take(i, order.at<Word>(start, i));
     });
   }
 
