@@ -245,11 +245,8 @@ TEST_CASE("the C API parses, plans, binds and runs") {
     REQUIRE(gf_wait(execution) == (middle == 0 ? GF_FAULT : GF_OK));
     if (middle == 0)
       continue;
-    gf_backend backend{};
     OwnedString profile;
-    OK(gf_executable_backend(executable, &backend));
-    CHECK(gf_profile_run(executable, &input.handle, 1, nullptr, GF_FORMAT_JSON, &profile.handle) ==
-          (backend == GF_BACKEND_CUDA ? GF_OK : GF_INVALID_ARGUMENT));
+    OK(gf_profile_run(executable, &input.handle, 1, nullptr, GF_FORMAT_JSON, &profile.handle));
     OwnedArray output;
     OwnedArray host;
     OwnedArray shared;
