@@ -1,6 +1,5 @@
 #include "capi/handles.h"
 #include "capi/value_view.h"
-#include "ir/operations/builder_state.h"
 
 #include <llvm/ADT/DenseMap.h>
 
@@ -12,13 +11,13 @@ using namespace gridfold::capi;
 struct gf_builder {
   Builder builder;
   std::vector<Value> values = {};
-  llvm::DenseMap<ir::Ref, gf_value> known = llvm::DenseMap<ir::Ref, gf_value>();
+  llvm::DenseMap<const void *, gf_value> known = llvm::DenseMap<const void *, gf_value>();
   std::map<gf_value, ValueView> views = {};
 
   /// Equal expressions get one number, so that callers can compare extents.
   gf_value add(const Value &value) {
     const auto [entry, is_new] =
-        known.try_emplace(detail::BuilderState::identity(value), static_cast<gf_value>(values.size()));
+        known.try_emplace(value.identity(), static_cast<gf_value>(values.size()));
     if (is_new)
       values.push_back(value);
     return entry->second;

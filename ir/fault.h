@@ -28,7 +28,7 @@ struct Failure {
   std::optional<BadIndex> index = std::nullopt;
 };
 
-/// As in "line 3: gather". There is no line unless the program came from text.
+/// As in "line 3: gather". There is no line unless the program's maker gave one.
 std::string fault_place(Ref operation, Ref site = nullptr);
 /// As in "line 3: gather: index out of range".
 std::string fault_heading(Ref operation, Ref site, Fault fault);

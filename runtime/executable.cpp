@@ -2,6 +2,7 @@
 // that take a GPU's profile in runtime/cuda/.
 #include <gridfold/runtime/executable.h>
 
+#include "runtime/binding.h"
 #include "runtime/compilation.h"
 #include "support/access.h"
 
@@ -18,6 +19,10 @@ Backend Executable::backend() const { return impl_->backend().id; }
 bool Executable::can_capture() const {
   return impl_->backend().can_capture && !ir::has_scalar_sizes(impl_->lowering().source()) &&
          !impl_->needs_host();
+}
+
+std::vector<std::int64_t> Executable::sizes_of(std::vector<Array> inputs) const {
+  return runtime::SizeReader(impl_->lowering().source())(inputs, std::nullopt);
 }
 
 Plan Executable::plan(const std::vector<std::int64_t> &sizes) const { return impl_->plan(sizes); }

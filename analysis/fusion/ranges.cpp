@@ -90,6 +90,16 @@ Linear Ranges::linear(Ref node) const {
   return found == sums_.end() ? Linear{{{node, 1}}} : found->second;
 }
 
+void Ranges::add_axis(Ref coordinate, Ref extent) {
+  // Where there is a coordinate, the extent is above 0. So a slice's `max(n - 2, 0)` is n - 2.
+  if (const ir::Apply *greater = as_applied(extent, Op::Max)) {
+    const auto *zero = llvm::find_if(greater->operands, [&](Ref part) { return linear(part) == Linear(); });
+    if (zero != greater->operands.end())
+      extent = greater->operands[zero == greater->operands.begin() ? 1 : 0];
+  }
+  axes_.push_back({coordinate, linear(extent)});
+}
+
 std::vector<Margin> Ranges::margins() const {
   std::vector<Margin> all;
   llvm::transform(axes_, std::back_inserter(all), [](const Axis &axis) { return axis.margin; });

@@ -39,7 +39,7 @@ public:
   /// A bit for each axis whose coordinate a node depends on. The position depends on all.
   unsigned axes_of(Ref node) const { return axes_by_node_.lookup(node); }
 
-  void add_axis(Ref coordinate, Ref extent) { axes_.push_back({coordinate, linear(extent)}); }
+  void add_axis(Ref coordinate, Ref extent);
 
   /// From now on, it also decides a test that only fails near the ends of an axis, as a stencil's do, by
   /// widening that axis's margin.

@@ -1,9 +1,11 @@
 #include "ir/operations/builder_state.h"
 
+#include "ir/evaluator.h"
 #include "ir/loop_shapes.h"
 #include "ir/op_table.h"
 #include "ir/operations/array_literals.h"
 #include "ir/operations/indices.h"
+#include "ir/shapes.h"
 #include "ir/tuples.h"
 #include "ir/verifier.h"
 #include "support/access.h"
@@ -35,6 +37,24 @@ Ref apply_to_leaves(ir::Module &module, Op op, Ref a, Ref b) {
 
 const Type &Value::type() const { return node_->type; }
 int Value::rank() const { return static_cast<int>(node_->rank()); }
+
+std::optional<std::int64_t> Value::constant() const {
+  // A loop is left for the run, since it might never end.
+  const auto is_arithmetic = [](Ref node) {
+    return node->as<ir::Constant>() || node->as<ir::Apply>() || node->as<ir::Cast>() ||
+           node->as<ir::Tuple>() || node->as<ir::Field>();
+  };
+  if (node_->is_array || node_->type != Primitive::I64 ||
+      !llvm::all_of(ir::scalar_nodes(node_), is_arithmetic))
+    return std::nullopt;
+  const ir::Environment nothing;
+  ir::Bits bits = 0;
+  if (ir::Evaluator(node_, {}, nothing)({}, bits) != ir::Fault::None)
+    return std::nullopt;
+  return static_cast<std::int64_t>(bits);
+}
+
+bool Value::depends_on_data() const { return node_->is_array || !ir::is_fixed(node_); }
 
 Builder::Builder() : state_(std::make_unique<detail::BuilderState>()) {}
 Builder::Builder(Builder &&) noexcept = default;
@@ -73,6 +93,8 @@ void Builder::output(const std::string &name, const Value &value) {
 }
 
 void Builder::allow_fast_math() { state_->program.fast_math = true; }
+
+void Builder::set_line(int line) { state_->module().line = {static_cast<unsigned>(std::max(line, 0))}; }
 
 Program Builder::finish() const {
   ir::Program program = ir::copy(state_->program);

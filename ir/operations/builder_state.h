@@ -40,9 +40,6 @@ struct detail::BuilderState {
   ir::Module &module() const { return *program.module; }
   Value wrap(Ref node) const { return {program.module, node}; }
 
-  /// Equal expressions of one builder have the same.
-  static Ref identity(const Value &value) { return value.node_; }
-
   void check_size() const {
     if (module().size() >= ir::max_nodes)
       fail(ErrorKind::InvalidProgram, "program: it may have at most {} nodes", ir::max_nodes);

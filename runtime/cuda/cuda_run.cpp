@@ -91,7 +91,7 @@ public:
   }
 
   const std::vector<Array> &outputs() override {
-    if (in_flight_ && prepared_->can_fault() && fault_.empty())
+    if (in_flight_ && prepared_->can_fault() && fault_.empty() && !is_being_captured())
       wait();
     throw_fault();
     if (prepared_->argument_map.counted_outputs.empty() || !has_run_)
@@ -115,6 +115,9 @@ private:
   GpuStream setup_stream(bool capturing) const {
     return {stream_.gpu, capturing ? stream_.gpu->heap->side_queue() : stream_.queue};
   }
+
+  /// Nothing has run yet, so there is no fault to miss.
+  bool is_being_captured() const { return is_captured_ && stream_.gpu->is_capturing(make_stream(stream_.gpu, stream_.queue)); }
 
   /// A graph has frozen the kernels and the scratch of a run that it has captured.
   bool has_succession() const { return prepared_->succession && !is_captured_ && !milestone_; }

@@ -98,6 +98,17 @@ Device Stream::device() const { return Access::wrap<Device>(impl_->gpu); }
 
 void Stream::synchronize() const { impl_->gpu->wait(*this); }
 
+void Stream::wait_for(const Stream &other) const {
+  const runtime::Current current(*impl_->gpu->context);
+  const runtime::Queue &earlier = *impl_->gpu->checked_queue(other, "wait_for");
+  if (impl_->queue->stand_in().is_capturing() || earlier.stand_in().is_capturing())
+    return;
+  earlier.check_thread();
+  earlier.note_work();
+  impl_->queue->wait_for(earlier);
+  impl_->queue->note_work();
+}
+
 void *Stream::native() const { return impl_->queue->handle(); }
 
 Array Array::allocate(const Type &type, const Shape &shape, const Stream &stream) {

@@ -9,21 +9,9 @@
 namespace gridfold {
 namespace {
 
-/// kDLBool, which DLPack's header has from 0.8 on.
-constexpr std::uint8_t bool_code = 6;
-
-DLDataType data_type_of(Primitive type) {
-  std::uint8_t code = ir::is_signed(type) ? kDLInt : kDLUInt;
-  if (ir::is_float(type))
-    code = type == Primitive::BF16 ? kDLBfloat : kDLFloat;
-  return {type == Primitive::Bool ? bool_code : code, static_cast<std::uint8_t>(ir::bit_width(type)), 1};
-}
-
-Primitive primitive_of(DLDataType type) {
-  for (const Primitive primitive : ir::all_primitives)
-    if (const DLDataType ours = data_type_of(primitive);
-        ours.code == type.code && ours.bits == type.bits && type.lanes == 1)
-      return primitive;
+Primitive known_primitive(DLDataType type) {
+  if (const std::optional<Primitive> primitive = runtime::primitive_of(type))
+    return *primitive;
   fail(ErrorKind::Unsupported, "from_dlpack: no element type has DLPack's code {} with {} bits and {} lanes",
        type.code, type.bits, type.lanes);
 }
@@ -41,7 +29,7 @@ template <class Managed> struct Import {
 template <class Managed>
 Array import_tensor(Managed &tensor, const std::optional<Device> &device, bool is_read_only) {
   const DLTensor &view = tensor.dl_tensor;
-  const Primitive type = primitive_of(view.dtype);
+  const Primitive type = known_primitive(view.dtype);
   if (view.ndim < 0 || (view.ndim > 0 && !view.shape))
     fail(ErrorKind::InvalidArgument, "from_dlpack: the tensor has no valid shape");
   const Shape shape(view.shape, view.shape + view.ndim);
@@ -120,7 +108,7 @@ public:
     view.data = array_.data(leaf);
     view.device = gpu_ ? DLDevice{kDLCUDA, gpu_->context->ordinal()} : DLDevice{kDLCPU, 0};
     view.ndim = static_cast<int>(shape_.size());
-    view.dtype = data_type_of(storage.type.leaves()[leaf]);
+    view.dtype = runtime::data_type_of(storage.type.leaves()[leaf]);
     view.shape = shape_.data();
     view.strides = strides_.data();
     return view;

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -31,6 +32,13 @@ public:
   /// For an array, the type of its elements.
   const Type &type() const;
   int rank() const;
+
+  /// Equal expressions of one builder have the same. Others may still have equal values.
+  const void *identity() const { return node_; }
+  /// The value of an `i64` that is arithmetic on constants.
+  std::optional<std::int64_t> constant() const;
+  /// For an extent: whether only a run can tell it.
+  bool depends_on_data() const;
 
 private:
   friend class Builder;
@@ -61,6 +69,8 @@ public:
   void output(const std::string &name, const Value &value);
   /// Allows fused multiply-add, flushed subnormals and approximate maths in this program's kernels.
   void allow_fast_math();
+  /// The line of your own source that later calls come from, for errors and plans to name. 0 is none.
+  void set_line(int line);
   /// The program so far. The builder stays usable.
   Program finish() const;
 

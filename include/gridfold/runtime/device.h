@@ -78,6 +78,9 @@ class GRIDFOLD_API Stream {
 public:
   Device device() const;
   void synchronize() const;
+  /// Makes later work on this stream wait for all that is now on another of its device. The host does not
+  /// wait. If either is being captured this does nothing, since ordering a replay is the caller's job.
+  void wait_for(const Stream &other) const;
   /// The `CUstream` or `cudaStream_t`.
   void *native() const;
 

@@ -95,7 +95,7 @@ public:
   /// Waits for the stream, and throws a fault from any launch or replay since the last wait.
   void wait();
   /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
-  /// missed. It waits too if an output's length is counted, and gives that output at its length.
+  /// missed, unless the launch is still being captured. It waits too if an output's length is counted, and gives that output at its length.
   const std::vector<Array> &outputs();
   /// Never Auto.
   Backend backend() const;
@@ -122,6 +122,8 @@ public:
 
   // `sizes` are the values of `Program::sizes`, in order.
 
+  /// Those that these inputs would give. It reads back a scalar on a device that an extent depends on.
+  std::vector<std::int64_t> sizes_of(std::vector<Array> inputs) const;
   /// The launches on a profile. This compiles the kernels, and needs no GPU.
   Plan plan(const DeviceProfile &device, const std::vector<std::int64_t> &sizes) const;
   /// The launches on this executable's own device.
