@@ -1,6 +1,6 @@
 #include "python/arrays/capsules.h"
 
-#include "runtime/dlpack/tensors.h"
+#include "runtime/dlpack/dlpack.h"
 
 #include <gridfold/runtime/dlpack.h>
 
