@@ -1,12 +1,17 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PREFIX = Path(os.environ.get("GRIDFOLD_PREFIX", ROOT / "build"))
+
+# The build's Python package, for the tests and for the processes that they start.
+sys.path.insert(0, str(PREFIX / "python"))
+os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [sys.path[0], os.environ.get("PYTHONPATH")]))
 
 
 class Command:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from entrants import Entrant, Gridfold, Machine, as_tuple, count_kernels, enter_copy, enter_peer
+from entrants import Entrant, Gridfold, Machine, as_tuple, enter_copy, enter_peer
 from report import Row, describe
 from suite import Array, Job
 
@@ -51,7 +51,7 @@ def excused(name: str, row: Row) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if name in ("gridfold", "floor"):
+        if name in ("gridfold", "python", "floor"):
             raise
         row.notes[name] = describe(error)
 
@@ -79,8 +79,8 @@ def race(entrants: dict[str, Entrant], row: Row) -> dict[str, float]:
     }
 
 
-def measure(job: Job, text: str, row: Row, gf: Gridfold, machine: Machine) -> None:
-    """Fills in the row, as far as it gets."""
+def measure(job: Job, text: str, row: Row, gf: Gridfold, machine: Machine, traced: Any = None) -> None:
+    """Fills in the row, as far as it gets. `traced` is the same program in Python."""
     inputs = machine.inputs(job)
     wanted = reference_of(job, inputs, machine)
 
@@ -92,7 +92,13 @@ def measure(job: Job, text: str, row: Row, gf: Gridfold, machine: Machine) -> No
     row.first_call_ms = round(milliseconds, 1)
     if problem := flaw(outputs, wanted, job.tolerance):
         row.notes["gridfold"] = problem
-    row.correct, row.kernels = not problem, count_kernels(program, text, inputs)
+    row.correct, row.kernels = not problem, gf.count_kernels(program, inputs)
+    if traced:
+        function = traced.with_options(**gf.options)
+        entrants["python"] = gf.enter(function, inputs)
+        if problem := flaw(entrants["python"].first_call(machine, start)[1], wanted, job.tolerance):
+            row.correct, row.notes["python"] = False, problem
+        gf.count_kernels(function, inputs)
     entrants["floor"] = enter_copy(sum(getattr(x, "nbytes", 0) for x in (*inputs, *outputs)), machine)
 
     for name, function in machine.peers_of(job):

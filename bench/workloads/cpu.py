@@ -26,7 +26,7 @@ sys.dont_write_bytecode = True
 import numpy as np  # noqa: E402
 import suite  # noqa: E402
 from contest import excused, flaw, reference_of  # noqa: E402
-from entrants import ROOT, Entrant, Gridfold, Machine, enter_peer  # noqa: E402
+from entrants import Entrant, Gridfold, Machine, enter_peer  # noqa: E402
 from report import Row, describe, print_header, print_means, print_row  # noqa: E402
 from run import load_jobs  # noqa: E402
 
@@ -75,7 +75,7 @@ class HostData(suite.Data):
 class Field:
     """The jobs and their entrants, in one process."""
 
-    def __init__(self, library: Path, peers: tuple[str, ...], threads: int, small: bool) -> None:
+    def __init__(self, peers: tuple[str, ...], threads: int, small: bool) -> None:
         shared = [peer.replace("numpy", "cupy") for peer in peers if peer != "numba"]
         self.machine, self.threads = Machine("cpu", shared, small), threads
         self.missing = dict(self.machine.missing)
@@ -86,7 +86,7 @@ class Field:
         except ImportError as error:
             self.missing["numba"] = error
         warnings.simplefilter("ignore")
-        self.gridfold = Gridfold(library, self.machine, None)
+        self.gridfold = Gridfold(self.machine, None)
         self.jobs = {
             name: job for name, job in load_jobs(HERE).items() if job.group in GROUPS and name not in LEFT_OUT
         }
@@ -163,7 +163,6 @@ def make_parser() -> argparse.ArgumentParser:
     add = parser.add_argument
     cores = len(os.sched_getaffinity(0))
     caches = Path(tempfile.gettempdir()) / f"gridfold-peers-{os.getuid()}"
-    add("library", type=Path, nargs="?", default=ROOT / "build/lib/libgridfold.so", help="its path")
     add("--threads", type=int, default=cores, choices=range(1, cores + 1), metavar="N", help="cores for all")
     add("--only", nargs="+", metavar="NAME", help="jobs or groups")
     add("--peers", nargs="*", choices=PEERS, default=PEERS, help="by default all that are installed")
@@ -177,14 +176,12 @@ def make_parser() -> argparse.ArgumentParser:
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
-    if not options.library.is_file():
-        parser.error(f"there is no {options.library}; build it, or give its path")
     if options.json and not options.json.parent.is_dir():
         parser.error(f"there is no folder {options.json.parent}")
     keep_to(options.threads, options.caches)
 
     start = time.perf_counter()
-    settings = options.library, tuple(options.peers), options.threads, options.small
+    settings = tuple(options.peers), options.threads, options.small
     field = Field(*settings)
     for peer, failure in field.missing.items():
         print(f"{peer} is left out: {describe(failure)}")

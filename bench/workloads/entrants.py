@@ -1,8 +1,6 @@
 """Puts gridfold, each peer and the copy behind one interface, over the same arrays."""
 
-import ctypes
 import gc
-import re
 import sys
 import time
 import warnings
@@ -17,33 +15,29 @@ import numpy as np
 import suite
 from suite import Array, Data, Function, Job, Module
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.append(str(ROOT / "examples" / "python"))
-import gridfold_ctypes as binding  # noqa: E402
+# The checkout's own build, unless a gridfold is installed or is on PYTHONPATH.
+sys.path.append(str(Path(__file__).resolve().parents[2] / "build" / "python"))
+import gridfold as gf  # noqa: E402
 
-DLPACK_UINT, DLPACK_BFLOAT, DLPACK_DTYPE_OFFSET = 1, 4, 20
-
-#: Gives an unversioned DLPack capsule.
-Export = Callable[[], object]
+DLPACK_CPU, DLPACK_CUDA = 1, 2
+SWAPS = {"uint16": gf.bfloat16, "bfloat16": gf.uint16}
 
 
 @dataclass(frozen=True)
 class Shared:
     """A finished tensor for any `from_dlpack`. It turns u16 into bf16 and bf16 into u16."""
 
-    export: Export
+    tensor: Any
     cuda: bool
+    swaps: bool = True
 
     def __dlpack__(self, *_: object, **__: object) -> object:
-        capsule = self.export()
-        tensor = binding.capsule_pointer(capsule, binding.UNVERSIONED.name)
-        dtype = (ctypes.c_uint8 * 2).from_address(tensor + DLPACK_DTYPE_OFFSET)
-        if dtype[1] == 16:
-            dtype[0] = {DLPACK_UINT: DLPACK_BFLOAT, DLPACK_BFLOAT: DLPACK_UINT}.get(dtype[0], dtype[0])
-        return capsule
+        if self.swaps and (other := SWAPS.get(str(self.tensor.dtype).removeprefix("torch."))):
+            return gf.asarray(Shared(self.tensor, self.cuda, swaps=False)).view(other).__dlpack__()
+        return self.tensor.__dlpack__()
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return (binding.DLPACK_CUDA if self.cuda else binding.DLPACK_CPU, 0)
+        return (DLPACK_CUDA if self.cuda else DLPACK_CPU, 0)
 
 
 class Machine:
@@ -94,21 +88,22 @@ class Machine:
 
 
 def as_tuple(result: Any) -> tuple[Any, ...]:
+    if isinstance(result, dict):
+        return tuple(result.values())
     return tuple(result) if isinstance(result, tuple | list) else (result,)
 
 
-def exports_of(result: Any) -> list[Export]:
-    arrays: list[Any] = [np.array(y) if isinstance(y, np.generic) else y for y in as_tuple(result)]
-    return [y.__dlpack__ for y in arrays]
+def tensors_of(result: Any) -> list[Any]:
+    return [np.array(y) if isinstance(y, np.generic) else y for y in as_tuple(result)]
 
 
 @dataclass
 class Entrant:
-    """`call` enqueues the job. `wait` and `exports` take what it returned."""
+    """`call` enqueues the job. `wait` and `tensors` take what it returned."""
 
     call: Callable[[], Any]
     wait: Callable[[Any], object]
-    exports: Callable[[Any], list[Export]] = exports_of
+    tensors: Callable[[Any], list[Any]] = tensors_of
 
     def finish(self, calls: int = 1) -> Any:
         for _ in range(calls):
@@ -125,53 +120,48 @@ class Entrant:
         """The milliseconds from `start` to a finished result, and that result in the machine's arrays."""
         result = self.finish()
         milliseconds = (time.perf_counter() - start) * 1e3
-        return milliseconds, [machine.xp.from_dlpack(Shared(e, machine.cuda)) for e in self.exports(result)]
+        return milliseconds, [machine.xp.from_dlpack(Shared(y, machine.cuda)) for y in self.tensors(result)]
 
 
 class Gridfold:
-    """The library, on the machine's GPU or on its CPU."""
+    """The package, on the machine's GPU or on its CPU."""
 
-    def __init__(self, path: Path, machine: Machine, policy: str | None) -> None:
-        self.library, self.cuda, self.policy = binding.Library(path.resolve()), machine.cuda, policy
-        # Held open, so that no first call pays for opening it.
-        self.device = self.library.create("device", "gf_device_open", 0) if self.cuda else None
+    def __init__(self, machine: Machine, policy: str | None) -> None:
+        self.cuda = machine.cuda
+        self.options = {"backend": "cuda" if self.cuda else "cpu"} | ({"policy": policy} if policy else {})
+        if self.cuda:
+            # So that no first call pays for opening the device.
+            gf.device_profile()
 
-    def compile(self, text: str) -> binding.Program:
-        return binding.Program(self.library, text, 0 if self.cuda else None, policy=self.policy)
+    def compile(self, text: str) -> gf.Executable:
+        return gf.compile(text, **self.options)
 
-    def enter(self, program: binding.Program, inputs: Sequence[Any]) -> Entrant:
-        tensors: list[Any] = [np.array(x) if isinstance(x, int) else x for x in inputs]
-        arrays = [self.library.borrow(Shared(x.__dlpack__, self.cuda), None) for x in tensors]
-        return Entrant(
-            partial(program.start, arrays), binding.Run.wait, lambda run: exports_of(run.outputs())
-        )
+    def arguments_of(self, inputs: Sequence[Any]) -> list[Any]:
+        return [x if isinstance(x, int) else gf.asarray(Shared(x, self.cuda)) for x in inputs]
+
+    def enter(self, program: gf.Executable | gf.Function, inputs: Sequence[Any]) -> Entrant:
+        """Like a peer's, a call only enqueues. Any fault is raised by the wait."""
+        call = partial(program.start, *self.arguments_of(inputs))
+        return Entrant(call, gf.Run.wait, lambda run: tensors_of(run.outputs()))
+
+    def count_kernels(self, program: gf.Executable | gf.Function, inputs: Sequence[Any]) -> int:
+        """As the plan lists them, so a loop's count once.
+
+        Planning also ends a quick start, so the calls after this have the tuned kernels.
+        """
+        return len(program.plan(*self.arguments_of(inputs)).kernels)
 
     def load_compiler(self, machine: Machine) -> None:
         """So that the next program's first call does not pay for it. The policy may not suit this one."""
-        text = "input x: f32[n]\ny = map(x, v => v + 1)\noutput y"
-        program = binding.Program(self.library, text, 0 if self.cuda else None)
-        self.enter(program, [machine.xp.zeros(64, np.float32)]).finish()
+        program = gf.compile("input x: f32[n]\ny = map(x, v => v + 1)\noutput y", backend=self.options["backend"])
+        inputs = [machine.xp.zeros(64, np.float32)]
+        self.enter(program, inputs).finish()
         # This leaves nothing to compile in the background.
-        count_kernels(program, text, [np.zeros(64)])
+        self.count_kernels(program, inputs)
 
 
 def load_jax_compiler() -> None:
     suite.jax.jit(lambda x: x + 1)(np.zeros(64, np.float32)).block_until_ready()
-
-
-def count_kernels(program: binding.Program, text: str, inputs: Sequence[Any]) -> int | None:
-    """As the plan lists them, so a loop's count once. None if the back end has no plan.
-
-    Planning also ends a quick start, so the calls after this have the tuned kernels.
-    """
-    sizes: dict[str, int] = {}
-    declared = re.findall(r"^input (\w+): \w+(?:\[(.*)\])?", text, re.MULTILINE)
-    for (name, extents), x in zip(declared, inputs, strict=True):
-        sizes |= {name: x} if isinstance(x, int) else dict(zip(extents.split(", "), x.shape, strict=True))
-    try:
-        return len(program.plan(sizes)["kernels"])
-    except binding.GridfoldError:
-        return None
 
 
 def enter_peer(name: str, function: Function, job: Job, inputs: Sequence[Any], machine: Machine) -> Entrant:
@@ -180,7 +170,7 @@ def enter_peer(name: str, function: Function, job: Job, inputs: Sequence[Any], m
     m: Module = {"jax": suite.jnp, "torch": torch, "torch.compile": torch}.get(library, machine.xp)
     if m is not machine.xp:
         inputs = [
-            x if isinstance(x, int) else m.from_dlpack(Shared(x.__dlpack__, machine.cuda)) for x in inputs
+            x if isinstance(x, int) else m.from_dlpack(Shared(x, machine.cuda)) for x in inputs
         ]
     arguments = job.prepare(name, m, *inputs)
     machine.wait()

@@ -22,13 +22,13 @@ CASES = ("first-call", "next-program", "cached-call")
 PROCESSES = 3
 
 
-def first_call_us(who: str, case: str, library: Path, machine: Machine, policy: str | None) -> float:
+def first_call_us(who: str, case: str, machine: Machine, policy: str | None) -> float:
     # Only now are the peers imported.
     from groups.pipelines import MAP_SCAN_MAP as job
 
     inputs = machine.inputs(job)
     if who == "gridfold":
-        gf = Gridfold(library, machine, policy)
+        gf = Gridfold(machine, policy)
         text = (Path(__file__).parent / "programs" / f"{job.name}.gf").read_text()
         if case == "next-program":
             gf.load_compiler(machine)
@@ -46,7 +46,7 @@ def first_call_us(who: str, case: str, library: Path, machine: Machine, policy: 
 
 
 def median_us(who: str, case: str, options: argparse.Namespace) -> float:
-    command = [sys.executable, "-B", __file__, who, case, str(options.library), options.device]
+    command = [sys.executable, "-B", __file__, who, case, options.device]
     command += ["--small"] * options.small + [f"--policy={options.policy}"] * bool(options.policy)
 
     def in_fresh_process(cache: str) -> float:
@@ -82,13 +82,12 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("who", choices=("gridfold", "jax"))
     parser.add_argument("case", choices=CASES)
-    parser.add_argument("library", type=Path)
     parser.add_argument("device", choices=("cuda", "cpu"))
     parser.add_argument("--small", action="store_true")
     parser.add_argument("--policy")
     options = parser.parse_args()
     machine = Machine(options.device, {options.who} - {"gridfold"}, options.small)
-    print(first_call_us(options.who, options.case, options.library, machine, options.policy))
+    print(first_call_us(options.who, options.case, machine, options.policy))
 
 
 if __name__ == "__main__":

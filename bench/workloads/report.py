@@ -13,6 +13,8 @@ class Row:
     job: str
     group: str
     ours_us: float | None = None
+    #: The same program, traced from Python.
+    python_us: float | None = None
     peer: str | None = None
     peer_us: float | None = None
     peers_us: dict[str, float] = field(default_factory=dict)
@@ -27,6 +29,7 @@ class Row:
     def set_times(self, times: dict[str, float]) -> None:
         self.peers_us = dict(times)
         self.ours_us, self.floor_us = self.peers_us.pop("gridfold"), self.peers_us.pop("floor", None)
+        self.python_us = self.peers_us.pop("python", None)
         if self.peers_us:
             self.peer = min(self.peers_us, key=self.peers_us.__getitem__)
             self.peer_us = self.peers_us[self.peer]
@@ -52,6 +55,8 @@ def print_row(row: Row) -> None:
     floor = cell(row.floor_us, 9) + cell(row.speed_against(row.floor_us), 9, 3)
     first = cell(row.kernels, 8, 0) + cell(row.first_call_ms, 9, 0) + cell(row.jax_first_call_ms, 8, 0)
     print(f"{row.job:18}{cell(row.ours_us, 11)}  {peer}{floor}{first}{'' if row.correct else '  FAILED'}")
+    if row.python_us:
+        print(f"{'  in Python':18}{cell(row.python_us, 11)}")
     for who, note in row.notes.items():
         print(f"    {who}: {note}")
     sys.stdout.flush()

@@ -20,8 +20,9 @@ sys.dont_write_bytecode = True
 import first_calls  # noqa: E402
 import suite  # noqa: E402
 from contest import measure, reference_of  # noqa: E402
-from entrants import ROOT, Gridfold, Machine, enter_peer, load_jax_compiler  # noqa: E402
+from entrants import Gridfold, Machine, enter_peer, load_jax_compiler  # noqa: E402
 from report import Row, describe, print_header, print_means, print_row  # noqa: E402
+from traced import TRACED  # noqa: E402
 
 #: Their compile times are long, and are not reported.
 REHEARSED = ("torch.compile", "cupy")
@@ -59,10 +60,10 @@ def fill_peers_caches(names: Sequence[str], machine: Machine, options: argparse.
 def make_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=__doc__)
     add = parser.add_argument
-    add("library", type=Path, nargs="?", default=ROOT / "build/lib/libgridfold.so", help="its path")
     add("--only", nargs="+", metavar="NAME", help=f"jobs or groups; by default all but {first_calls.GROUP}")
     add("--peers", nargs="*", choices=suite.PEERS, help="by default all that are installed; may be empty")
     add("--policy", help="gridfold's launch policy, such as fixed:block=256")
+    add("--python", action="store_true", help="also time each program that traced.py has in Python")
     add("--json", type=Path, metavar="FILE", help="a file to rewrite after each job")
     add("--small", action="store_true", help="tiny inputs, to check the results")
     add("--device", choices=("cuda", "cpu"), default="cuda", help="on a CPU, NumPy stands in for CuPy")
@@ -84,8 +85,6 @@ def choose_rows(jobs: Sequence[suite.Job], only: Sequence[str] | None) -> list[R
 def main() -> int:
     parser = make_parser()
     options = parser.parse_args()
-    if not options.library.is_file():
-        parser.error(f"there is no {options.library}; build it, or give its path")
     if not (options.jobs / "jobs.py").is_file():
         parser.error(f"there is no jobs.py in {options.jobs}")
     if options.json and not options.json.parent.is_dir():
@@ -99,7 +98,7 @@ def main() -> int:
     jobs = load_jobs(options.jobs)
     try:
         rows = choose_rows(list(jobs.values()), options.only)
-        gf = Gridfold(options.library, machine, options.policy)
+        gf = Gridfold(machine, options.policy)
         # This refuses a misspelt policy before any time is spent.
         gf.compile("input x: f32[n]\noutput x")
         gf.load_compiler(machine)
@@ -116,8 +115,9 @@ def main() -> int:
         try:
             machine.tidy()
             if job := jobs.get(row.job):
-                text = (options.jobs / "programs" / f"{job.program or job.name}.gf").read_text()
-                measure(job, text, row, gf, machine)
+                stem = job.program or job.name
+                text = (options.jobs / "programs" / f"{stem}.gf").read_text()
+                measure(job, text, row, gf, machine, TRACED.get(stem) if options.python else None)
             else:
                 first_calls.measure_first_call(row, machine, options)
         except Exception as error:

@@ -10,9 +10,9 @@ import pytest
 SCRIPT = Path(__file__).resolve().parents[2] / "bench/workloads/cpu.py"
 
 
-def test_jobs_are_checked_and_timed_beside_numpy(library_path, tmp_path):
+def test_jobs_are_checked_and_timed_beside_numpy(tmp_path):
     options = ("--small", "--threads=1", "--peers", "numpy", "--only", "stencils", "pagerank", "matmul")
-    subprocess.run([sys.executable, SCRIPT, library_path, *options, "--json", tmp_path / "t.json"], check=True)
+    subprocess.run([sys.executable, SCRIPT, *options, "--json", tmp_path / "t.json"], check=True)
     rows = json.loads((tmp_path / "t.json").read_text())
     assert [row["job"] for row in rows] == ["jacobi", "life", "matmul", "pagerank"]
     assert all(row["correct"] and row["ours_us"] and row["peer"] == "numpy" for row in rows)

@@ -37,17 +37,17 @@ JOBS = [
 
 
 @pytest.fixture
-def run(library_path, tmp_path):
+def run(tmp_path):
     """Gives the rows by name, and all that was printed. To import PyTorch or JAX ends the run."""
     for module in ("torch", "jax"):
         (tmp_path / f"{module}.py").write_text(f"raise SystemExit('{module} was imported')")
 
     def run(*arguments, status=0):
         times = tmp_path / "times.json"
-        command = [sys.executable, WORKLOADS / "run.py", library_path, "--small", "--device=cpu"]
+        command = [sys.executable, WORKLOADS / "run.py", "--small", "--device=cpu"]
         done = subprocess.run(
             [*command, "--json", times, *arguments],
-            env=os.environ | {"PYTHONPATH": str(tmp_path)},
+            env=os.environ | {"PYTHONPATH": f"{tmp_path}:{os.environ['PYTHONPATH']}"},
             capture_output=True,
             text=True,
         )
@@ -67,9 +67,16 @@ def test_every_program_and_numpy_agree_with_the_reference(run):
 
 
 def test_with_no_peers_it_times_gridfold_and_the_copy(run):
-    rows, _ = run("--only", "stencils", "dot", "--peers", "--policy", "fixed:block=256")
+    rows, _ = run("--only", "stencils", "dot", "--peers", "--policy", "fixed:block=256", "--python")
     assert list(rows) == ["jacobi", "life", "dot"]
     assert all(row["ours_us"] and row["floor_us"] and row["peers_us"] == {} for row in rows.values())
+    assert [bool(row["python_us"]) for row in rows.values()] == [True, True, False]
+
+
+def test_warm_calls_are_timed():
+    script = [sys.executable, "-B", WORKLOADS / "warm_calls.py", "--device=cpu", "--frameworks", "numpy"]
+    printed = subprocess.check_output(script, text=True)
+    assert "gridfold on numpy, out=" in printed and "import gridfold" in printed
 
 
 def test_a_first_call_is_timed_in_other_processes(run):

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+import sys
 from dataclasses import dataclass
 
 import pytest
@@ -100,8 +101,18 @@ class Reader:
         for block, output in zip(blocks, outputs[:-1], strict=True):
             assert not self.can_run(block) or matches(block.output, output), output
 
+    def check_script(self, blocks):
+        """One that needs a GPU must still be Python."""
+        for block in blocks:
+            compile(block.text, "<block>", "exec")
+        runnable = [block for block in blocks if self.can_run(block)]
+        (self.folder / "page.py").write_text("".join(f"{block.text}print({BREAK!r})\n" for block in runnable))
+        outputs = self.run(f"{sys.executable} -B page.py").split(BREAK)
+        for block, output in zip(runnable, outputs[:-1], strict=True):
+            assert matches(block.output, output), output
+
     def read(self, page):
-        fragments = []
+        fragments, script = [], []
         for block in blocks_of(page):
             if "from" in block.tags:
                 assert matches(f"...{block.text}...", (ROOT / block.tags["from"]).read_text()), block.text
@@ -109,6 +120,8 @@ class Reader:
                 (self.folder / block.tags["file"]).write_text(block.text)
             elif block.language == "cpp":
                 fragments.append(block)
+            elif block.language == "python":
+                script.append(block)
             elif block.language == "usage" or "checkout" in block.tags or not self.can_run(block):
                 self.check_options(block.text)
             elif block.language == "sh":
@@ -119,6 +132,8 @@ class Reader:
                 assert block.language == "text", f"nothing checks this block:\n{block.text}"
         if fragments:
             self.check_fragments(fragments)
+        if script:
+            self.check_script(script)
 
 
 def name_of(page):
@@ -144,6 +159,7 @@ def test_the_code_on_a_page_works_on_a_gpu(page, gridfold, tmp_path_factory):
     [
         "sh\necho 12\n```\n```output\n1",
         "sh\nfalse\ntrue",
+        "python\nprint(12)\n```\n```output\n1",
         "cpp gpu\ngf::no_such_function();",
         "cpp from=examples/drawdown.cpp\nnot in that file",
         "usage\ngridfold run --no-such-option",
@@ -162,7 +178,7 @@ def anchors_of(page):
 
 
 def test_links_and_paths_lead_somewhere():
-    folders = "analysis|bench|capi|codegen|examples|include|ir|runtime|support|sweeps|tests|tools"
+    folders = "analysis|bench|capi|codegen|examples|include|ir|python|runtime|support|sweeps|tests|tools"
     linked = {ROOT / "README.md"}
     for page in PAGES:
         prose = FENCE.sub("", page.read_text())
