@@ -112,9 +112,11 @@ if(GRIDFOLD_BUILD_PYTHON)
   target_compile_definitions(gridfold_emulator_objects PRIVATE $<TARGET_PROPERTY:gridfold_test_cases,COMPILE_DEFINITIONS>)
   target_link_libraries(gridfold_emulator_objects PUBLIC gridfold_objects gridfold_cuda_objects Boost::context)
   gridfold_unite_folders(gridfold_emulator_objects)
-  gridfold_add_library(gridfold_emulated gridfold_cuda_objects)
-  target_sources(gridfold_emulated PRIVATE emulated_library/machine.cpp)
-  target_link_libraries(gridfold_emulated PRIVATE gridfold_emulator_objects gridfold_warnings)
+  add_library(gridfold_emulated_machine OBJECT emulated_library/machine.cpp)
+  set_target_properties(gridfold_emulated_machine PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_link_libraries(gridfold_emulated_machine PRIVATE gridfold_cuda_objects gridfold_warnings)
+  # The linker keeps the first definition that it meets.
+  gridfold_add_library(gridfold_emulated "gridfold_emulated_machine;gridfold_emulator_objects;gridfold_cuda_objects")
   target_link_options(gridfold_emulated PRIVATE LINKER:--allow-multiple-definition)
   set_target_properties(gridfold_emulated PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/emulated)
 endif()
@@ -150,6 +152,6 @@ set_tests_properties(${all_tests} PROPERTIES ENVIRONMENT
 
 # These check the results of hundreds of kernels. NVRTC would take over half of their time, to give only resources.
 if(NOT GRIDFOLD_THOROUGH_TESTS)
-  list(FILTER all_tests INCLUDE REGEX "^(suite|programs|random)/")
+  list(FILTER all_tests INCLUDE REGEX "^(suite|programs|random|emulated_library)/")
   set_property(TEST ${all_tests} APPEND PROPERTY ENVIRONMENT GRIDFOLD_ASSUME_RESOURCES=1)
 endif()

@@ -17,7 +17,7 @@ from ._frameworks import HOST, ordinal_of
 from ._kernels import DeviceLike, device_profile, place_of
 from ._plans import Plan, Profile
 from ._sweeps import Path, PolicyLike, Progress, Request, Sweep, show_progress
-from ._trees import Tree, outline_of
+from ._trees import Tree, leaves_of, outline_of
 
 #: An argument's object, an array of it, and whether it is a number of Python's.
 Leaf = tuple[object, Array, bool]
@@ -182,6 +182,8 @@ class Compiled:
             lowered = self._lower(arguments, leaves)
             if out is not None and outline_of(out) != outline_of(self._arranged(lowered.results)):
                 raise ArgumentError(f"out: must have the structure of the result, {lowered.results!r}")
+            if strays := [x for x in leaves_of(out) if x is not None and not _core.leaves_of(x)]:
+                raise ArgumentError(f"out: takes arrays, but got {type(strays[0]).__name__}")
             place = self._place(lowered, ordinal)
             variant = _core.Variant(self._executable(lowered, place), place, _on(place, lowered), lowered.rebuild)
             remember(self._variants, key, variant)

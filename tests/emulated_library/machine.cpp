@@ -10,7 +10,17 @@ using namespace gridfold;
 int Device::count() { return 1; }
 
 Device Device::open(int) {
-  static const auto *const device = new Device(emulator::open());
+  // A sweep reads three times the L2 cache before each launch, which would take the emulator minutes.
+  static const runtime::Driver with_tiny_cache = [] {
+    runtime::Driver table = emulator::driver();
+    table.cuDeviceGetAttribute = [](int *value, CUdevice_attribute attribute, CUdevice gpu) {
+      const CUresult result = emulator::driver().cuDeviceGetAttribute(value, attribute, gpu);
+      *value = attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? 1024 : *value;
+      return result;
+    };
+    return table;
+  }();
+  static const auto *const device = new Device(emulator::open({}, with_tiny_cache));
   return *device;
 }
 

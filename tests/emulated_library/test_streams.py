@@ -16,7 +16,8 @@ from conftest import PREFIX
 
 if "gridfold" in sys.modules:
     pytest.skip("the build's own library is in use", allow_module_level=True)
-library = ctypes.CDLL(str(PREFIX / "emulated/libgridfold.so"))
+# The emulator's kernels take the C++ library from the process.
+library = ctypes.CDLL(str(PREFIX / "emulated/libgridfold.so"), ctypes.RTLD_GLOBAL)
 import gridfold as gf  # noqa: E402
 
 
@@ -100,6 +101,15 @@ def test_a_call_goes_on_the_current_stream_and_does_not_wait():
     assert running(x).__cuda_array_interface__["stream"] == 1
 
 
+def test_slices_with_constant_ends_cannot_fault_and_so_do_not_wait():
+    smooth = gf.jit(lambda u: u[:-2, 1:-1] + u[2:, 1:-1] + u[1:][1:, 2:], quick_start=False)
+    u = Streamed(np.arange(20).reshape(4, 5))
+    with Stream() as stream:
+        result = smooth(u)
+        assert not is_idle(stream.ptr)
+    assert np.array_equal(result, smooth.__wrapped__(u.values))
+
+
 def test_other_producers_are_told_the_stream():
     x, plain = Streamed([1, 2]), Tensor([10, 20])
     with Stream() as stream:
@@ -138,14 +148,15 @@ def test_a_consumers_stream_waits_and_lasts_as_long_as_its_tensor(make):
 
 def test_an_input_on_a_side_stream_is_held_until_its_work_has_finished():
     x = Streamed([1, 2])
-    references = sys.getrefcount(x.values)
+    counts = [sys.getrefcount(x.values)]
     running(x)
-    assert sys.getrefcount(x.values) == references
+    counts.append(sys.getrefcount(x.values))
     with Stream():
         y = running(x)
-        assert sys.getrefcount(x.values) == references + 1
+        counts.append(sys.getrefcount(x.values))
         y.tolist()
-    assert sys.getrefcount(x.values) == references
+    counts.append(sys.getrefcount(x.values))
+    assert [count - counts[0] for count in counts] == [0, 0, 1, 0]
 
 
 def test_calls_are_captured_even_if_they_are_first_or_can_fault():

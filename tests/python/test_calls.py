@@ -255,7 +255,7 @@ def test_an_if_says_where_it_is_and_what_to_write():
         (lambda x: len(x), r"x\.shape\[0\]"),
         (lambda x: np.asarray(x), "gridfold's functions"),
         (lambda x: x.__setitem__(0, 1), r"x\.at"),
-        (lambda x: x << 1, "shl"),
+        (lambda x: x << 1, "works on integers"),
         (lambda x: x.sum(3), "axis 3"),
         (lambda x: x.sum(x.shape[0]), "static_argnames"),
         (lambda x: gf.int8(x) + 300, "300 does not fit"),

@@ -104,9 +104,3 @@ def test_a_mask_of_another_length_is_refused():
     for mask in (np.array([True]), np.array([True, False])):
         with pytest.raises(gf.ShapeError):
             run(lambda x, mask: x[mask], counting([3]), mask)
-
-
-def test_slices_with_constant_ends_need_no_check():
-    smooth = gf.jit(lambda u: u[:-2, 1:-1] + u[2:, 1:-1] + u[1:][1:, 2:])
-    assert "fault" not in smooth.emit("cuda", gf.Spec((100, 100)))
-    assert "fault" in gf.jit(lambda u, i: u[i]).emit("cuda", gf.Spec(100), 1)

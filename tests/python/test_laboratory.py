@@ -38,7 +38,7 @@ def test_a_plan_takes_arrays_or_sizes_and_names_the_functions_lines():
     for wrong in ({}, {"m": 1}, {"n": 1.5}, {"n": 9, "device": "h9000"}):
         with pytest.raises(gf.ArgumentError):
             program.plan(**wrong)
-    assert "__global__" in total.emit("cuda", LARGE) and total.emit("cubin", LARGE)[:4] == b"\x7fELF"
+    assert "fold.cuh" in total.emit("cuda", LARGE) and total.emit("cubin", LARGE)[:4] == b"\x7fELF"
 
 
 def test_a_python_function_is_a_policy():
