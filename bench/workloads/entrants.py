@@ -153,7 +153,9 @@ class Gridfold:
 
     def load_compiler(self, machine: Machine) -> None:
         """So that the next program's first call does not pay for it. The policy may not suit this one."""
-        program = gf.compile("input x: f32[n]\ny = map(x, v => v + 1)\noutput y", backend=self.options["backend"])
+        program = gf.compile(
+            "input x: f32[n]\ny = map(x, v => v + 1)\noutput y", backend=self.options["backend"]
+        )
         inputs = [machine.xp.zeros(64, np.float32)]
         self.enter(program, inputs).finish()
         # This leaves nothing to compile in the background.
@@ -169,9 +171,7 @@ def enter_peer(name: str, function: Function, job: Job, inputs: Sequence[Any], m
     library = name.partition(":")[0]
     m: Module = {"jax": suite.jnp, "torch": torch, "torch.compile": torch}.get(library, machine.xp)
     if m is not machine.xp:
-        inputs = [
-            x if isinstance(x, int) else m.from_dlpack(Shared(x, machine.cuda)) for x in inputs
-        ]
+        inputs = [x if isinstance(x, int) else m.from_dlpack(Shared(x, machine.cuda)) for x in inputs]
     arguments = job.prepare(name, m, *inputs)
     machine.wait()
     if library == "jax":

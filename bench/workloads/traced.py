@@ -1,4 +1,4 @@
-"""The programs of the main jobs, written in Python. Each has the name and the inputs of its file in programs/."""
+"""The main jobs' programs, in Python. Each has the name and the inputs of its file in programs/."""
 
 import math
 from typing import Any
@@ -125,7 +125,9 @@ def pagerank(offsets: Array, sources: Array, out_degree: Array, rounds: int) -> 
 def bfs(offsets: Array, sources: Array) -> Array:
     def step(state: Array) -> Array:
         level, depth, _ = state
-        fresh = gf.fold(gf.gather(level, sources) == depth, False, gf.logical_or, offsets=offsets) & (level < 0)
+        fresh = gf.fold(gf.gather(level, sources) == depth, False, gf.logical_or, offsets=offsets) & (
+            level < 0
+        )
         return gf.where(fresh, depth + 1, level), depth + 1, fresh.any()
 
     start = gf.int32(gf.arange(offsets.size - 1) == 0) - 1
@@ -157,9 +159,13 @@ def q6(day: Array, quantity: Array, price: Array, discount: Array) -> Array:
 
 
 @gf.jit
-def q1(day: Array, quantity: Array, price: Array, discount: Array, tax: Array, flag: Array, status: Array) -> Array:
+def q1(
+    day: Array, quantity: Array, price: Array, discount: Array, tax: Array, flag: Array, status: Array
+) -> Array:
     group = gf.where(day <= 2436, gf.int64(2 * flag + status), -1)
-    terms = gf.map(lambda q, p, d, x: (q, p, p * (1 - d), p * (1 - d) * (1 + x), d, 1), quantity, price, discount, tax)
+    terms = gf.map(
+        lambda q, p, d, x: (q, p, p * (1 - d), p * (1 - d) * (1 + x), d, 1), quantity, price, discount, tax
+    )
     zeros = (*[gf.zeros(6, dtype=gf.float32)] * 5, gf.zeros(6, dtype=gf.int64))
     return gf.permute(zeros, group, terms, gf.add)
 

@@ -18,7 +18,8 @@ from importlib import import_module
 from typing import Any
 
 sys.dont_write_bytecode = True
-from entrants import gf  # noqa: E402
+import entrants  # noqa: E402, F401  # It finds the checkout's build.
+import gridfold as gf  # noqa: E402
 from report import describe  # noqa: E402
 
 BATCHES, CALLS, ELEMENTS = 15, 300, 1024
@@ -76,7 +77,9 @@ def import_ms() -> float:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=("cuda", "cpu"), default="cuda")
-    parser.add_argument("--frameworks", nargs="+", choices=FRAMEWORKS, help="by default all that suit the device")
+    parser.add_argument(
+        "--frameworks", nargs="+", choices=FRAMEWORKS, help="by default all that suit the device"
+    )
     options = parser.parse_args()
     cuda = options.device == "cuda"
     os.environ.update(JAX_PLATFORMS=options.device, XLA_PYTHON_CLIENT_PREALLOCATE="false")

@@ -35,7 +35,7 @@ Operator = Callable[[Any, Any], Any]
 
 
 def map(f: Callable[..., Tree], /, *arrays: Tree) -> Any:
-    """`f` of each element of the arrays, which broadcast. Operators do as much; this also takes scalar loops."""
+    """`f` of each element of the arrays, which broadcast. Unlike operators, it takes scalar loops."""
     trees = [traced_tree(array) for array in arrays]
     function = ScalarFunction(f, *trees)
     return unpacked(mapped(function, *[packed(tree) for tree in trees]), function.result)
@@ -82,7 +82,9 @@ def fold(
 
     With `offsets`, it gives a value for each segment.
     """
-    return _with_axis(_combined("fold", x, seed, f, axis, offsets, commutes=commutes), axis, keepdims, offsets)
+    return _with_axis(
+        _combined("fold", x, seed, f, axis, offsets, commutes=commutes), axis, keepdims, offsets
+    )
 
 
 def fold1(
@@ -96,11 +98,15 @@ def fold1(
     commutes: bool = False,
 ) -> Any:
     """A fold with no seed, so there must be an element."""
-    return _with_axis(_combined("fold1", x, None, f, axis, offsets, commutes=commutes), axis, keepdims, offsets)
+    return _with_axis(
+        _combined("fold1", x, None, f, axis, offsets, commutes=commutes), axis, keepdims, offsets
+    )
 
 
 class _Scan(Protocol):
-    def __call__(self, x: Tree, seed: Tree, f: Operator, /, axis: int = -1, *, offsets: ArrayLike = None) -> Any: ...
+    def __call__(
+        self, x: Tree, seed: Tree, f: Operator, /, axis: int = -1, *, offsets: ArrayLike = None
+    ) -> Any: ...
 
 
 def _scan(name: str, meaning: str) -> _Scan:
@@ -178,7 +184,14 @@ def backpermute(x: Tree, shape: object, source: Callable[..., Tree], /) -> Any:
 
 
 def permute(
-    defaults: Tree, indices: Tree, values: Tree, f: Operator, /, *, unique: bool = False, associative: bool = False
+    defaults: Tree,
+    indices: Tree,
+    values: Tree,
+    f: Operator,
+    /,
+    *,
+    unique: bool = False,
+    associative: bool = False,
 ) -> Any:
     """`defaults`, with `f(value, old)` at each value's index. An index of -1 drops its value.
 
@@ -220,7 +233,9 @@ class Window:
         given = offsets if isinstance(offsets, tuple) else (offsets,)
         key = tuple(whole_number(offset, "an offset") for offset in given)
         if key not in self._elements:
-            raise IndexingError(f"stencil: the offsets {key} are outside a window with the radii {self._radii}")
+            raise IndexingError(
+                f"stencil: the offsets {key} are outside a window with the radii {self._radii}"
+            )
         return self._elements[key]
 
     def __iter__(self) -> Iterator[Any]:
@@ -236,7 +251,9 @@ class _OfWindow(ScalarFunction):
         return [Window(self._radii, [unpacked(Tracer(value), self._like) for value in values])]
 
 
-def stencil(x: Tree, radius: int | Sequence[int], f: Callable[[Window], Tree], /, boundary: Any = "clamp") -> Any:
+def stencil(
+    x: Tree, radius: int | Sequence[int], f: Callable[[Window], Tree], /, boundary: Any = "clamp"
+) -> Any:
     """`f` of the `Window` around each element. The boundary is "clamp", "mirror", "wrap" or a value."""
     tree = traced_tree(x)
     array = packed(tree)
@@ -249,11 +266,15 @@ def stencil(x: Tree, radius: int | Sequence[int], f: Callable[[Window], Tree], /
     elif boundary in ("clamp", "mirror", "wrap"):
         (result,) = called(f"stencil_{boundary}", array, *radii, functions=[function])
     else:
-        raise ProgramError(f"stencil: the boundary must be clamp, mirror, wrap or a value, but is {boundary!r}")
+        raise ProgramError(
+            f"stencil: the boundary must be clamp, mirror, wrap or a value, but is {boundary!r}"
+        )
     return unpacked(result, function.result)
 
 
 def foreign(name: str, operands: Sequence[ArrayLike], fallback: Tree, /) -> Any:
     """`fallback`, unless jit's `device_functions` or `callbacks` have code of that name for the operands."""
     tree = traced_tree(fallback)
-    return unpacked(Tracer(builder().foreign(name, [traced(x).full for x in operands], packed(tree).full)), tree)
+    return unpacked(
+        Tracer(builder().foreign(name, [traced(x).full for x in operands], packed(tree).full)), tree
+    )

@@ -165,7 +165,9 @@ class Compiled:
             if ordinal not in lowered.executables:
                 on_host = "interpreter" if self.options.backend == "interpreter" else "cpu"
                 backend = on_host if ordinal == HOST else "cuda"
-                lowered.executables[ordinal] = _core.Executable(lowered.program, self.options, backend, ordinal)
+                lowered.executables[ordinal] = _core.Executable(
+                    lowered.program, self.options, backend, ordinal
+                )
             return lowered.executables[ordinal]
 
     def _place(self, lowered: Lowered, ordinal: int | None) -> int:
@@ -185,7 +187,9 @@ class Compiled:
             if strays := [x for x in leaves_of(out) if x is not None and not _core.leaves_of(x)]:
                 raise ArgumentError(f"out: takes arrays, but got {type(strays[0]).__name__}")
             place = self._place(lowered, ordinal)
-            variant = _core.Variant(self._executable(lowered, place), place, _on(place, lowered), lowered.rebuild)
+            variant = _core.Variant(
+                self._executable(lowered, place), place, _on(place, lowered), lowered.rebuild
+            )
             remember(self._variants, key, variant)
             return variant
 
@@ -198,7 +202,9 @@ class Compiled:
 
     def _own_place(self, case: Case) -> int:
         """With no real array to go by, that is the first GPU if there is one."""
-        return self._place(case.lowered, (0 if _core.gpu_count() else HOST) if case.ordinal is None else case.ordinal)
+        return self._place(
+            case.lowered, (0 if _core.gpu_count() else HOST) if case.ordinal is None else case.ordinal
+        )
 
     def _for_profiles(self, lowered: Lowered) -> _core.Executable:
         return _core.Executable(lowered.program, self.options, "interpreter", HOST)
@@ -228,7 +234,9 @@ class Compiled:
         def page() -> str:
             profile = DeviceProfile.of_gpu(place) if isinstance(place, int) else place
             measured = [sweep._sweep for sweep in sweeps]
-            return _core.page_of(plan, case.lowered.program, self.options, profile, case.sizes, self._name, measured)
+            return _core.page_of(
+                plan, case.lowered.program, self.options, profile, case.sizes, self._name, measured
+            )
 
         return Plan(plan, None if place == HOST else page)
 
@@ -266,15 +274,24 @@ class Compiled:
         """Times and checks many launches of each kernel, on a GPU. An input that is no real array is random.
 
         `into` is a sweep or a file to add to, and what that has already is not measured again. It also takes
-        `name`, `blocks`, `items`, `grids`, `policies` and `repeats`; and `kernel`, an `OwnKernel` for which this
-        is the reference, with `tolerance` and `absolute_tolerance`.
+        `name`, `blocks`, `items`, `grids`, `policies` and `repeats`; and `kernel`, an `OwnKernel` for which
+        this is the reference, with `tolerance` and `absolute_tolerance`.
         """
-        settings = [each.name for each in dataclasses.fields(Request) if each.name not in (*self._names, "inputs")]
-        given = {"name": self._name} | {name: kwargs.pop(name) for name in settings if name in kwargs}
+        settings = [
+            each.name for each in dataclasses.fields(Request) if each.name not in (*self._names, "inputs")
+        ]
+        given: dict[str, Any] = {"name": self._name}
+        given |= {name: kwargs.pop(name) for name in settings if name in kwargs}
         case = self._case(args, kwargs)
         executable = self._executable(case.lowered, max(self._place(case.lowered, case.ordinal), 0))
         path = None if isinstance(into, Sweep) else into
-        sweep = into if isinstance(into, Sweep) else Sweep.load(into) if into and os.path.exists(into) else Sweep()
+        sweep = (
+            into
+            if isinstance(into, Sweep)
+            else Sweep.load(into)
+            if into and os.path.exists(into)
+            else Sweep()
+        )
         request = Request(inputs=case.inputs, **given)
         self._located(lambda: sweep._measure(executable, case.sizes, request, progress, path))
         return sweep

@@ -24,14 +24,16 @@ def scalar_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Tree], star
 def _flag_of(x: ArrayLike, role: str) -> Value:
     flag = astype(x, bool_)
     if flag.dense.rank:
-        raise ProgramError(f"{role} must be a scalar, but is {flag!r}; reduce it with any or all, or use where")
+        raise ProgramError(
+            f"{role} must be a scalar, but is {flag!r}; reduce it with any or all, or use where"
+        )
     return flag.dense
 
 
 def while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Tree], start: Tree, /) -> Any:
-    """Takes `state = step(state)` while `goes_on(state)`. The state is an array, or a tuple or a dict of them.
+    """Takes `state = step(state)` while `goes_on(state)`. The state is an array, or a tree of them.
 
-    Inside the function of a map, a fold or the like, the state is scalars. Both functions may be called twice.
+    Inside the function of a map, a fold or the like, the state is scalars. A function may be traced twice.
     """
     state = traced_tree(start)
     leaves = leaves_of(state)
@@ -63,7 +65,7 @@ def fori_loop(lower: Any, upper: Any, step: Callable[[Tracer, Any], Tree], start
 
 
 def cond(condition: ArrayLike, taken: Any, otherwise: Any, /, *operands: Any) -> Any:
-    """One of two arrays, or tuples of them, which may differ in shape. What only the other needs does not run.
+    """One of two arrays or tuples, which may differ in shape. What only the other needs does not run.
 
     A side may also be a function, which gets the operands.
     """

@@ -120,7 +120,9 @@ def promote_all(strong: list[DType], weak: list[DType]) -> DType:
         return functools.reduce(promote, weak)
     result = functools.reduce(promote, strong)
     level = {"b": 0, "i": 1, "u": 1, "f": 2}
-    return functools.reduce(promote, [dtype for dtype in weak if level[dtype.kind] > level[result.kind]], result)
+    return functools.reduce(
+        promote, [dtype for dtype in weak if level[dtype.kind] > level[result.kind]], result
+    )
 
 
 def default_for(number: bool | int | float) -> DType:

@@ -66,7 +66,7 @@ def _function(
     A traced Python integer may not fit a narrow type. Unless the operation `wraps` alike either way, it is
     then done in int64.
     """
-    scalar = (lambda *x: _op(f, *x)) if isinstance(f, str) else f
+    scalar: Callable[..., Tracer] = (lambda *x: _op(f, *x)) if isinstance(f, str) else f
 
     def function(*operands: ArrayLike) -> Tracer:
         xs = [operand_of(x) for x in operands]
@@ -118,7 +118,9 @@ def where(condition: ArrayLike, x1: ArrayLike, x2: ArrayLike, /) -> Any:
     dtype = result_type(*sides)
 
     def select(flag: Value | Number, *both: Value | Number) -> Value:
-        return builder().apply("select", [cast_value(flag, bool_), *(cast_value(side, dtype) for side in both)])
+        return builder().apply(
+            "select", [cast_value(flag, bool_), *(cast_value(side, dtype) for side in both)]
+        )
 
     return mapped(select, operand_of(condition), *sides, is_weak=all(map(is_weak, sides)))
 

@@ -86,7 +86,9 @@ def _producer_for_torch(torch: Any) -> Producer:
 
     def share(x: Any, is_output: bool) -> object:
         if x.requires_grad and torch.is_grad_enabled():
-            raise ArgumentError("call: gridfold gives no gradients, and a tensor requires one; pass x.detach()")
+            raise ArgumentError(
+                "call: gridfold gives no gradients, and a tensor requires one; pass x.detach()"
+            )
         if x.is_neg():
             raise ArgumentError("call: a tensor is lazily negated; pass x.resolve_neg()")
         if is_output:

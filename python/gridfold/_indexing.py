@@ -34,10 +34,10 @@ from ._tracer import (
 
 
 class _Range(NamedTuple):
-    """The indices `start + step * i`, for i below `count`. The start may be anything if there are none."""
+    """The indices `start + step * i`, for i below `length`. The start may be anything if there are none."""
 
     start: Extent
-    count: Extent
+    length: Extent
     step: int
 
 
@@ -71,11 +71,14 @@ def _range_of(key: slice, n: Extent) -> _Range:
     step = 1 if key.step is None else whole_number(key.step, "a slice's step")
     if step == 0:
         raise IndexingError("a slice's step cannot be 0")
-    start, stop = (None if end is None else integer_of(end, "a slice's bound") for end in (key.start, key.stop))
+    start, stop = (
+        None if end is None else integer_of(end, "a slice's bound") for end in (key.start, key.stop)
+    )
     if step < 0:
         # It is a slice of the reversed axis.
-        mirror = _range_of(slice(*(None if end is None else -1 - end for end in (start, stop)), -step), n)
-        return _Range(n - 1 - mirror.start, mirror.count, step)
+        first_end, last_end = (None if end is None else -1 - end for end in (start, stop))
+        mirror = _range_of(slice(first_end, last_end, -step), n)
+        return _Range(n - 1 - mirror.start, mirror.length, step)
     first: Extent
     count: Extent
     if isinstance(start, Tracer) or isinstance(stop, Tracer):
@@ -143,7 +146,9 @@ def _items_of(x: Tracer, key: Any) -> tuple[list[Any], bool]:
     used = sum(item.ndim if _is_mask(item) else item is not None and item is not Ellipsis for item in items)
     gaps = [i for i, item in enumerate(items) if item is Ellipsis]
     if used > x.ndim or len(gaps) > 1:
-        raise IndexingError(f"too many indices for {x!r}" if used > x.ndim else "an index can have only one ...")
+        raise IndexingError(
+            f"too many indices for {x!r}" if used > x.ndim else "an index can have only one ..."
+        )
     gap = gaps[0] if gaps else len(items)
     items[gap : gap + 1] = [slice(None)] * (x.ndim - used)
 
@@ -170,7 +175,10 @@ def _basic(x: Tracer, items: list[Any]) -> Tracer:
     if all(map(_is_whole, parts)):
         rest = iter(x.shape)
         return reshape(x, [1 if item is None else next(rest) for item in items])
-    picks = [_range_of(p, n) if isinstance(p, slice) else _wrapped(p, n) for p, n in zip(parts, x.shape, strict=True)]
+    picks = [
+        _range_of(p, n) if isinstance(p, slice) else _wrapped(p, n)
+        for p, n in zip(parts, x.shape, strict=True)
+    ]
     # Only a traced index can be out of range on an axis of one element, and then the library must see it.
     is_checked = any(unit and isinstance(pick, Tracer) for pick, unit in zip(picks, x.units, strict=True))
 
@@ -180,11 +188,13 @@ def _basic(x: Tracer, items: list[Any]) -> Tracer:
         kept = [i for i, unit in zip(indices, x.units, strict=True) if is_checked or not unit]
         return Tracer(builder().index(x.full if is_checked else x.dense, values_of(kept)))
 
-    result: Tracer = generate([pick.count for pick in picks if isinstance(pick, _Range)], element)
+    result: Tracer = generate([pick.length for pick in picks if isinstance(pick, _Range)], element)
     extents = iter(result.shape)
     if result.ndim == 0 and len(parts) == len(items):
         return result
-    return reshape(result, [1 if item is None else next(extents) for item in items if not isinstance(item, int | Tracer)])
+    return reshape(
+        result, [1 if item is None else next(extents) for item in items if not isinstance(item, int | Tracer)]
+    )
 
 
 def _position(part: _Range, i: Tracer) -> Extent:
@@ -211,7 +221,9 @@ def index(x: ArrayLike, key: Any) -> Tracer:
     sliced = _basic(x, [slice(None) if axis in axes else item for axis, item in enumerate(items)])
     source = moveaxis(sliced, axes, list(range(len(axes))))
     indices = _leading_index(source, [items[axis] for axis in axes])
-    gathered = Tracer(called("gather", source, indices.dense)[0].full, indices.units + [False] * (source.ndim - len(axes)))
+    gathered = Tracer(
+        called("gather", source, indices.dense)[0].full, indices.units + [False] * (source.ndim - len(axes))
+    )
     front = list(range(indices.ndim))
     return moveaxis(gathered, front, [axes[0] + axis for axis in front]) if are_together else gathered
 
@@ -247,18 +259,15 @@ class At:
     def _updated(self, values: ArrayLike, f: Callable[[Tracer, Tracer], Any]) -> Tracer:
         x, key = self._x, self._key
         new = astype(values, x.dtype)
-        result: Tracer
         if isinstance(key, Tracer) and _is_mask(key) and key.ndim == x.ndim and new.ndim == 0:
-            result = where(_fitted(key, x.shape), f(new, x), x)
-            return result
+            return traced(where(_fitted(key, x.shape), f(new, x), x))
         items, _ = _items_of(x, key)
         while items and _is_whole(items[-1]):
             items.pop()
         if items and all(isinstance(item, int | Tracer) for item in items):
             parts = [traced(_wrapped(item, n)) for item, n in zip(items, x.shape, strict=False)]
             shape = broadcast_shape([part.shape for part in parts])
-            result = permute(x, tuple(parts), broadcast_to(new, [*shape, *x.shape[len(parts) :]]), f)
-            return result
+            return traced(permute(x, tuple(parts), broadcast_to(new, [*shape, *x.shape[len(parts) :]]), f))
         places = index(reshape(arange(x.size), x.shape), key)
         return reshape(permute(ravel(x), places, broadcast_to(new, places.shape), f), x.shape)
 

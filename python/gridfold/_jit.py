@@ -60,7 +60,9 @@ def _key_of(value: object) -> object:
     try:
         hash(value)
     except TypeError:
-        raise ArgumentError(f"call: a {type(value).__name__} cannot be static, since it is not hashable") from None
+        raise ArgumentError(
+            f"call: a {type(value).__name__} cannot be static, since it is not hashable"
+        ) from None
     return type(value), value.hex() if isinstance(value, float) else value
 
 
@@ -124,7 +126,9 @@ def _released(tree: Tree, array_for: Callable[[_Input], Tracer] | None = None) -
 class Function(Compiled):
     """A traced function. See `gridfold.jit`."""
 
-    def __init__(self, f: Callable[..., Any], static: Sequence[str], fast_math: bool, options: Options) -> None:
+    def __init__(
+        self, f: Callable[..., Any], static: Sequence[str], fast_math: bool, options: Options
+    ) -> None:
         functools.update_wrapper(self, f, updated=())
         self._f, self._static, self._fast_math = f, frozenset(static), fast_math
         self._signature = inspect.signature(f)
@@ -159,7 +163,9 @@ class Function(Compiled):
             values = tuple(bound.arguments.values())
         if not self._static:
             return values
-        return tuple(_Static(v) if name in self._static else v for name, v in zip(self._names, values, strict=True))
+        return tuple(
+            _Static(v) if name in self._static else v for name, v in zip(self._names, values, strict=True)
+        )
 
     def _apply(self, arguments: Sequence[Any]) -> Any:
         bound = self._signature.bind_partial()
@@ -170,13 +176,17 @@ class Function(Compiled):
         if out is not None:
             raise ProgramError("out: a function that is called while another is traced cannot take it")
         if self._fast_math and not current().fast_math:
-            raise ProgramError(f"{self._name} has fast_math, which holds for a whole program; give its caller that")
+            raise ProgramError(
+                f"{self._name} has fast_math, which holds for a whole program; give its caller that"
+            )
         found = [leaf for leaf, _, is_weak in _core.leaves_of(arguments) if not is_weak]
 
         def is_array(node: object) -> bool:
             return any(node is leaf for leaf in found)
 
-        return self._apply(_released(tree_map(lambda node: traced(node) if is_array(node) else node, arguments, is_array)))
+        return self._apply(
+            _released(tree_map(lambda node: traced(node) if is_array(node) else node, arguments, is_array))
+        )
 
     def _lower(self, arguments: tuple[Any, ...], leaves: list[Leaf]) -> _Traced:
         return self._traced(_abstracted(arguments, leaves)[0])
@@ -200,7 +210,9 @@ class Function(Compiled):
 
         def declare(stem: str, kind: _Input) -> Tracer:
             name = trace.fresh_name(stem)
-            own = ["" if unit else trace.fresh_name(f"{name}_n{axis}") for axis, unit in enumerate(kind.units)]
+            own = [
+                "" if unit else trace.fresh_name(f"{name}_n{axis}") for axis, unit in enumerate(kind.units)
+            ]
             extents = [trace.builder.size(size) if size else values_of([1])[0] for size in own]
             sizes.update((extent.identity, size) for extent, size in zip(extents, own, strict=True))
             names.append((name, own))
@@ -229,12 +241,15 @@ class Function(Compiled):
             outputs=[Output(x.dtype.name, [describe(extent) for extent in x.shape]) for x in outputs],
         )
 
-    def _sized(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[_Traced, dict[str, Any], dict[str, Any]]:
+    def _sized(
+        self, args: tuple[Any, ...], kwargs: dict[str, Any]
+    ) -> tuple[_Traced, dict[str, Any], dict[str, Any]]:
         """The trace, the value of each size that the arguments have, and the real arrays, by name."""
         arguments = self._bind(args, kwargs)
         abstract, found = _abstracted(arguments, _core.leaves_of(arguments))
         lowered = self._traced(abstract)
-        sizes, inputs = {}, {}
+        sizes: dict[str, Any] = {}
+        inputs: dict[str, Any] = {}
         for (name, own), (given, array) in zip(lowered.names, found, strict=True):
             sizes |= dict(zip(own, array.shape, strict=True))
             if not isinstance(given, Spec):
@@ -276,7 +291,12 @@ def _rebuilder(results: Tree) -> Callable[[list[Any]], Any] | None:
 
 @overload
 def jit(
-    f: Callable[..., Any], /, *, static_argnames: str | Sequence[str] = (), fast_math: bool = False, **options: Any
+    f: Callable[..., Any],
+    /,
+    *,
+    static_argnames: str | Sequence[str] = (),
+    fast_math: bool = False,
+    **options: Any,
 ) -> Function: ...
 @overload
 def jit(

@@ -33,7 +33,9 @@ def device_profile(device: DeviceLike = "cuda") -> DeviceProfile:
     return DeviceProfile.of_gpu(place) if isinstance(place, int) else place
 
 
-def kernel(source: Any, device: DeviceLike = None, *, name: str = "", options: Sequence[str] = ()) -> CudaKernel:
+def kernel(
+    source: Any, device: DeviceLike = None, *, name: str = "", options: Sequence[str] = ()
+) -> CudaKernel:
     """Any CUDA kernel, to ask about its occupancy.
 
     `source` is `Resources`; the path of a cubin, PTX or CUDA file, with the kernel's `name` and NVRTC's
@@ -43,8 +45,12 @@ def kernel(source: Any, device: DeviceLike = None, *, name: str = "", options: S
         return CudaKernel._from_resources(source, device_profile(device or "cuda"))
     place = None if device is None else place_of(device)
     if isinstance(source, str | os.PathLike):
-        profile = None if isinstance(place, int) and place != HOST or place is None else device_profile(device)
-        return CudaKernel._from_file(os.fspath(source), name, options, profile, place if isinstance(place, int) else 0)
+        profile = (
+            None if isinstance(place, int) and place != HOST or place is None else device_profile(device)
+        )
+        return CudaKernel._from_file(
+            os.fspath(source), name, options, profile, place if isinstance(place, int) else 0
+        )
     # A RawKernel compiles itself when it is first asked for this.
     function = getattr(source, "kernel", source)
     address = getattr(function, "ptr", function)

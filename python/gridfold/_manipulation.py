@@ -91,7 +91,9 @@ def permute_dims(x: ArrayLike, /, axes: Sequence[int]) -> Tracer:
         raise ProgramError(f"permute_dims: the order must name each of the {x.ndim} axes, but is {axes}")
     units = x.units
     dense = [units[:axis].count(False) for axis in order if not units[axis]]
-    value = x.dense if dense == sorted(dense) else builder().call("transpose", [x.dense, *values_of(dense)])[0]
+    value = (
+        x.dense if dense == sorted(dense) else builder().call("transpose", [x.dense, *values_of(dense)])[0]
+    )
     return Tracer(value, [units[axis] for axis in order])
 
 
@@ -121,7 +123,7 @@ def broadcast_to(x: ArrayLike, /, shape: object) -> Tracer:
     if x.ndim > len(extents) or any(is_unit(wanted) and not is_unit(have) for have, wanted in pairs):
         raise ShapeError(f"the shape {spell_shape(x.shape)} does not broadcast to {spell_shape(extents)}")
     if x.ndim == len(extents) and all(map(is_same_extent, x.shape, extents)):
-        return x
+        return traced(x)
     # The map checks the shapes, and the passes then remove it.
     return mapped(lambda element, _: element, x, full(extents, True))
 
@@ -221,7 +223,9 @@ def repeat(x: ArrayLike, repeats: ArrayLike, /, *, axis: int | None = None) -> T
     place, counts = axis_of(axis or 0, x.ndim), operand_of(repeats)
     if isinstance(counts, Tracer) and counts.shape:
         n = x.shape[place]
-        sources = expand((arange(n), broadcast_to(counts, [n])), lambda pair: pair[1], lambda pair, _: pair[0])
+        sources = expand(
+            (arange(n), broadcast_to(counts, [n])), lambda pair: pair[1], lambda pair, _: pair[0]
+        )
         return take(x, sources, axis=place)
     count = integer_of(counts, "the number of repeats")
     return _moved(x, place, product_of([x.shape[place], count]), lambda i: i // count)
@@ -245,7 +249,9 @@ def pad(x: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values
     if mode != "constant" and mode not in _EDGES:
         raise ProgramError(f"pad: the mode must be constant, edge, reflect or wrap, but is {mode!r}")
     is_nested = isinstance(pad_width, tuple | list) and all(isinstance(w, tuple | list) for w in pad_width)
-    pairs = list(pad_width) if is_nested else [pad_width if isinstance(pad_width, tuple | list) else [pad_width]]
+    pairs = (
+        list(pad_width) if is_nested else [pad_width if isinstance(pad_width, tuple | list) else [pad_width]]
+    )
     widths = [[whole_number(pair[end], "a width") for end in (0, -1)] for pair in pairs]
     widths *= x.ndim if len(widths) == 1 else 1
     if len(widths) != x.ndim or min(map(min, widths), default=0) < 0:
@@ -261,5 +267,7 @@ def pad(x: ArrayLike, pad_width: Any, mode: str = "constant", *, constant_values
         inner = element_of(x, indices)
         return inner if mode in _EDGES else where(is_inside, inner, astype(constant_values, x.dtype))
 
-    result: Tracer = generate([n + sum(pair) if sum(pair) else n for n, pair in zip(x.shape, widths, strict=True)], element)
+    result: Tracer = generate(
+        [n + sum(pair) if sum(pair) else n for n, pair in zip(x.shape, widths, strict=True)], element
+    )
     return result

@@ -80,7 +80,12 @@ class Methods:
 
     sum, prod, mean = _reduction("sum"), _reduction("prod"), _reduction("mean")
     var, std, all, any = _reduction("var"), _reduction("std"), _reduction("all"), _reduction("any")
-    min, max, argmin, argmax = _reduction("min"), _reduction("max"), _reduction("argmin"), _reduction("argmax")
+    min, max, argmin, argmax = (
+        _reduction("min"),
+        _reduction("max"),
+        _reduction("argmin"),
+        _reduction("argmax"),
+    )
     astype, clip, round, view = _method("astype"), _method("clip"), _method("round"), _method("bitcast")
     cumsum, cumprod, squeeze = _method("cumsum"), _method("cumprod"), _method("squeeze")
     ravel, flatten, swapaxes = _method("ravel"), _method("ravel"), _method("swapaxes")
@@ -127,10 +132,10 @@ class Methods:
 
     def __bool__(self) -> NoReturn:
         raise ProgramError(
-            f"{self!r} has no value until the function runs, so `if`, `while`, `and`, `or` and `not` cannot test "
-            "it. Write gridfold.where(c, a, b) to choose elements, gridfold.cond(c, a, b) to choose an array, "
-            "gridfold.while_loop for a loop, and & | ~ for logic. If it is an argument that should be a "
-            "constant, name it in jit's static_argnames"
+            f"{self!r} has no value until the function runs, so `if`, `while`, `and`, `or` and `not` cannot "
+            "test it. Write gridfold.where(c, a, b) to choose elements, gridfold.cond(c, a, b) to choose an "
+            "array, gridfold.while_loop for a loop, and & | ~ for logic. If it is an argument that should "
+            "be a constant, name it in jit's static_argnames"
         )
 
     __int__ = __float__ = __index__ = __array__ = item = tolist = _needs_value
@@ -141,5 +146,7 @@ class Methods:
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Tracer:
         name = _UFUNCS.get(ufunc.__name__, ufunc.__name__.replace("arc", "a", 1))
         if method != "__call__" or options or not hasattr(_package(), name):
-            raise ProgramError(f"this use of numpy.{ufunc.__name__} cannot be traced; use gridfold's functions")
+            raise ProgramError(
+                f"this use of numpy.{ufunc.__name__} cannot be traced; use gridfold's functions"
+            )
         return _method(name)(*operands)

@@ -43,7 +43,9 @@ def _refuse_descending_segments(descending: bool, offsets: ArrayLike) -> None:
         raise ProgramError("sort: segments sort only upwards; negate or invert the keys")
 
 
-def sort(x: Tree, /, axis: int = -1, *, descending: bool = False, stable: bool = True, offsets: ArrayLike = None) -> Any:
+def sort(
+    x: Tree, /, axis: int = -1, *, descending: bool = False, stable: bool = True, offsets: ArrayLike = None
+) -> Any:
     """It is always stable. With `offsets`, it sorts each segment."""
     _refuse_descending_segments(descending, offsets)
     tree = traced_tree(x)
@@ -128,11 +130,13 @@ class UniqueInverse(NamedTuple):
 
 
 def unique_all(x: ArrayLike, /) -> UniqueAll:
-    """The values are sorted, and each NaN counts as distinct. What the caller does not use is not computed."""
+    """The values are sorted, and each NaN counts as distinct. What is not used is not computed."""
     x = traced(x)
     n = x.size
     keys, order = sort_by(ravel(x), arange(n))
-    heads = generate([n], lambda i: (i == 0) | (element_of(keys, [i]) != element_of(keys, [maximum(i - 1, 0)])))
+    heads = generate(
+        [n], lambda i: (i == 0) | (element_of(keys, [i]) != element_of(keys, [maximum(i - 1, 0)]))
+    )
     values, firsts, starts = compact((keys, order, arange(n)), heads)
     (distinct,) = starts.shape
     counts = generate([distinct], lambda i: where(i + 1 < distinct, element_of(starts, [i + 1]), n)) - starts

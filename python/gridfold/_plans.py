@@ -78,7 +78,9 @@ class Profile:
 
     def table(self) -> Table:
         names = ("launches", "microseconds", "modelled_microseconds", "bytes_moved", "bandwidth_share")
-        return Table({"kernel": k.plan.name} | {name: getattr(k, name) for name in names} for k in self.kernels)
+        return Table(
+            {"kernel": k.plan.name} | {name: getattr(k, name) for name in names} for k in self.kernels
+        )
 
     def to_json(self) -> str:
         return self._timeline.to_json()

@@ -25,7 +25,9 @@ def _typed(name: str, value: Any, element: Tree) -> Any:
     """Numbers and lists take the input's type. An array must have it already."""
     if isinstance(element, tuple):
         if not isinstance(value, tuple) or len(value) != len(element):
-            raise ArgumentError(f"input {name}: its elements are tuples, so pass a tuple of {len(element)} arrays")
+            raise ArgumentError(
+                f"input {name}: its elements are tuples, so pass a tuple of {len(element)} arrays"
+            )
         return tuple(_typed(name, *pair) for pair in zip(value, element, strict=True))
     if (type(value), element) in ((int, "i64"), (float, "f64"), (bool, "bool")):
         return value
@@ -72,7 +74,8 @@ class Executable(Compiled):
         if len(args) + len(kwargs) != len(self._names) or not all(map(kwargs.__contains__, rest)):
             given = [*self._names[: len(args)], *["another"] * (len(args) - len(self._names)), *kwargs]
             raise ArgumentError(
-                f"call: the program takes {', '.join(self._names) or 'no input'}, but got {', '.join(given) or 'none'}"
+                f"call: the program takes {', '.join(self._names) or 'no input'}, "
+                f"but got {', '.join(given) or 'none'}"
             )
         return tuple(map(_typed, self._names, (*args, *map(kwargs.__getitem__, rest)), self._elements))
 
@@ -99,9 +102,13 @@ class Executable(Compiled):
         if args or (kwargs.keys() == set(self._names)):
             inputs = self._bind(args, kwargs)
             values = self._for_profiles(self._lowered).sizes_of(inputs)
-            return Case(self._lowered, values, dict(zip(self._names, inputs, strict=True)), ordinal_in(inputs))
+            return Case(
+                self._lowered, values, dict(zip(self._names, inputs, strict=True)), ordinal_in(inputs)
+            )
         if not set(sizes) <= kwargs.keys() <= {*sizes, *self._names}:
-            raise ArgumentError(f"give each input ({', '.join(self._names)}), or each size ({', '.join(sizes)})")
+            raise ArgumentError(
+                f"give each input ({', '.join(self._names)}), or each size ({', '.join(sizes)})"
+            )
         pairs = zip(self._names, self._elements, strict=True)
         given = {name: _typed(name, kwargs[name], element) for name, element in pairs if name in kwargs}
         return Case(self._lowered, [_size(name, kwargs[name]) for name in sizes], given, None)
@@ -118,10 +125,12 @@ def _size(name: str, value: Any) -> int:
 
 
 def compile(source: str | os.PathLike[str] | Program, /, **options: Any) -> Executable:
-    """From a program's text, the `Path` of a `.gf` file, or what a `Builder` has finished. It takes `Options`."""
+    """From text, the `Path` of a `.gf` file, or what a `Builder` has finished. It takes `Options`."""
     if isinstance(source, os.PathLike):
         name = os.path.splitext(os.path.basename(source))[0]
         return Executable(_core.parse_file(os.fspath(source)), name, Options(**options))
     if isinstance(source, str) and re.fullmatch(r"[^\n#=]*\.gf", source):
         raise ArgumentError(f"compile: takes a program's text; for a file, pass pathlib.Path({source!r})")
-    return Executable(_core.parse(source) if isinstance(source, str) else source, "program", Options(**options))
+    return Executable(
+        _core.parse(source) if isinstance(source, str) else source, "program", Options(**options)
+    )

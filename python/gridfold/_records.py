@@ -38,7 +38,7 @@ def unpacked(x: Tracer, like: Tree) -> Tree:
 
 
 def conformed(tree: Tree, like: Tree, role: str) -> Tree:
-    """Gives each Python number in it the type of the leaf of `like` in its place. A lone one stands for all."""
+    """Gives each Python number in it the type of the leaf of `like` in its place. One can serve all."""
     if is_number(tree):
         tree = tree_map(lambda _: tree, like)
     if outline_of(tree) != outline_of(like):
@@ -49,7 +49,9 @@ def conformed(tree: Tree, like: Tree, role: str) -> Tree:
             return astype(leaf, model.dtype)
         x = operand_of(leaf)
         # What else differs is for the library to refuse.
-        return astype(x, model.dtype) if is_weak(x) and result_type(x, model.dtype) is model.dtype else traced(x)
+        return (
+            astype(x, model.dtype) if is_weak(x) and result_type(x, model.dtype) is model.dtype else traced(x)
+        )
 
     return rebuilt(like, map(conform, leaves_of(tree), leaves_of(like)))
 

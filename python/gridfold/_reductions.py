@@ -9,7 +9,7 @@ from typing import Any
 from ._collectives import fold, scanl, scanl1
 from ._creation import full
 from ._dtypes import DType, bool_, dtype_of, float32, float64, int64, uint64
-from ._elementwise import add, maximum, multiply, not_equal, sqrt, subtract
+from ._elementwise import add, divide, maximum, multiply, not_equal, sqrt, subtract
 from ._errors import ProgramError, ShapeError
 from ._manipulation import concat, expand_dims, moveaxis, ravel, reshape
 from ._trace import builder
@@ -42,7 +42,9 @@ def _reduced(name: str, x: Tracer, axis: Axes, keepdims: bool) -> Tracer:
         value, places = ravel(x).dense, [0]
     for place in reversed(places):
         (value,) = builder().call(name, [value, *values_of([place])])
-    return Tracer(value, [unit or each in axes for each, unit in enumerate(units) if keepdims or each not in axes])
+    return Tracer(
+        value, [unit or each in axes for each, unit in enumerate(units) if keepdims or each not in axes]
+    )
 
 
 def _total_type(x: Tracer, dtype: object) -> DType:
@@ -63,7 +65,13 @@ def _total(name: str, of_bool: str, x: ArrayLike, axis: Axes, dtype: object, kee
 
 
 def sum(
-    x: ArrayLike, /, axis: Axes = None, *, dtype: object = None, keepdims: bool = False, offsets: ArrayLike = None
+    x: ArrayLike,
+    /,
+    axis: Axes = None,
+    *,
+    dtype: object = None,
+    keepdims: bool = False,
+    offsets: ArrayLike = None,
 ) -> Tracer:
     """With `offsets`, it gives the sum of each segment of one axis, which by default is the last."""
     if offsets is None:
@@ -130,7 +138,8 @@ def mean(x: ArrayLike, /, axis: Axes = None, *, keepdims: bool = False) -> Trace
 def _variance(x: Tracer, count: Any, axis: Axes, correction: Any, keepdims: bool) -> Tracer:
     centred = x - mean(x, axis, keepdims=True)
     is_corrected = isinstance(correction, Tracer) or correction != 0
-    return sum(centred * centred, axis, keepdims=keepdims) / (maximum(count - correction, 0) if is_corrected else count)
+    divisor = maximum(count - correction, 0) if is_corrected else count
+    return divide(sum(centred * centred, axis, keepdims=keepdims), divisor)
 
 
 def var(x: ArrayLike, /, axis: Axes = None, *, correction: Any = 0, keepdims: bool = False) -> Tracer:
@@ -141,7 +150,9 @@ def std(x: ArrayLike, /, axis: Axes = None, *, correction: Any = 0, keepdims: bo
     return _statistic(lambda wide, count: sqrt(_variance(wide, count, axis, correction, keepdims)), x, axis)
 
 
-def _running(f: Any, seed: bool, x: ArrayLike, axis: int | None, dtype: object, include_initial: bool) -> Tracer:
+def _running(
+    f: Any, seed: bool, x: ArrayLike, axis: int | None, dtype: object, include_initial: bool
+) -> Tracer:
     x = traced(x)
     if axis is None and x.ndim > 1:
         raise ProgramError(f"a running total of {x!r} needs an axis")
@@ -171,7 +182,9 @@ def cumprod(x: ArrayLike, /, axis: int | None = None, dtype: object = None) -> T
     return cumulative_prod(ravel(x) if axis is None else x, axis=axis, dtype=dtype)
 
 
-def diff(x: ArrayLike, /, *, axis: int = -1, n: int = 1, prepend: ArrayLike = None, append: ArrayLike = None) -> Tracer:
+def diff(
+    x: ArrayLike, /, *, axis: int = -1, n: int = 1, prepend: ArrayLike = None, append: ArrayLike = None
+) -> Tracer:
     x = traced(x)
     place, times = axis_of(axis, x.ndim), whole_number(n, "diff: n")
     if times < 0:
@@ -209,7 +222,9 @@ def tensordot(x1: ArrayLike, x2: ArrayLike, /, *, axes: int | Sequence[Sequence[
     given = (list(range(-axes, 0)), list(range(axes))) if isinstance(axes, int) else axes
     these, those = axes_of(given[0], a.ndim), axes_of(given[1], b.ndim)
     if [a.units[each] for each in these] != [b.units[each] for each in those]:
-        raise ShapeError(f"tensordot: the axes {axes} of {spell_shape(a.shape)} and {spell_shape(b.shape)} differ")
+        raise ShapeError(
+            f"tensordot: the axes {axes} of {spell_shape(a.shape)} and {spell_shape(b.shape)} differ"
+        )
     count = len(these)
     last = list(range(-count, 0))
     a, b = moveaxis(a, these, last), moveaxis(b, those, last)

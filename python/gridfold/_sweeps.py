@@ -97,7 +97,9 @@ class Score:
             row = {name: getattr(case, name) for name in ("program", "kernel", "elements")}
             row |= {name: getattr(case.launch, name, None) for name in ("block", "items_per_thread", "grid")}
             row["microseconds"] = None if case.regret is None else case.microseconds
-            return row | {name: getattr(case, name) for name in ("best_microseconds", "regret", "is_estimate", "note")}
+            return row | {
+                name: getattr(case, name) for name in ("best_microseconds", "regret", "is_estimate", "note")
+            }
 
         return Table(map(row_of, self.cases))
 
@@ -120,7 +122,9 @@ class Sweep:
     @classmethod
     def shipped(cls, name: str = "h100-fit") -> Sweep:
         """One that comes with gridfold: "h100-fit", or "h100-held-out"."""
-        return cls.load(os.path.join(os.path.dirname(__file__), "share", "gridfold", "sweeps", f"{name}.json"))
+        return cls.load(
+            os.path.join(os.path.dirname(__file__), "share", "gridfold", "sweeps", f"{name}.json")
+        )
 
     @property
     def device(self) -> DeviceProfile:

@@ -38,14 +38,17 @@ def _layout_of(function: Function, arguments: tuple[Any, ...]) -> Layout:
     """The arguments' extents may be symbolic. They stay so where an output has one of them as it is."""
     lowered, sizes, inputs = function._sized(arguments, {})
     shapes: list[list[Any]] = [
-        [sizes.get(n, n) if n and isinstance(n, str) else n for n in output.extents] for output in lowered.outputs
+        [sizes.get(n, n) if n and isinstance(n, str) else n for n in output.extents]
+        for output in lowered.outputs
     ]
     if any(isinstance(n, str) for shape in shapes for n in shape):
         values = list(size_values(lowered.program, sizes | inputs))
         worked_out = function._for_profiles(lowered).output_shapes(values)
         for shape, known in zip(shapes, worked_out, strict=True):
             shape[:] = [k if isinstance(n, str) else n for n, k in zip(shape, known, strict=True)]
-    return [(getattr(torch, output.dtype), shape) for output, shape in zip(lowered.outputs, shapes, strict=True)]
+    return [
+        (getattr(torch, output.dtype), shape) for output, shape in zip(lowered.outputs, shapes, strict=True)
+    ]
 
 
 def _device_of(arguments: tuple[Any, ...]) -> Any:
@@ -64,7 +67,9 @@ def register(function: Function, name: str | None) -> Callable[..., Any]:
 
     def run(*arguments: Any) -> list[Any]:
         given = tuple(x.detach() if isinstance(x, torch.Tensor) and x.requires_grad else x for x in arguments)
-        layout, rebuild = known_layout(*[(x.shape, x.dtype) if isinstance(x, torch.Tensor) else x for x in given])
+        layout, rebuild = known_layout(
+            *[(x.shape, x.dtype) if isinstance(x, torch.Tensor) else x for x in given]
+        )
         if any(None in shape for _, shape in layout):
             return [torch.from_dlpack(y) for y in leaves_of(function(*given)) if y is not None]
         # Memory from PyTorch's own allocator suits its streams and its graphs.
@@ -81,7 +86,9 @@ def register(function: Function, name: str | None) -> Callable[..., Any]:
 
         device, context = _device_of(arguments), torch.library.get_ctx()
         return [
-            torch.empty([context.new_dynamic_size() if n is None else n for n in shape], dtype=dtype, device=device)
+            torch.empty(
+                [context.new_dynamic_size() if n is None else n for n in shape], dtype=dtype, device=device
+            )
             for dtype, shape in _layout_of(function, tuple(map(abstract, arguments)))
         ]
 

@@ -1,4 +1,4 @@
-"""Nested tuples, lists and dicts. A dict's leaves are in the order of its sorted keys, as in the extension."""
+"""Nested tuples, lists and dicts. A dict's leaves go by its sorted keys, as in the extension."""
 
 from collections.abc import Callable, Iterable
 from typing import Any

@@ -27,10 +27,21 @@ def machine(name, result, *parameters):
 
 create_stream, destroy_stream = machine("create_stream", c_void_p), machine("destroy_stream", None, c_void_p)
 synchronize, is_idle = machine("synchronize", None, c_void_p), machine("is_idle", c_bool, c_void_p)
-allocate, clear = machine("allocate", c_void_p, c_size_t), machine("clear", None, c_void_p, c_size_t, c_void_p)
-begin_capture, end_capture = machine("begin_capture", None, c_void_p), machine("end_capture", c_void_p, c_void_p)
-replay, destroy_graph = machine("replay", c_bool, c_void_p, c_void_p), machine("destroy_graph", None, c_void_p)
-pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(("PyCapsule_GetPointer", ctypes.pythonapi))
+allocate, clear = (
+    machine("allocate", c_void_p, c_size_t),
+    machine("clear", None, c_void_p, c_size_t, c_void_p),
+)
+begin_capture, end_capture = (
+    machine("begin_capture", None, c_void_p),
+    machine("end_capture", c_void_p, c_void_p),
+)
+replay, destroy_graph = (
+    machine("replay", c_bool, c_void_p, c_void_p),
+    machine("destroy_graph", None, c_void_p),
+)
+pointer_in = ctypes.PYFUNCTYPE(c_void_p, ctypes.py_object, ctypes.c_char_p)(
+    ("PyCapsule_GetPointer", ctypes.pythonapi)
+)
 
 
 class Stream:
@@ -57,7 +68,9 @@ class Tensor:
     def __init__(self, values):
         values = np.asarray(values, "i4")
         self.address = allocate(values.nbytes)
-        self.values = np.ndarray(values.shape, "i4", (ctypes.c_char * values.nbytes).from_address(self.address))
+        self.values = np.ndarray(
+            values.shape, "i4", (ctypes.c_char * values.nbytes).from_address(self.address)
+        )
         self.values[...] = values
         self.streams = []
 
@@ -233,6 +246,8 @@ def test_a_sweep_shows_progress_stops_and_resumes(tmp_path, capsys):
     assert not stopped.kernels[0].complete and gf.Sweep.load(file).table() == stopped.table()
     sweep = total.sweep(gf.Spec(500, "i32"), **options)
     assert sweep.kernels[0].complete and "gridfold_sum at 500" in capsys.readouterr().err
-    assert {64, 128} <= {row["block"] for row in sweep.table()} and sweep.score(sweep.tune(tmp_path / "t")).worst == 1
+    assert {64, 128} <= {row["block"] for row in sweep.table()} and sweep.score(
+        sweep.tune(tmp_path / "t")
+    ).worst == 1
     assert "launches were timed" in total.plan(gf.Spec(500, "i32"), sweeps=[sweep]).to_html()
     assert total.profile(Streamed([1, 2])).table()[0]["launches"] == 1

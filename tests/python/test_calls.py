@@ -70,7 +70,11 @@ def test_static_arguments_that_are_equal_in_python_are_told_apart():
     assert [f(x, k).dtype for k in (1, 1.0, 1)] == [gf.int8, gf.float64, gf.int8]
     assert [np.signbit(f(x, k).item()) for k in (0.0, -0.0)] == [False, True]
     g = gf.jit(lambda x, axis=(0,): x.sum(axis), static_argnames=["axis"], backend="interpreter")
-    assert [g(np.ones((2, 3)), **options).shape for options in ({}, {"axis": (1,)}, {"axis": [0, 1]})] == [(3,), (2,), ()]
+    assert [g(np.ones((2, 3)), **options).shape for options in ({}, {"axis": (1,)}, {"axis": [0, 1]})] == [
+        (3,),
+        (2,),
+        (),
+    ]
 
 
 def test_arguments_and_results_keep_their_structure():
@@ -101,7 +105,9 @@ def test_methods_nested_calls_and_closures():
 
 
 def test_parameters_may_have_any_name():
-    f = gf.jit(lambda input, out, stream, größe, result: input + out + stream + größe + result, backend="interpreter")
+    f = gf.jit(
+        lambda input, out, stream, größe, result: input + out + stream + größe + result, backend="interpreter"
+    )
     assert f(np.ones(2), out=1, stream=2, größe=3, result=4).tolist() == [11, 11]
 
 
@@ -323,7 +329,9 @@ def test_threads_share_one_trace():
 
 def test_the_gil_is_released_during_a_call():
     """The call ends only once this thread has written to its input."""
-    spin = gf.jit(lambda flag: gf.while_loop(lambda s: flag[s % 2] == 0, lambda s: s + 1, 0), backend="interpreter")
+    spin = gf.jit(
+        lambda flag: gf.while_loop(lambda s: flag[s % 2] == 0, lambda s: s + 1, 0), backend="interpreter"
+    )
     flag = np.zeros(2, "i8")
     assert spin(flag + 1) == 0
     spin = spin.with_options(backend="cpu")

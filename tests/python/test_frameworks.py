@@ -88,7 +88,9 @@ def test_torch_compile_keeps_a_custom_operator_whole(torch):
         torch.testing.assert_close(whole(x), wanted)
     assert len(graphs) == 1 and sum("tests.spread" in target for target in graphs[0]) == 1
     torch.testing.assert_close(torch.compile(f, fullgraph=True)(x), wanted)
-    torch.library.opcheck(torch.ops.tests.spread.default, (x, 3.0), test_utils=("test_schema", "test_faketensor"))
+    torch.library.opcheck(
+        torch.ops.tests.spread.default, (x, 3.0), test_utils=("test_schema", "test_faketensor")
+    )
 
 
 def test_an_operators_output_may_have_a_worked_out_or_a_counted_length(torch):
@@ -100,7 +102,9 @@ def test_an_operators_output_may_have_a_worked_out_or_a_counted_length(torch):
 
 
 def test_the_example(torch):
-    printed = subprocess.check_output([sys.executable, "-B", ROOT / "examples/python/torch_pipeline.py"], text=True)
+    printed = subprocess.check_output(
+        [sys.executable, "-B", ROOT / "examples/python/torch_pipeline.py"], text=True
+    )
     assert "under torch.compile" in printed
 
 

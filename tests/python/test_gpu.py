@@ -1,4 +1,4 @@
-"""PyTorch, CuPy and JAX in one process with gridfold, on a GPU: streams, graphs, memory and the laboratory."""
+"""PyTorch, CuPy and JAX in one process with gridfold: streams, graphs, memory and the laboratory."""
 
 import gc
 import os
@@ -230,13 +230,20 @@ def test_the_occupancy_of_a_cupy_kernel_is_the_drivers(cupy):
 def test_sweeps_of_a_function_and_of_a_kernel_of_ones_own(tmp_path):
     total, steps = gf.jit(lambda x: x.sum(dtype=x.dtype)), []
     narrow = {"blocks": [128, 256], "items": [4], "repeats": 2}
-    sweep = total.sweep(gf.Spec(2**20), into=tmp_path / "s.json", progress=lambda *step: steps.append(step), **narrow)
+    sweep = total.sweep(
+        gf.Spec(2**20), into=tmp_path / "s.json", progress=lambda *step: steps.append(step), **narrow
+    )
     assert steps[-1][1] == steps[-1][2] and all(row["correct"] for row in sweep.table())
     assert gf.Sweep.load(tmp_path / "s.json").score("throughput").worst >= 1
 
     parameters = {"ADDERS": [1, 32]}
     own = gf.OwnKernel(
-        ROOT / "examples/own_sum.cu", ["xs", "n", "total=0"], parameters=parameters, items_macro="ITEMS", strides=True, smem="4 * block"
+        ROOT / "examples/own_sum.cu",
+        ["xs", "n", "total=0"],
+        parameters=parameters,
+        items_macro="ITEMS",
+        strides=True,
+        smem="4 * block",
     )
     sweep = gf.compile(ROOT / "examples/own_sum.gf").sweep(n=1e5, kernel=own, **narrow)
     assert [row["ADDERS"] for row in sweep.best()] == ["1", "32"]

@@ -26,7 +26,7 @@ def keys(draw, shape):
         if n:
             indices = st.integers(-n, n - 1)
             kinds += [indices, hnp.arrays("int64", st.sampled_from([(2,), (1,), (3, 1)]), elements=indices)]
-        items += [None] * draw(st.integers(0, 3) .map(lambda k: k == 0)) + [draw(st.one_of(kinds))]
+        items += [None] * draw(st.integers(0, 3).map(lambda k: k == 0)) + [draw(st.one_of(kinds))]
     cut = draw(st.integers(0, len(items)))
     kept = items[:cut]
     return draw(st.sampled_from([tuple(items), tuple(kept), (..., *items[cut:]), (*kept, ..., *items[cut:])]))
@@ -68,7 +68,11 @@ def test_a_slice_of_one_element_broadcasts(shape):
 
 
 @settings(max_examples=4 * settings().max_examples)
-@given(st.data(), shapes(1, shortest=1), st.sampled_from(["add", "subtract", "multiply", "minimum", "maximum", "set"]))
+@given(
+    st.data(),
+    shapes(1, shortest=1),
+    st.sampled_from(["add", "subtract", "multiply", "minimum", "maximum", "set"]),
+)
 def test_updates(data, shape, name):
     x, key = counting(shape), data.draw(keys(shape))
     values = counting(np.shape(x[key])) - 2

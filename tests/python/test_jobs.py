@@ -18,7 +18,10 @@ JOBS = {job.program or job.name: job for job in reversed(runpy.run_path(str(WORK
 
 
 def kernels_of(program, inputs):
-    return [(k.layout, k.elements, k.bytes_moved, k.when, k.instructions) for k in program.plan(*inputs, device="h100").kernels]
+    return [
+        (k.layout, k.elements, k.bytes_moved, k.when, k.instructions)
+        for k in program.plan(*inputs, device="h100").kernels
+    ]
 
 
 @pytest.mark.parametrize("name", TRACED)

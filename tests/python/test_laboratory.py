@@ -21,7 +21,9 @@ def one_wave(kernel, device, n, constraints):
 
 def test_a_plan_is_the_commands_own(gridfold):
     plan = gf.compile(gridfold.folder / "drawdown.gf").plan(n=1e6, device="h100")
-    assert json.loads(plan.to_json()) == gridfold.json("plan", "drawdown.gf", "--device", "h100", "--size", "n=1e6")
+    assert json.loads(plan.to_json()) == gridfold.json(
+        "plan", "drawdown.gf", "--device", "h100", "--size", "n=1e6"
+    )
     heading, columns, row, *_ = str(plan).splitlines()
     assert heading == "plan for h100: 1 kernel"
     assert dict(zip(columns.split(), row.split(), strict=True))["block"] == str(plan.kernels[0].block)
@@ -78,9 +80,12 @@ def test_occupancy_of_any_kernel(gridfold):
     residency = kernel.residency(256, 4096)
     assert (residency.occupancy.active_blocks, residency.occupancy.limiters) == (6, ["registers"])
     assert "registers=40" in repr(kernel.attributes)
-    assert kernel.best_block(lambda block: 200 * block).block == max(
-        kernel.table(lambda block: 200 * block), key=lambda row: (row["occupancy"], row["block"])
-    )["block"]
+    assert (
+        kernel.best_block(lambda block: 200 * block).block
+        == max(kernel.table(lambda block: 200 * block), key=lambda row: (row["occupancy"], row["block"]))[
+            "block"
+        ]
+    )
     launch = kernel.bounds(smem_per_thread=8).launch(10**6, block=128, max_blocks=1000)
     assert (launch.block, launch.grid, launch.dynamic_smem) == (128, 1000, 1024)
     with pytest.raises(ZeroDivisionError):

@@ -27,7 +27,9 @@ EXACT = {
     **dict.fromkeys(["floor", "ceil", "trunc", "round", "reciprocal"], FLOATS),
     "bitwise_invert": BITS,
 }
-APPROXIMATE = "cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+APPROXIMATE = (
+    "cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
+)
 COMPARISONS = ["equal", "not_equal", "less", "less_equal", "greater", "greater_equal"]
 BINARY = {
     **dict.fromkeys(["add", "multiply", "divide", "maximum", "minimum", *COMPARISONS], ALL),
@@ -59,7 +61,9 @@ def test_a_function_of_one_element(name, data):
 @pytest.mark.parametrize("name", BINARY)
 @given(data=st.data())
 def test_a_function_of_two_broadcasts_and_promotes(name, data):
-    both = data.draw(hnp.mutually_broadcastable_shapes(num_shapes=2, min_dims=1, max_dims=3, min_side=0, max_side=3))
+    both = data.draw(
+        hnp.mutually_broadcastable_shapes(num_shapes=2, min_dims=1, max_dims=3, min_side=0, max_side=3)
+    )
     a, b = (data.draw(arrays(BINARY[name], shape)) for shape in both.input_shapes)
     is_whole = np.result_type(a, b).kind != "f"
     if is_whole and name in ("floor_divide", "remainder", "fmod"):
@@ -172,7 +176,9 @@ def test_a_running_total(name, case):
 
 @defining(
     diff=lambda m, x, a: m.diff(x, axis=a, n=2),
-    diff_with_ends=lambda m, x, a: m.diff(x, axis=a, prepend=x, append=x.dtype.dtype.type(1) if m is gf else x.dtype.type(1)),
+    diff_with_ends=lambda m, x, a: m.diff(
+        x, axis=a, prepend=x, append=x.dtype.dtype.type(1) if m is gf else x.dtype.type(1)
+    ),
     flip=lambda m, x, a: (m.flip(x, axis=a), m.flip(x)),
     roll=lambda m, x, a: (m.roll(x, 5, axis=a), m.roll(x, -1), m.roll(x, (1, 2), axis=(0, a))),
     concat=lambda m, x, a: (m.concatenate([x, x > 0, x], axis=a), m.concatenate([x, x], axis=None)),
@@ -181,13 +187,22 @@ def test_a_running_total(name, case):
     squeeze=lambda m, x, a: (m.squeeze(x), m.squeeze(m.expand_dims(x, axis=a), axis=a)),
     moveaxis=lambda m, x, a: (m.moveaxis(x, a, 0), m.swapaxes(x, a, -1), x.T, x.transpose(*range(x.ndim))),
     reshape=lambda m, x, a: (m.ravel(x), x.reshape(-1, 1), x.T.reshape(x.shape), m.reshape(x, x.shape[::-1])),
-    repeat=lambda m, x, a: (m.repeat(x, 2, axis=a), m.repeat(x, 3), m.repeat(x, m.arange(x.shape[a]), axis=a)),
+    repeat=lambda m, x, a: (
+        m.repeat(x, 2, axis=a),
+        m.repeat(x, 3),
+        m.repeat(x, m.arange(x.shape[a]), axis=a),
+    ),
     tile=lambda m, x, a: (m.tile(x, 2), m.tile(x, (2, 1, 1, 3))),
-    broadcast=lambda m, x, a: (m.broadcast_to(x, (2, *x.shape)), *m.broadcast_arrays(x, x[..., None, :1])) if x.ndim == 1 else x,
+    broadcast=lambda m, x, a: (
+        (m.broadcast_to(x, (2, *x.shape)), *m.broadcast_arrays(x, x[..., None, :1])) if x.ndim == 1 else x
+    ),
     like=lambda m, x, a: (m.zeros_like(x), m.ones_like(x, dtype="int8"), m.full_like(x, 1)),
     pad=lambda m, x, a: (m.pad(x, 1), m.pad(x, (0, 2), constant_values=1)),
     triangles=lambda m, x, a: (m.tril(x[None], k=1), m.triu(x[None], k=-1)),
-    meshgrid=lambda m, x, a: (*m.meshgrid(x.ravel(), m.arange(3)), *m.meshgrid(x.ravel(), m.arange(2), indexing="ij")),
+    meshgrid=lambda m, x, a: (
+        *m.meshgrid(x.ravel(), m.arange(3)),
+        *m.meshgrid(x.ravel(), m.arange(2), indexing="ij"),
+    ),
     nonzero=lambda m, x, a: m.nonzero(x),
 )
 @given(with_axes(several=False))
@@ -196,7 +211,9 @@ def test_rearranging(f, case):
     agree(lambda m, x: f(m, x, axis), x)
 
 
-@given(arrays(NUMBERS, shapes(1, 2, shortest=1)), st.sampled_from(["edge", "reflect", "wrap"]), st.integers(0, 5))
+@given(
+    arrays(NUMBERS, shapes(1, 2, shortest=1)), st.sampled_from(["edge", "reflect", "wrap"]), st.integers(0, 5)
+)
 def test_padding_from_the_array(x, mode, width):
     # Before 1.25, NumPy wraps wrongly by more than the extent.
     assume(mode != "wrap" or width <= min(x.shape))
@@ -216,7 +233,9 @@ def test_creation(start, stop, step, n):
 
 @given(st.data())
 def test_products(data):
-    both = data.draw(hnp.mutually_broadcastable_shapes(signature=np.matmul.signature, max_dims=2, min_side=0, max_side=3))
+    both = data.draw(
+        hnp.mutually_broadcastable_shapes(signature=np.matmul.signature, max_dims=2, min_side=0, max_side=3)
+    )
     a, b = (data.draw(arrays(ALL, shape, small=True)) for shape in both.input_shapes)
     agree(lambda m, a, b: a @ b, a, b)
     agree(lambda m, a, b: (m.tensordot(a, b, axes=0), m.tensordot(a, a, axes=([-1], [-1]))), a, b, ulps=1)
@@ -233,7 +252,11 @@ def test_sorting(x, axis):
     agree(lambda m, x, order: m.take_along_axis(x, order, axis=axis), x, order)
 
 
-@given(arrays(NUMBERS, shapes(1, 1), small=True), arrays(NUMBERS, shapes(1), small=True), st.sampled_from(["left", "right"]))
+@given(
+    arrays(NUMBERS, shapes(1, 1), small=True),
+    arrays(NUMBERS, shapes(1), small=True),
+    st.sampled_from(["left", "right"]),
+)
 def test_searchsorted(among, queries, side):
     agree(lambda m, a, q: m.searchsorted(a, q, side=side), np.sort(among), queries)
 
@@ -249,5 +272,8 @@ def test_distinct_values(x):
 
 def test_numpys_own_ufuncs_and_scalars_trace():
     x = np.float32([1, 4])
-    check(run(lambda x: np.float32(2) * np.sqrt(x) + np.arctan(0 * x) + np.float32([1, 2]) * x, x), np.float32([3, 12]))
+    check(
+        run(lambda x: np.float32(2) * np.sqrt(x) + np.arctan(0 * x) + np.float32([1, 2]) * x, x),
+        np.float32([3, 12]),
+    )
     check(run(lambda x: x.__array_namespace__().unstack(gf.stack([x, -x]))[1], x), -x)

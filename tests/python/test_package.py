@@ -27,7 +27,8 @@ install(SCRIPT {PREFIX}/python/cmake_install.cmake COMPONENT python)
 USE = """
 import gridfold as gf, numpy as np, pathlib, sys
 folder = pathlib.Path(gf.__file__).parent
-assert folder.is_relative_to(sys.prefix) and (folder / "py.typed").exists() and (folder / "_core.pyi").exists()
+assert folder.is_relative_to(sys.prefix)
+assert (folder / "py.typed").exists() and (folder / "_core.pyi").exists()
 total = gf.jit(lambda x: x.sum())
 print(total(np.arange(5)), gf.Sweep.shipped().device.architecture)
 mapped = {line.split()[-1] for line in open("/proc/self/maps") if "libgridfold" in line}
@@ -46,7 +47,9 @@ def output_of(*command, cwd, **variables):
 def check_installed(folder, **variables):
     (folder / "p.gf").write_text((ROOT / "examples/drawdown.gf").read_text())
     assert output_of("env/bin/python", "-c", USE, cwd=folder, **variables).split() == ["10", "90"]
-    assert "worst: f32 = 0.5" in output_of("env/bin/gridfold", "run", "p.gf", "--input", "prices=[2, 1]", cwd=folder)
+    assert "worst: f32 = 0.5" in output_of(
+        "env/bin/gridfold", "run", "p.gf", "--input", "prices=[2, 1]", cwd=folder
+    )
     assert "throughput" in output_of("env/bin/gridfold", "score", cwd=folder)
 
 
@@ -54,7 +57,8 @@ def test_a_wheel_of_this_build(tmp_path):
     if not (TOOLS / "scikit_build_core").exists():
         pytest.skip("./dev has not fetched scikit-build-core")
     (tmp_path / "CMakeLists.txt").write_text(PROJECT)
-    build = "import sys; from scikit_build_core.build import build_wheel as b; b(sys.argv[1], {'cmake.source-dir': sys.argv[1]})"
+    build = "import sys, scikit_build_core.build as b\n"
+    build += "b.build_wheel(sys.argv[1], {'cmake.source-dir': sys.argv[1]})"
     output_of(sys.executable, "-B", "-c", build, tmp_path, cwd=ROOT, PYTHONPATH=str(TOOLS))
     (wheel,) = tmp_path.glob(f"gridfold-{gf.__version__}-*.whl")
     output_of(sys.executable, "-m", "venv", "env", cwd=tmp_path)
@@ -86,6 +90,8 @@ def test_pip_builds_it(way, cuda, tmp_path):
 
 def test_the_stub_has_all_that_the_extension_has():
     """If not, build the target gridfold_python_stub."""
-    declared = set(re.findall(r"^ *(?:def |class )?(\w+)[(:]", (ROOT / "python/gridfold/_core.pyi").read_text(), re.M))
+    declared = set(
+        re.findall(r"^ *(?:def |class )?(\w+)[(:]", (ROOT / "python/gridfold/_core.pyi").read_text(), re.M)
+    )
     scopes = [gf._core, *(each for each in vars(gf._core).values() if isinstance(each, type))]
     assert {name for scope in scopes for name in vars(scope) if not name.startswith("__")} <= declared

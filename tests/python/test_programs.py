@@ -6,7 +6,9 @@ import pytest
 from arrays import check
 from conftest import ROOT
 
-SCALED = gf.compile("input x: f32[n]\ninput k: u8\nys = map(x, v => v * f32(k))\nall = sum(ys)\noutput ys, all")
+SCALED = gf.compile(
+    "input x: f32[n]\ninput k: u8\nys = map(x, v => v * f32(k))\nall = sum(ys)\noutput ys, all"
+)
 
 
 def test_inputs_go_by_name_or_in_order_and_numbers_take_their_types():
@@ -70,8 +72,14 @@ def test_the_builder():
     zero, one = b.constant(0, "i32"), b.constant(1, "i32")
     before, total = b.scanl_total(xs, zero, add)
     pairs = b.map([xs, before], lambda x, s: b.pack([b.cast("f32", x), s]))
-    assert (pairs.type, pairs.rank, b.extent(pairs, 0).identity) == ("(f32, i32)", 1, b.extent(xs, 0).identity)
-    (grown,) = b.while_loop([total], lambda t: b.apply("lt", [t, b.constant(9, "i32")]), lambda t: [add(t, one)])
+    assert (pairs.type, pairs.rank, b.extent(pairs, 0).identity) == (
+        "(f32, i32)",
+        1,
+        b.extent(xs, 0).identity,
+    )
+    (grown,) = b.while_loop(
+        [total], lambda t: b.apply("lt", [t, b.constant(9, "i32")]), lambda t: [add(t, one)]
+    )
     b.output("pairs", pairs)
     b.output("grown", grown)
     b.output("odd", b.call("filter", [xs], [lambda x: b.cast(bool, b.apply("bit_and", [x, one]))])[0])
@@ -80,4 +88,6 @@ def test_the_builder():
     with pytest.raises(ZeroDivisionError):
         b.fold(xs, zero, lambda x, y: 1 / 0)
     result = gf.compile(b.finish())([1, 2, 3])
-    check(list(result.values()), [(np.float32([1, 2, 3]), np.int32([0, 1, 3])), np.int32(9), np.int32([1, 3])])
+    check(
+        list(result.values()), [(np.float32([1, 2, 3]), np.int32([0, 1, 3])), np.int32(9), np.int32([1, 3])]
+    )
