@@ -16,8 +16,7 @@ struct gf_builder {
 
   /// Equal expressions get one number, so that callers can compare extents.
   gf_value add(const Value &value) {
-    const auto [entry, is_new] =
-        known.try_emplace(value.identity(), static_cast<gf_value>(values.size()));
+    const auto [entry, is_new] = known.try_emplace(value.identity(), static_cast<gf_value>(values.size()));
     if (is_new)
       values.push_back(value);
     return entry->second;

@@ -13,8 +13,8 @@ void require_same(Ref array, llvm::ArrayRef<Ref> operands, llvm::function_ref<Sh
   const Shape first = shape_of(operands[0]);
   for (Ref operand : operands.drop_front())
     if (const Shape other = shape_of(operand); other != first)
-      fail(ErrorKind::InvalidShape, "{}: the arrays have different shapes, {} and {}", fault_place(array, nullptr),
-           spell_shape(first), spell_shape(other));
+      fail(ErrorKind::InvalidShape, "{}: the arrays have different shapes, {} and {}",
+           fault_place(array, nullptr), spell_shape(first), spell_shape(other));
 }
 
 void check_offsets(Ref array, const Shape &elements, std::int64_t offsets) {
@@ -56,8 +56,8 @@ void check_shapes(Ref array, llvm::function_ref<Shape(Ref)> shape_of) {
   if (const auto *permute = array->as<Permute>())
     require_same(array, {permute->indices, permute->values}, shape_of);
   if (const auto *reshape = array->as<Reshape>(); reshape && element_count(shape_of(reshape->array)) != count)
-    fail(ErrorKind::InvalidShape, "{}: {} and {} hold different numbers of elements", fault_place(array, nullptr),
-         spell_shape(shape_of(reshape->array)), spell_shape(shape));
+    fail(ErrorKind::InvalidShape, "{}: {} and {} hold different numbers of elements",
+         fault_place(array, nullptr), spell_shape(shape_of(reshape->array)), spell_shape(shape));
   if (const auto *fold = array->as<Fold>();
       fold && !fold->seed && shape_of(fold->array).back() == 0 && count > 0)
     fail(ErrorKind::InvalidShape, "{}: there is nothing to fold in shape {}; use fold, which has a seed",

@@ -37,7 +37,8 @@ struct Delivery {
       return given[place].first;
     if (!output.type().is_tuple() && given.empty())
       return nb::cast(Tensor{output, lane});
-    return nb::cast(Tensor{leaf_of(output, index, output.type().leaves()[index], lane ? &*lane : nullptr), lane, true});
+    return nb::cast(
+        Tensor{leaf_of(output, index, output.type().leaves()[index], lane ? &*lane : nullptr), lane, true});
   }
 
   nb::object operator()(const std::vector<Array> &outputs) const {
@@ -83,7 +84,8 @@ nb::list described(const Operands &operands) {
     const Imported &imported = *leaf.imported;
     const std::optional<Lane> lane = imported.ordinal == host ? std::nullopt : operands.lane();
     leaves.append(nb::make_tuple(
-        leaf.object, leaf.tensor ? leaf.object : nb::cast(Tensor{imported.array, lane, true, imported.is_read_only}),
+        leaf.object,
+        leaf.tensor ? leaf.object : nb::cast(Tensor{imported.array, lane, true, imported.is_read_only}),
         leaf.is_weak));
   }
   return leaves;
@@ -92,7 +94,7 @@ nb::list described(const Operands &operands) {
 Operands kept_operands(nb::handle tree) {
   Operands operands;
   operands.add(tree);
-  operands.settle(nb::none(), host, true);
+  operands.settle(nb::none(), host, Manner::Start);
   return operands;
 }
 
@@ -125,7 +127,7 @@ nb::object launch(const Variant &variant, const Operands &operands, bool only_st
 
 /// `variants` is the function's cache, which its `_specialise` fills. `ordinal` is a GPU that it asks for.
 nb::object call(nb::handle function, nb::handle variants, nb::handle arguments, nb::handle out,
-                nb::handle stream, int ordinal, bool only_starts) {
+                nb::handle stream, int ordinal, Manner manner) {
   const auto gather = [&](nb::handle captured) {
     Operands operands;
     operands.add(arguments);
@@ -138,7 +140,7 @@ nb::object call(nb::handle function, nb::handle variants, nb::handle arguments, 
   Operands operands = gather({});
   if (operands.is_traced())
     return function.attr("_inline")(arguments, out);
-  operands.settle(stream, ordinal, only_starts);
+  operands.settle(stream, ordinal, manner);
 
   const nb::object key = operands.key();
   nb::object found = nb::borrow(PyDict_GetItemWithError(variants.ptr(), key.ptr()));
@@ -150,9 +152,9 @@ nb::object call(nb::handle function, nb::handle variants, nb::handle arguments, 
   const auto &variant = nb::cast<const Variant &>(found);
   if (!variant.captured.empty()) {
     operands = gather(variant.captured);
-    operands.settle(stream, variant.ordinal, only_starts);
+    operands.settle(stream, variant.ordinal, manner);
   }
-  return launch(variant, operands, only_starts);
+  return launch(variant, operands, manner == Manner::Start);
 }
 
 } // namespace
@@ -166,6 +168,10 @@ std::vector<Array> arrays_for(const std::vector<Port> &ports, nb::handle argumen
 }
 
 void bind_calls(nb::module_ &module) {
+  nb::enum_<Manner>(module, "Manner")
+      .value("CALL", Manner::Call)
+      .value("START", Manner::Start)
+      .value("OPERATOR", Manner::Operator);
   nb::class_<Variant>(module, "Variant")
       .def(nb::init<Executable, int, nb::tuple, nb::object>(), "executable"_a, "ordinal"_a, "captured"_a,
            "rebuild"_a.none(),
@@ -176,7 +182,7 @@ void bind_calls(nb::module_ &module) {
       .def("outputs", &Run::outputs, nb::sig("def outputs(self) -> typing.Any"),
            "What the call would have returned.");
   module.def("call", call, "function"_a, "variants"_a, "arguments"_a, "out"_a.none(), "stream"_a.none(),
-             "ordinal"_a, "only_starts"_a);
+             "ordinal"_a, "manner"_a);
   module.def(
       "leaves_of", [](nb::handle tree) { return described(kept_operands(tree)); }, "tree"_a.none(),
       nb::sig("def leaves_of(tree: object) -> list[tuple[object, Array, bool]]"));

@@ -64,12 +64,14 @@ template <class Managed> Managed *holding_stream(Managed *tensor, const Lane *co
   return tensor;
 }
 
-std::optional<Stream> stream_of(const Lane *lane) { return lane ? std::optional(lane->stream) : std::nullopt; }
+std::optional<Stream> stream_of(const Lane *lane) {
+  return lane ? std::optional(lane->stream) : std::nullopt;
+}
 
 VersionedTensor *share_versioned(const Array &array, std::size_t leaf, const Lane *consumer) {
-  return holding_stream(
-      VersionedTensor::from(without_gil([&] { return to_dlpack_versioned(array, leaf, stream_of(consumer)); })),
-      consumer);
+  return holding_stream(VersionedTensor::from(without_gil(
+                            [&] { return to_dlpack_versioned(array, leaf, stream_of(consumer)); })),
+                        consumer);
 }
 
 template <class Managed> nb::object capsule_of(Managed *tensor) {
@@ -152,8 +154,7 @@ std::optional<Imported> look_into_capsule(nb::handle capsule, const Lane &lane) 
   const Shape shape(view.shape, view.shape + view.ndim);
   if (!type || !view.data || !is_row_major(shape, view.strides))
     return std::nullopt;
-  return Imported{Array::borrow_device(*type, shape,
-                                       {static_cast<char *>(view.data) + view.byte_offset},
+  return Imported{Array::borrow_device(*type, shape, {static_cast<char *>(view.data) + view.byte_offset},
                                        lane.stream.device()),
                   lane.ordinal};
 }
@@ -174,8 +175,9 @@ std::optional<Imported> take_buffer(nb::handle object) {
     held->strides.push_back(buffer.strides[axis] / buffer.itemsize);
   }
   VersionedTensor &tensor = held->tensor;
-  tensor.dl_tensor = {buffer.buf, {kDLCPU, 0}, buffer.ndim, *type, buffer.shape,
-                      held->strides.empty() ? nullptr : held->strides.data(), 0};
+  tensor.dl_tensor = {buffer.buf, {kDLCPU, 0},  buffer.ndim,
+                      *type,      buffer.shape, held->strides.empty() ? nullptr : held->strides.data(),
+                      0};
   tensor.flags = buffer.readonly != 0 ? VersionedTensor::read_only : 0;
   tensor.manager_ctx = held.get();
   tensor.deleter = [](VersionedTensor *self) { delete static_cast<BufferTensor *>(self->manager_ctx); };

@@ -11,7 +11,8 @@ void *handle_of(nb::handle number) {
   std::uintptr_t value = 0;
   if (!nb::try_cast(number, value))
     refuse("stream: {} is not the address of a CUDA stream", nb::repr(number).c_str());
-  return value == legacy_stream ? nullptr : reinterpret_cast<void *>(value); // NOLINT(performance-no-int-to-ptr)
+  return value == legacy_stream ? nullptr
+                                : reinterpret_cast<void *>(value); // NOLINT(performance-no-int-to-ptr)
 }
 
 /// Scratch memory is reused for each `Stream` object, so they are kept.

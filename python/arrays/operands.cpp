@@ -83,7 +83,8 @@ void Operands::add(nb::handle tree, bool is_output) {
     auto *tensor = nb::inst_ptr<Tensor>(tree);
     structure_ += 'a';
     leaves_.push_back({.object = nb::borrow(tree), .is_output = is_output, .tensor = tensor});
-    leaves_.back().imported = {tensor->array, tensor->lane ? tensor->lane->ordinal : host, tensor->is_read_only};
+    leaves_.back().imported = {tensor->array, tensor->lane ? tensor->lane->ordinal : host,
+                               tensor->is_read_only};
     if (tensor->lane) {
       note_device(tensor->lane->ordinal);
       const NamedStream &own = tensor->lane->name;
@@ -172,7 +173,7 @@ void Operands::note_stream(NamedStream stream) {
     streams_.push_back(std::move(stream));
 }
 
-void Operands::settle(nb::handle stream, int otherwise, bool kept) {
+void Operands::settle(nb::handle stream, int otherwise, Manner manner) {
   NamedStream chosen = streams_.empty() ? NamedStream() : streams_.front();
   if (!stream.is_none())
     chosen = NamedStream::from(stream);
@@ -187,9 +188,10 @@ void Operands::settle(nb::handle stream, int otherwise, bool kept) {
 
   // On the default stream, a framework reuses memory behind our work as it does behind its own. A tensor on
   // any other has most often come from the default one, so it is held until the work has finished.
-  const bool is_held = kept || !lane_ || lane_->name.handle;
+  // A result may be a part of an output, so that is held too.
+  const bool spares_inputs = manner == Manner::Call && lane_ && !lane_->name.handle;
   for (Leaf &leaf : leaves_) {
-    if (leaf.capsule && !is_held && !leaf.is_output)
+    if (leaf.capsule && lane_ && (manner == Manner::Operator || (spares_inputs && !leaf.is_output)))
       leaf.imported = look_into_capsule(leaf.capsule, *lane_);
     if (!leaf.imported)
       leaf.imported = take_capsule(leaf.capsule);

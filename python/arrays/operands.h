@@ -9,6 +9,16 @@ namespace gridfold::python {
 
 struct Producer;
 
+/// How long a call's arrays must stay good.
+enum class Manner : std::uint8_t {
+  /// For one launch.
+  Call,
+  /// For as long as they are held.
+  Start,
+  /// For one launch as an operator of the framework's own, which then sees to their memory on any stream.
+  Operator,
+};
+
 class Operands {
 public:
   struct Leaf {
@@ -28,8 +38,8 @@ public:
   bool is_traced() const { return is_traced_; }
 
   /// Picks the stream, unless one is given, and borrows the arrays on it. With no array on a GPU, the stream
-  /// is on the GPU numbered `otherwise`, if any. Unless they are `kept`, the arrays serve for one launch.
-  void settle(nb::handle stream, int otherwise, bool kept);
+  /// is on the GPU numbered `otherwise`, if any.
+  void settle(nb::handle stream, int otherwise, Manner manner);
   /// Call this after enqueuing work, so that the other frameworks' streams follow it.
   void finish() const;
 

@@ -39,16 +39,18 @@ Tensor copy_of(const Tensor &tensor, int ordinal) {
 
 nb::object share(const Tensor &tensor, nb::handle stream, bool is_versioned) {
   if (tensor.is_read_only && !is_versioned)
-    throw nb::buffer_error("__dlpack__: the array is read-only, which needs a max_version of at least (1, 0)");
+    throw nb::buffer_error(
+        "__dlpack__: the array is read-only, which needs a max_version of at least (1, 0)");
   if (!tensor.lane)
     return make_capsule(tensor.array, nullptr, is_versioned);
   // -1 asks for no ordering.
   if (stream.equal(nb::int_(-1)))
     return make_capsule(tensor.array, &*tensor.lane, is_versioned);
   const int ordinal = tensor.lane->ordinal;
-  const Lane consumer(ordinal, stream.is_none() ? NamedStream()
-                                                : NamedStream::from(from_package(
-                                                      "_frameworks", "stream_object")(stream, ordinal)));
+  const Lane consumer(ordinal,
+                      stream.is_none()
+                          ? NamedStream()
+                          : NamedStream::from(from_package("_frameworks", "stream_object")(stream, ordinal)));
   tensor.make_ready_on(consumer);
   return make_capsule(tensor.array, &consumer, is_versioned);
 }
@@ -152,8 +154,9 @@ void Tensor::make_ready_on(const Lane &user) const {
 }
 
 void bind_tensors(nb::module_ &module) {
-  nb::class_<Tensor> type(module, "Array", nb::is_weak_referenceable(),
-                          "A result, on the host or a GPU. Any framework's `from_dlpack` takes it with no copy.");
+  nb::class_<Tensor> type(
+      module, "Array", nb::is_weak_referenceable(),
+      "A result, on the host or a GPU. Any framework's `from_dlpack` takes it with no copy.");
   type.def_prop_ro(
           "shape", [](const Tensor &tensor) { return tuple_of(tensor.array.shape()); },
           nb::sig("def shape(self) -> tuple[int, ...]"))
@@ -169,8 +172,9 @@ void bind_tensors(nb::module_ &module) {
           [](nb::pointer_and_handle<Tensor> self, nb::handle device) {
             const int ordinal = nb::cast<int>(from_package("_frameworks", "ordinal_of")(device));
             const Tensor &tensor = *self.p;
-            return ordinal == (tensor.lane ? tensor.lane->ordinal : host) ? nb::borrow(self.h)
-                                                                          : nb::cast(copy_of(tensor, ordinal));
+            return ordinal == (tensor.lane ? tensor.lane->ordinal : host)
+                       ? nb::borrow(self.h)
+                       : nb::cast(copy_of(tensor, ordinal));
           },
           "device"_a, nb::sig("def to_device(self, device: object) -> Array"),
           "This array if it is on that device, such as 'cpu' or 'cuda:1', and otherwise a copy.")

@@ -54,11 +54,13 @@ void bind_programs(nb::module_ &module) {
   nb::class_<Value>(module, "Value", "A scalar or an array in a builder's program.")
       .def_prop_ro("type", [](const Value &value) { return value.type().str(); })
       .def_prop_ro("rank", &Value::rank)
-      .def_prop_ro("identity", [](const Value &value) { return reinterpret_cast<std::uintptr_t>(value.identity()); })
+      .def_prop_ro("identity",
+                   [](const Value &value) { return reinterpret_cast<std::uintptr_t>(value.identity()); })
       .def_prop_ro("constant", &Value::constant)
       .def_prop_ro("depends_on_data", &Value::depends_on_data)
-      .def("__repr__",
-           [](const Value &value) { return fmt::format("<Value {} of rank {}>", value.type().str(), value.rank()); });
+      .def("__repr__", [](const Value &value) {
+        return fmt::format("<Value {} of rank {}>", value.type().str(), value.rank());
+      });
 }
 
 void bind_folds_and_scans(nb::class_<Builder> &type) {
@@ -103,8 +105,9 @@ void bind_folds_and_scans(nb::class_<Builder> &type) {
 
 void bind_builder(nb::module_ &module) {
   bind_programs(module);
-  nb::class_<Builder> type(module, "Builder",
-                           "Builds a program, as `gf::Builder` does. A function takes a `Value` for each parameter.");
+  nb::class_<Builder> type(
+      module, "Builder",
+      "Builds a program, as `gf::Builder` does. A function takes a `Value` for each parameter.");
   type.def(nb::init<>())
       .def("size", &Builder::size, "name"_a)
       .def(
@@ -120,25 +123,31 @@ void bind_builder(nb::module_ &module) {
       .def("constant", constant_of, "value"_a, "type"_a)
       .def(
           "apply",
-          [](Builder &b, std::string_view op, const Values &operands) { return b.apply(parse_op(op), operands); },
+          [](Builder &b, std::string_view op, const Values &operands) {
+            return b.apply(parse_op(op), operands);
+          },
           "op"_a, "operands"_a)
       .def(
-          "cast", [](Builder &b, nb::handle to, const Value &x) { return b.cast(type_of(to).primitive(), x); },
+          "cast",
+          [](Builder &b, nb::handle to, const Value &x) { return b.cast(type_of(to).primitive(), x); },
           "to"_a, "value"_a)
       .def(
           "bitcast",
-          [](Builder &b, nb::handle to, const Value &x) { return b.bitcast(type_of(to).primitive(), x); }, "to"_a,
-          "value"_a)
+          [](Builder &b, nb::handle to, const Value &x) { return b.bitcast(type_of(to).primitive(), x); },
+          "to"_a, "value"_a)
       .def("pack", &Builder::tuple, "fields"_a, "A tuple.")
       .def("field", &Builder::field, "value"_a, "index"_a)
       .def("index", &Builder::index, "array"_a, "indices"_a)
       .def("extent", &Builder::extent, "array"_a, "axis"_a)
       .def(
           "generate",
-          [](Builder &b, const Values &extents, const nb::callable &f) { return b.generate(extents, spread(f)); },
+          [](Builder &b, const Values &extents, const nb::callable &f) {
+            return b.generate(extents, spread(f));
+          },
           "extents"_a, "f"_a)
       .def(
-          "map", [](Builder &b, const Values &arrays, const nb::callable &f) { return b.map(arrays, spread(f)); },
+          "map",
+          [](Builder &b, const Values &arrays, const nb::callable &f) { return b.map(arrays, spread(f)); },
           "arrays"_a, "f"_a)
       .def(
           "loop",

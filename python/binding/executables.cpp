@@ -19,10 +19,9 @@ Backend backend_named(std::string_view name) {
 }
 
 Stage stage_named(std::string_view name) {
-  const std::map<std::string_view, Stage> stages{{"ir", Stage::Ir},     {"fused", Stage::Fused},
-                                                 {"cuda", Stage::Cuda}, {"ptx", Stage::Ptx},
-                                                 {"cubin", Stage::Cubin}, {"llvm", Stage::Llvm},
-                                                 {"asm", Stage::Asm}};
+  const std::map<std::string_view, Stage> stages{
+      {"ir", Stage::Ir},       {"fused", Stage::Fused}, {"cuda", Stage::Cuda}, {"ptx", Stage::Ptx},
+      {"cubin", Stage::Cubin}, {"llvm", Stage::Llvm},   {"asm", Stage::Asm}};
   if (!stages.contains(name))
     refuse("emit: '{}' is not one of ir, fused, cuda, ptx, cubin, llvm and asm", name);
   return stages.at(name);
@@ -42,7 +41,8 @@ Callback callback_of(nb::handle callback, int ordinal) {
       return leaves;
     };
     const nb::list results = leaves_of({&result, 1});
-    nb::handle(function.f)(leaves_of(operands), results.size() == 1 ? nb::object(results[0]) : nb::tuple(results),
+    nb::handle(function.f)(leaves_of(operands),
+                           results.size() == 1 ? nb::object(results[0]) : nb::tuple(results),
                            reinterpret_cast<std::uintptr_t>(stream.native()));
   };
 }
@@ -83,7 +83,8 @@ void bind_executables(nb::module_ &module) {
   nb::class_<Executable>(module, "Executable")
       .def(
           "__init__",
-          [](Executable *self, const Program &program, nb::handle given, const std::string &backend, int ordinal) {
+          [](Executable *self, const Program &program, nb::handle given, const std::string &backend,
+             int ordinal) {
             const Options options = options_of(given, backend, ordinal);
             without_gil([&] { new (self) Executable(program, options); });
           },
@@ -104,8 +105,10 @@ void bind_executables(nb::module_ &module) {
       .def("precompile", &Executable::precompile, WithoutGil())
       .def("output_shapes", &Executable::output_shapes, WithoutGil())
       .def("emit",
-           [](const Executable &self, const std::string &stage, const DeviceProfile &device, const Sizes &sizes) {
-             const std::string text = without_gil([&] { return self.emit(stage_named(stage), device, sizes); });
+           [](const Executable &self, const std::string &stage, const DeviceProfile &device,
+              const Sizes &sizes) {
+             const std::string text =
+                 without_gil([&] { return self.emit(stage_named(stage), device, sizes); });
              return nb::bytes(text.data(), text.size());
            })
       .def("profile", [](const Executable &self, nb::handle arguments) {

@@ -35,14 +35,14 @@ void bind_housekeeping(nb::module_ &module) {
       .GRIDFOLD_FIELD(MemoryUsage, reserved);
   module.def("cache_info", cache_info, WithoutGil(), "The kernel cache on disk.");
   module.def("clear_cache", clear_cache, WithoutGil());
-  module.def(
-      "gpu_count", [] { return Device::count(); }, WithoutGil());
+  module.def("gpu_count", [] { return Device::count(); }, WithoutGil());
   module.def(
       "memory_usage", [](int gpu) { return Device::open(gpu).memory_usage(); }, "gpu"_a = 0, WithoutGil(),
       "The bytes in gridfold's pool on a GPU.");
   module.def(
       "trim", [](int gpu) { Device::open(gpu).trim(); }, "gpu"_a = 0, WithoutGil(),
-      "Waits for gridfold's work on a GPU, lets go of the tensors that it read, and frees what its pool keeps.");
+      "Waits for gridfold's work on a GPU, lets go of the tensors that it read, and frees what its pool "
+      "keeps.");
 }
 
 } // namespace

@@ -98,9 +98,8 @@ void bind_bounds(nb::module_ &module) {
       .def(
           "launch",
           [](const LaunchBounds &bounds, std::int64_t n, std::optional<int> block, double ratio,
-             std::int64_t max_blocks, int max_waves) {
-            return bounds.launch(n, {block, ratio, max_blocks, nullptr, max_waves});
-          },
+             std::int64_t max_blocks,
+             int max_waves) { return bounds.launch(n, {block, ratio, max_blocks, nullptr, max_waves}); },
           "n"_a, nb::kw_only(), "block"_a = nb::none(), "ratio"_a = 0.5,
           "max_blocks"_a = std::numeric_limits<std::int64_t>::max(), "max_waves"_a = no_limit);
 }
@@ -117,15 +116,18 @@ void set_cache_preference(CudaKernel &kernel, std::string_view preference) {
 
 void bind_kernels(nb::module_ &module) {
   using Texts = std::vector<std::string>;
-  nb::class_<CudaKernel>(module, "CudaKernel", "Any CUDA kernel, on a GPU or a profile. See `gridfold.kernel`.")
-      .def_static("_from_resources", &CudaKernel::from_resources, nb::sig(
-          "def _from_resources(resources: Resources, device: DeviceProfile, /) -> CudaKernel"))
+  nb::class_<CudaKernel>(module, "CudaKernel",
+                         "Any CUDA kernel, on a GPU or a profile. See `gridfold.kernel`.")
+      .def_static(
+          "_from_resources", &CudaKernel::from_resources,
+          nb::sig("def _from_resources(resources: Resources, device: DeviceProfile, /) -> CudaKernel"))
       .def_static(
           "_from_file",
           [](const std::string &path, const std::string &name, const Texts &options,
              const std::optional<DeviceProfile> &profile, int gpu) {
             const KernelFile file{path, name, options};
-            return profile ? CudaKernel::from_file(file, *profile) : CudaKernel::from_file(file, Device::open(gpu));
+            return profile ? CudaKernel::from_file(file, *profile)
+                           : CudaKernel::from_file(file, Device::open(gpu));
           },
           "path"_a, "name"_a, "options"_a, "profile"_a.none(), "gpu"_a, WithoutGil())
       .def_static(
@@ -144,20 +146,24 @@ void bind_kernels(nb::module_ &module) {
       .def(
           "best_block",
           [](const CudaKernel &kernel, nb::handle smem, int block_limit) {
-            const auto bytes = nb::cast<std::function<std::size_t(int)>>(
-                from_package("_kernels", "smem_function")(smem));
+            const auto bytes =
+                nb::cast<std::function<std::size_t(int)>>(from_package("_kernels", "smem_function")(smem));
             return without_gil([&] { return kernel.best_block(bytes, block_limit); });
           },
           "smem"_a = 0, "block_limit"_a = 0, "`smem` is a block's dynamic bytes, or a function of its size.")
       .def(
           "table",
-          [](nb::handle self, nb::handle smem) { return from_package("_kernels", "occupancy_table")(self, smem); },
+          [](nb::handle self, nb::handle smem) {
+            return from_package("_kernels", "occupancy_table")(self, smem);
+          },
           "smem"_a = 0, nb::sig("def table(self, smem: object = 0) -> gridfold._tables.Table"),
           "A row for each block size that is a multiple of 32.")
       .def(
           "bounds",
           [](const CudaKernel &kernel, int min_block, int max_block, double per_thread, std::size_t per_block,
-             std::size_t most) { return kernel.bounds({min_block, max_block, {per_thread, per_block}, most}); },
+             std::size_t most) {
+            return kernel.bounds({min_block, max_block, {per_thread, per_block}, most});
+          },
           nb::kw_only(), "min_block"_a = 1, "max_block"_a = no_limit, "smem_per_thread"_a = 0.0,
           "smem_per_block"_a = 0, "max_dynamic_smem"_a = no_byte_limit, WithoutGil());
 }

@@ -14,7 +14,8 @@ std::map<std::string, Policy> policies_of(const nb::dict &policies);
 /// Gives a class a `repr` that lists its fields, and `==`.
 template <class Struct> nb::class_<Struct> record(nb::handle scope, const char *name) {
   nb::class_<Struct> type(scope, name);
-  type.def("__repr__", [](nb::handle self) { return nb::str(from_package("_tables", "describe_record")(self)); });
+  type.def("__repr__",
+           [](nb::handle self) { return nb::str(from_package("_tables", "describe_record")(self)); });
   if constexpr (std::equality_comparable<Struct>)
     type.def(
         "__eq__",

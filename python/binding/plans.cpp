@@ -60,7 +60,8 @@ void bind_plans(nb::module_ &module) {
   nb::class_<Timeline>(module, "Timeline")
       .GRIDFOLD_FIELD(Timeline, kernels)
       .GRIDFOLD_FIELD(Timeline, microseconds)
-      .def("page", [](const Timeline &timeline, std::string_view title) { return tool::render_timeline(title, timeline); })
+      .def("page", [](const Timeline &timeline,
+                      std::string_view title) { return tool::render_timeline(title, timeline); })
       .def("to_json", [](const Timeline &timeline) { return to_json(timeline); })
       .def("__str__", printed<Timeline>);
 }

@@ -34,8 +34,9 @@ Launch ask_python(nb::handle function, const KernelModel &kernel, const DevicePr
   const std::unique_ptr<LentModel, decltype(take_back)> loan(nb::inst_ptr<LentModel>(lent));
   const nb::object answer = function(lent, DeviceProfile(device), n, LaunchConstraints(constraints));
   if (!nb::isinstance<Launch>(answer))
-    throw Error(ErrorKind::InvalidLaunch, fmt::format("policy: must return a gridfold.Launch, but returned {}",
-                                                      nb::repr(answer).c_str()));
+    throw Error(
+        ErrorKind::InvalidLaunch,
+        fmt::format("policy: must return a gridfold.Launch, but returned {}", nb::repr(answer).c_str()));
   return nb::cast<Launch>(answer);
 }
 
@@ -62,21 +63,25 @@ void bind_models(nb::module_ &module) {
   nb::class_<LentModel>(module, "KernelModel", "A kernel on a device, as a policy sees it.")
       .def_prop_ro("traits", [](const LentModel &k) { return k.traits(); })
       .def(
-          "tile", [](const LentModel &k, int block, int items) { return k.get().tile(block, items); }, "block"_a,
-          "items"_a)
+          "tile", [](const LentModel &k, int block, int items) { return k.get().tile(block, items); },
+          "block"_a, "items"_a)
       .def(
           "grid",
-          [](const LentModel &k, std::int64_t n, int block, int items) { return k.get().grid(n, block, items); },
+          [](const LentModel &k, std::int64_t n, int block, int items) {
+            return k.get().grid(n, block, items);
+          },
           "n"_a, "block"_a, "items"_a)
       .def(
-          "dynamic_smem", [](const LentModel &k, int block, int items) { return k.get().dynamic_smem(block, items); },
+          "dynamic_smem",
+          [](const LentModel &k, int block, int items) { return k.get().dynamic_smem(block, items); },
           "block"_a, "items"_a)
       .def(
           "resources", [](const LentModel &k, int items) { return k.get().resources(items); }, "items"_a,
           WithoutGil())
       .def(
-          "occupancy", [](const LentModel &k, int block, int items) { return k.get().occupancy(block, items); },
-          "block"_a, "items"_a, WithoutGil())
+          "occupancy",
+          [](const LentModel &k, int block, int items) { return k.get().occupancy(block, items); }, "block"_a,
+          "items"_a, WithoutGil())
       .def(
           "best_block", [](const LentModel &k, int items) { return k.get().best_block(items); }, "items"_a,
           WithoutGil());
@@ -127,13 +132,16 @@ void bind_policies(nb::module_ &module) {
       .def_rw("reason", &Launch::reason);
   nb::class_<BuiltInPolicy>(module, "Policy", "A built-in policy, which one of your own may call.")
       .def(
-          "__init__", [](BuiltInPolicy *self, std::string_view text) { new (self) BuiltInPolicy{parse_policy(text)}; },
+          "__init__",
+          [](BuiltInPolicy *self, std::string_view text) { new (self) BuiltInPolicy{parse_policy(text)}; },
           "spelling"_a)
       .def_static("names", policy_names)
       .def(
           "__call__",
           [](const BuiltInPolicy &self, const LentModel &kernel, const DeviceProfile &device, std::int64_t n,
-             const LaunchConstraints &constraints) { return self.policy(kernel.get(), device, n, constraints); },
+             const LaunchConstraints &constraints) {
+            return self.policy(kernel.get(), device, n, constraints);
+          },
           "kernel"_a, "device"_a, "n"_a, "constraints"_a, WithoutGil());
 }
 

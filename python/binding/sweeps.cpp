@@ -52,7 +52,7 @@ OwnKernel own_kernel_of(nb::handle given) {
 /// From a `gridfold._sweeps.Request`. It measures into a copy, and `progress` gets that after each step, so
 /// no other thread sees a sweep that is being written.
 Sweep measure_into(Sweep sweep, const Executable &executable, const std::vector<std::int64_t> &sizes,
-                  nb::handle request, const nb::callable &progress) {
+                   nb::handle request, const nb::callable &progress) {
   SweepOptions options;
   read_field(request, "name", options.program);
   read_field(request, "blocks", options.blocks);
@@ -73,7 +73,8 @@ Sweep measure_into(Sweep sweep, const Executable &executable, const std::vector<
   const nb::object own = request.attr("kernel");
   const std::optional<OwnKernel> kernel = own.is_none() ? std::nullopt : std::optional(own_kernel_of(own));
   without_gil([&] {
-    return kernel ? measure(sweep, *kernel, executable, sizes, options) : measure(sweep, executable, sizes, options);
+    return kernel ? measure(sweep, *kernel, executable, sizes, options)
+                  : measure(sweep, executable, sizes, options);
   });
   return sweep;
 }
@@ -101,7 +102,8 @@ void bind_timings(nb::module_ &module) {
                      return kernel.best() ? std::optional(*kernel.best()) : std::nullopt;
                    })
       .def("__repr__", [](const KernelSweep &kernel) {
-        return fmt::format("<KernelSweep {} of {} at {}>", kernel.traits.name, kernel.program, kernel.elements);
+        return fmt::format("<KernelSweep {} of {} at {}>", kernel.traits.name, kernel.program,
+                           kernel.elements);
       });
 }
 
@@ -149,13 +151,16 @@ void bind_sweeps(nb::module_ &module) {
           "earlier"_a.none())
       .def(
           "page",
-          [](const Sweep &sweep, const std::string &title) { return tool::render_page(title, tool::study_sweep(sweep)); },
+          [](const Sweep &sweep, const std::string &title) {
+            return tool::render_page(title, tool::study_sweep(sweep));
+          },
           WithoutGil())
       .def("score",
            [](const Sweep &sweep, nb::handle given, const LaunchConstraints &constraints, bool estimates) {
              const Policy policy = policy_of(given);
              return without_gil([&] {
-               return score(sweep, policy, constraints, estimates ? Unmeasured::Estimate : Unmeasured::LeaveOut);
+               return score(sweep, policy, constraints,
+                            estimates ? Unmeasured::Estimate : Unmeasured::LeaveOut);
              });
            })
       .def("measure", measure_into);

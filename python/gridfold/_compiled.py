@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeVar
 
 from . import _core
-from ._core import Array, DeviceProfile, LaunchConstraints, Program, Run
+from ._core import Array, DeviceProfile, LaunchConstraints, Manner, Program, Run
 from ._errors import ArgumentError, Error, locate_run
 from ._frameworks import HOST, ordinal_of
 from ._kernels import DeviceLike, device_profile, place_of
@@ -22,6 +22,8 @@ from ._trees import Tree, leaves_of, outline_of
 #: An argument's object, an array of it, and whether it is a number of Python's.
 Leaf = tuple[object, Array, bool]
 _Self = TypeVar("_Self", bound="Compiled")
+# Looking a member up would slow each call.
+_CALL = Manner.CALL
 
 #: A function that is called with ever new static values must not grow for good.
 MOST_KEPT = 1024
@@ -132,7 +134,7 @@ class Compiled:
     def _arranged(self, out: Tree) -> Tree:
         return out
 
-    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], only_starts: bool) -> Any:
+    def _call(self, args: tuple[Any, ...], kwargs: dict[str, Any], manner: Manner) -> Any:
         out = stream = None
         if kwargs:
             if "out" in kwargs and "out" not in self._names:
@@ -142,7 +144,7 @@ class Compiled:
         if kwargs or len(args) != self._arity:
             args = self._bind(args, kwargs)
         try:
-            return _core.call(self, self._variants, args, out, stream, self._gpu, only_starts)
+            return _core.call(self, self._variants, args, out, stream, self._gpu, manner)
         except Error as error:
             locate_run(error, self._file)
             raise
@@ -153,11 +155,11 @@ class Compiled:
         `out=` takes arrays to write into, in the structure of the result. If the program can fault, the call
         waits, so that none is missed.
         """
-        return self._call(args, kwargs, False)
+        return self._call(args, kwargs, _CALL)
 
     def start(self, /, *args: Any, **kwargs: Any) -> Run:
         """Launches a call, and leaves any fault for the run's `wait` or `outputs` to raise."""
-        run: Run = self._call(args, kwargs, True)
+        run: Run = self._call(args, kwargs, Manner.START)
         return run
 
     def _executable(self, lowered: Lowered, ordinal: int) -> _core.Executable:

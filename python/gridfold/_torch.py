@@ -12,6 +12,7 @@ from typing import Any
 import torch
 
 from ._compiled import MOST_KEPT
+from ._core import Manner
 from ._errors import ArgumentError
 from ._jit import Function, Spec, size_values
 from ._trees import leaves_of
@@ -66,7 +67,8 @@ def register(function: Function, name: str | None) -> Callable[..., Any]:
         return _layout_of(function, arguments), function._sized(arguments, {})[0].rebuild
 
     def run(*arguments: Any) -> list[Any]:
-        given = tuple(x.detach() if isinstance(x, torch.Tensor) and x.requires_grad else x for x in arguments)
+        # gridfold would hold a tensor with strides past the call, which the compiler's CUDA graphs forbid.
+        given = tuple(x.detach().contiguous() if isinstance(x, torch.Tensor) else x for x in arguments)
         layout, rebuild = known_layout(
             *[(x.shape, x.dtype) if isinstance(x, torch.Tensor) else x for x in given]
         )
@@ -75,7 +77,7 @@ def register(function: Function, name: str | None) -> Callable[..., Any]:
         # Memory from PyTorch's own allocator suits its streams and its graphs.
         device = _device_of(given)
         outputs = [torch.empty(shape, dtype=dtype, device=device) for dtype, shape in layout]
-        function(*given, out=rebuild(outputs) if rebuild else outputs[0])
+        function._call(given, {"out": rebuild(outputs) if rebuild else outputs[0]}, Manner.OPERATOR)
         return outputs
 
     def imagine(*arguments: Any) -> list[Any]:

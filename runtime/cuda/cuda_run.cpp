@@ -117,7 +117,9 @@ private:
   }
 
   /// Nothing has run yet, so there is no fault to miss.
-  bool is_being_captured() const { return is_captured_ && stream_.gpu->is_capturing(make_stream(stream_.gpu, stream_.queue)); }
+  bool is_being_captured() const {
+    return is_captured_ && stream_.gpu->is_capturing(make_stream(stream_.gpu, stream_.queue));
+  }
 
   /// A graph has frozen the kernels and the scratch of a run that it has captured.
   bool has_succession() const { return prepared_->succession && !is_captured_ && !milestone_; }

@@ -48,12 +48,9 @@ Array import_tensor(Managed &tensor, const std::optional<Device> &device, bool i
          static_cast<int>(where));
 
   const auto owner = std::make_shared<Import<Managed>>();
-  Array array =
-      on_host
-          ? Array::borrow_host(type, {reach.count}, {data}, owner)
-          : Array::borrow_device(
-                type, {reach.count}, {data},
-                device ? *device : runtime::device_of(view), owner);
+  Array array = on_host ? Array::borrow_host(type, {reach.count}, {data}, owner)
+                        : Array::borrow_device(type, {reach.count}, {data},
+                                               device ? *device : runtime::device_of(view), owner);
   array = array.strided(shape, strides, -reach.lowest);
   if (is_read_only)
     array = runtime::read_only(array);

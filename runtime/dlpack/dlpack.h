@@ -1,6 +1,6 @@
 // DLPack 1's managed tensor, and its element types. Distributions still ship headers that lack those, so the
-// library has its own names for them, and builds against a header of any age. All of this is inline, since the
-// Python extension uses it too.
+// library has its own names for them, and builds against a header of any age. All of this is inline, since
+// the Python extension uses it too.
 #pragma once
 
 #include <gridfold/ir/type.h>

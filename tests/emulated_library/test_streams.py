@@ -168,6 +168,7 @@ def test_an_input_on_a_side_stream_is_held_until_its_work_has_finished():
         y = running(x)
         counts.append(sys.getrefcount(x.values))
         y.tolist()
+        running._call((x,), {"out": x}, gf._core.Manner.OPERATOR)
     counts.append(sys.getrefcount(x.values))
     assert [count - counts[0] for count in counts] == [0, 0, 1, 0]
 

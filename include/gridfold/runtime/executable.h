@@ -95,7 +95,8 @@ public:
   /// Waits for the stream, and throws a fault from any launch or replay since the last wait.
   void wait();
   /// Ready for further work on any stream. If the program can fault, this waits first, so that none is
-  /// missed, unless the launch is still being captured. It waits too if an output's length is counted, and gives that output at its length.
+  /// missed, unless the launch is still being captured. It waits too if an output's length is counted, and
+  /// gives that output at its length.
   const std::vector<Array> &outputs();
   /// Never Auto.
   Backend backend() const;
