@@ -18,6 +18,9 @@ gridfold_unite_folders(gridfold_python_pages)
 nanobind_add_module(gridfold_python NB_SUPPRESS_WARNINGS PROTECT_STACK NOMINSIZE NB_DOMAIN gridfold ${sources})
 target_include_directories(gridfold_python SYSTEM PRIVATE ${GRIDFOLD_DLPACK_INCLUDE_DIR})
 target_link_libraries(gridfold_python PRIVATE gridfold_python_pages gridfold_warnings)
+# A RUNPATH would hide the interpreter's own folders. In a conda environment, gridfold would then load the system's older
+# C++ library, on which PyTorch cannot start.
+target_link_options(gridfold_python PRIVATE LINKER:--disable-new-dtags)
 gridfold_unite_folders(gridfold_python)
 set(package ${PROJECT_BINARY_DIR}/python/gridfold)
 set_target_properties(gridfold_python PROPERTIES

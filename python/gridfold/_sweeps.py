@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -63,6 +62,8 @@ class Request:
 
 def _write(path: Path, text: str) -> None:
     """The file appears whole, or stays as it was."""
+    import tempfile
+
     target = os.path.realpath(path)
     if os.path.exists(target) and not os.path.isfile(target):
         raise ArgumentError(f"{path}: is not a plain file")
