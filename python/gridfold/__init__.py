@@ -45,12 +45,12 @@ from ._indexing import nonzero, take, take_along_axis
 from ._jit import Function, Spec, jit
 from ._kernels import device_profile, kernel
 from ._manipulation import (
-    broadcast_arrays, broadcast_to, concat, expand_dims, flip, matrix_transpose, meshgrid, moveaxis, pad,
-    permute_dims, ravel, repeat, reshape, roll, squeeze, stack, swapaxes, tile, unstack,
+    broadcast_arrays, broadcast_shapes, broadcast_to, concat, expand_dims, flip, matrix_transpose, meshgrid,
+    moveaxis, pad, permute_dims, ravel, repeat, reshape, roll, squeeze, stack, swapaxes, tile, unstack,
 )
 from ._order import (
-    argsort, merge, searchsorted, sort, sort_by, top_k, unique, unique_all, unique_counts, unique_inverse,
-    unique_values,
+    argsort, isin, merge, searchsorted, sort, sort_by, top_k, unique, unique_all, unique_counts,
+    unique_inverse, unique_values,
 )
 from ._plans import Plan, Profile
 from ._programs import Executable, compile
@@ -71,26 +71,27 @@ __all__ = [
     "add", "all", "any", "arange", "argmax", "argmin", "argsort", "asarray", "asin", "asinh", "astype",
     "atan", "atan2", "atanh", "backpermute", "bfloat16", "bitcast", "bitwise_and", "bitwise_invert",
     "bitwise_left_shift", "bitwise_or", "bitwise_right_shift", "bitwise_xor", "bool", "broadcast_arrays",
-    "broadcast_to", "cache_info", "can_cast", "cbrt", "ceil", "clear_cache", "clip", "clz", "compact",
-    "compile", "compute", "concat", "concatenate", "cond", "copysign", "cos", "cosh", "count_nonzero",
-    "ctz", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "device_profile", "diff", "divide",
-    "e", "empty", "empty_like", "equal", "erf", "erfc", "erfinv", "exp", "exp2", "expand", "expand_dims",
-    "expm1", "eye", "filter", "finfo", "flip", "float16", "float32", "float64", "floor", "floor_divide",
-    "fma", "fmod", "fold", "fold1", "foreign", "fori_loop", "from_dlpack", "full", "full_like", "gather",
-    "generate", "gpu_count", "greater", "greater_equal", "histogram", "hypot", "iinfo", "inf", "int16",
-    "int32", "int64", "int8", "isdtype", "isfinite", "isinf", "isnan", "jit", "kernel", "less",
-    "less_equal", "lgamma", "linspace", "log", "log10", "log1p", "log2", "logaddexp", "logical_and",
-    "logical_not", "logical_or", "logical_xor", "map", "matmul", "matrix_transpose", "max", "maximum",
-    "mean", "memory_usage", "merge", "meshgrid", "min", "minimum", "moveaxis", "mulhi", "multiply", "nan",
-    "negative", "newaxis", "nextafter", "nonzero", "not_equal", "ones", "ones_like", "pad", "parse",
-    "partition", "permute", "permute_dims", "pi", "popcount", "positive", "postscanl", "postscanr", "pow",
-    "prescanl", "prescanr", "prod", "quot", "random", "ravel", "reciprocal", "reduce_by_key", "remainder",
-    "repeat", "reshape", "result_type", "roll", "round", "rsqrt", "scanl", "scanl1", "scanl_total", "scanr",
-    "scanr1", "scanr_total", "scatter", "searchsorted", "sign", "signbit", "sin", "sinh", "sort", "sort_by",
-    "sqrt", "square", "squeeze", "stack", "std", "stencil", "subtract", "sum", "swapaxes", "take",
-    "take_along_axis", "tan", "tanh", "tensordot", "tile", "top_k", "tril", "trim", "triu", "trunc",
-    "uint16", "uint32", "uint64", "uint8", "unique", "unique_all", "unique_counts", "unique_inverse",
-    "unique_values", "unstack", "var", "vecdot", "where", "while_loop", "zeros", "zeros_like",
+    "broadcast_shapes", "broadcast_to", "cache_info", "can_cast", "cbrt", "ceil", "clear_cache", "clip",
+    "clz", "compact", "compile", "compute", "concat", "concatenate", "cond", "copysign", "cos", "cosh",
+    "count_nonzero", "ctz", "cumprod", "cumsum", "cumulative_prod", "cumulative_sum", "device_profile",
+    "diff", "divide", "e", "empty", "empty_like", "equal", "erf", "erfc", "erfinv", "exp", "exp2", "expand",
+    "expand_dims", "expm1", "eye", "filter", "finfo", "flip", "float16", "float32", "float64", "floor",
+    "floor_divide", "fma", "fmod", "fold", "fold1", "foreign", "fori_loop", "from_dlpack", "full",
+    "full_like", "gather", "generate", "gpu_count", "greater", "greater_equal", "histogram", "hypot",
+    "iinfo", "inf", "int16", "int32", "int64", "int8", "isdtype", "isfinite", "isin", "isinf", "isnan",
+    "jit", "kernel", "less", "less_equal", "lgamma", "linspace", "log", "log10", "log1p", "log2",
+    "logaddexp", "logical_and", "logical_not", "logical_or", "logical_xor", "map", "matmul",
+    "matrix_transpose", "max", "maximum", "mean", "memory_usage", "merge", "meshgrid", "min", "minimum",
+    "moveaxis", "mulhi", "multiply", "nan", "negative", "newaxis", "nextafter", "nonzero", "not_equal",
+    "ones", "ones_like", "pad", "parse", "partition", "permute", "permute_dims", "pi", "popcount",
+    "positive", "postscanl", "postscanr", "pow", "prescanl", "prescanr", "prod", "quot", "random", "ravel",
+    "reciprocal", "reduce_by_key", "remainder", "repeat", "reshape", "result_type", "roll", "round",
+    "rsqrt", "scanl", "scanl1", "scanl_total", "scanr", "scanr1", "scanr_total", "scatter", "searchsorted",
+    "sign", "signbit", "sin", "sinh", "sort", "sort_by", "sqrt", "square", "squeeze", "stack", "std",
+    "stencil", "subtract", "sum", "swapaxes", "take", "take_along_axis", "tan", "tanh", "tensordot", "tile",
+    "top_k", "tril", "trim", "triu", "trunc", "uint16", "uint32", "uint64", "uint8", "unique", "unique_all",
+    "unique_counts", "unique_inverse", "unique_values", "unstack", "var", "vecdot", "where", "while_loop",
+    "zeros", "zeros_like",
 ]
 # fmt: on
 

@@ -11,8 +11,8 @@ from ._elementwise import where
 from ._errors import ProgramError
 from ._records import ScalarFunction, conformed, packed, predicate, traced_tree, unpacked
 from ._trace import builder, current
-from ._tracer import ArrayLike, Tracer, astype, integer_of, operand_of, result_type
-from ._trees import Tree, leaves_of, outline_of, rebuilt
+from ._tracer import ArrayLike, Tracer, astype, integer_of, operand_of, result_type, traced
+from ._trees import Tree, leaves_of, outline_of, rebuilt, tree_map
 
 
 def scalar_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Tree], start: Tree) -> Any:
@@ -30,12 +30,23 @@ def _flag_of(x: ArrayLike, role: str) -> Value:
     return flag.dense
 
 
+def _typed_start(step: Callable[[Any], Tree], start: Tree) -> Tree:
+    """A Python number takes the type that the step gives in its place, as `total = 0` does in Python."""
+    state = tree_map(traced, start, lambda _: False)
+    if any(leaf.is_weak for leaf in leaves_of(state)) and outline_of(trial := step(state)) == outline_of(
+        state
+    ):
+        pairs = zip(leaves_of(state), map(operand_of, leaves_of(trial)), strict=True)
+        state = rebuilt(state, [astype(a, result_type(a, b)) if a.is_weak else a for a, b in pairs])
+    return traced_tree(state)
+
+
 def while_loop(goes_on: Callable[[Any], Any], step: Callable[[Any], Tree], start: Tree, /) -> Any:
     """Takes `state = step(state)` while `goes_on(state)`. The state is an array, or a tree of them.
 
-    Inside the function of a map, a fold or the like, the state is scalars. A function may be traced twice.
+    Inside the function of a map, a fold or the like, the state is scalars. A function may be traced again.
     """
-    state = traced_tree(start)
+    state = _typed_start(step, start)
     leaves = leaves_of(state)
     if current().depth and not any(leaf.shape for leaf in leaves):
         return scalar_loop(goes_on, step, state)

@@ -1,4 +1,5 @@
 from collections.abc import Callable, Iterator, Sequence
+import enum
 from typing import Any
 
 import gridfold._dtypes
@@ -912,6 +913,13 @@ class Sweep:
 
     def measure(self, arg0: Executable, arg1: Sequence[int], arg2: object, arg3: Callable, /) -> Sweep: ...
 
+class Manner(enum.Enum):
+    CALL = 0
+
+    START = 1
+
+    OPERATOR = 2
+
 class Variant:
     def __init__(self, executable: Executable, ordinal: int, captured: tuple[object, ...], rebuild: object) -> None: ...
 
@@ -928,6 +936,6 @@ class Run:
     def outputs(self) -> Any:
         """What the call would have returned."""
 
-def call(function: object, variants: object, arguments: object, out: object | None, stream: object | None, ordinal: int, only_starts: bool) -> object: ...
+def call(function: object, variants: object, arguments: object, out: object | None, stream: object | None, ordinal: int, manner: Manner) -> object: ...
 
 def leaves_of(tree: object) -> list[tuple[object, Array, bool]]: ...

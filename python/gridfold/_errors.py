@@ -119,9 +119,9 @@ def locate_run(error: Error, own_file: str | None) -> None:
         _locate(error, file, line, str(error)[found.end() :])
 
 
-def locate_trace(error: Error) -> None:
-    """Starts the message with the user's innermost line."""
-    place, step = None, error.__traceback__
+def locate_trace(error: Error, place: tuple[str, int] | None) -> None:
+    """Starts the message with the user's innermost line, or else with `place`."""
+    step = error.__traceback__
     while step:
         if not _is_ours(step.tb_frame):
             place = step.tb_frame.f_code.co_filename, step.tb_lineno

@@ -134,6 +134,7 @@ class Function(Compiled):
         self._signature = inspect.signature(f)
         parameters = self._signature.parameters.values()
         code = getattr(inspect.unwrap(f), "__code__", None)
+        self._definition = code and (code.co_filename, code.co_firstlineno)
         name = getattr(f, "__name__", "function")
         super().__init__(name, code and code.co_filename, [each.name for each in parameters], options)
         if unknown := self._static - set(self._names):
@@ -200,7 +201,7 @@ class Function(Compiled):
                     with trace.active():
                         remember(self._traces, key, self._record(trace, abstract))
                 except Error as error:
-                    locate_trace(error)
+                    locate_trace(error, self._definition)
                     raise
             return self._traces[key]
 

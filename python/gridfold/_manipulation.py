@@ -128,6 +128,10 @@ def broadcast_to(x: ArrayLike, /, shape: object) -> Tracer:
     return mapped(lambda element, _: element, x, full(extents, True))
 
 
+def broadcast_shapes(*shapes: object) -> tuple[Any, ...]:
+    return tuple(broadcast_shape([shape_of(shape) for shape in shapes]))
+
+
 def broadcast_arrays(*arrays: ArrayLike) -> list[Tracer]:
     xs = [traced(x) for x in arrays]
     shape = broadcast_shape([x.shape for x in xs])

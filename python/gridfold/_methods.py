@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from ._indexing import At
     from ._tracer import Tracer
 
-#: NumPy's names for ufuncs, where they are not the array API's.
-_UFUNCS = {
+#: NumPy's names, where they are not the array API's.
+_NUMPY_NAMES = {
     "absolute": "abs",
+    "amax": "max",
+    "amin": "min",
     "invert": "bitwise_invert",
     "left_shift": "bitwise_left_shift",
     "power": "pow",
@@ -22,6 +24,8 @@ _UFUNCS = {
     "rint": "round",
     "true_divide": "divide",
 }
+#: These mean something else there.
+_UNLIKE_NUMPY = ("histogram", "partition", "cond")
 
 
 def _package() -> Any:
@@ -144,9 +148,15 @@ class Methods:
         return _package()
 
     def __array_ufunc__(self, ufunc: Any, method: str, *operands: Any, **options: Any) -> Tracer:
-        name = _UFUNCS.get(ufunc.__name__, ufunc.__name__.replace("arc", "a", 1))
+        name = _NUMPY_NAMES.get(ufunc.__name__, ufunc.__name__.replace("arc", "a", 1))
         if method != "__call__" or options or not hasattr(_package(), name):
             raise ProgramError(
                 f"this use of numpy.{ufunc.__name__} cannot be traced; use gridfold's functions"
             )
         return _method(name)(*operands)
+
+    def __array_function__(self, function: Any, _: object, operands: Any, options: Any) -> Any:
+        name = _NUMPY_NAMES.get(function.__name__, function.__name__)
+        if not hasattr(_package(), name) or name in _UNLIKE_NUMPY:
+            raise ProgramError(f"numpy.{function.__name__} cannot be traced; use gridfold's functions")
+        return getattr(_package(), name)(*operands, **options)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from ._collectives import compact, scatter
 from ._creation import arange, generate, zeros
 from ._dtypes import int64
-from ._elementwise import maximum, where
+from ._elementwise import isnan, maximum, where
 from ._errors import ProgramError
 from ._manipulation import element_of, flip, ravel, reshape
 from ._records import packed, traced_tree, unpacked
@@ -98,6 +98,13 @@ def searchsorted(x1: Tree, x2: Tree, /, *, side: str = "left", sorter: ArrayLike
         # A second field puts each query after its equals.
         among, queries = (among, False), (queries, True)
     return called("searchsorted", packed(among), packed(queries))[0]
+
+
+def isin(x1: ArrayLike, x2: ArrayLike, /, *, invert: bool = False) -> Tracer:
+    queries, among = _alike(traced(x1), ravel(x2))
+    among = sort(among)
+    is_found = (searchsorted(among, queries, side="right") > searchsorted(among, queries)) & ~isnan(queries)
+    return ~is_found if invert else is_found
 
 
 def merge(a: Tree, b: Tree, /) -> Any:

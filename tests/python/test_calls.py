@@ -258,6 +258,7 @@ def test_an_if_says_where_it_is_and_what_to_write():
     ("f", "saying"),
     [
         (lambda x: [x for _ in range(x.shape[0])], "fori_loop"),
+        (lambda x: "text", "expected an array"),
         (lambda x: len(x), r"x\.shape\[0\]"),
         (lambda x: np.asarray(x), "gridfold's functions"),
         (lambda x: x.__setitem__(0, 1), r"x\.at"),

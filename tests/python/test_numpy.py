@@ -259,6 +259,7 @@ def test_sorting(x, axis):
 )
 def test_searchsorted(among, queries, side):
     agree(lambda m, a, q: m.searchsorted(a, q, side=side), np.sort(among), queries)
+    agree(lambda m, a, q: (m.isin(q, a), m.isin(a, q, invert=True)), among, queries)
 
 
 @given(arrays(ALL, shapes(1), small=True))
@@ -277,3 +278,5 @@ def test_numpys_own_ufuncs_and_scalars_trace():
         np.float32([3, 12]),
     )
     check(run(lambda x: x.__array_namespace__().unstack(gf.stack([x, -x]))[1], x), -x)
+    check(run(lambda x: np.where(x > 1, np.sum(x), np.amax(np.concatenate([x, x]))), x), np.float32([4, 5]))
+    check(run(lambda x: gf.ones(gf.broadcast_shapes(x.shape, (3, 1))), x), np.ones((3, 2)))

@@ -147,6 +147,13 @@ def test_a_traced_operation_is_the_one_that_text_has(text):
     check(got, list(program(*(value for _, value in INPUTS.values())).values()))
 
 
+def test_a_number_that_starts_a_loop_takes_the_type_of_its_step():
+    def tally(x):
+        return gf.fori_loop(0, x.size, lambda i, s: [s[0] + x[i], s[1] + 1], [0, 0])
+
+    check(run(tally, np.float32([1, 2.5])), [np.float32(3.5), np.int64(2)])
+
+
 def test_each_operation_of_the_library_is_reached():
     """A new one needs a spelling in Python, and a case above."""
     sources = "".join(file.read_text() for file in (ROOT / "ir/operations").glob("*.cpp"))
