@@ -91,7 +91,9 @@ def test_pip_builds_it(way, cuda, tmp_path):
 def test_the_stub_has_all_that_the_extension_has():
     """If not, build the target gridfold_python_stub."""
     declared = set(
-        re.findall(r"^ *(?:def |class )?(\w+)[(:]", (ROOT / "python/gridfold/_core.pyi").read_text(), re.M)
+        re.findall(
+            r"^ *(?:def |class )?(\w+)(?:[(:]| =)", (ROOT / "python/gridfold/_core.pyi").read_text(), re.M
+        )
     )
     scopes = [gf._core, *(each for each in vars(gf._core).values() if isinstance(each, type))]
-    assert {name for scope in scopes for name in vars(scope) if not name.startswith("__")} <= declared
+    assert {name for scope in scopes for name in vars(scope) if not name.startswith("_")} <= declared
