@@ -1,6 +1,11 @@
 # Finds CUDA's headers and NVRTC, in a toolkit or in NVIDIA's wheels. FindCUDAToolkit would insist on nvcc.
 # Sets GRIDFOLD_CUDA_INCLUDE_DIRS and GRIDFOLD_NVRTC_DIR. Nothing found is cached, so a new root takes effect.
 set(GRIDFOLD_CUDA_ROOT "" CACHE PATH "A CUDA toolkit, or the folder of NVIDIA's unpacked wheels")
+if(SKBUILD AND NOT GRIDFOLD_CUDA_ROOT)
+  # pip has put the wheels that pyproject.toml names in a folder of its own, which is another for each build.
+  find_path(wheels_of_pip nvidia/cuda_runtime/include/cuda.h PATHS ${CMAKE_PREFIX_PATH} NO_DEFAULT_PATH NO_CACHE)
+  set(GRIDFOLD_CUDA_ROOT ${wheels_of_pip})
+endif()
 if(GRIDFOLD_CUDA_ROOT)
   set(cuda_search PATHS ${GRIDFOLD_CUDA_ROOT} ${GRIDFOLD_CUDA_ROOT}/nvidia NO_DEFAULT_PATH)
 else()

@@ -1,51 +1,34 @@
-"""Runs a pipeline on PyTorch tensors in place, on PyTorch's stream, and checks it against PyTorch.
+"""A traced function on PyTorch's tensors: called, writing into a tensor, and inside torch.compile.
 
-Usage: python3 torch_pipeline.py build/lib/libgridfold.so
+It takes a GPU if there is one. Install gridfold with pip, or set PYTHONPATH=build/python.
 """
 
-import argparse
-import sys
-from pathlib import Path
-
+import gridfold as gf
 import torch
-from gridfold_ctypes import Library, Program
-
-DRAWDOWN = """
-input prices: f32[n]
-fall  = map(scanl1(prices, max), prices, (peak, x) => (peak - x) / peak)
-worst = fold(fall, 0.0, max)
-output fall, worst
-"""
 
 
-def drawdown(prices: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-    peak = torch.cummax(prices, 0).values
+@gf.jit
+def drawdown(prices: gf.Tracer) -> tuple[gf.Tracer, gf.Tracer]:
+    peak = gf.scanl1(prices, gf.maximum)
     fall = (peak - prices) / peak
     return fall, fall.max()
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("library", type=Path, help="the path of libgridfold.so")
-    path = parser.parse_args().library.resolve()
-    if not torch.cuda.is_available():
-        sys.exit("this example needs a GPU")
+    device = "cuda" if torch.cuda.is_available() else "cpu"
+    prices = (torch.randn(1_000_000, device=device) * 1e-3).cumsum(0).exp()
+    peak = torch.cummax(prices, 0).values
+    expected = (peak - prices) / peak
 
-    stream = torch.cuda.Stream()
-    with torch.cuda.stream(stream):
-        # The slice starts 4 bytes past a 16-byte boundary, which gridfold takes as it is.
-        prices = (torch.randn(4_000_001, device="cuda") * 1e-3).cumsum(0).exp()[1:]
-        # torch.compile brings Triton, and so a second LLVM, into the process.
-        compiled = torch.compile(drawdown)(prices)
+    fall, worst = map(torch.from_dlpack, drawdown(prices))
+    assert torch.equal(fall, expected) and worst == expected.max()
 
-        program = Program(Library(path), DRAWDOWN, torch.cuda.current_device(), stream.cuda_stream)
-        fall, worst = torch.empty_like(prices), prices.new_empty(())
-        program.run([prices], [fall, worst])
+    drawdown(prices.flip(0), out=(fall, worst))
+    print(f"worst drawdown: {expected.max():.6f}, and {worst:.6f} backwards")
 
-        torch.testing.assert_close((fall, worst), drawdown(prices), rtol=0, atol=0)
-        torch.testing.assert_close((fall, worst), compiled)
-        print(f"worst drawdown {worst.item():.6f}, the same as PyTorch's")
-        print(f"Triton loaded: {'triton' in sys.modules}")
+    operator = drawdown.torch_op()
+    in_percent = torch.compile(lambda logs: 100 * operator(logs.exp())[1], fullgraph=True)
+    print(f"under torch.compile: {in_percent(prices.log()):.4f}%")
 
 
 if __name__ == "__main__":

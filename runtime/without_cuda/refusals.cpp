@@ -45,6 +45,7 @@ void Device::trim() const { lack_cuda(); }
 
 Device Stream::device() const { lack_cuda(); }
 void Stream::synchronize() const { lack_cuda(); }
+void Stream::wait_for(const Stream &) const { lack_cuda(); }
 void *Stream::native() const { lack_cuda(); }
 
 Array Array::allocate(const Type &, const Shape &, const Stream &) { lack_cuda(); }
