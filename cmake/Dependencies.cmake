@@ -5,6 +5,11 @@ find_package(TBB 2021 REQUIRED CONFIG)
 find_package(nlohmann_json 3 REQUIRED)
 find_path(GRIDFOLD_DLPACK_INCLUDE_DIR dlpack/dlpack.h REQUIRED)
 
+# With none, the command runs on one rank. CMAKE_DISABLE_FIND_PACKAGE_MPI leaves it out.
+if(GRIDFOLD_BUILD_COMMAND OR GRIDFOLD_BUILD_TESTS)
+  find_package(MPI QUIET COMPONENTS C)
+endif()
+
 # Debian and Ubuntu keep LLVM's package under /usr/lib/llvm-N, where only llvm-config points.
 find_program(GRIDFOLD_LLVM_CONFIG llvm-config)
 if(GRIDFOLD_LLVM_CONFIG)

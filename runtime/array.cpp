@@ -1,5 +1,6 @@
 #include "runtime/storage.h"
 
+#include "runtime/host_room.h"
 #include "runtime/strides.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -25,6 +26,7 @@ public:
   bool is_capturing(const std::optional<Stream> &) const override { return false; }
   void wait(const std::optional<Stream> &) override {}
 
+  std::size_t free_bytes() override { return free_host_bytes(); }
   Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &) override {
     const std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
     std::shared_ptr<void> memory = host_memory(offsets.back());
@@ -35,6 +37,9 @@ public:
   }
   Array upload(const Array &host, const std::optional<Stream> &) override { return copy_on_host(host); }
   Array download(const Array &array, const std::optional<Stream> &) override { return array; }
+  void download(const Array &array, const Array &host, const std::optional<Stream> &stream) override {
+    copy(array, host, stream);
+  }
   void copy(const Array &from, const Array &to, const std::optional<Stream> &) override {
     copy_on_host(storage_of(from).leaves, to);
   }

@@ -6,6 +6,10 @@
 
 namespace gridfold::runtime {
 
+namespace split {
+struct CompiledSplit;
+}
+
 /// What an Executable is: a program on a back end, and all that has been prepared for it so far.
 class Compilation {
 public:
@@ -17,6 +21,9 @@ public:
   Lowering &lowering() const { return *lowering_; }
   /// Whether the host must take every run through its stages.
   bool needs_host() const;
+
+  /// The program in pieces, by the size that it is split along.
+  Memo<std::string, const split::CompiledSplit> &splits() { return splits_; }
 
   Plan plan(const ir::Sizes &sizes);
   void prepare(const ir::Sizes &sizes);
@@ -60,6 +67,7 @@ private:
   Memo<ir::Sizes, Prepared> prepared_{remembered_sizes};
   Memo<ir::Sizes, Whole> wholes_{remembered_sizes};
   Memo<StrideForms, Compilation> viewings_{remembered_sizes};
+  Memo<std::string, const split::CompiledSplit> splits_{remembered_sizes};
 };
 
 } // namespace gridfold::runtime

@@ -1,9 +1,8 @@
-// The members that are alike on every back end. Those that choose one are in runtime/registry/, and those
-// that take a GPU's profile in runtime/cuda/.
+// The members that are alike on every back end. Those that choose one are in runtime/registry/, those
+// that take a GPU's profile in runtime/cuda/, and those that may stream in runtime/split/.
 #include <gridfold/runtime/executable.h>
 
 #include "runtime/compilation.h"
-#include "support/access.h"
 
 namespace gridfold {
 
@@ -25,19 +24,6 @@ void Executable::prepare(const std::vector<std::int64_t> &sizes) const { impl_->
 
 std::vector<Shape> Executable::output_shapes(const std::vector<std::int64_t> &sizes) const {
   return impl_->lowering().signature(sizes)->outputs;
-}
-
-Execution Executable::bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
-                           const std::optional<Stream> &stream) const {
-  return detail::Access::wrap<Execution>(impl_->bind(inputs, outputs, stream));
-}
-
-Execution Executable::run(const std::vector<Array> &inputs, const std::vector<Array> &outputs,
-                          const std::optional<Stream> &stream) const {
-  auto execution = detail::Access::wrap<Execution>(
-      impl_->bind(inputs, outputs, stream, runtime::Compilation::Loan::OneLaunch));
-  execution.launch();
-  return execution;
 }
 
 } // namespace gridfold

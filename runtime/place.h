@@ -24,11 +24,15 @@ public:
   virtual bool is_capturing(const std::optional<Stream> &stream) const = 0;
   virtual void wait(const std::optional<Stream> &stream) = 0;
 
+  /// How much more could be allocated now.
+  virtual std::size_t free_bytes() = 0;
   virtual Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &stream) = 0;
   /// A copy here of a host array, whose memory is free again when this returns.
   virtual Array upload(const Array &host, const std::optional<Stream> &stream) = 0;
   /// An array that is here, on the host, once the work that writes it has finished.
   virtual Array download(const Array &array, const std::optional<Stream> &stream) = 0;
+  /// The same, into a host array of its type and shape.
+  virtual void download(const Array &array, const Array &host, const std::optional<Stream> &stream) = 0;
   /// Between two arrays here, of one type and shape.
   virtual void copy(const Array &from, const Array &to, const std::optional<Stream> &stream) = 0;
 

@@ -48,14 +48,20 @@ public:
 
   int descriptor() const { return descriptor_; }
 
+  /// It takes that name now, if it has none.
+  const std::filesystem::path &temporary_name() {
+    check_call(is_named_ || link_as(temporary_));
+    is_named_ = true;
+    return temporary_;
+  }
+
   void publish() {
     if (!is_named_) {
       if (link_as(target_))
         return;
-      check_call(errno == EEXIST && link_as(temporary_));
-      is_named_ = true;
+      check_call(errno == EEXIST);
     }
-    check_call(std::rename(temporary_.c_str(), target_.c_str()) == 0);
+    check_call(std::rename(temporary_name().c_str(), target_.c_str()) == 0);
     is_named_ = false;
   }
 

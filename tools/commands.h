@@ -32,6 +32,15 @@ inline void add_threads_option(CLI::App &command, int &threads) {
       ->check(CLI::PositiveNumber);
 }
 
+inline CLI::Option *add_memory_option(CLI::App &command, std::size_t &bytes) {
+  return command
+      .add_option("--device-memory", bytes,
+                  "The most that a run may take there, such as 4G; it streams to keep to that")
+      ->transform(CLI::AsSizeValue(false).description(""))
+      ->check(CLI::PositiveNumber.description(""))
+      ->type_name("BYTES");
+}
+
 // Each adds a subcommand, which does its work when the command line has been parsed.
 void add_run(CLI::App &app);
 void add_plan(CLI::App &app);

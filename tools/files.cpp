@@ -194,6 +194,18 @@ void OutputFile::write(std::string_view bytes) {
   });
 }
 
+int OutputFile::descriptor() {
+  attempt([&] { open_once(); });
+  return staged_->descriptor();
+}
+
+std::string OutputFile::temporary_name() {
+  std::string name;
+  descriptor();
+  attempt([&] { name = staged_->temporary_name(); });
+  return name;
+}
+
 void OutputFile::commit() {
   attempt([&] {
     // A file that is fully written goes in place even under an interrupt, so that it agrees with its fellows.

@@ -46,6 +46,10 @@ public:
   bool is_stream() const { return destination_.is_stream; }
 
   void write(std::string_view bytes);
+  // For a file that is written out of order. Neither is for a stream.
+  int descriptor();
+  /// By which other machines can open it until `commit`.
+  std::string temporary_name();
   /// If this was standard output, what the command prints afterwards goes to standard error.
   void commit();
 

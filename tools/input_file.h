@@ -19,6 +19,9 @@ public:
   /// Whether it can be opened again, and read in any order.
   bool is_plain() const { return is_plain_; }
 
+  /// Whether there is more than its start.
+  bool is_long() const { return known_size_ > bytes_.size(); }
+
   /// Takes all of its bytes, and refuses more than `most`.
   std::string take(std::size_t most = SIZE_MAX);
 

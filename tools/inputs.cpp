@@ -6,6 +6,7 @@
 #include "tools/json_array.h"
 #include "tools/npy.h"
 #include "tools/npy_header.h"
+#include "tools/npy_parts.h"
 #include "tools/npz.h"
 
 #include <iconv.h>
@@ -66,12 +67,14 @@ Array read_text(InputFile &file, std::optional<InputFormat> format, const Port &
 }
 
 /// Its first bytes say which binary format it is, whatever its name.
-Array read_input_file(InputFile &file, const InputPath &path, const Port &port) {
+Source read_input_file(InputFile &file, const InputPath &path, const Port &port) {
   const Selection selection{path.part, port.name};
   const std::optional<InputFormat> format = format_named(path.file);
   if (file.start().starts_with(npy_magic)) {
     if (path.part)
       refuse("a .npy file is one array, so it has no part named {}", quote(*path.part));
+    if (file.is_long() && port.rank > 0)
+      return npy_reader(path.file, read_npy_header(file.start()));
     return read_npy(file.take());
   }
   if (file.start().starts_with("PK\3\4") || format == InputFormat::Npz) {
@@ -104,7 +107,14 @@ std::optional<InputPath> find_input_path(const std::string &value) {
   return missing;
 }
 
-Array read_input(const Port &port, const std::string &value) {
+Array loaded(const Source &source) {
+  const auto *reader = std::get_if<Reader>(&source);
+  return reader ? reader->read(0, 0, reader->shape[0]) : std::get<Array>(source);
+}
+
+Array read_input(const Port &port, const std::string &value) { return loaded(open_input(port, value)); }
+
+Source open_input(const Port &port, const std::string &value) {
   const std::optional<InputPath> path = find_input_path(value);
   std::string where;
   try {
@@ -112,11 +122,14 @@ Array read_input(const Port &port, const std::string &value) {
       return read_json_array(value, port.type, port.rank, {.input = port.name});
     InputFile file(path->file);
     where = value + ": ";
-    Array array = read_input_file(file, *path, port);
-    if (array.type() != port.type || std::ssize(array.shape()) != port.rank)
+    Source source = read_input_file(file, *path, port);
+    const auto *reader = std::get_if<Reader>(&source);
+    const Type &type = reader ? reader->type : std::get<Array>(source).type();
+    const Shape &shape = reader ? reader->shape : std::get<Array>(source).shape();
+    if (type != port.type || std::ssize(shape) != port.rank)
       refuse("expected {} of rank {}, but found {} of rank {}", port.type.str(), port.rank,
-             describe(array.type(), array.shape()), array.shape().size());
-    return array;
+             describe(type, shape), shape.size());
+    return source;
   } catch (const NotJson &error) {
     refuse("input {}: {}it is {} valid JSON: {}", port.name, where, path ? "not" : "neither a file nor",
            error.what());

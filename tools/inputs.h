@@ -2,7 +2,7 @@
 #pragma once
 
 #include <gridfold/ir/program.h>
-#include <gridfold/runtime/array.h>
+#include <gridfold/runtime/split.h>
 
 #include <optional>
 #include <string>
@@ -18,6 +18,10 @@ struct InputPath {
 /// Empty for JSON written in place. The file is the longest start of the value that exists, so both it and
 /// the part may have colons.
 std::optional<InputPath> find_input_path(const std::string &value);
+
+/// A long .npy file is read only as it is needed.
+Source open_input(const Port &port, const std::string &value);
+Array loaded(const Source &source);
 
 Array read_input(const Port &port, const std::string &value);
 

@@ -6,7 +6,7 @@
 #include "tools/page.h"
 
 #include <gridfold/ir/parse.h>
-#include <gridfold/runtime/executable.h>
+#include <gridfold/runtime/split.h>
 
 #include <unistd.h>
 
@@ -28,6 +28,9 @@ struct InspectArguments {
   std::string stage;
   std::string output;
   bool json = false;
+  std::string split;
+  int ranks = 1;
+  std::size_t device_memory = 0;
 };
 
 const std::map<std::string, Stage> &stages() {
@@ -74,13 +77,33 @@ Plan plan_for_gpu(const InspectArguments &arguments, const Program &program,
   return planned;
 }
 
+SplitPlan plan_pieces(const InspectArguments &arguments, Backend backend, const Program &program,
+                      const std::vector<std::int64_t> &sizes) {
+  Options options{
+      .backend = backend, .cpu = {.threads = arguments.threads}, .device_memory = arguments.device_memory};
+  std::optional<DeviceProfile> profile;
+  if (backend != Backend::Cpu) {
+    const Target target(arguments.device);
+    options.device = target.gpu;
+    if (!target.gpu)
+      std::tie(options.backend, profile) = std::pair(Backend::Interpreter, target.profile);
+  }
+  set_policies(options, arguments.policies);
+  return plan_split(Executable(program, options), arguments.split, sizes, arguments.ranks, profile);
+}
+
 void plan(InspectArguments &arguments) {
   const Backend backend = arguments.backend == name_of(Backend::Cpu) ? Backend::Cpu : Backend::Cuda;
   check_threads(arguments.threads, backend);
   const Program program = read_program(arguments);
   const std::vector<std::int64_t> sizes = read_sizes(program, arguments.sizes);
-  const Plan planned = (backend == Backend::Cpu ? plan_for_cpu : plan_for_gpu)(arguments, program, sizes);
-  print(arguments.json ? to_json(planned) + "\n" : (std::ostringstream() << planned).str());
+  const auto show = [&](const auto &planned) {
+    print(arguments.json ? to_json(planned) + "\n" : (std::ostringstream() << planned).str());
+  };
+  if (arguments.split.empty())
+    show((backend == Backend::Cpu ? plan_for_cpu : plan_for_gpu)(arguments, program, sizes));
+  else
+    show(plan_pieces(arguments, backend, program, sizes));
 }
 
 void emit(InspectArguments &arguments) {
@@ -141,6 +164,15 @@ void add_plan(CLI::App &app) {
       ->type_name("FILE")
       ->allow_extra_args(false)
       ->needs(page);
+  CLI::Option *split = command
+                           .add_option("--split", arguments->split,
+                                       "Show the passes and pieces of a run that is split along this size")
+                           ->type_name("SIZE")
+                           ->excludes(page);
+  command.add_option("--ranks", arguments->ranks, "How many ranks share it")
+      ->check(CLI::PositiveNumber)
+      ->needs(split);
+  add_memory_option(command, arguments->device_memory)->needs(split);
   command.footer(
       "Examples:\n  gridfold plan drawdown.gf --device h100 --size n=2^28 --html plan.html\n"
       "  gridfold plan drawdown.gf --device 0 --size n=1000 --json\n"

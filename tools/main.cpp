@@ -61,6 +61,6 @@ int main(int argc, char **argv) try {
 } catch (const std::exception &error) {
   // An editor looks for "file:line:column" at the very start of a line.
   const bool is_located = std::string_view(error.what()).ends_with('^');
-  std::cerr << (is_located ? "" : "gridfold: ") << error.what() << '\n';
+  std::cerr << fmt::format("{}{}\n", is_located ? "" : "gridfold: ", error.what());
   return bad_input;
 }

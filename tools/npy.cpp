@@ -1,7 +1,6 @@
 #include "tools/npy.h"
 
 #include "tools/common.h"
-#include "tools/npy_header.h"
 
 #include <algorithm>
 #include <utility>
@@ -39,8 +38,9 @@ private:
   std::int64_t place_ = 0;
 };
 
-/// Comes before allocating, so that a damaged shape cannot ask for more memory than the file has.
-void check_length(const NpyHeader &header, std::size_t found) {
+} // namespace
+
+void check_npy_length(const NpyHeader &header, std::size_t found) {
   const bool is_empty = std::ranges::count(header.shape, 0) > 0;
   std::size_t expected = is_empty ? 0 : header.record_bytes;
   for (const std::int64_t extent : header.shape)
@@ -52,12 +52,13 @@ void check_length(const NpyHeader &header, std::size_t found) {
            describe(header.type, header.shape), found);
 }
 
-} // namespace
-
 Array read_npy(std::string_view file) {
   const NpyHeader header = read_npy_header(file);
-  const std::string_view data = file.substr(header.data_offset);
-  check_length(header, data.size());
+  return decode_npy(header, file.substr(header.data_offset));
+}
+
+Array decode_npy(const NpyHeader &header, std::string_view data) {
+  check_npy_length(header, data.size());
   Array array = Array::zeros(header.type, header.shape);
   const std::int64_t count = array.size();
   for (std::size_t leaf = 0; leaf < header.leaves.size(); ++leaf) {
@@ -77,25 +78,29 @@ Array read_npy(std::string_view file) {
   return array;
 }
 
-void write_npy(const Array &host, OutputFile &file) {
-  file.write(make_npy_header(host.type(), host.shape()));
+void encode_npy(const Array &host, std::size_t first, std::size_t count,
+                const std::function<void(std::string_view)> &write) {
   const std::span<const Primitive> leaves = host.type().leaves();
-  const auto count = static_cast<std::size_t>(host.size());
-  const auto run = [&](std::size_t leaf, std::size_t first, std::size_t elements) {
+  const auto run = [&](std::size_t leaf, std::size_t start, std::size_t elements) {
     const std::size_t bytes = size_of(leaves[leaf]);
-    return std::string_view(static_cast<const char *>(host.data(leaf)) + (first * bytes), elements * bytes);
+    return std::string_view(static_cast<const char *>(host.data(leaf)) + (start * bytes), elements * bytes);
   };
   if (leaves.size() == 1) {
-    file.write(run(0, 0, count));
+    write(run(0, first, count));
     return;
   }
   std::string records;
   for (std::size_t i = 0; i < count; ++i) {
     for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
-      records += run(leaf, i, 1);
+      records += run(leaf, first + i, 1);
     if (records.size() >= 1 << 20 || i + 1 == count)
-      file.write(std::exchange(records, {}));
+      write(std::exchange(records, {}));
   }
+}
+
+void write_npy(const Array &host, OutputFile &file) {
+  file.write(make_npy_header(host.type(), host.shape()));
+  encode_npy(host, 0, host.size(), [&](std::string_view bytes) { file.write(bytes); });
 }
 
 } // namespace gridfold::tool

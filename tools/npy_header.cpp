@@ -202,10 +202,12 @@ NpyHeader read_npy_header(std::string_view file) {
   return header;
 }
 
-std::string make_npy_header(const Type &type, const Shape &shape) {
+std::string make_npy_header(const Type &type, const Shape &shape, std::size_t least_bytes) {
   std::string text = fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}",
                                  descriptor(type), fmt::join(shape, ", "), shape.size() == 1 ? "," : "");
   constexpr std::size_t alignment = 64;
+  if (least_bytes > alignment)
+    text.resize(std::max(text.size(), least_bytes - alignment), ' ');
   const bool is_long = text.size() + alignment > 0xffff;
   const std::size_t start = is_long ? 12 : 10;
   text.append(alignment - 1 - ((start + text.size()) % alignment), ' ').push_back('\n');

@@ -30,7 +30,7 @@ struct NpyHeader {
 /// Reads versions 1 to 3 from the start of a file's bytes.
 NpyHeader read_npy_header(std::string_view file);
 
-/// For little-endian, packed, row-major data.
-std::string make_npy_header(const Type &type, const Shape &shape);
+/// For little-endian, packed, row-major data. It is padded to `least_bytes`, which is another header's size.
+std::string make_npy_header(const Type &type, const Shape &shape, std::size_t least_bytes = 0);
 
 } // namespace gridfold::tool

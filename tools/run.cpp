@@ -4,6 +4,7 @@
 #include "tools/inputs.h"
 #include "tools/json_array.h"
 #include "tools/npy.h"
+#include "tools/run_in_parts.h"
 #include "tools/timeline_page.h"
 
 #include <gridfold/ir/parse.h>
@@ -28,6 +29,8 @@ struct RunArguments {
   bool json = false;
   bool profile = false;
   std::string page;
+  std::string split;
+  std::size_t device_memory = 0;
 };
 
 /// Null for each output that is printed.
@@ -49,10 +52,10 @@ Files open_outputs(const RunArguments &arguments, const std::vector<std::optiona
 
 /// No file is replaced until all are written. A stream ends at once, since its reader may want that before it
 /// opens the next.
-void write_outputs(const std::vector<Array> &outputs, Files files) {
+void write_outputs(const std::vector<Part> &outputs, Files files) {
   for (std::size_t i = 0; i < files.size(); ++i) {
-    if (files[i])
-      write_npy(outputs[i], *files[i]);
+    if (files[i] && outputs[i].array)
+      write_npy(*outputs[i].array, *files[i]);
     if (files[i] && files[i]->is_stream())
       std::exchange(files[i], nullptr)->commit();
   }
@@ -75,26 +78,26 @@ void require_printable(const std::string &name, const Shape &shape) {
         name, entries_of(shape), most_empty_lists);
 }
 
-std::string report(const RunArguments &arguments, Backend backend, const std::vector<std::string> &names,
-                   const std::vector<Array> &arrays, const std::vector<std::optional<std::string>> &paths,
+std::string report(const RunArguments &arguments, Backend backend, const std::vector<Port> &ports,
+                   const std::vector<Part> &outputs, const std::vector<std::optional<std::string>> &paths,
                    const std::optional<Timeline> &timeline) {
   constexpr std::int64_t most_shown = 1000;
   constexpr std::int64_t edge = 3;
   std::string text;
   std::vector<std::string> values;
   std::vector<std::string> files;
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  for (std::size_t i = 0; i < ports.size(); ++i) {
     const std::string heading =
-        fmt::format("{}: {}", names[i], describe(arrays[i].type(), arrays[i].shape()));
-    const bool is_cut = entries_of(arrays[i].shape()) > most_shown;
+        fmt::format("{}: {}", ports[i].name, describe(ports[i].type, outputs[i].shape));
+    const bool is_cut = entries_of(outputs[i].shape) > most_shown;
     if (arguments.json)
       (paths[i] ? files : values)
-          .push_back(fmt::format("\"{}\": {}", names[i],
-                                 paths[i] ? json_string(*paths[i]) : write_json_array(arrays[i])));
+          .push_back(fmt::format("\"{}\": {}", ports[i].name,
+                                 paths[i] ? json_string(*paths[i]) : write_json_array(*outputs[i].array)));
     else if (paths[i])
       text += fmt::format("{}, written to {}\n", heading, *paths[i]);
     else
-      text += fmt::format("{} = {}{}\n", heading, write_json_array(arrays[i], is_cut ? edge : 0),
+      text += fmt::format("{} = {}{}\n", heading, write_json_array(*outputs[i].array, is_cut ? edge : 0),
                           is_cut ? " (--output or --json gives it all)" : "");
   }
   if (!arguments.json)
@@ -107,7 +110,8 @@ std::string report(const RunArguments &arguments, Backend backend, const std::ve
 
 Options options_for(const RunArguments &arguments) {
   // The process would only have to wait for the tuned kernels as it exits.
-  Options options{.quick_start = false, .cpu = {.threads = arguments.threads}};
+  Options options{
+      .quick_start = false, .cpu = {.threads = arguments.threads}, .device_memory = arguments.device_memory};
   for (const Backend backend : backends())
     if (name_of(backend) == arguments.backend)
       options.backend = backend;
@@ -125,37 +129,51 @@ std::vector<Array> results_of(Execution execution) {
   return execution.outputs();
 }
 
-void run(const RunArguments &arguments) {
+void run(const RunArguments &arguments, const World &world) {
   const Program program = parse_file(arguments.file);
   const std::vector<Port> ports = program.inputs();
   const std::vector<std::string> names = names_of(program.outputs());
   const auto values = assign("input", names_of(ports), arguments.inputs);
   const auto paths = assign("output", names, arguments.outputs);
-  Files files = open_outputs(arguments, paths);
+  Files files = world.rank() == 0 ? open_outputs(arguments, paths) : Files(paths.size());
   const auto page = arguments.page.empty() ? nullptr : std::make_unique<OutputFile>(arguments.page);
-  const Executable executable(program, options_for(arguments));
-  std::vector<Array> inputs;
-  inputs.reserve(ports.size());
+  Options options = options_for(arguments);
+  const int sharers = world.claim_device(options);
+  const Executable executable(program, options);
+  std::vector<Source> sources;
+  sources.reserve(ports.size());
   for (std::size_t i = 0; i < ports.size(); ++i) {
     if (!values[i])
       refuse("input {0}: is missing; give it with --input {0}=FILE or --input {0}=JSON", ports[i].name);
-    inputs.push_back(read_input(ports[i], *values[i]));
+    sources.push_back(open_input(ports[i], *values[i]));
   }
 
-  const std::optional<Timeline> timeline =
-      arguments.profile ? std::optional(profile_run(executable, inputs)) : std::nullopt;
-  std::vector<Array> outputs = timeline ? timeline->outputs : results_of(executable.run(inputs));
-  for (Array &output : outputs)
-    output = output.to_host();
+  const std::string split = arguments.split.empty() && !arguments.profile
+                                ? size_to_stream(executable, sources).value_or("")
+                                : arguments.split;
+  std::optional<Timeline> timeline;
+  std::vector<Part> outputs;
+  if (split.empty()) {
+    std::vector<Array> inputs;
+    std::ranges::transform(sources, std::back_inserter(inputs), loaded);
+    if (arguments.profile)
+      timeline = profile_run(executable, inputs);
+    for (const Array &output : timeline ? timeline->outputs : results_of(executable.run(inputs)))
+      outputs.push_back({output.to_host(), output.shape()});
+  } else {
+    outputs = run_in_parts({executable, world, split, sharers, sources, paths, files});
+  }
+  if (world.rank() != 0)
+    return;
   for (std::size_t i = 0; i < outputs.size(); ++i)
     if (arguments.json && !paths[i])
-      require_printable(names[i], outputs[i].shape());
+      require_printable(names[i], outputs[i].shape);
   write_outputs(outputs, std::move(files));
   if (page && timeline) {
     page->write(render_timeline(arguments.file, *timeline));
     page->commit();
   }
-  print(report(arguments, executable.backend(), names, outputs, paths, timeline));
+  print(report(arguments, executable.backend(), program.outputs(), outputs, paths, timeline));
 }
 
 } // namespace
@@ -184,14 +202,23 @@ void add_run(CLI::App &app) {
   command.add_option("--html", arguments->page, "Write a page with a timeline and a roofline too")
       ->type_name("FILE")
       ->needs(profile);
+  add_memory_option(command, arguments->device_memory)->excludes(profile);
+  command
+      .add_option("--split", arguments->split,
+                  "Run in pieces along this size; under mpirun, the ranks share it")
+      ->type_name("SIZE")
+      ->excludes(profile);
   command.add_flag("--json", arguments->json, "Print JSON");
   command.footer("Examples:\n  gridfold run drawdown.gf --input 'prices=[100, 120, 90]'\n"
                  "  gridfold run drawdown.gf --input prices=quotes.csv:close --profile\n"
                  "  gridfold run drawdown.gf --input prices=quotes.csv:close --backend cpu --threads 4\n"
-                 "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy");
+                 "  gridfold run scan.gf --input xs=data.npy --input seed=0 --output sums=sums.npy\n"
+                 "  mpirun -n 4 gridfold run scan.gf --split n --input xs=data.npy --input seed=0 --output "
+                 "sums=sums.npy");
   command.callback([arguments] {
     find_file(arguments->file, {&arguments->inputs, &arguments->outputs});
-    run(*arguments);
+    const World world(!arguments->split.empty());
+    world.together([&] { run(*arguments, world); });
   });
 }
 

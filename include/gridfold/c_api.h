@@ -7,6 +7,7 @@
 #ifndef GRIDFOLD_C_API_H
 #define GRIDFOLD_C_API_H
 
+#include <gridfold/ranks.h>
 #include <gridfold/support/backends.h>
 #include <gridfold/support/export.h>
 
@@ -359,6 +360,23 @@ GRIDFOLD_API void gf_execution_destroy(gf_execution *execution);
 GRIDFOLD_API gf_status gf_profile_run(const gf_executable *executable, gf_array *const *inputs,
                                       size_t input_count, const gf_stream *stream, gf_format format,
                                       char **out);
+
+/* Runs in pieces, as docs/splitting.md has them */
+
+/* The most that a run may take on its device, or 0 for all that is free. gf_run streams to keep within it. */
+GRIDFOLD_API gf_status gf_options_set_device_memory(gf_options *options, size_t bytes);
+/* For each input and each output, the axis that `size` splits, or -1 if it is whole on every rank. */
+GRIDFOLD_API gf_status gf_split_axes(const gf_executable *executable, const char *size, int *inputs,
+                                     int *outputs);
+/* Every rank calls this with its own parts, and all get the same status. With NULL for `ranks`, it streams.
+ * `outputs` has room for this rank's part of each output, and `firsts`, unless it is NULL, for where each
+ * starts. */
+GRIDFOLD_API gf_status gf_run_split(const gf_executable *executable, const char *size, const gf_ranks *ranks,
+                                    gf_array *const *inputs, size_t input_count, gf_array **outputs,
+                                    int64_t *firsts);
+/* Fails on every rank if any has a complaint that is not NULL. A rank that has failed to get ready calls this
+ * in place of gf_run_split, which then fails on the others. */
+GRIDFOLD_API gf_status gf_ranks_agree(const gf_ranks *ranks, const char *complaint);
 
 /* Device profiles, as the JSON of docs/profiles.md */
 

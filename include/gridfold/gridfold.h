@@ -9,6 +9,7 @@
 #include <gridfold/runtime/dlpack.h>
 #include <gridfold/runtime/executable.h>
 #include <gridfold/runtime/measure.h>
+#include <gridfold/runtime/split.h>
 #include <gridfold/runtime/timeline.h>
 #include <gridfold/support/error.h>
 #include <gridfold/typed/collectives.h>

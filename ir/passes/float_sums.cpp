@@ -26,7 +26,7 @@ public:
 
   Ref run() const {
     Ref own_scales = map({sums_.defaults}, [&](const Refs &x) { return scales_of(x[0]); });
-    if (!has_few_elements(sums_.defaults))
+    if (!sums_.may_sample || !has_few_elements(sums_.defaults))
       return in_two_passes(own_scales, zero_words(digits_of(zero_of(type()), zero_of(own_scales->type))),
                            module.constant(Primitive::Bool, 1));
     Ref guess = guessed_scales();

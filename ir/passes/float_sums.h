@@ -11,6 +11,8 @@ struct FloatSums {
   Ref values;
   /// What a value adds to each.
   llvm::function_ref<Ref(Ref value)> terms_of;
+  /// Whether it may look at a sample of the values first, to save a pass.
+  bool may_sample = true;
 };
 
 /// How many of a permute's sums should share their passes.

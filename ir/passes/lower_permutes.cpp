@@ -22,9 +22,9 @@ bool needs_lowering(const Permute &permute) {
 
 class PermuteLowering : ArrayForms {
 public:
-  PermuteLowering(Module &owner, const Permute &permute, int piece_bits)
+  PermuteLowering(Module &owner, const Permute &permute, int piece_bits, bool may_sample)
       : ArrayForms(owner), permute_(permute), type_(permute.defaults->type), updates_(updates_of(permute)),
-        piece_bits_(piece_bits) {}
+        piece_bits_(piece_bits), may_sample_(may_sample) {}
 
   Ref run() {
     struct Part {
@@ -126,28 +126,32 @@ private:
   Ref sums(const LeafNumbers &numbers) const {
     Ref defaults = map({permute_.defaults}, [&](const Refs &x) { return picked(x[0], numbers); });
     const auto terms_of = [&](Ref value) { return contribution(value, numbers); };
-    return add_in_fixed_point(module, {defaults, permute_.indices, permute_.values, terms_of}, piece_bits_);
+    return add_in_fixed_point(module, {defaults, permute_.indices, permute_.values, terms_of, may_sample_},
+                              piece_bits_);
   }
 
   const Permute &permute_;
   const Type &type_;
   std::vector<LeafUpdate> updates_;
   int piece_bits_;
+  bool may_sample_;
 };
 
 } // namespace
+
+Ref lower_permute(Module &module, const Permute &permute, bool may_sample, int piece_bits) {
+  if (module.origin.empty())
+    module.origin = permute.is_unique ? "permute_unique" : "permute";
+  return needs_lowering(permute) ? PermuteLowering(module, permute, piece_bits, may_sample).run()
+                                 : make_general_permute(module, permute);
+}
 
 Program lower_permutes(const Program &program, int piece_bits) {
   if (llvm::none_of(arrays_of(program), [](Ref array) { return array->as<Permute>() != nullptr; }))
     return program;
   return rewrite(program, [&](Module &module, Kind kind) {
     const auto *permute = std::get_if<Permute>(&kind);
-    if (!permute)
-      return module.make(std::move(kind));
-    if (module.origin.empty())
-      module.origin = permute->is_unique ? "permute_unique" : "permute";
-    return needs_lowering(*permute) ? PermuteLowering(module, *permute, piece_bits).run()
-                                    : make_general_permute(module, *permute);
+    return permute ? lower_permute(module, *permute, true, piece_bits) : module.make(std::move(kind));
   });
 }
 

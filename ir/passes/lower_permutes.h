@@ -12,4 +12,8 @@ namespace gridfold::ir {
 /// A sum takes a set of words for each piece of 2^`piece_bits` values. Only tests make those smaller.
 Program lower_permutes(const Program &program, int piece_bits = FixedPoint::headroom_bits);
 
+/// The same for one of them, within a rewrite. Unless it `may_sample`, a sum reads its values only in order.
+Ref lower_permute(Module &module, const Permute &permute, bool may_sample,
+                  int piece_bits = FixedPoint::headroom_bits);
+
 } // namespace gridfold::ir

@@ -39,7 +39,8 @@ void check_usable(const Queue &queue, std::string_view operation) {
 Gpu::Gpu(std::shared_ptr<const Context> owner, Compiler compile, IsCompiled is_ready)
     : Place(owner->handle()), context(std::move(owner)),
       heap(std::make_shared<Heap>(context, make_pool(context))),
-      default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)), compiler(std::move(compile)),
+      default_queue(std::make_shared<Queue>(context, Queue::Kind::Default)),
+      host_copier(std::make_shared<HostCopier>(context)), compiler(std::move(compile)),
       is_compiled(std::move(is_ready)), kernels(std::make_shared<decltype(kernels)::element_type>(1024)),
       orders(std::make_shared<decltype(orders)::element_type>(1024)) {
   start_allocator(context);
@@ -113,6 +114,12 @@ void Gpu::wait(const std::optional<Stream> &stream) {
   heap->collect();
 }
 
+std::size_t Gpu::free_bytes() {
+  const Current current(*context);
+  const MemoryUsage usage = heap->source().usage();
+  return device_memory(context->driver()).first + (usage.reserved - std::min(usage.reserved, usage.used));
+}
+
 Array Gpu::allocate(const Type &type, const Shape &shape, const std::optional<Stream> &stream) {
   return allocate_on(queue_of(stream), type, shape);
 }
@@ -142,9 +149,7 @@ Array Gpu::upload_on(const QueueRef &queue, const Storage &host) {
   loans.add(host.owner);
   loans.enqueue([&] {
     for (std::size_t leaf = 0; host.count > 0 && leaf < host.leaves.size(); ++leaf)
-      queue->driver().check(queue->driver().cuMemcpyHtoDAsync(to_address(array.data(leaf)), host.leaves[leaf],
-                                                              host.leaf_bytes(leaf), queue->handle()),
-                            "copy to the device");
+      host_copier->to_device(to_address(array.data(leaf)), host.leaves[leaf], host.leaf_bytes(leaf), *queue);
   });
   // A copy from pinned memory would otherwise still be reading it.
   queue->synchronize();
@@ -152,6 +157,12 @@ Array Gpu::upload_on(const QueueRef &queue, const Storage &host) {
 }
 
 Array Gpu::download(const Array &array, const std::optional<Stream> &stream) {
+  Array host = host_place()->allocate(array.type(), array.shape(), std::nullopt);
+  download(array, host, stream);
+  return host;
+}
+
+void Gpu::download(const Array &array, const Array &host, const std::optional<Stream> &stream) {
   const Storage &source = storage_of(array);
   Allocation *const allocation = allocation_of(source);
   const Current current(*context);
@@ -165,15 +176,10 @@ Array Gpu::download(const Array &array, const std::optional<Stream> &stream) {
   if (allocation)
     allocation->will_read(queue);
 
-  Array host = Array::zeros(source.type, source.shape);
-  const Driver &driver = queue->driver();
   for (std::size_t leaf = 0; source.count > 0 && leaf < source.leaves.size(); ++leaf)
-    driver.check(driver.cuMemcpyDtoHAsync(host.data(leaf), to_address(source.leaves[leaf]),
-                                          source.leaf_bytes(leaf), copier.handle()),
-                 "copy to the host");
+    host_copier->to_host(host.data(leaf), to_address(source.leaves[leaf]), source.leaf_bytes(leaf), copier);
   copier.synchronize();
   heap->collect();
-  return host;
 }
 
 void Gpu::copy(const Array &from, const Array &to, const std::optional<Stream> &stream) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "runtime/cuda/host_copier.h"
 #include "runtime/cuda/loaded_kernel.h"
 #include "runtime/cuda/memory.h"
 #include "runtime/storage.h"
@@ -51,14 +52,17 @@ struct Gpu final : Place, std::enable_shared_from_this<Gpu> {
   std::optional<Stream> own_stream(const std::optional<Stream> &stream) override;
   bool is_capturing(const std::optional<Stream> &stream) const override;
   void wait(const std::optional<Stream> &stream) override;
+  std::size_t free_bytes() override;
   Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &stream) override;
   Array upload(const Array &host, const std::optional<Stream> &stream) override;
   Array download(const Array &array, const std::optional<Stream> &stream) override;
+  void download(const Array &array, const Array &host, const std::optional<Stream> &stream) override;
   void copy(const Array &from, const Array &to, const std::optional<Stream> &stream) override;
 
   std::shared_ptr<const Context> context;
   std::shared_ptr<Heap> heap;
   QueueRef default_queue;
+  std::shared_ptr<HostCopier> host_copier;
   Compiler compiler;
   /// With none, nothing is left to the background.
   IsCompiled is_compiled;

@@ -62,6 +62,8 @@ struct State {
   std::mutex mutex;
   std::map<CUdeviceptr, Block> memory;
   std::size_t used = 0;
+  /// The sizes of the runs of pinned host memory.
+  std::map<CUdeviceptr, std::size_t> pinned;
   /// For plain allocations.
   CUmemPoolHandle_st no_pool;
   std::uint64_t seed = 1;
@@ -91,6 +93,12 @@ bool is_allocated(const void *pointer, std::size_t bytes) {
   const auto after = state().memory.upper_bound(to_address(pointer));
   return after != state().memory.begin() &&
          to_address(pointer) + bytes <= std::prev(after)->first + std::prev(after)->second.bytes;
+}
+
+bool is_pinned(CUdeviceptr address) {
+  const std::scoped_lock lock(state().mutex);
+  const auto after = state().pinned.upper_bound(address);
+  return after != state().pinned.begin() && address < std::prev(after)->first + std::prev(after)->second;
 }
 
 /// Runs `action` as a call that needs a current context.
@@ -240,7 +248,21 @@ void add_memory_calls(runtime::Driver &table) {
   table.cuMemPoolGetAttribute = [](CUmemoryPool pool, CUmemPool_attribute, void *bytes) {
     return in_context([&] { *static_cast<cuuint64_t *>(bytes) = pool->used; });
   };
-  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute, CUdeviceptr address) {
+  table.cuMemHostAlloc = [](void **memory, std::size_t bytes, unsigned) {
+    return in_context([&] {
+      *memory = std::memset(::operator new(bytes, alignment), 0xcd, bytes);
+      state().pinned[to_address(*memory)] = bytes;
+    });
+  };
+  table.cuMemFreeHost = [](void *memory) {
+    return in_context([&] {
+      state().pinned.erase(to_address(memory));
+      ::operator delete(memory, alignment);
+    });
+  };
+  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute attribute, CUdeviceptr address) {
+    if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && is_pinned(address))
+      return answer(static_cast<unsigned *>(out), CU_MEMORYTYPE_HOST);
     // It is on device 0, and is not managed.
     return transfer({address}, 1, [&] { *static_cast<int *>(out) = 0; });
   };

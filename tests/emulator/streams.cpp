@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <map>
 #include <mutex>
 
@@ -53,6 +54,15 @@ struct StreamState {
   CUgraphNode tail = nullptr;
 };
 
+/// A copy to or from pinned memory, which the bus may make at any time until the host has waited for it.
+struct PinnedCopy {
+  Clock done;
+  void *host;
+  /// What an upload took, which must still be there at the end. A download delivers it only then.
+  std::string bytes;
+  bool is_upload;
+};
+
 struct Streams {
   /// The calls as they were before the rules.
   runtime::Driver plain;
@@ -60,6 +70,7 @@ struct Streams {
   StreamState legacy;
   std::map<CUstream, StreamState> others;
   std::map<CUevent, Clock> events;
+  std::vector<PinnedCopy> copies;
 
   Streams() { others[CU_STREAM_PER_THREAD].is_blocking = true; }
 
@@ -144,6 +155,38 @@ CUresult run_or_capture(const std::string &call, CUstream handle, const std::fun
   return CUDA_SUCCESS;
 }
 
+/// Call this when the host has waited for something.
+CUresult end_pinned_copies() {
+  CUresult result = CUDA_SUCCESS;
+  std::erase_if(streams().copies, [&](const PinnedCopy &copy) {
+    if (!copy.done.has_passed())
+      return false;
+    if (!copy.is_upload)
+      std::memcpy(copy.host, copy.bytes.data(), copy.bytes.size());
+    else if (std::memcmp(copy.host, copy.bytes.data(), copy.bytes.size()) != 0)
+      result = CUDA_ERROR_ILLEGAL_STATE;
+    return true;
+  });
+  return result;
+}
+
+CUresult copy_with_host(const std::string &call, CUstream handle, void *host, std::size_t bytes,
+                        bool is_upload, const std::function<CUresult()> &work) {
+  return run_now(call, handle, [&] {
+    const CUresult result = work();
+    unsigned type = 0;
+    plain().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                  reinterpret_cast<CUdeviceptr>(host));
+    if (result != CUDA_SUCCESS || type != CU_MEMORYTYPE_HOST)
+      return result;
+    streams().copies.push_back(
+        {streams().at(handle).clock, host, {static_cast<char *>(host), bytes}, is_upload});
+    if (!is_upload)
+      std::memset(host, 0xcd, bytes);
+    return result;
+  });
+}
+
 void add_ordering(runtime::Driver &table) {
   table.cuStreamCreate = [](CUstream *stream, unsigned flags) {
     const auto lock = lock_streams();
@@ -160,7 +203,8 @@ void add_ordering(runtime::Driver &table) {
   table.cuStreamSynchronize = [](CUstream handle) {
     return outside_capture("cuStreamSynchronize", handle, [&](StreamState &stream) {
       stream.clock.finish();
-      return plain().cuStreamSynchronize(handle);
+      const CUresult ended = end_pinned_copies();
+      return ended != CUDA_SUCCESS ? ended : plain().cuStreamSynchronize(handle);
     });
   };
   table.cuStreamQuery = [](CUstream handle) {
@@ -187,7 +231,7 @@ void add_ordering(runtime::Driver &table) {
   table.cuEventSynchronize = [](CUevent event) {
     const auto lock = lock_streams();
     streams().events[event].finish();
-    return CUDA_SUCCESS;
+    return end_pinned_copies();
   };
   table.cuEventDestroy = [](CUevent event) {
     const auto lock = lock_streams();
@@ -205,14 +249,20 @@ void add_work(runtime::Driver &table) {
   }
   GRIDFOLD_ON_STREAM(cuMemAllocFromPoolAsync, run_now);
   GRIDFOLD_ON_STREAM(cuMemFreeAsync, run_now);
-  GRIDFOLD_ON_STREAM(cuMemcpyHtoDAsync, run_now);
-  GRIDFOLD_ON_STREAM(cuMemcpyDtoHAsync, run_now);
   GRIDFOLD_ON_STREAM(cuMemcpyDtoDAsync, run_or_capture);
   GRIDFOLD_ON_STREAM(cuMemsetD8Async, run_or_capture);
 #if GRIDFOLD_HAS_CONDITIONAL_NODES
   GRIDFOLD_ON_STREAM(cuGraphLaunch, run_now);
 #endif
 #undef GRIDFOLD_ON_STREAM
+  table.cuMemcpyHtoDAsync = [](CUdeviceptr to, const void *from, std::size_t bytes, CUstream stream) {
+    return copy_with_host("cuMemcpyHtoDAsync", stream, const_cast<void *>(from), bytes, true,
+                          [=] { return plain().cuMemcpyHtoDAsync(to, from, bytes, stream); });
+  };
+  table.cuMemcpyDtoHAsync = [](void *to, CUdeviceptr from, std::size_t bytes, CUstream stream) {
+    return copy_with_host("cuMemcpyDtoHAsync", stream, to, bytes, false,
+                          [=] { return plain().cuMemcpyDtoHAsync(to, from, bytes, stream); });
+  };
   table.cuLaunchKernel = [](CUfunction function, unsigned grid, unsigned, unsigned, unsigned block, unsigned,
                             unsigned, unsigned shared_bytes, CUstream stream, void **parameters, void **) {
     // The parameter's size is not known here, so it is not copied. A graph keeps the run that holds it.
@@ -287,6 +337,8 @@ void add_mode_checks(runtime::Driver &table) {
   GRIDFOLD_UNSAFE(cuEventSynchronize);
   GRIDFOLD_UNSAFE(cuMemAlloc);
   GRIDFOLD_UNSAFE(cuMemFree);
+  GRIDFOLD_UNSAFE(cuMemHostAlloc);
+  GRIDFOLD_UNSAFE(cuMemFreeHost);
   GRIDFOLD_UNSAFE(cuMemAllocFromPoolAsync);
   GRIDFOLD_UNSAFE(cuMemFreeAsync);
   GRIDFOLD_UNSAFE(cuMemPoolCreate);

@@ -1,6 +1,8 @@
 // CUDA's rules for streams, events and graph capture, laid over the emulated driver.
 //
 // Outside a capture work still runs at once, but it counts as unfinished until the host has waited for it.
+// Until then, a copy has not reached pinned memory, and to change the pinned memory that one reads is an
+// error.
 #pragma once
 
 #include "tests/emulator/graphs.h"

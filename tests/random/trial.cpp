@@ -16,10 +16,7 @@
 #include <numeric>
 
 namespace gridfold::test {
-namespace {
 
-/// A third of the arrays have any bits at all. The others have small values, which collide, and a few edge
-/// cases.
 std::vector<Array> inputs_of(const RandomCase &random) {
   std::mt19937_64 bits(random.data_seed);
   std::vector<Array> inputs;
@@ -36,6 +33,8 @@ std::vector<Array> inputs_of(const RandomCase &random) {
   }
   return inputs;
 }
+
+namespace {
 
 /// With no device, it stays on the host.
 Array moved(const Array &host, const std::optional<Device> &device) {

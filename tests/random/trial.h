@@ -4,12 +4,16 @@
 
 #include "tests/random/generator.h"
 
-#include <gridfold/runtime/device.h>
+#include <gridfold/runtime/array.h>
 
 #include <functional>
 #include <optional>
 
 namespace gridfold::test {
+
+/// A third of the arrays have any bits at all. The others have small values, which collide, and a few edge
+/// cases.
+std::vector<Array> inputs_of(const RandomCase &random);
 
 /// What went wrong, or "" if nothing did. With no device, it runs on the CPU.
 std::string run_trial(const RandomCase &random, const std::optional<Device> &device);

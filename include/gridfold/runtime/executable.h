@@ -81,6 +81,9 @@ struct Options {
   /// the background. The results are the same.
   bool quick_start = true;
   CpuOptions cpu = {};
+  /// The most bytes that a run may take on its device, or on the CPU beside its inputs and outputs. With 0,
+  /// it may take all that is free. `run` goes in pieces to keep within it.
+  std::size_t device_memory = 0;
 };
 
 /// A program bound to its arrays and a stream. It owns the run's temporaries, scratch and fault word, and may
@@ -144,7 +147,8 @@ public:
   Execution bind(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
                  const std::optional<Stream> &stream = std::nullopt) const;
   /// Binds and launches. The CPU back end reads host inputs where they are, so such a run cannot be launched
-  /// again.
+  /// again. Nor can one that does not fit the device, and so is streamed through it; its outputs are on the
+  /// host.
   Execution run(const std::vector<Array> &inputs, const std::vector<Array> &outputs = {},
                 const std::optional<Stream> &stream = std::nullopt) const;
 

@@ -26,6 +26,7 @@ const std::map<std::string, std::string> releases{{"cuDevicePrimaryCtxRetain", "
                                                   {"cuMemPoolCreate", "cuMemPoolDestroy"},
                                                   {"cuMemAllocFromPoolAsync", "cuMemFreeAsync"},
                                                   {"cuMemAlloc", "cuMemFree"},
+                                                  {"cuMemHostAlloc", "cuMemFreeHost"},
                                                   {"cuModuleLoadData", "cuModuleUnload"},
                                                   {"cuGraphCreate", "cuGraphDestroy"},
                                                   {"cuGraphInstantiate", "cuGraphExecDestroy"},
@@ -132,6 +133,7 @@ public:
     step([&] { device_->trim(); });
     step([&] { device_->memory_usage(); });
     use_no_pools();
+    copy_through_pinned_buffers();
     return errors_;
   }
 
@@ -218,6 +220,11 @@ private:
     saboteur().has_pools = true;
     for (int use = 0; use < 2; ++use)
       step([&] { check_same({host_.to_device(device->default_stream())}, {host_}); });
+  }
+
+  void copy_through_pinned_buffers() {
+    detail::Access::impl(*device_)->host_copier->chunk_bytes = 64;
+    step([&] { check_same({host_.to_device(*own_)}, {host_}); });
   }
 
   void query_kernels() {

@@ -1,0 +1,32 @@
+#pragma once
+
+#include "analysis/split/splitting.h"
+#include "runtime/compilation.h"
+#include "support/access.h"
+
+namespace gridfold::runtime::split {
+
+using analysis::Slot;
+using analysis::split::Cut;
+using analysis::split::Operand;
+using analysis::split::Pass;
+using analysis::split::Phase;
+using analysis::split::Step;
+using analysis::split::Task;
+
+/// A program's splitting, with each of its programs on the back end. Threads share it.
+struct CompiledSplit {
+  analysis::split::Splitting splitting;
+  std::vector<Executable> executables;
+  /// The combiners that give the same bits on the interpreter, which is quicker for a few totals.
+  std::map<std::size_t, Executable> interpreted;
+  /// Of all that ranks must have in common.
+  std::string digest;
+};
+
+inline Compilation &compilation_of(const Executable &executable) { return *detail::Access::impl(executable); }
+
+std::shared_ptr<const CompiledSplit> compiled_split(const Executable &executable, const std::string &size,
+                                                    bool has_one_rank);
+
+} // namespace gridfold::runtime::split
