@@ -2,6 +2,10 @@
 add_executable(gridfold-fit fit.cpp)
 target_link_libraries(gridfold-fit PRIVATE gridfold_objects gridfold_warnings)
 
+# Its peer is the driver, which it calls through the library's table.
+add_executable(gridfold-streaming-bench streaming.cpp)
+target_link_libraries(gridfold-streaming-bench PRIVATE gridfold_objects gridfold_warnings)
+
 # Only the peers need nvcc.
 if(NOT CMAKE_CUDA_COMPILER)
   message(STATUS "No nvcc, so gridfold-bench is not built")

@@ -23,6 +23,12 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE gridfold::gridfold $<TARGET_NAME_IF_EXISTS:gridfold_warnings>)
 endforeach()
 
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_C_FOUND)
+  add_executable(mpi_sums mpi_sums.c)
+  target_link_libraries(mpi_sums PRIVATE gridfold::gridfold MPI::MPI_C $<TARGET_NAME_IF_EXISTS:gridfold_warnings>)
+endif()
+
 # FindCUDAToolkit needs nvcc.
 if(CMAKE_CUDA_COMPILER)
   find_package(CUDAToolkit QUIET)

@@ -11,9 +11,21 @@
 namespace gridfold::tool {
 namespace {
 
+const Shape &whole_shape(const Source &source) {
+  const auto *array = std::get_if<Array>(&source);
+  return array ? array->shape() : std::get<Reader>(source).shape;
+}
+
+void require_same(const World &world, const std::string &mine, std::string_view subject, std::string_view what) {
+  const std::vector<std::string> all = world.all_gather(std::to_string(std::hash<std::string>()(mine)));
+  const auto other = std::ranges::find_if(all, [&](const std::string &each) { return each != all[0]; });
+  if (other != all.end())
+    refuse("{}: rank {} has another {} than rank 0", subject, other - all.begin(), what);
+}
+
 Source own_part(const Source &whole, int axis, const World &world) {
   const auto *array = std::get_if<Array>(&whole);
-  Shape shape = array ? array->shape() : std::get<Reader>(whole).shape;
+  Shape shape = whole_shape(whole);
   const std::int64_t start = even_start(shape[axis], world.rank(), world.size());
   shape[axis] = even_start(shape[axis], world.rank() + 1, world.size()) - start;
   if (array)
@@ -100,6 +112,11 @@ private:
 
 std::vector<Part> run_in_parts(const PartedRun &run) {
   const World &world = run.world;
+  const Program &program = run.executable.program();
+  require_same(world, program.str(), "split", "program");
+  for (std::size_t i = 0; i < run.inputs.size(); ++i)
+    require_same(world, fmt::format("{}", fmt::join(whole_shape(run.inputs[i]), " ")),
+                 "input " + program.inputs()[i].name, "shape");
   const SplitAxes axes = split_axes(run.executable, run.size);
   std::vector<Source> inputs = run.inputs;
   for (std::size_t i = 0; world.size() > 1 && i < inputs.size(); ++i)
@@ -110,11 +127,6 @@ std::vector<Part> run_in_parts(const PartedRun &run) {
   std::string in_parts;
   for (std::size_t i = 0; i < run.files.size(); ++i)
     in_parts += axes.outputs[i] && run.files[i] && !run.files[i]->is_stream() ? 'y' : 'n';
-  const std::vector<std::string> programs = world.all_gather(run.executable.program().str());
-  if (const auto other =
-          std::ranges::find_if(programs, [&](const std::string &text) { return text != programs[0]; });
-      other != programs.end())
-    refuse("split: rank {} has another program than rank 0", other - programs.begin());
   in_parts = world.all_gather(in_parts)[0];
 
   ProgressLine line;
@@ -137,7 +149,7 @@ std::vector<Part> run_in_parts(const PartedRun &run) {
   }
 
   std::vector<Part> parts = run_split(run.executable, run.size, inputs, options);
-  const std::vector<Port> ports = run.executable.program().outputs();
+  const std::vector<Port> ports = program.outputs();
   world.together([&] {
     for (std::size_t i = 0; i < shared.size(); ++i) {
       if (shared[i] && world.rank() == 0)

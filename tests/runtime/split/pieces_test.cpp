@@ -142,7 +142,7 @@ TEST_CASE("loops and conditionals go around split arrays") {
        {"ys, _ = while([xs, 0], (v, t) => sum(map(v, abs)) > 1 && t < 9, (v, t) => [map(scanl1(v, add), x => "
         "x / 9), t + 1])",
         "ys = cond(sum(xs) > 0, scanl1(xs, add), map(xs, x => x * maximum(xs)))",
-        "ys, _ = while([xs, 0], (_, t) => t < 2, (v, t) => let w, _ = while([v, 0], (_, s) => s <= t, "
+        "ys, _ = while([xs, 0], (_, t) => t < 2, (v, t) => let (w, _) = while([v, 0], (_, s) => s <= t, "
         "(u, s) => [map(u, x => x + sum(xs)), s + 1]) in [w, t + 1])",
         "ys, _ = while([iota(3), 1], (_, t) => t < 4, (v, t) => [generate([t], i => i + count(map(xs, x => x "
         "> 0))), t + 1])"})
