@@ -77,7 +77,8 @@ public:
   void scan(std::size_t bytes, bool is_pinned, std::size_t limit, double peer) const {
     const Array xs = filled(bytes, is_pinned);
     const Array ys = filled(bytes, is_pinned);
-    const Executable limited(parse(fused_scan), {.device = device_, .quick_start = false, .device_memory = limit});
+    const Executable limited(parse(fused_scan),
+                             {.device = device_, .quick_start = false, .device_memory = limit});
     device_.trim();
     std::size_t peak = 0;
     const SplitOptions options{.sinks = {{ys}}, .progress = [&](const Progress &) {
@@ -108,9 +109,10 @@ public:
       const Executable executable(parse(fmt::format("input xs: f32[n]\nys = {}\noutput ys", operation)),
                                   {.device = device_, .quick_start = false});
       for (const std::int64_t pieces : {1, 16})
-        fmt::print("  {:16} in {:2} pieces: {:6.0f} us\n", operation, pieces, 1e6 * times_of(5, [&] {
-                     run_split(executable, "n", {xs}, {.piece = xs.size() / pieces});
-                   }).second);
+        fmt::print("  {:16} in {:2} pieces: {:6.0f} us\n", operation, pieces,
+                   1e6 * times_of(5, [&] {
+                           run_split(executable, "n", {xs}, {.piece = xs.size() / pieces});
+                         }).second);
     }
   }
 

@@ -47,6 +47,7 @@ public:
   }
 
   int descriptor() const { return descriptor_; }
+  bool is_named() const { return is_named_; }
 
   /// It takes that name now, if it has none.
   const std::filesystem::path &temporary_name() {

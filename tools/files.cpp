@@ -155,6 +155,11 @@ void OutputFile::check_writable() const {
   }
 }
 
+void OutputFile::defer_interrupts() {
+  if (!interrupts_)
+    interrupts_.emplace();
+}
+
 int OutputFile::open_once() {
   require(!DeferredInterrupts::is_pending(), std::errc::interrupted);
   if (is_stream()) {
@@ -170,7 +175,7 @@ int OutputFile::open_once() {
   }
   if (!staged_) {
     const Status old = status_of(destination_.path);
-    interrupts_.emplace();
+    defer_interrupts();
     staged_.emplace(destination_.path, temporary_stem, old ? 0600 : 0666);
     if (old)
       copy_permissions(*old, staged_->descriptor());
@@ -196,12 +201,16 @@ void OutputFile::write(std::string_view bytes) {
 
 int OutputFile::descriptor() {
   attempt([&] { open_once(); });
+  // It may be open for hours, and with no name there is nothing to clean up.
+  if (!staged_->is_named())
+    interrupts_.reset();
   return staged_->descriptor();
 }
 
 std::string OutputFile::temporary_name() {
   std::string name;
   descriptor();
+  defer_interrupts();
   attempt([&] { name = staged_->temporary_name(); });
   return name;
 }
@@ -211,6 +220,7 @@ void OutputFile::commit() {
     // A file that is fully written goes in place even under an interrupt, so that it agrees with its fellows.
     const int descriptor = staged_ ? staged_->descriptor() : open_once();
     if (staged_) {
+      defer_interrupts();
       check_call(fsync(descriptor) == 0);
       staged_->publish();
       return;

@@ -55,6 +55,7 @@ public:
 
 private:
   void check_writable() const;
+  void defer_interrupts();
   int open_once();
   template <class Action> void attempt(const Action &action) const;
 

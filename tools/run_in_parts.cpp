@@ -16,7 +16,8 @@ const Shape &whole_shape(const Source &source) {
   return array ? array->shape() : std::get<Reader>(source).shape;
 }
 
-void require_same(const World &world, const std::string &mine, std::string_view subject, std::string_view what) {
+void require_same(const World &world, const std::string &mine, std::string_view subject,
+                  std::string_view what) {
   const std::vector<std::string> all = world.all_gather(std::to_string(std::hash<std::string>()(mine)));
   const auto other = std::ranges::find_if(all, [&](const std::string &each) { return each != all[0]; });
   if (other != all.end())

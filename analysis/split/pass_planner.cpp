@@ -3,7 +3,6 @@
 // in some other way.
 #include "analysis/split/pass_planner.h"
 
-#include "ir/op_table.h"
 #include "ir/operators.h"
 #include "ir/scope.h"
 #include "ir/walk.h"
@@ -134,7 +133,8 @@ private:
     steps_.push_back({WholeStage{add_program(std::move(stage.program)),
                                  stage.inputs,
                                  stage.outputs,
-                                 {lacking.begin(), lacking.end()}}});
+                                 {lacking.begin(), lacking.end()},
+                                 stage.sizes}});
   }
 
   Task task_for(PieceProgram made) {
@@ -154,14 +154,7 @@ private:
     const bool fast_math = splitting_.program.fast_math;
     const bool is_exact =
         array->as<ir::Permute>() || (!array->as<ir::Scan>() && ir::nesting_of(array).is_exact());
-    const bool is_portable =
-        !fast_math && llvm::none_of(ir::scalar_nodes(ir::operation_of(array).body), [](Ref node) {
-          const auto *apply = node->as<ir::Apply>();
-          return apply ? ir::info(apply->op).has(ir::OpInfo::Approximate)
-                       : node->as<ir::Index>() && !node->as<ir::Index>()->indices.empty();
-        });
-    return {array,    splitting_.slots++, {}, task_for(make_combiner(array, cuts_, fast_math)),
-            is_exact, is_portable};
+    return {array, splitting_.slots++, {}, task_for(make_combiner(array, cuts_, fast_math)), is_exact};
   }
 
   Phase phase_for(const Work &work) {

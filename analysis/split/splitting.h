@@ -34,8 +34,6 @@ struct Total {
   Task combiner;
   /// Whether any nesting gives the same bits.
   bool is_exact;
-  /// Whether every back end combines to the same bits.
-  bool is_portable;
 };
 
 /// A split array that is kept.
@@ -84,6 +82,8 @@ struct WholeStage {
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   Refs arrays;
+  /// For each of its sizes, the scalar of the whole program that gives it.
+  Refs sizes;
 };
 
 /// Gives every rank all of a split array.

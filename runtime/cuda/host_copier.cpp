@@ -21,7 +21,7 @@ bool is_pageable(const Driver &driver, const void *host) {
   if (result == CUDA_ERROR_INVALID_VALUE)
     return true;
   driver.check(result, "ask about host memory");
-  return false;
+  return type == 0;
 }
 
 } // namespace

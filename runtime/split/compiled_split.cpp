@@ -1,5 +1,6 @@
 #include "runtime/split/compiled_split.h"
 
+#include "ir/op_table.h"
 #include "ir/operations/foreign_calls.h"
 #include "support/digest.h"
 #include "support/error.h"
@@ -9,6 +10,18 @@
 namespace gridfold {
 namespace runtime::split {
 namespace {
+
+/// Whether it does a little for each element of its outputs, to the same bits on every back end.
+bool is_light(const ir::Program &program) {
+  return !program.fast_math && llvm::all_of(ir::nodes_of(program), [&](ir::Ref node) {
+    if (const auto *apply = node->as<ir::Apply>())
+      return !ir::info(apply->op).has(ir::OpInfo::Approximate);
+    if (node->is_array)
+      return !node->as<ir::Fold>() && !node->as<ir::Count>() &&
+             (node->rank() == 0 || node->shape == program.outputs[0].array->shape);
+    return !node->as<ir::Loop>();
+  });
+}
 
 CompiledSplit compile_split(const Executable &executable, const std::string &size, bool has_one_rank) {
   using detail::Access;
@@ -29,17 +42,13 @@ CompiledSplit compile_split(const Executable &executable, const std::string &siz
   options.device_memory = 0;
   // The pieces' kernels are others, with names and places of their own.
   options.kernel_policies.clear();
-  for (const ir::Program &program : made.splitting.programs)
-    made.executables.emplace_back(Access::wrap<Program>(std::make_shared<const ir::Program>(program)),
-                                  options);
-  for_each_step(made.splitting.steps, [&](const Step &step, const std::string &) {
-    const auto *pass = std::get_if<Pass>(&step.kind);
-    for (const Phase &phase : pass ? llvm::ArrayRef<Phase>(pass->phases) : llvm::ArrayRef<Phase>())
-      for (const analysis::split::Total &total : phase.totals)
-        if (const std::size_t number = total.combiner.program; total.is_portable)
-          made.interpreted.try_emplace(number, made.executables[number].program(),
-                                       Options{.backend = Backend::Interpreter});
-  });
+  for (const ir::Program &program : made.splitting.programs) {
+    const auto wrapped = Access::wrap<Program>(std::make_shared<const ir::Program>(program));
+    if (is_light(program))
+      made.interpreted.try_emplace(made.executables.size(), wrapped,
+                                   Options{.backend = Backend::Interpreter});
+    made.executables.emplace_back(wrapped, options);
+  }
   return made;
 }
 

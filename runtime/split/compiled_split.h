@@ -18,7 +18,7 @@ using analysis::split::Task;
 struct CompiledSplit {
   analysis::split::Splitting splitting;
   std::vector<Executable> executables;
-  /// The combiners that give the same bits on the interpreter, which is quicker for a few totals.
+  /// Those that may run on the interpreter instead, which is quicker for a few elements.
   std::map<std::size_t, Executable> interpreted;
   /// Of all that ranks must have in common.
   std::string digest;

@@ -12,9 +12,6 @@ using analysis::split::Store;
 using analysis::split::Total;
 using Role = Operand::Role;
 
-/// Up to here, the interpreter combines totals sooner than a device would get them.
-constexpr std::int64_t most_interpreted_totals = 256;
-
 Array host_integer(std::int64_t value) {
   return host_scalar(Primitive::I64, static_cast<std::uint64_t>(value));
 }
@@ -99,11 +96,7 @@ private:
     const auto combine = [&state = state_, &total, wholes](const Array &first, const Array &second) {
       std::vector<Array> inputs{first, second};
       llvm::append_range(inputs, wholes);
-      const std::size_t program = total.combiner.program;
-      const Executable &executable = total.is_portable && first.size() <= most_interpreted_totals
-                                         ? state.compiled.interpreted.at(program)
-                                         : state.compiled.executables[program];
-      return state.call(executable, std::move(inputs))[0].to_host(state.stream);
+      return state.call(total.combiner.program, std::move(inputs))[0].to_host(state.stream);
     };
     const Totals::Use fold = total.is_exact ? Totals::Use::Exact : Totals::Use::Fold;
     state_.slots[total.slot] = {
@@ -258,7 +251,7 @@ private:
               : state_.place.allocate(store.array->type,
                                       with_extent(whole_shape(store.array), store.position, piece.length()),
                                       state_.stream));
-    outputs = state_.call(state_.compiled.executables[task.program], std::move(inputs), outputs);
+    outputs = state_.call(task.program, std::move(inputs), outputs);
 
     auto output = outputs.begin();
     for (const Total &total : phase.totals)

@@ -69,9 +69,14 @@ private:
   void survey(const Step &step, bool is_nested) {
     if (const auto *gather = std::get_if<analysis::split::Gather>(&step.kind))
       note_whole(measures_.bytes(gather->array), gather->reader ? gather->reader : gather->array);
-    if (const auto *stage = std::get_if<analysis::split::WholeStage>(&step.kind))
+    if (const auto *stage = std::get_if<analysis::split::WholeStage>(&step.kind)) {
       for (ir::Ref array : stage->arrays)
         note_whole(measures_.bytes(array), array);
+      // These are gone before the next piece comes, but are counted as if they stayed.
+      note_whole(static_cast<std::size_t>(
+                     temporaries(stage->program, stage->sizes, 0, static_cast<double>(room_.bytes))),
+                 stage->arrays.back());
+    }
     const auto *pass = std::get_if<Pass>(&step.kind);
     if (!pass)
       return;
@@ -101,33 +106,43 @@ private:
     return bytes;
   }
 
-  /// What a phase takes beside its inputs and outputs. Asking the planner may compile kernels, so that waits
-  /// until a rough bound is not enough.
-  double temporaries(const Phase &phase, std::int64_t length, double available) const {
+  /// What a program takes beside its inputs and outputs. Asking the planner may compile kernels, so that
+  /// waits until a rough bound is not enough.
+  double temporaries(std::size_t number, const ir::Refs &extents, std::int64_t length,
+                     double available) const {
     constexpr double most_growth = 16;
     constexpr double most_scratch = 1 << 20;
-    double unfused = 0;
-    for (ir::Ref array : phase.arrays)
-      unfused += each(measures_.cuts().lead_of(array)) * static_cast<double>(length);
-    const Task &task = phase.tasks[0];
-    const Executable &executable = compiled_.executables[task.program];
-    if ((unfused * most_growth) + most_scratch <= available ||
-        (!room_.profile && executable.backend() == Backend::Interpreter))
-      return unfused;
+    const ir::Program &program = compiled_.splitting.programs[number];
+    const Executable &executable = compiled_.executables[number];
     ir::Sizes sizes;
-    for (ir::Ref size : task.sizes)
+    for (ir::Ref size : extents)
       sizes.push_back(size ? measures_.extent(size) : length);
     try {
+      const ir::Shapes shapes(program, sizes);
+      const auto bytes = [&](ir::Ref array) {
+        Shape shape = shapes.of(array);
+        std::ranges::replace(shape, ir::unknown_extent, 1);
+        return static_cast<double>(bytes_of(array->type, shape));
+      };
+      double unfused = 0;
+      double outputs = 0;
+      for (ir::Ref array : ir::arrays_of(program))
+        unfused +=
+            array->as<ir::Input>() || (array->as<ir::Generate>() && !array->as<ir::Generate>()->body->is_open)
+                ? 0
+                : bytes(array);
+      for (const ir::Output &output : program.outputs)
+        outputs += bytes(output.array);
+      if ((unfused * most_growth) + most_scratch <= available ||
+          (!room_.profile && executable.backend() == Backend::Interpreter))
+        return unfused;
       const Plan plan = room_.profile ? executable.plan(*room_.profile, sizes) : executable.plan(sizes);
-      auto bytes = static_cast<double>(plan.peak_bytes);
-      for (const analysis::split::Store &store : phase.stores)
-        bytes -= each(store.array) * static_cast<double>(length);
-      return std::max(bytes, 0.0);
+      return std::max(static_cast<double>(plan.peak_bytes) - outputs, 0.0);
     } catch (const Error &error) {
       // The run may never reach it, or do so at other sizes.
       if (error.kind() != ErrorKind::InvalidShape && error.kind() != ErrorKind::Fault)
         throw;
-      return unfused;
+      return 0;
     }
   }
 
@@ -148,7 +163,9 @@ private:
       double needed = traffic(pass, used) * (layout_.is_resident ? 1 : 2);
       double most = 0;
       for (const Phase &phase : pass.phases)
-        most = std::max(most, needed <= free_ ? temporaries(phase, used, free_ - needed) : 0);
+        most = std::max(most, needed <= free_ ? temporaries(phase.tasks[0].program, phase.tasks[0].sizes,
+                                                            used, free_ - needed)
+                                              : 0);
       needed += most;
       if (needed <= free_)
         return length;

@@ -32,8 +32,19 @@ RunState::RunState(const CompiledSplit &split, Team &ranks, const SplitOptions &
       *each = device->create_stream();
 }
 
-std::vector<Array> RunState::call(const Executable &executable, std::vector<Array> inputs,
+std::vector<Array> RunState::call(std::size_t program, std::vector<Array> inputs,
                                   const std::vector<Array> &outputs) const {
+  // Up to here, the interpreter is done sooner than a device would get the inputs.
+  constexpr std::int64_t most_interpreted = 256;
+  const auto light = compiled.interpreted.find(program);
+  // All its arrays but scalars have one shape, so one small input bounds the outputs too.
+  const bool is_interpreted =
+      light != compiled.interpreted.end() && outputs.empty() &&
+      (light->second.program().outputs()[0].rank == 0 || (!inputs.empty() && !inputs[0].shape().empty())) &&
+      llvm::all_of(inputs, [](const Array &input) {
+        return input.size() <= most_interpreted && storage_of(input).is_on_host();
+      });
+  const Executable &executable = is_interpreted ? light->second : compiled.executables[program];
   const std::shared_ptr<Run> run =
       compilation_of(executable).bind(std::move(inputs), outputs, stream, Compilation::Loan::WholeRun);
   run->launch();

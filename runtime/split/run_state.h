@@ -37,7 +37,7 @@ struct RunState {
            const ir::Sizes &sizes);
 
   /// Runs one of the splitting's programs, and waits for it.
-  std::vector<Array> call(const Executable &executable, std::vector<Array> inputs,
+  std::vector<Array> call(std::size_t program, std::vector<Array> inputs,
                           const std::vector<Array> &outputs = {}) const;
 
   /// A whole array where programs want it: a scalar on the host, and any other where they run.

@@ -127,8 +127,7 @@ private:
     inputs.reserve(stage.inputs.size());
     for (const Slot slot : stage.inputs)
       inputs.push_back(state_.whole(slot));
-    const std::vector<Array> outputs =
-        state_.call(state_.compiled.executables[stage.program], std::move(inputs));
+    const std::vector<Array> outputs = state_.call(stage.program, std::move(inputs));
     for (const auto &[array, slot] : llvm::zip(outputs, stage.outputs))
       state_.slots[slot] = {.whole = array};
   }

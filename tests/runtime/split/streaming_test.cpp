@@ -65,6 +65,13 @@ TEST_CASE("a run streams to keep within its limit, and refuses what cannot") {
               OutOfMemory, "line 2: reverse: needs 120000 bytes whole");
 }
 
+TEST_CASE("a limit holds for what is worked out whole too") {
+  const Executable executable(parse("input xs: f32[n]\ntop = sum(sort(uniform([100000], 1)))\n"
+                                    "ys = map(xs, x => x + top)\noutput ys"),
+                              {.backend = Backend::Cpu, .device_memory = 1 << 16});
+  CHECK_ERROR(executable.run({random_fractions(Primitive::F32, 9)}), OutOfMemory, "line 2: sum: needs");
+}
+
 TEST_CASE("a run streams by itself when the device is too small") {
   CappedMemory memory{700 << 10};
   const Executable executable(parse("input xs: f64[n]\nys = sum(xs)\noutput ys"),
