@@ -16,7 +16,7 @@ template <class Which> std::shared_ptr<runtime::Gpu> make_gpu(std::string_view d
   const runtime::Driver *driver = runtime::system_driver();
   if (!driver)
     fail(ErrorKind::Driver,
-         "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the interpreter", doing);
+         "{}: this machine has no NVIDIA driver (libcuda.so.1); install one, or use the cpu back end", doing);
   return std::make_shared<runtime::Gpu>(std::make_shared<runtime::Context>(*driver, which),
                                         runtime::cached_binary, runtime::is_cached);
 }
@@ -97,6 +97,17 @@ void Device::trim() const {
 Device Stream::device() const { return Access::wrap<Device>(impl_->gpu); }
 
 void Stream::synchronize() const { impl_->gpu->wait(*this); }
+
+void Stream::wait_for(const Stream &other) const {
+  const runtime::Current current(*impl_->gpu->context);
+  const runtime::Queue &earlier = *impl_->gpu->checked_queue(other, "wait_for");
+  if (impl_->queue->stand_in().is_capturing() || earlier.stand_in().is_capturing())
+    return;
+  earlier.check_thread();
+  earlier.note_work();
+  impl_->queue->wait_for(earlier);
+  impl_->queue->note_work();
+}
 
 void *Stream::native() const { return impl_->queue->handle(); }
 

@@ -1,13 +1,16 @@
-// DLPack 1's managed tensor. Distributions still ship headers that lack it, so the library has its own name
-// for that layout, and builds against a header of any age.
+// DLPack 1's managed tensor, and its element types. Distributions still ship headers that lack those, so the
+// library has its own names for them, and builds against a header of any age. All of this is inline, since the
+// Python extension uses it too.
 #pragma once
 
-#include "runtime/cuda/driver.h"
+#include <gridfold/ir/type.h>
 
 #include <dlpack/dlpack.h>
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 struct DLManagedTensorVersioned;
 
@@ -38,7 +41,27 @@ static_assert(offsetof(VersionedTensor, deleter) == offsetof(DLManagedTensorVers
               VersionedTensor::read_only == DLPACK_FLAG_BITMASK_READ_ONLY);
 #endif
 
-/// The GPU that a tensor on a GPU belongs to. `driver` may be null.
-int ordinal_of(const DLTensor &tensor, const Driver *driver);
+/// kDLBool, which DLPack's header has from 0.8 on.
+constexpr std::uint8_t dlpack_bool = 6;
+
+/// In the order of `Primitive`.
+constexpr auto dlpack_types = std::to_array<DLDataType>({
+    // clang-format off
+    {dlpack_bool, 8, 1},
+    {kDLInt, 8, 1}, {kDLInt, 16, 1}, {kDLInt, 32, 1}, {kDLInt, 64, 1},
+    {kDLUInt, 8, 1}, {kDLUInt, 16, 1}, {kDLUInt, 32, 1}, {kDLUInt, 64, 1},
+    {kDLFloat, 16, 1}, {kDLBfloat, 16, 1}, {kDLFloat, 32, 1}, {kDLFloat, 64, 1},
+    // clang-format on
+});
+static_assert(dlpack_types.size() == static_cast<std::size_t>(Primitive::F64) + 1);
+
+inline DLDataType data_type_of(Primitive type) { return dlpack_types[static_cast<std::size_t>(type)]; }
+
+inline std::optional<Primitive> primitive_of(DLDataType type) {
+  for (std::size_t i = 0; i < dlpack_types.size(); ++i)
+    if (dlpack_types[i].code == type.code && dlpack_types[i].bits == type.bits && type.lanes == 1)
+      return static_cast<Primitive>(i);
+  return std::nullopt;
+}
 
 } // namespace gridfold::runtime

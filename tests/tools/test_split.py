@@ -10,23 +10,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import PREFIX, ROOT
+from conftest import LOCAL_MPI, PREFIX, ROOT
 
 PROGRAMS = ROOT / "bench/workloads/programs"
 SCAN = "input xs: f32[n]\nys = scanl1(xs, add)\noutput ys"
 ENDLESS = """input xs: f32[n]
 ys, _ = while([xs, 0], (_, t) => t < 1000000000, (v, t) => [map(v, x => x + 0 * sum(v)), t + 1])
 output ys"""
-LOCAL_MPI = {
-    "OMPI_ALLOW_RUN_AS_ROOT": "1",
-    "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
-    "OMPI_MCA_pml": "ob1",
-    "OMPI_MCA_btl": "self,vader",
-    "OMPI_MCA_oob_tcp_if_include": "lo",
-    "OMPI_MCA_mpi_yield_when_idle": "1",
-    "OMPI_MCA_rmaps_base_oversubscribe": "1",
-    "PRTE_MCA_rmaps_default_mapping_policy": ":oversubscribe",
-}
 needs_mpi = pytest.mark.skipif(
     not (shutil.which("mpirun") and list(PREFIX.glob("lib/libgridfold-mpi*"))), reason="built with no MPI"
 )
