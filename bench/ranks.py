@@ -42,7 +42,9 @@ def seconds_of(command: list[str], repeats: int) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
-        subprocess.run(command, check=True, stdout=subprocess.DEVNULL, env=os.environ | LOCAL_MPI, timeout=120)
+        subprocess.run(
+            command, check=True, stdout=subprocess.DEVNULL, env=os.environ | LOCAL_MPI, timeout=120
+        )
         times.append(time.perf_counter() - start)
     return min(times)
 
@@ -72,7 +74,9 @@ def main() -> None:
                 command += ["--threads", str(options.ranks // ranks)] * (options.backend == "cpu")
                 times.append(seconds_of(command, options.repeats))
             same = all(filecmp.cmp(f"{folder}/0.npy", f"{folder}/{k}.npy", shallow=False) for k in (1, 2))
-            print(f"{name:10} {times[0]:8.2f} {times[1]:8.2f} {times[2]:8.2f}   {'same' if same else 'DIFFER'}")
+            print(
+                f"{name:10} {times[0]:8.2f} {times[1]:8.2f} {times[2]:8.2f}   {'same' if same else 'DIFFER'}"
+            )
             if not same:
                 raise SystemExit(1)
 

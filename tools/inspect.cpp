@@ -18,7 +18,8 @@ namespace {
 
 struct InspectArguments {
   std::string file;
-  std::string backend{name_of(std::ranges::count(backends(), Backend::Cuda) > 0 ? Backend::Cuda : Backend::Cpu)};
+  std::string backend{
+      name_of(std::ranges::count(backends(), Backend::Cuda) > 0 ? Backend::Cuda : Backend::Cpu)};
   int threads = 0;
   std::string device;
   std::vector<std::string> sizes;

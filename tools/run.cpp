@@ -193,8 +193,7 @@ void add_run(CLI::App &app) {
   std::vector<std::string> backend_names;
   for (const Backend backend : backends())
     backend_names.emplace_back(name_of(backend));
-  command
-      .add_option("--backend", arguments->backend, "auto is CUDA, or the cpu where there is no GPU")
+  command.add_option("--backend", arguments->backend, "auto is CUDA, or the cpu where there is no GPU")
       ->check(CLI::IsMember(backend_names));
   add_gpu_option(command, arguments->device);
   add_threads_option(command, arguments->threads);

@@ -1,7 +1,7 @@
 // The steps for a stretch of a program that has no loop or conditional left in it.
 #pragma once
 
-#include "analysis/split/splitting.h"
+#include "analysis/split/steps.h"
 
 namespace gridfold::analysis::split {
 

@@ -163,6 +163,7 @@ private:
     }
     plan_passes({splitting_, cuts_, has_one_rank_}, wanted, held, steps);
     std::vector<Slot> slots;
+    slots.reserve(wanted.size());
     for (Ref array : wanted)
       slots.push_back((cuts_.of(array) ? held.parts : held.wholes).find(array)->second);
     return slots;

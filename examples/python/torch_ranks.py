@@ -5,11 +5,10 @@ Try: torchrun --master-addr 127.0.0.1 --nproc-per-node 3 torch_ranks.py
 
 from collections.abc import Sequence
 
+import gridfold
 import numpy as np
 import torch
 import torch.distributed as dist
-
-import gridfold
 
 SMOOTHED_SUMS = """
 input xs: f32[n]

@@ -7,9 +7,9 @@
 #ifndef GRIDFOLD_C_API_H
 #define GRIDFOLD_C_API_H
 
-#include <gridfold/ranks.h>
 #include <gridfold/support/backends.h>
 #include <gridfold/support/export.h>
+#include <gridfold/support/ranks.h>
 
 #include <stddef.h>
 #include <stdint.h>

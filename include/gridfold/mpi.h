@@ -3,7 +3,7 @@
 #ifndef GRIDFOLD_MPI_H
 #define GRIDFOLD_MPI_H
 
-#include <gridfold/ranks.h>
+#include <gridfold/support/ranks.h>
 
 #include <mpi.h>
 #include <stdint.h>

@@ -11,8 +11,9 @@ namespace {
 class LentRanks {
 public:
   explicit LentRanks(nb::handle object)
-      : object_(object), ranks_{object.is_none() ? 0 : nb::cast<int>(object.attr("rank")),
-                                object.is_none() ? 1 : nb::cast<int>(object.attr("size")), this, gather, exchange} {}
+      : object_(object),
+        ranks_{object.is_none() ? 0 : nb::cast<int>(object.attr("rank")),
+               object.is_none() ? 1 : nb::cast<int>(object.attr("size")), this, gather, exchange} {}
   LentRanks(const LentRanks &) = delete;
   LentRanks &operator=(const LentRanks &) = delete;
 
@@ -32,8 +33,9 @@ public:
 private:
   static nb::object view_of(const void *data, std::size_t size) {
     static char nothing = 0;
-    return nb::steal(PyMemoryView_FromMemory(size == 0 ? &nothing : static_cast<char *>(const_cast<void *>(data)),
-                                             static_cast<Py_ssize_t>(size), PyBUF_WRITE));
+    return nb::steal(
+        PyMemoryView_FromMemory(size == 0 ? &nothing : static_cast<char *>(const_cast<void *>(data)),
+                                static_cast<Py_ssize_t>(size), PyBUF_WRITE));
   }
 
   template <class Call> static int attempt(void *user, const Call &call) {
@@ -72,8 +74,8 @@ private:
 };
 
 /// The leaves of this rank's part of each output.
-nb::list run_parts(const Executable &executable, const std::string &size, nb::handle arguments, nb::handle ranks,
-                   int ordinal) {
+nb::list run_parts(const Executable &executable, const std::string &size, nb::handle arguments,
+                   nb::handle ranks, int ordinal) {
   const LentRanks lent(ranks);
   const auto check_signals = [](const Progress &) {
     const nb::gil_scoped_acquire acquired;
@@ -84,15 +86,17 @@ nb::list run_parts(const Executable &executable, const std::string &size, nb::ha
   lent.together([&] {
     const std::vector<Array> inputs = arrays_for(executable.program().inputs(), arguments);
     const std::vector<Source> sources(inputs.begin(), inputs.end());
-    parts = without_gil(
-        [&] { return run_split(executable, size, sources, {.ranks = lent.ranks(), .progress = check_signals}); });
+    parts = without_gil([&] {
+      return run_split(executable, size, sources, {.ranks = lent.ranks(), .progress = check_signals});
+    });
   });
   nb::list leaves;
   for (const Part &part : parts) {
     const Array &output = *part.array;
     const std::optional<Lane> lane = output.device() ? std::optional(Lane(ordinal, {})) : std::nullopt;
     for (std::size_t leaf = 0; leaf < output.type().leaves().size(); ++leaf)
-      leaves.append(Tensor{leaf_of(output, leaf, output.type().leaves()[leaf], lane ? &*lane : nullptr), lane, true});
+      leaves.append(
+          Tensor{leaf_of(output, leaf, output.type().leaves()[leaf], lane ? &*lane : nullptr), lane, true});
   }
   return leaves;
 }

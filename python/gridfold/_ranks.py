@@ -36,7 +36,9 @@ class _Communicator:
         """MPI counts in `int`, so a run of memory travels as one value of a type that spans it."""
         units, rest = divmod(size, 1 << 30)
         unit = self._mpi.BYTE.Create_contiguous(1 << 30)
-        span = self._mpi.Datatype.Create_struct([units, rest], [start, start + size - rest], [unit, self._mpi.BYTE])
+        span = self._mpi.Datatype.Create_struct(
+            [units, rest], [start, start + size - rest], [unit, self._mpi.BYTE]
+        )
         unit.Free()
         return span.Commit()
 
@@ -50,7 +52,9 @@ class _Communicator:
         counts = [1 if view else 0 for view in views]
         types = [self._span(mpi.Get_address(view), len(view)) if view else mpi.BYTE for view in views]
         halves = (slice(self.size), slice(self.size, None))
-        self._communicator.Alltoallw(*([mpi.BOTTOM, counts[half], [0] * self.size, types[half]] for half in halves))
+        self._communicator.Alltoallw(
+            *([mpi.BOTTOM, counts[half], [0] * self.size, types[half]] for half in halves)
+        )
         for count, span in zip(counts, types, strict=True):
             if count:
                 span.Free()
@@ -61,4 +65,6 @@ def ranks_of(given: object) -> Ranks | None:
         return given
     if hasattr(given, "Alltoallw"):
         return _Communicator(given)
-    raise ArgumentError(f"split: takes a communicator of mpi4py's or a gridfold.Ranks, not a {type(given).__name__}")
+    raise ArgumentError(
+        f"split: takes a communicator of mpi4py's or a gridfold.Ranks, not a {type(given).__name__}"
+    )

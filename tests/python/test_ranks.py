@@ -5,11 +5,10 @@ import shutil
 import subprocess
 import sys
 
+import gridfold as gf
 import numpy as np
 import pytest
 from conftest import LOCAL_MPI, ROOT
-
-import gridfold as gf
 
 ON_EACH_RANK = """
 import numpy as np, pytest, gridfold as gf
@@ -37,7 +36,9 @@ print("agrees")
 
 def test_a_limit_streams_a_call():
     xs = np.random.default_rng(1).random(100_000, np.float32)
-    program = gf.compile("input xs: f32[n]\nys = scanr1(prescanl(xs, 0, add), max)\nzs = zip(ys, xs)\noutput zs")
+    program = gf.compile(
+        "input xs: f32[n]\nys = scanr1(prescanl(xs, 0, add), max)\nzs = zip(ys, xs)\noutput zs"
+    )
     expected = np.asarray(program(xs)["zs"][0])
     assert np.array_equal(np.asarray(program.with_options(device_memory=1 << 16)(xs)["zs"][0]), expected)
     assert np.array_equal(np.asarray(program.split("n")(xs)["zs"][0]), expected)
@@ -78,7 +79,9 @@ def test_mpi4py():
     if not shutil.which("mpirun"):
         pytest.skip("there is no mpirun")
     pytest.importorskip("mpi4py")
-    assert launched("mpirun", "-n", "3", sys.executable, "-m", "mpi4py", "-c", ON_EACH_RANK).count("agrees") == 3
+    assert (
+        launched("mpirun", "-n", "3", sys.executable, "-m", "mpi4py", "-c", ON_EACH_RANK).count("agrees") == 3
+    )
 
 
 def test_the_example_of_torch_distributed():

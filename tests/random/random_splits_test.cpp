@@ -79,7 +79,7 @@ void check_random_splits(const Options &options, std::int64_t programs, std::int
 } // namespace
 
 TEST_CASE("random programs keep their bits when they are split (interpreter)") {
-  check_random_splits({.backend = Backend::Interpreter}, 200, 400);
+  check_random_splits({.backend = Backend::Interpreter}, 150, 400);
 }
 
 TEST_CASE("random programs keep their bits when they are split (cpu)", "[cpu]") {

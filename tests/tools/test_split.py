@@ -66,7 +66,17 @@ def test_a_file_ten_times_the_memory_goes_through_a_scan(gridfold):
     xs[:: 1 << 20] = 1
     del xs
     gridfold.write("scan.gf", SCAN.replace("f32", "i32"))
-    arguments = ("scan.gf", "--backend", "cpu", "--threads", "2", "--input", "xs=xs.npy", "--output", "ys=ys.npy")
+    arguments = (
+        "scan.gf",
+        "--backend",
+        "cpu",
+        "--threads",
+        "2",
+        "--input",
+        "xs=xs.npy",
+        "--output",
+        "ys=ys.npy",
+    )
     process = gridfold.start(
         "run", *arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))
     )
@@ -86,7 +96,9 @@ def test_any_file_streams_along_any_axis(gridfold, size, form):
     array = np.arange(700 * 500, dtype=np.int32).reshape(700, 500)
     stored = {"plain": array, "fortran": np.asfortranarray(array), "big-endian": array.astype(">i4")}[form]
     np.save(gridfold.folder / "a.npy", stored)
-    gridfold.write("p.gf", "input a: i32[rows, cols]\nb = zip(scanl1(a, add, 0), map(a, x => u8(x)))\noutput b")
+    gridfold.write(
+        "p.gf", "input a: i32[rows, cols]\nb = zip(scanl1(a, add, 0), map(a, x => u8(x)))\noutput b"
+    )
     arguments = ("p.gf", "--backend", "cpu", "--input", "a=a.npy", "--output", "b=b.npy")
     gridfold("run", *arguments, "--split", size, "--device-memory", "400K")
     b = np.load(gridfold.folder / "b.npy")
@@ -165,7 +177,9 @@ def test_ranks_write_the_bytes_of_one_process(gridfold, ranks):
     shared, _ = run_job(gridfold, (ranks, *command("all"), "--split", "n"))
     assert shared == single.decode().replace("-one", "-all")
     for name in ("sums", "kept"):
-        assert (gridfold.folder / f"{name}-all.npy").read_bytes() == (gridfold.folder / f"{name}-one.npy").read_bytes()
+        assert (gridfold.folder / f"{name}-all.npy").read_bytes() == (
+            gridfold.folder / f"{name}-one.npy"
+        ).read_bytes()
 
 
 @needs_mpi
@@ -201,7 +215,9 @@ def test_a_killed_rank_ends_the_job_and_leaves_nothing(gridfold, victim):
     save(gridfold, "xs.npy", 1000)
     gridfold.write("p.gf", ENDLESS)
     before = names_in(gridfold)
-    job = start_job(gridfold, (2, *rank("p.gf", "--split", "n", "--input", "xs=xs.npy", "--output", "ys=ys.npy")))
+    job = start_job(
+        gridfold, (2, *rank("p.gf", "--split", "n", "--input", "xs=xs.npy", "--output", "ys=ys.npy"))
+    )
     try:
         while "positions" not in (line := job.stderr.readline()):
             assert line

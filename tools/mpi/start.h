@@ -1,7 +1,7 @@
 // The command's one call into MPI. It is in a module of its own, so the command runs where there is no MPI.
 #pragma once
 
-#include <gridfold/ranks.h>
+#include <gridfold/support/ranks.h>
 
 namespace gridfold::tool {
 

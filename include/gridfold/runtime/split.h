@@ -2,8 +2,8 @@
 // bits of a single run. docs/splitting.md is the guide.
 #pragma once
 
-#include <gridfold/ranks.h>
 #include <gridfold/runtime/executable.h>
+#include <gridfold/support/ranks.h>
 
 #include <iosfwd>
 #include <variant>

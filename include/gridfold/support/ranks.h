@@ -1,7 +1,7 @@
 /* The processes that share a run, as gridfold sees them: two collectives over host memory. <gridfold/mpi.h>
  * fills this in from a communicator, and any other library that has such collectives can do the same. */
-#ifndef GRIDFOLD_RANKS_H
-#define GRIDFOLD_RANKS_H
+#ifndef GRIDFOLD_SUPPORT_RANKS_H
+#define GRIDFOLD_SUPPORT_RANKS_H
 
 #include <stddef.h>
 
