@@ -37,7 +37,6 @@ inline CLI::Option *add_memory_option(CLI::App &command, std::size_t &bytes) {
       .add_option("--device-memory", bytes,
                   "The most that a run may take there, such as 4G; it streams to keep to that")
       ->transform(CLI::AsSizeValue(false).description(""))
-      ->check(CLI::PositiveNumber.description(""))
       ->type_name("BYTES");
 }
 

@@ -170,9 +170,7 @@ void add_plan(CLI::App &app) {
                                        "Show the passes and pieces of a run that is split along this size")
                            ->type_name("SIZE")
                            ->excludes(page);
-  command.add_option("--ranks", arguments->ranks, "How many ranks share it")
-      ->check(CLI::PositiveNumber)
-      ->needs(split);
+  command.add_option("--ranks", arguments->ranks, "How many ranks share it")->needs(split);
   add_memory_option(command, arguments->device_memory)->needs(split);
   command.footer(
       "Examples:\n  gridfold plan drawdown.gf --device h100 --size n=2^28 --html plan.html\n"
