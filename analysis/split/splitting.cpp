@@ -11,6 +11,7 @@
 #include "support/overloaded.h"
 #include "support/text.h"
 
+#include <llvm/ADT/StringRef.h>
 #include <llvm/Support/SaveAndRestore.h>
 
 namespace gridfold::analysis::split {
@@ -273,10 +274,21 @@ private:
 } // namespace
 
 Splitting split_along(const ir::Program &program, const std::string &size, bool has_one_rank) {
-  if (llvm::none_of(program.sizes, [&](Ref each) { return ir::size_name(each) == size; }))
-    fail(ErrorKind::InvalidArgument, "split: the program has no size named '{}'; it has {}", size,
-         program.sizes.empty() ? "none" : join(program.sizes, ir::size_name));
-  return Splitter(program, size, has_one_rank).run();
+  llvm::SmallVector<llvm::StringRef> names;
+  llvm::StringRef(size).split(names, ',');
+  for (const llvm::StringRef name : names)
+    if (llvm::none_of(program.sizes, [&](Ref each) {
+          return ir::size_name(each) == name && (names.size() == 1 || each->as<ir::Size>());
+        }))
+      fail(ErrorKind::InvalidArgument, "split: the program has no size named '{}'{}; it has {}", name.str(),
+           names.size() == 1 ? "" : " that an input's extent gives",
+           program.sizes.empty() ? "none" : join(program.sizes, ir::size_name));
+  const ir::Program merged = ir::rewrite(program, [&](ir::Module &module, ir::Kind kind) {
+    if (auto *named = std::get_if<ir::Size>(&kind); named && llvm::is_contained(names, named->name))
+      named->name = names[0].str();
+    return module.make(std::move(kind));
+  });
+  return Splitter(merged, names[0].str(), has_one_rank).run();
 }
 
 void for_each_step(const Steps &steps, llvm::function_ref<void(const Step &, const std::string &)> visit,

@@ -5,6 +5,7 @@
 namespace gridfold::analysis::split {
 
 /// Throws, naming an operation, if the program does not split along that size. It has no foreign calls.
+/// `size` may list several with commas, which then become the first.
 Splitting split_along(const ir::Program &program, const std::string &size, bool has_one_rank);
 
 /// Calls `visit` with each step, inner ones too, and with when it runs.

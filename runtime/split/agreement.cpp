@@ -149,6 +149,7 @@ AgreedInputs agree_on_inputs(const Executable &executable, const CompiledSplit &
       agreed.shapes[i][cuts[i]->position] = bounds[i].back();
   }
   agreed.sizes = sizes_of(executable, agreed.sources, agreed.shapes);
+  check_merged_sizes(compiled, agreed.sizes);
   for (std::size_t i = 0; i < cuts.size(); ++i)
     if (cuts[i] && agreed.bounds.try_emplace(cuts[i]->axis.offset, bounds[i]).first->second != bounds[i])
       fail(ErrorKind::InvalidShape,

@@ -61,6 +61,14 @@ std::shared_ptr<const CompiledSplit> compiled_split(const Executable &executable
   });
 }
 
+void check_merged_sizes(const CompiledSplit &compiled, const ir::Sizes &sizes) {
+  const std::vector<ir::Ref> &nodes = compiled.splitting.program.sizes;
+  for (std::size_t i = 0; i < nodes.size(); ++i)
+    if (const std::int64_t first = sizes[llvm::find(nodes, nodes[i]) - nodes.begin()]; first != sizes[i])
+      fail(ErrorKind::InvalidShape, "split: sizes that are split together must be equal, but are {} and {}",
+           first, sizes[i]);
+}
+
 } // namespace runtime::split
 
 SplitAxes split_axes(const Executable &executable, const std::string &size) {

@@ -29,4 +29,7 @@ inline Compilation &compilation_of(const Executable &executable) { return *detai
 std::shared_ptr<const CompiledSplit> compiled_split(const Executable &executable, const std::string &size,
                                                     bool has_one_rank);
 
+/// Throws unless the sizes that are split together have one value.
+void check_merged_sizes(const CompiledSplit &compiled, const ir::Sizes &sizes);
+
 } // namespace gridfold::runtime::split

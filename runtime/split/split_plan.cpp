@@ -121,7 +121,9 @@ SplitPlan plan_split(const Executable &executable, const std::string &size,
                   .is_on_gpu = profile || !compilation.place().is_host(),
                   .part = 0,
                   .profile = profile};
-  return SplitReport(*compiled_split(executable, size, ranks == 1), sizes, room, ranks).plan();
+  const auto compiled = compiled_split(executable, size, ranks == 1);
+  check_merged_sizes(*compiled, sizes);
+  return SplitReport(*compiled, sizes, room, ranks).plan();
 }
 
 std::ostream &operator<<(std::ostream &stream, const SplitPlan &plan) {

@@ -4,6 +4,8 @@
 #include "runtime/split/split_run.h"
 #include "support/error.h"
 
+#include <llvm/ADT/StringExtras.h>
+
 namespace gridfold {
 namespace runtime::split {
 namespace {
@@ -74,20 +76,39 @@ std::size_t needed_bytes(const Executable &executable, const std::vector<Source>
   return incoming + std::max(executable.plan(sizes).peak_bytes, outputs) - exempt;
 }
 
+/// Each size with its value; and then each set of equal ones, since a traced function has its own for each
+/// input.
+std::vector<std::pair<std::string, std::int64_t>> candidates_of(const Executable &executable,
+                                                                const ir::Sizes &sizes) {
+  std::vector<std::pair<std::string, std::int64_t>> candidates;
+  std::map<std::int64_t, std::vector<std::string>> equals;
+  for (const auto &[size, value] : llvm::zip(compilation_of(executable).lowering().source().sizes, sizes)) {
+    candidates.emplace_back(ir::size_name(size), value);
+    if (size->as<ir::Size>())
+      equals[value].push_back(ir::size_name(size));
+  }
+  for (const auto &[value, names] : equals)
+    if (names.size() > 1)
+      candidates.emplace_back(llvm::join(names, ","), value);
+  return candidates;
+}
+
 /// Of those that split and fit, the one that leaves the least whole.
 std::string best_size(const Executable &executable, const std::vector<Source> &inputs, std::size_t room,
                       const std::string &complaint) {
   const ir::Sizes sizes = sizes_of_whole(executable, inputs);
-  const std::vector<std::string> names = executable.program().sizes();
+  const auto candidates = candidates_of(executable, sizes);
   std::optional<std::pair<std::size_t, std::size_t>> best;
   std::string reasons;
-  for (std::size_t i = 0; i < names.size(); ++i) {
+  for (std::size_t i = 0; i < candidates.size(); ++i) {
     try {
-      const std::shared_ptr<const CompiledSplit> compiled = compiled_split(executable, names[i], true);
+      const std::shared_ptr<const CompiledSplit> compiled =
+          compiled_split(executable, candidates[i].first, true);
       const ir::Shapes shapes(compiled->splitting.program, sizes);
       const Measures measures(*compiled, shapes);
       const bool is_on_gpu = !compilation_of(executable).place().is_host();
-      std::pair cost{lay_out_pieces(*compiled, shapes, {room, is_on_gpu, sizes[i]}).whole_bytes, i};
+      std::pair cost{lay_out_pieces(*compiled, shapes, {room, is_on_gpu, candidates[i].second}).whole_bytes,
+                     i};
       for (ir::Ref input : compiled->splitting.program.inputs)
         cost.first += is_on_gpu || measures.cuts().of(input) ? 0 : measures.bytes(input);
       best = std::min(best.value_or(cost), cost);
@@ -99,7 +120,7 @@ std::string best_size(const Executable &executable, const std::vector<Source> &i
   }
   if (!best)
     fail(ErrorKind::OutOfMemory, "{}, and it cannot be streamed{}", complaint, reasons);
-  return names[best->second];
+  return candidates[best->second].first;
 }
 
 /// Empty if a single run fits.

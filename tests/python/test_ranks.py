@@ -46,10 +46,14 @@ def test_a_limit_streams_a_call():
         gf.compile("input xs: f32[n]\nys = sum(sort(xs))\noutput ys", device_memory=1 << 16)(xs)
 
 
-def test_a_traced_function_splits_by_its_program():
-    program = gf.jit(lambda xs: gf.cumsum(xs * 2)).trace(gf.Spec(("n",), gf.int32))
-    (sums,) = gf.compile(program).split("n")(np.arange(5, dtype=np.int32)).values()
-    assert np.asarray(sums).tolist() == [0, 2, 6, 12, 20]
+def test_a_traced_function_splits_all_its_equal_sizes():
+    sums = gf.jit(lambda xs, ys: gf.cumsum(xs * ys))
+    xs = np.arange(100_000) % 7
+    assert np.array_equal(np.asarray(sums.with_options(device_memory=1 << 16)(xs, xs)), np.cumsum(xs * xs))
+    (part,) = gf.compile(sums.trace(xs, xs)).split("xs_n0,ys_n0")(xs, xs).values()
+    assert np.array_equal(np.asarray(part), np.cumsum(xs * xs))
+    with pytest.raises(gf.ShapeError, match="must be equal, but are 1 and 2"):
+        gf.compile("input a: f32[n]\ninput b: f32[m]\noutput a, b").split("n,m")([1], [1, 2])
 
 
 def test_what_a_collective_raises_comes_out():

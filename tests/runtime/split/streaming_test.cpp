@@ -72,6 +72,15 @@ TEST_CASE("a limit holds for what is worked out whole too") {
   CHECK_ERROR(executable.run({random_fractions(Primitive::F32, 9)}), OutOfMemory, "line 2: sum: needs");
 }
 
+TEST_CASE("equal sizes are streamed together") {
+  const Executable executable(
+      parse("input a: f32[n]\ninput b: f32[m]\nys = sum(map(a, b, mul))\noutput ys"),
+      {.device = emulator_target().device, .quick_start = false, .device_memory = 64 << 10});
+  const Array xs = random_fractions(Primitive::F32, 1 << 15);
+  CHECK(size_to_stream(executable, {xs, xs}) == "n,m");
+  check_against_interpreter(executable, {xs, xs});
+}
+
 TEST_CASE("a run streams by itself when the device is too small") {
   CappedMemory memory{700 << 10};
   const Executable executable(parse("input xs: f64[n]\nys = sum(xs)\noutput ys"),
