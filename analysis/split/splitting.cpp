@@ -190,7 +190,9 @@ private:
       return on_other_side.contains(each) && (ir::is_control(each) || cuts_.is_total(each));
     });
     before.push_back(as_array(cond.condition));
-    Branch step{produce(before, held, steps).back(), splitting_.slots++};
+    Branch step{};
+    step.condition = produce(before, held, steps).back();
+    step.result = splitting_.slots++;
     for (std::size_t side = 0; side < sides.size(); ++side) {
       require_alike(array, array, sides[side]);
       Held inner = held;
@@ -233,7 +235,8 @@ private:
 
   void repeat(Ref array, Held &held, Steps &steps) {
     const ir::While &loop = *array->as<ir::While>();
-    Repeat step{produce(loop.initial, held, steps), {}};
+    Repeat step;
+    step.initial = produce(loop.initial, held, steps);
     for (std::size_t i = 0; i < loop.initial.size(); ++i) {
       require_alike(array, loop.initial[i], loop.step[i]);
       step.state.push_back(splitting_.slots++);

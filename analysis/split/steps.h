@@ -98,7 +98,7 @@ struct Branch {
   Slot condition;
   Slot result;
   /// If it holds, and if not.
-  std::array<Steps, 2> sides = {};
+  std::array<Steps, 2> sides;
   std::array<Slot, 2> results = {};
 };
 
@@ -108,11 +108,11 @@ struct Repeat {
   std::vector<VaryingExtent> extents = {};
   /// For each array, a bit for each axis whose extent may change.
   std::vector<unsigned> varying = {};
-  Steps test = {};
+  Steps test;
   Slot condition = 0;
   /// What does not change, before the first round.
-  Steps once = {};
-  Steps round = {};
+  Steps once;
+  Steps round;
   std::vector<Slot> next = {};
 };
 
