@@ -46,6 +46,7 @@ public:
   std::vector<Part> run() {
     take(splitting_.steps);
     std::vector<Part> parts;
+    parts.reserve(splitting_.outputs.size());
     for (std::size_t i = 0; i < splitting_.outputs.size(); ++i)
       parts.push_back(output(i));
     state_.place.wait(state_.stream);
