@@ -161,7 +161,8 @@ std::vector<std::vector<std::int64_t>> listed_sizes(const Program &program, cons
 std::filesystem::path shipped_sweeps() {
   namespace fs = std::filesystem;
   std::error_code error;
-  fs::path folder = fs::canonical(fs::read_symlink("/proc/self/exe", error).parent_path() / GRIDFOLD_SWEEPS, error);
+  fs::path folder =
+      fs::canonical(fs::read_symlink("/proc/self/exe", error).parent_path() / GRIDFOLD_SWEEPS, error);
   if (error)
     throw UsageError("the shipped sweeps are not installed beside this command, so name a sweep");
   return folder;

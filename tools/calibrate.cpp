@@ -23,12 +23,14 @@ Sweep measure_calibration(int ordinal) {
   if (Device::count() == 0)
     refuse("calibrate: this machine has no GPU to time; without one, name a saved sweep");
   const Device device = Device::open(ordinal);
-  const std::set<std::filesystem::path> files(std::filesystem::directory_iterator(shipped_sweeps() / "calibration"), {});
+  const std::set<std::filesystem::path> files(
+      std::filesystem::directory_iterator(shipped_sweeps() / "calibration"), {});
   Sweep sweep;
   std::size_t done = 0;
   for (const std::filesystem::path &file : files) {
     const SweepOptions options{.program = file.stem(), .repeats = 5, .prune = 1.5};
-    fmt::print(stderr, "timing {} of {} on {}: {}\n", ++done, files.size(), device.profile().name, options.program);
+    fmt::print(stderr, "timing {} of {} on {}: {}\n", ++done, files.size(), device.profile().name,
+               options.program);
     const Program program = parse_file(file);
     const Executable executable(program, {.backend = Backend::Cuda, .device = device});
     for (const std::vector<std::int64_t> &sizes : listed_sizes(program, file))
@@ -45,8 +47,11 @@ void calibrate(const CalibrateArguments &arguments) {
   {
     const OutputFile can_be_written(arguments.output);
   }
-  Sweep sweep = arguments.sweep.empty() ? measure_calibration(arguments.device) : Sweep::load(arguments.sweep);
-  const auto regret = [&] { return score(sweep, throughput_policy, {}, Unmeasured::Estimate).geometric_mean().value_or(1); };
+  Sweep sweep =
+      arguments.sweep.empty() ? measure_calibration(arguments.device) : Sweep::load(arguments.sweep);
+  const auto regret = [&] {
+    return score(sweep, throughput_policy, {}, Unmeasured::Estimate).geometric_mean().value_or(1);
+  };
   const DeviceProfile found = calibrated(sweep);
   sweep.device.calibration.clear();
   const double before = regret();
@@ -61,10 +66,13 @@ void calibrate(const CalibrateArguments &arguments) {
 
 void add_calibrate(CLI::App &app) {
   const auto arguments = std::make_shared<CalibrateArguments>();
-  CLI::App &command = *app.add_subcommand("calibrate", "Time a GPU, and write its profile with its own constants");
+  CLI::App &command =
+      *app.add_subcommand("calibrate", "Time a GPU, and write its profile with its own constants");
   command.add_option("sweep", arguments->sweep, "A saved sweep to go by, in place of a GPU");
   add_gpu_option(command, arguments->device);
-  command.add_option("-o,--output", arguments->output, "The profile to write")->type_name("FILE")->capture_default_str();
+  command.add_option("-o,--output", arguments->output, "The profile to write")
+      ->type_name("FILE")
+      ->capture_default_str();
   command.footer("Examples:\n  gridfold calibrate --output mine.json\n"
                  "  GRIDFOLD_PROFILE=mine.json gridfold run drawdown.gf --input prices=prices.npy");
   command.callback([arguments] { calibrate(*arguments); });

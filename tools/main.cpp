@@ -17,8 +17,8 @@ int dispatch(int argc, char **argv) {
                "gridfold");
   app.set_version_flag("--version", std::string("gridfold ") + gridfold::version());
   app.require_subcommand(0, 1);
-  for (const auto add :
-       {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score, add_calibrate, add_devices, add_cache})
+  for (const auto add : {add_run, add_plan, add_emit, add_occupancy, add_sweep, add_tune, add_score,
+                         add_calibrate, add_devices, add_cache})
     add(app);
   // CLI11 would read a number with a leading zero as octal.
   for (CLI::App *command : app.get_subcommands(nullptr))
@@ -61,6 +61,6 @@ int main(int argc, char **argv) try {
 } catch (const std::exception &error) {
   // An editor looks for "file:line:column" at the very start of a line.
   const bool is_located = std::string_view(error.what()).ends_with('^');
-  std::cerr << (is_located ? "" : "gridfold: ") << error.what() << '\n';
+  std::cerr << fmt::format("{}{}\n", is_located ? "" : "gridfold: ", error.what());
   return bad_input;
 }

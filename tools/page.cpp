@@ -38,15 +38,17 @@ std::string time_figure(const Study &study) {
     legend += legend_key(fmt::format("heat{}", i),
                          i < heat_edges.size() ? fmt::format("to {}", heat_edges[i]) : "slower");
   legend += legend_key("unmeasured", "not timed");
-  return fmt::format("<figure><figcaption>Time over the best, at each shape's fastest grid{}</figcaption>"
-                     R"(<div class="scrolls">{}</div></figure>)"
-                     "<p>{} launches were timed{}.{}</p>",
-                     legend, heat_map(study), study.measured->timings.size(),
-                     study.measured->complete ? "" : ", and the sweep is not complete",
-                     best ? fmt::format(" The best is block {} × {} items, grid {}{}, at {} µs.", best->block,
-                                        best->items_per_thread, best->grid,
- study.layouts.size() > 1 ? fmt::format(", in layout {}", best->layout) : "", best->microseconds)
-                          : "");
+  return fmt::format(
+      "<figure><figcaption>Time over the best, at each shape's fastest grid{}</figcaption>"
+      R"(<div class="scrolls">{}</div></figure>)"
+      "<p>{} launches were timed{}.{}</p>",
+      legend, heat_map(study), study.measured->timings.size(),
+      study.measured->complete ? "" : ", and the sweep is not complete",
+      best ? fmt::format(" The best is block {} × {} items, grid {}{}, at {} µs.", best->block,
+                         best->items_per_thread, best->grid,
+                         study.layouts.size() > 1 ? fmt::format(", in layout {}", best->layout) : "",
+                         best->microseconds)
+           : "");
 }
 
 std::string time_of(const Study &study, const Launch &launch) {
@@ -82,8 +84,10 @@ std::string layouts_table(const Study &study) {
   std::string rows;
   for (int layout = 0; layout < std::ssize(study.layouts); ++layout) {
     const Timing *fastest = nullptr;
-    for (const Timing &timing : study.measured ? std::span(study.measured->timings) : std::span<const Timing>())
-      if (timing.layout == layout && timing.correct && (!fastest || timing.microseconds < fastest->microseconds))
+    for (const Timing &timing :
+         study.measured ? std::span(study.measured->timings) : std::span<const Timing>())
+      if (timing.layout == layout && timing.correct &&
+          (!fastest || timing.microseconds < fastest->microseconds))
         fastest = &timing;
     rows += fmt::format(R"(<tr><th>{}</th><td>{}{}</td><td class="figure">{}</td></tr>)", layout,
                         study.layouts[layout].empty() ? "plain" : escape(study.layouts[layout]),

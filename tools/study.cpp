@@ -64,7 +64,8 @@ Report study_plan(const Plan &plan, const std::function<void(const Policy &)> &r
         const auto planned = std::ranges::find(plan.kernels, kernel.traits().name, &KernelPlan::name);
         Study &study = studies.at(planned - plan.kernels.begin());
         add_pick(study, kernel, "as planned",
-                 {planned->block, planned->grid, planned->items_per_thread, planned->reason, planned->layout_index});
+                 {planned->block, planned->grid, planned->items_per_thread, planned->reason,
+                  planned->layout_index});
         fill(study, kernel, planned->layout_index, device, n, {});
         study.work = describe_work(*planned);
         study.measured = find_measured(study, sweeps);

@@ -170,12 +170,9 @@ std::optional<double> right_time(const KernelSweep &kernel, const Launch &launch
 Json sweep_json(const KernelSweep &kernel, bool is_fastest_variant) {
   const auto row = [&](const std::string &name, const Launch &launch) {
     const std::optional<double> time = right_time(kernel, launch);
-    return Json{{"policy", name},
-                {"block", launch.block},
-                {"items_per_thread", launch.items_per_thread},
-                {"grid", launch.grid},
- {"layout", launch.layout},
-                {"microseconds", time ? Json(*time) : Json()}};
+    return Json{
+        {"policy", name},      {"block", launch.block},   {"items_per_thread", launch.items_per_thread},
+        {"grid", launch.grid}, {"layout", launch.layout}, {"microseconds", time ? Json(*time) : Json()}};
   };
   Json picks = Json::array();
   for (const auto &[policy, launch] : kernel.picks)
@@ -196,11 +193,10 @@ std::string report(const KernelSweep &kernel) {
   const auto row = [&](const std::string &name, const Launch &launch) {
     const std::optional<double> time = right_time(kernel, launch);
     const std::string_view lack = kernel.find(launch) ? "wrong result" : "not measured";
-    return fmt::format("  {:<14} block {:>4}, {:>3} items, grid {:>8}{}: {}\n", name, launch.block,
-                       launch.items_per_thread, launch.grid,
- kernel.other_layouts.empty() ? "" : fmt::format(", layout {}", launch.layout),
-                       time ? fmt::format("{:.2f} us, {:.3f}x", *time, *time / kernel.best()->microseconds)
-                            : lack);
+    return fmt::format(
+        "  {:<14} block {:>4}, {:>3} items, grid {:>8}{}: {}\n", name, launch.block, launch.items_per_thread,
+        launch.grid, kernel.other_layouts.empty() ? "" : fmt::format(", layout {}", launch.layout),
+        time ? fmt::format("{:.2f} us, {:.3f}x", *time, *time / kernel.best()->microseconds) : lack);
   };
   std::string best;
   if (const Timing *timing = kernel.best())
@@ -295,7 +291,9 @@ void add_sweep(CLI::App &app) {
   };
   command.add_option("files", arguments->files,
                      ".gf programs, CUDA kernels with a --reference, or one saved .json sweep");
-  command.add_option("--size", arguments->sizes, "A size's values, such as n=2^16,2^24; by default those that the program lists")
+  command
+      .add_option("--size", arguments->sizes,
+                  "A size's values, such as n=2^16,2^24; by default those that the program lists")
       ->type_name("NAME=N,...")
       ->delimiter(',');
   command.add_option("--input", arguments->inputs, "An input, as `run` takes it; the others are random")
@@ -307,7 +305,10 @@ void add_sweep(CLI::App &app) {
   add_list("--grids", options.grids, "The grids to try, with 0 for a block per tile; for a scan, the lags");
   add_policy_option(command, arguments->policies)->type_name("POLICY");
   command.add_option("--repeats", options.repeats, "The most timed runs of a launch")->capture_default_str();
-  command.add_option("--prune", options.prune, "Leave out a shape's other grids once two take this many times the best time")->type_name("FACTOR");
+  command
+      .add_option("--prune", options.prune,
+                  "Leave out a shape's other grids once two take this many times the best time")
+      ->type_name("FACTOR");
   command
       .add_option("-o,--output", arguments->output,
                   "The sweep to make or resume; PROGRAM.sweep.json by default")

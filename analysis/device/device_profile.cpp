@@ -91,8 +91,9 @@ void check_profile(const DeviceProfile &device) {
   });
   for (const auto &[constant, factor] : device.calibration)
     if (!is_factor(factor))
-      fail(ErrorKind::InvalidArgument, "device profile '{}': the factor for {} must be from {} to {}, but is {}",
-           device.name, constant, 1 / most_factor, most_factor, factor);
+      fail(ErrorKind::InvalidArgument,
+           "device profile '{}': the factor for {} must be from {} to {}, but is {}", device.name, constant,
+           1 / most_factor, most_factor, factor);
 }
 
 DeviceProfile read_profile(const JsonValue &object) {

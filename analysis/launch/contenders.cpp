@@ -30,8 +30,9 @@ int scaled_block(const KernelTraits &kernel, int block, double factor) {
 
 bool is_autotune_policy(const Policy &policy) { return policy.target<Autotune>() != nullptr; }
 
-std::vector<Variant> contending_variants(const Launch &usual, const KernelModel &kernel, const DeviceProfile &device,
-                                         std::int64_t n, const LaunchConstraints &constraints) {
+std::vector<Variant> contending_variants(const Launch &usual, const KernelModel &kernel,
+                                         const DeviceProfile &device, std::int64_t n,
+                                         const LaunchConstraints &constraints) {
   constexpr std::size_t most = 4;
   std::vector<Variant> variants = ranked_variants(kernel, device, n, constraints);
   std::erase(variants, Variant{usual.layout, usual.items_per_thread});
@@ -39,8 +40,9 @@ std::vector<Variant> contending_variants(const Launch &usual, const KernelModel 
   return variants;
 }
 
-std::vector<Launch> contenders(const Launch &usual, const std::vector<Variant> &variants, const KernelModel &kernel,
-                               const DeviceProfile &device, std::int64_t n, const LaunchConstraints &constraints) {
+std::vector<Launch> contenders(const Launch &usual, const std::vector<Variant> &variants,
+                               const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
+                               const LaunchConstraints &constraints) {
   constexpr std::size_t most = 12;
   const KernelModel &laid_out = kernel.layout(usual.layout);
   const KernelTraits &traits = laid_out.traits();
@@ -55,7 +57,8 @@ std::vector<Launch> contenders(const Launch &usual, const std::vector<Variant> &
       found.push_back(launch);
   };
   const auto add_best = [&](Variant variant, int block) {
-    if (const std::optional<Launch> launch = default_launch_with(variant, block, kernel, device, n, constraints))
+    if (const std::optional<Launch> launch =
+            default_launch_with(variant, block, kernel, device, n, constraints))
       add(*launch);
   };
 

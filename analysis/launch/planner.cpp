@@ -30,7 +30,8 @@ std::string why_launch_fails(const KernelModel &kernel, const DeviceProfile &dev
 
 void check_layout(const KernelModel &kernel, int index) {
   if (index < 0 || index >= kernel.layouts())
-    fail(ErrorKind::InvalidLaunch, "{}: the layout must be from 0 to {} at these sizes, but the policy chose {}",
+    fail(ErrorKind::InvalidLaunch,
+         "{}: the layout must be from 0 to {} at these sizes, but the policy chose {}",
          kernel.traits().operations, kernel.layouts() - 1, index);
 }
 
@@ -140,7 +141,8 @@ KernelPlan LayoutPlanner::check(std::int64_t n, Launch launch) const {
          chunks, layout::max_chunks);
 
   const Occupancy resident = occupancy(block, items);
-  const double modelled = SpeedModel({traits_, device_, n}).estimate(launch, resident.active_blocks).microseconds;
+  const double modelled =
+      SpeedModel({traits_, device_, n}).estimate(launch, resident.active_blocks).microseconds;
   return {.name = traits_.name,
           .operations = operations,
           .layout = traits_.layout,

@@ -72,7 +72,9 @@ public:
 
   const KernelTraits &traits() const override { return first().traits(); }
   std::int64_t tile(int block, int items) const override { return first().tile(block, items); }
-  std::int64_t grid(std::int64_t n, int block, int items) const override { return first().grid(n, block, items); }
+  std::int64_t grid(std::int64_t n, int block, int items) const override {
+    return first().grid(n, block, items);
+  }
   std::size_t dynamic_smem(int block, int items) const override { return first().dynamic_smem(block, items); }
   Resources resources(int items) const override { return first().resources(items); }
   Occupancy occupancy(int block, int items) const override { return first().occupancy(block, items); }

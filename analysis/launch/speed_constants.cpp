@@ -64,7 +64,8 @@ const ConstantTable &shipped_constants() {
   static const auto *const shipped = [] {
     const EmbeddedFile &file = embedded_constants().front();
     auto *table = new ConstantTable();
-    for (const JsonValue &each : JsonValue::parse(file.text, file.name, constants_format)["skeletons"].list()) {
+    for (const JsonValue &each :
+         JsonValue::parse(file.text, file.name, constants_format)["skeletons"].list()) {
       SpeedConstants &constants = (*table)[each["skeleton"].text()];
       for (const NamedConstant &constant : named_constants())
         if (each.has(constant.name))
@@ -86,7 +87,8 @@ std::string to_json(const ConstantTable &table) {
   return constants_format.write({{"skeletons", skeletons}});
 }
 
-SpeedConstants constants_for(const ConstantTable &table, std::string_view skeleton, const DeviceProfile &device) {
+SpeedConstants constants_for(const ConstantTable &table, std::string_view skeleton,
+                             const DeviceProfile &device) {
   const auto found = table.find(skeleton);
   SpeedConstants constants = found == table.end() ? SpeedConstants() : found->second;
   for (const auto &[name, factor] : device.calibration)

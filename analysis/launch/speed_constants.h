@@ -106,7 +106,8 @@ const ConstantTable &shipped_constants();
 std::string to_json(const ConstantTable &table);
 
 /// With the device's calibration.
-SpeedConstants constants_for(const ConstantTable &table, std::string_view skeleton, const DeviceProfile &device);
+SpeedConstants constants_for(const ConstantTable &table, std::string_view skeleton,
+                             const DeviceProfile &device);
 
 /// constants.json.
 std::span<const EmbeddedFile> embedded_constants();

@@ -25,7 +25,8 @@ double instructions_in(const Effort &effort, const SpeedConstants &c) {
 double peak_of(const DeviceProfile &device) {
   // For a profile with no bandwidth: an H100's, for each SM.
   constexpr double assumed_sm_share = 25'000;
-  return device.bandwidth > 0 ? static_cast<double>(device.bandwidth) / 1e6 : assumed_sm_share * device.sm_count;
+  return device.bandwidth > 0 ? static_cast<double>(device.bandwidth) / 1e6
+                              : assumed_sm_share * device.sm_count;
 }
 
 /// The share of accesses at random to so many bytes that a cache of this size misses.
@@ -46,8 +47,10 @@ Estimate blended(llvm::ArrayRef<Estimate> bounds, double power) {
 SpeedModel::SpeedModel(const Workload &workload, const ConstantTable &table)
     : work(workload), skeleton(skeleton_of(work.kernel)),
       constants(constants_for(table, skeleton.fitted_as(), work.device)),
-      loop_cost_(irregular::loop_cost.of<double>(work.kernel)), diverges_(irregular::diverges.of<bool>(work.kernel)),
-      gathers_(irregular::gathers.of<double>(work.kernel)), strides_(irregular::strides.of<double>(work.kernel)),
+      loop_cost_(irregular::loop_cost.of<double>(work.kernel)),
+      diverges_(irregular::diverges.of<bool>(work.kernel)),
+      gathers_(irregular::gathers.of<double>(work.kernel)),
+      strides_(irregular::strides.of<double>(work.kernel)),
       span_bytes_(irregular::span_bytes.of<double>(work.kernel)) {}
 
 SpeedModel::Point SpeedModel::point(const Launch &launch, int resident) const {
@@ -90,20 +93,23 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
                           (d.run_bytes > 0 ? c.short_runs * 256 / d.run_bytes : 0);
   const double memory = bytes * crowding / (peak_of(work.device) * c.efficiency);
   const double sm_memory = (d.read_bytes + d.written_bytes + d.cached_bytes) / d.tiles / c.sm_bandwidth;
-  const double sm_scatter = scattered / d.tiles * ((c.line / 8) + (c.scatter * misses(span_bytes_, near_bytes)));
+  const double sm_scatter =
+      scattered / d.tiles * ((c.line / 8) + (c.scatter * misses(span_bytes_, near_bytes)));
 
   // Blocks run in waves, and the busiest SM ends each.
   const auto wave_of = [&](double blocks) {
     const double sm_blocks = std::ceil(blocks / sms);
     const double sm_tiles = std::ceil(sm_blocks * share);
-    return blended({{std::max(memory * blocks / d.blocks, sm_tiles * sm_memory), "memory"},
-                    {((sm_tiles * d.warps * tile_work) + (sm_blocks * block_warps * block_work)) * c.issue,
-                     2 * loops > tile_work ? "loops" : "instructions"},
-                    {((sm_tiles * d.warps * d.each_tile.lines) + (sm_blocks * block_warps * d.each_block.lines)) * c.line,
-                     "the L1 cache and shared memory"},
-                    {sm_tiles * sm_scatter, "scattered access"},
-                    {block_time + (std::ceil(share) * tile_time), "latency"}},
-                   1 + c.blend);
+    return blended(
+        {{std::max(memory * blocks / d.blocks, sm_tiles * sm_memory), "memory"},
+         {((sm_tiles * d.warps * tile_work) + (sm_blocks * block_warps * block_work)) * c.issue,
+          2 * loops > tile_work ? "loops" : "instructions"},
+         {((sm_tiles * d.warps * d.each_tile.lines) + (sm_blocks * block_warps * d.each_block.lines)) *
+              c.line,
+          "the L1 cache and shared memory"},
+         {sm_tiles * sm_scatter, "scattered access"},
+         {block_time + (std::ceil(share) * tile_time), "latency"}},
+        1 + c.blend);
   };
   const double full = std::min(d.blocks, point.resident * sms);
   Estimate waves = wave_of(full);
@@ -111,14 +117,15 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   if (const double whole = std::floor(d.blocks / full), left = d.blocks - (whole * full); d.blocks > full) {
     const double last = std::lerp(waves.microseconds * left / full, left > 0 ? wave_of(left).microseconds : 0,
                                   c.stepping / (1 + c.stepping));
-    waves.microseconds = ((whole * waves.microseconds) + last) * (1 + (c.drain / std::pow(point.resident, 1.5)));
+    waves.microseconds =
+        ((whole * waves.microseconds) + last) * (1 + (c.drain / std::pow(point.resident, 1.5)));
   }
   const Estimate steady = blended({waves,
                                    {d.blocks * c.dispatch, "starting blocks"},
                                    {(d.atomics * c.atomic) + (d.queued * c.queue), "contention"}},
                                   1 + c.blend);
-  const double fixed =
-      c.launch + straggling + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) + (d.last_meetings * meeting);
+  const double fixed = c.launch + straggling + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) +
+                       (d.last_meetings * meeting);
   return {fixed + steady.microseconds, fixed > steady.microseconds ? "latency" : steady.bound};
 }
 
@@ -131,7 +138,8 @@ double SpeedModel::registers(int items, const SpeedConstants &c) const {
                           max_thread_registers);
 }
 
-std::vector<Launch> SpeedModel::candidates(int items, int also, llvm::function_ref<int(int block)> resident) const {
+std::vector<Launch> SpeedModel::candidates(int items, int also,
+                                           llvm::function_ref<int(int block)> resident) const {
   std::set<int> blocks = skeleton.weighed_blocks(work, items);
   std::erase_if(blocks, [&](int block) { return resident(block) == 0; });
   if ((blocks.empty() || skeleton.suits_tree(work.kernel, also)) && resident(also) > 0)

@@ -28,7 +28,9 @@ public:
 
   Point point(const Launch &launch, int resident) const;
   Estimate estimate(const Point &point, const SpeedConstants &c) const;
-  Estimate estimate(const Launch &launch, int resident) const { return estimate(point(launch, resident), constants); }
+  Estimate estimate(const Launch &launch, int resident) const {
+    return estimate(point(launch, resident), constants);
+  }
 
   /// Roughly what a variant will take, so that few need be compiled.
   double registers(int items, const SpeedConstants &c) const;

@@ -35,10 +35,12 @@ public:
   /// `surprise` is by how much another variant's registers exceeded the guess.
   Choice guess(int items, double surprise) const {
     const DeviceProfile &device = model.work.device;
-    const double guessed = std::clamp<double>(model.registers(items, model.constants) + surprise, 1, max_thread_registers);
+    const double guessed =
+        std::clamp<double>(model.registers(items, model.constants) + surprise, 1, max_thread_registers);
     // A warp takes its registers from a quarter of the SM's, in eights for each thread.
     const auto each = static_cast<int>(llvm::alignTo(std::lround(guessed), 8));
-    const int warps = std::min(device.registers_per_sm / 4 / (each * warp_size) * 4, device.max_threads_per_sm / warp_size);
+    const int warps =
+        std::min(device.registers_per_sm / 4 / (each * warp_size) * 4, device.max_threads_per_sm / warp_size);
     const auto resident = [&](int block) {
       if (!is_allowed(kernel, device, constraints_, block, items))
         return 0;
@@ -48,13 +50,17 @@ public:
     };
     // The constraints may rule out every usual size.
     const Choice usual = fastest(items, 0, resident);
-    return usual.exists() ? usual : fastest(items, allowed_blocks(kernel.traits(), device, constraints_).least, resident);
+    return usual.exists()
+               ? usual
+               : fastest(items, allowed_blocks(kernel.traits(), device, constraints_).least, resident);
   }
 
   /// It compiles the variant. A block of 0 is any.
   Choice weigh(int items, int block) const {
     Choice best = fastest(items, block == 0 ? kernel.best_block(items).block : block, [&](int each) {
-      return block == 0 || each == block ? resident_blocks(kernel, model.work.device, constraints_, each, items) : 0;
+      return block == 0 || each == block
+                 ? resident_blocks(kernel, model.work.device, constraints_, each, items)
+                 : 0;
     });
     best.is_compiled = true;
     return best;
@@ -73,9 +79,12 @@ private:
   Choice fastest(int items, int also, llvm::function_ref<int(int)> resident) const {
     Choice best{{.items_per_thread = items, .reason = ""}};
     std::map<int, int> known;
-    const auto once = [&](int block) { return known.contains(block) ? known[block] : known[block] = resident(block); };
+    const auto once = [&](int block) {
+      return known.contains(block) ? known[block] : known[block] = resident(block);
+    };
     for (const Launch &launch : model.candidates(items, also, once))
-      if (const Estimate time = model.estimate(launch, once(launch.block)); time.microseconds < best.time.microseconds)
+      if (const Estimate time = model.estimate(launch, once(launch.block));
+          time.microseconds < best.time.microseconds)
         best = {launch, time};
     best.launch.layout = layout_;
     return best;
@@ -93,7 +102,8 @@ public:
     for (int layout = 0; layout < kernel.layouts(); ++layout) {
       const Weigher &weigher = weighers_.emplace_back(table, kernel, layout, device, n, constraints);
       const KernelTraits &traits = weigher.kernel.traits();
-      for (int items = 1; items <= std::min(traits.max_items, weigher.model.skeleton.useful_items(traits)); items *= 2)
+      for (int items = 1; items <= std::min(traits.max_items, weigher.model.skeleton.useful_items(traits));
+           items *= 2)
         choices_.push_back(weigher.guess(items, 0));
     }
     rank();
@@ -102,15 +112,16 @@ public:
   /// From the fastest.
   const std::vector<Choice> &choices() const { return choices_; }
 
-  /// Compiles the variant that looks best, and then any that looks much better than that has turned out. It is
-  /// empty if none fits.
+  /// Compiles the variant that looks best, and then any that looks much better than that has turned out. It
+  /// is empty if none fits.
   std::optional<Launch> choose() {
     constexpr double worth_compiling = 1.05;
     constexpr int most_compiled = 3;
     for (int compiled = 0; !choices_.empty(); ++compiled) {
       const auto known = llvm::find_if(choices_, std::mem_fn(&Choice::is_compiled));
-      if (known != choices_.end() && (compiled >= most_compiled ||
-                                      known->time.microseconds <= worth_compiling * choices_.front().time.microseconds))
+      if (known != choices_.end() &&
+          (compiled >= most_compiled ||
+           known->time.microseconds <= worth_compiling * choices_.front().time.microseconds))
         return explained(*known);
       compile_first();
     }
@@ -138,7 +149,8 @@ private:
     for (Choice &other : llvm::drop_begin(choices_)) {
       const int count = other.launch.items_per_thread;
       if (other.launch.layout == first.layout && !other.is_compiled)
-        other = spills && count > items ? Choice() : weigher.guess(count, surprise * std::min(1.0 * count / items, 2.0));
+        other = spills && count > items ? Choice()
+                                        : weigher.guess(count, surprise * std::min(1.0 * count / items, 2.0));
     }
     rank();
   }
@@ -148,21 +160,24 @@ private:
     const int items = launch.items_per_thread;
     const Weigher &weigher = weighers_[launch.layout];
     const int queried = weigher.kernel.best_block(items).block;
-    launch.reason = fmt::format(
-        "modelled at {:.1f} us, most of it {}; the occupancy query gives block {}{}", best.time.microseconds,
-        best.time.bound, queried,
-        launch.block == queried ? " too"
-                                : fmt::format(", modelled at {:.1f} us", weigher.weigh(items, queried).time.microseconds));
+    launch.reason =
+        fmt::format("modelled at {:.1f} us, most of it {}; the occupancy query gives block {}{}",
+                    best.time.microseconds, best.time.bound, queried,
+                    launch.block == queried ? " too"
+                                            : fmt::format(", modelled at {:.1f} us",
+                                                          weigher.weigh(items, queried).time.microseconds));
     const std::int64_t tiles = weigher.kernel.grid(weigher.model.work.n, launch.block, items);
     if (launch.grid > tiles)
-      launch.reason += fmt::format("; {} {} ahead, within L2", weigher.model.skeleton.lag_words(weigher.kernel.traits()),
-                                   count_of(launch.grid - tiles, "tile"));
+      launch.reason +=
+          fmt::format("; {} {} ahead, within L2", weigher.model.skeleton.lag_words(weigher.kernel.traits()),
+                      count_of(launch.grid - tiles, "tile"));
     if (launch.grid < tiles)
       launch.reason += fmt::format("; the grid strides over {} tiles", tiles);
-    const auto rival = llvm::find_if(choices_, [&](const Choice &other) { return other.launch.layout != launch.layout; });
+    const auto rival =
+        llvm::find_if(choices_, [&](const Choice &other) { return other.launch.layout != launch.layout; });
     if (rival != choices_.end())
-      launch.reason += fmt::format("; the next best of {} layouts is number {}, at {:.1f} us", weighers_.size(),
-                                   rival->launch.layout, rival->time.microseconds);
+      launch.reason += fmt::format("; the next best of {} layouts is number {}, at {:.1f} us",
+                                   weighers_.size(), rival->launch.layout, rival->time.microseconds);
     return launch;
   }
 
@@ -194,8 +209,8 @@ std::vector<Variant> ranked_variants(const KernelModel &kernel, const DeviceProf
 std::optional<Launch> default_launch_with(Variant variant, int block, const KernelModel &kernel,
                                           const DeviceProfile &device, std::int64_t n,
                                           const LaunchConstraints &constraints) {
-  const Choice best =
-      Weigher(shipped_constants(), kernel, variant.layout, device, n, constraints).weigh(variant.items, block);
+  const Choice best = Weigher(shipped_constants(), kernel, variant.layout, device, n, constraints)
+                          .weigh(variant.items, block);
   return best.exists() ? std::optional(best.launch) : std::nullopt;
 }
 

@@ -124,7 +124,8 @@ public:
     return {tiles(work.kernel, work.n, block, items)};
   }
 
-  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items,
+                                     int resident) const override {
     const std::int64_t step = cluster.of(work.kernel);
     std::set<std::int64_t> found;
     for (const std::int64_t grid : Description::sweep_grids(work, block, items, resident))

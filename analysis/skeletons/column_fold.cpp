@@ -31,7 +31,8 @@ public:
   /// A tile here is a block's whole share of a strip.
   Demand demand(const Workload &work, const Launch &launch) const override {
     const Strips cut(work.kernel, work.n, launch.block, launch.items_per_thread);
-    const int height = layout::share_height(cut.steps, std::max<std::int64_t>(launch.grid / cut.count, 1) * cut.shape.down);
+    const int height =
+        layout::share_height(cut.steps, std::max<std::int64_t>(launch.grid / cut.count, 1) * cut.shape.down);
     const std::int64_t blocks = (((cut.steps - 1) >> height) / cut.shape.down) + 1;
     Demand d = column_demand(work, launch, cut, cut.count * blocks);
     const Effort once = d.each_tile;
@@ -42,7 +43,8 @@ public:
       // The last block of each run fetches a few posts for each of its groups.
       d.each_tile.meetings = 1;
       d.last_meetings = std::ceil(std::log2(blocks) / std::log2(4 * cut.shape.down));
-      d.cached_bytes = 4 * d.tiles * cut.shape.across * cut.width * static_cast<double>(work.kernel.accumulator_bytes);
+      d.cached_bytes =
+          4 * d.tiles * cut.shape.across * cut.width * static_cast<double>(work.kernel.accumulator_bytes);
     }
     return d;
   }
@@ -50,11 +52,13 @@ public:
   /// It joins its items as they come, and keeps a few levels of each column's tree.
   double held_bytes(const KernelTraits &kernel, int items) const override {
     constexpr std::size_t levels = 10;
-    return static_cast<double>((items * kernel.read_bytes / 2) + (levels * std::min(items, kernel.vector_width) * kernel.accumulator_bytes));
+    return static_cast<double>((items * kernel.read_bytes / 2) +
+                               (levels * std::min(items, kernel.vector_width) * kernel.accumulator_bytes));
   }
 
   /// A strip's blocks each take a power of two of steps for each group.
-  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items,
+                                     int resident) const override {
     constexpr std::int64_t many_waves = 32;
     const Strips cut(work.kernel, work.n, block, items);
     const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;

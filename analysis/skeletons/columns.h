@@ -41,7 +41,9 @@ public:
 
   /// No more rows than there are.
   int useful_items(const KernelTraits &kernel) const override {
-    return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(row_length.of<std::uint64_t>(kernel)), kernel.max_items / kernel.vector_width)) * kernel.vector_width;
+    return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(row_length.of<std::uint64_t>(kernel)),
+                                                    kernel.max_items / kernel.vector_width)) *
+           kernel.vector_width;
   }
 
   std::set<int> weighed_blocks(const Workload &work, int) const override {
@@ -136,7 +138,8 @@ protected:
   }
 
   /// As if each tile were one step down its strip.
-  static Demand column_demand(const Workload &work, const Launch &launch, const Strips &cut, std::int64_t tiles) {
+  static Demand column_demand(const Workload &work, const Launch &launch, const Strips &cut,
+                              std::int64_t tiles) {
     const KernelTraits &kernel = work.kernel;
     Demand d = streaming_demand(work, launch, tiles);
     d.warps = std::ceil(1.0 * cut.shape.across * cut.shape.down / warp_size);
@@ -144,9 +147,11 @@ protected:
     // A narrow strip's groups share a warp, and each has lines of its own.
     d.each_tile.lines = std::max(d.each_tile.lines, d.each_tile.accesses * warp_size / cut.shape.across);
     d.each_tile.barriers = std::log2(cut.shape.down);
-    d.each_tile.shuffles = d.each_tile.barriers * cut.width * static_cast<double>(kernel.accumulator_bytes) / 4;
+    d.each_tile.shuffles =
+        d.each_tile.barriers * cut.width * static_cast<double>(kernel.accumulator_bytes) / 4;
     if (cut.count > 1)
-      d.run_bytes = static_cast<double>(std::max(kernel.read_bytes, kernel.written_bytes)) * cut.width * cut.shape.across;
+      d.run_bytes = static_cast<double>(std::max(kernel.read_bytes, kernel.written_bytes)) * cut.width *
+                    cut.shape.across;
     return d;
   }
 

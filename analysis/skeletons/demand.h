@@ -1,5 +1,5 @@
-// What a launch asks of the device, as its skeleton counts that. analysis/launch/speed_model.cpp turns it into
-// a time.
+// What a launch asks of the device, as its skeleton counts that. analysis/launch/speed_model.cpp turns it
+// into a time.
 #pragma once
 
 namespace gridfold::analysis {

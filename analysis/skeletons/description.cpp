@@ -50,7 +50,9 @@ double Description::held_bytes(const KernelTraits &kernel, int items) const {
   return loaded_bytes(kernel, items, kernel.read_bytes);
 }
 
-std::set<int> Description::weighed_blocks(const Workload &, int) const { return {32, 64, 128, 256, 512, 1024}; }
+std::set<int> Description::weighed_blocks(const Workload &, int) const {
+  return {32, 64, 128, 256, 512, 1024};
+}
 
 std::int64_t lag_within(double share, const Workload &work, std::size_t traffic, std::int64_t tile,
                         std::int64_t tiles) {

@@ -169,7 +169,8 @@ public:
   virtual int useful_items(const KernelTraits &kernel) const { return kernel.max_items; }
   /// Of those that a sweep tries, the ones that are worth weighing.
   virtual std::set<int> weighed_blocks(const Workload &work, int items) const;
-  virtual std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const {
+  virtual std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
+                                               int resident) const {
     return sweep_grids(work, block, items, resident);
   }
   /// Whether a block's work is one node of the tree, if the kernel must follow that.

@@ -49,7 +49,8 @@ public:
     Demand d = Description::demand(work, launch);
     // A row's blocks are a whole number, and in order each has a power of two of chunks.
     const layout::FoldShares shares = shares_of(kernel, work.n, launch, warp_size * items);
-    const std::int64_t each_row = kernel.commutes ? std::max<std::int64_t>(launch.grid / rows, 1) : shares.blocks;
+    const std::int64_t each_row =
+        kernel.commutes ? std::max<std::int64_t>(launch.grid / rows, 1) : shares.blocks;
     d.blocks = static_cast<double>(std::min(launch.grid, rows * each_row));
     if (!kernel.commutes) {
       d.tiles = static_cast<double>(rows * each_row) * std::exp2(shares.height);

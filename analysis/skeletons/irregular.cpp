@@ -11,7 +11,8 @@ namespace {
 /// What changes from round to round of a loop.
 std::vector<Ref> round_of(const ir::Loop &loop, llvm::ArrayRef<Ref> roots) {
   const auto varies = [&](Ref node) { return ((node->in_loops >> loop.depth) & 1) != 0; };
-  std::vector<Ref> nodes = ir::postorder(roots, [&](Ref node) { return varies(node) ? node->operands : Refs(); });
+  std::vector<Ref> nodes =
+      ir::postorder(roots, [&](Ref node) { return varies(node) ? node->operands : Refs(); });
   std::erase_if(nodes, std::not_fn(varies));
   return nodes;
 }
@@ -34,7 +35,8 @@ double rounds_of(const ir::Loop &loop) {
 bool can_diverge(const ir::Loop &loop) {
   const auto sources = [&](Ref node) -> Refs {
     const auto *field = node->as<ir::Field>();
-    if (const auto *state = field ? field->tuple->as<ir::Carried>() : nullptr; state && state->depth == loop.depth)
+    if (const auto *state = field ? field->tuple->as<ir::Carried>() : nullptr;
+        state && state->depth == loop.depth)
       return {loop.initial->operands[field->index], loop.step->operands[field->index]};
     return ((node->in_loops >> loop.depth) & 1) != 0 ? node->operands : Refs();
   };
@@ -88,8 +90,8 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
     const bool is_loaded = follows(loaded) || node->as<ir::Carried>();
     if (load && load->offset && !is_stream(*load)) {
       const Access *access = kernel.access_at(load->offset);
-      const bool is_regular =
-          access ? (access->axes() >> last & 1) == 0 || access->contiguous_axis() == last : !is_placed && !is_loaded;
+      const bool is_regular = access ? (access->axes() >> last & 1) == 0 || access->contiguous_axis() == last
+                                     : !is_placed && !is_loaded;
       if (!is_regular) {
         add(is_loaded ? gathers : strides, traits, std::max(repeats.lookup(node), 1.0));
         if (const Leaf leaf{load->array, load->leaf}; !llvm::is_contained(leaves, leaf))

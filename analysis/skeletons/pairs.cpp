@@ -92,10 +92,12 @@ public:
       own_stages = std::min(own_stages, std::int64_t{1} << height);
     }
     const auto stages = static_cast<double>(own_stages);
-    const double length = has_y ? row_length.of<double>(kernel) : std::min(stages * stage.of<double>(kernel), row_length.of<double>(kernel));
+    const double length = has_y ? row_length.of<double>(kernel)
+                                : std::min(stages * stage.of<double>(kernel), row_length.of<double>(kernel));
     const double staged = static_cast<double>(shared_bytes(kernel, launch.block, items)) / 2;
     // For each step down z, a thread reads an operand for each of its columns and each of its rows.
-    const double operand_bytes = static_cast<double>(kernel.read_bytes) * (has_y ? (width + (1.0 * items / width)) / 2 : 1);
+    const double operand_bytes =
+        static_cast<double>(kernel.read_bytes) * (has_y ? (width + (1.0 * items / width)) / 2 : 1);
     d.each_tile = {.own = length * items * (kernel.element_cost + kernel.combine_cost),
                    .items = length * items,
                    .accesses = stages * staged / launch.block / layout::copy_bytes,
@@ -104,14 +106,16 @@ public:
                    .waits = stages,
                    .lines = (length * operand_bytes / 8) + (stages * staged / d.warps / line_bytes)};
     d.read_bytes = 0;
-    d.written_bytes = static_cast<double>(work.n) / row_length.of<double>(kernel) * static_cast<double>(kernel.accumulator_bytes);
+    d.written_bytes = static_cast<double>(work.n) / row_length.of<double>(kernel) *
+                      static_cast<double>(kernel.accumulator_bytes);
     d.cached_bytes = d.tiles * stages * staged;
     return d;
   }
 
   /// Each result twice, and an operand for each.
   double held_bytes(const KernelTraits &kernel, int items) const override {
-    return (items * 2.0 * static_cast<double>(kernel.accumulator_bytes)) + (std::sqrt(items) * 4 * static_cast<double>(kernel.read_bytes));
+    return (items * 2.0 * static_cast<double>(kernel.accumulator_bytes)) +
+           (std::sqrt(items) * 4 * static_cast<double>(kernel.read_bytes));
   }
 
   std::set<int> weighed_blocks(const Workload &, int) const override { return {64, 128, 256, 512, 1024}; }
@@ -175,8 +179,9 @@ private:
     const bool has_y = rows.of(traits) > 0;
     SharedTable::fill(traits, [&](int warps, int items) {
       const auto bytes = static_cast<int>(boxes_bytes(boxes, shape_for(kernel, traits, items), warps));
-      return has_y ? 2 * bytes
-                   : warps * layout::pairs_warp_bytes(bytes, items, static_cast<int>(traits.accumulator_bytes));
+      return has_y
+                 ? 2 * bytes
+                 : warps * layout::pairs_warp_bytes(bytes, items, static_cast<int>(traits.accumulator_bytes));
     });
     traits.layout = fmt::format("all pairs, in stages of {} through shared memory; {}", length,
                                 has_y ? fmt::format("{} lanes for each row of results", lane_count)

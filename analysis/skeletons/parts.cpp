@@ -22,7 +22,9 @@ void for_each_moved(const Kernel &kernel, const Streams &streams, const Read &re
       written(size_of(target.leaf.type()));
 }
 
-bool is_broadcast(const Read &run, const Kernel &kernel) { return run.access->axes() + 1 != 1U << coordinate_count(kernel); }
+bool is_broadcast(const Read &run, const Kernel &kernel) {
+  return run.access->axes() + 1 != 1U << coordinate_count(kernel);
+}
 
 void estimate_costs(KernelTraits &traits, const Kernel &kernel) {
   if (const auto *map = kernel.as<MapBody>()) {
@@ -146,7 +148,8 @@ std::optional<int> register_budget(const Kernel &kernel, int items, int least) {
     return node->as<ir::Load>() || is_formal(node, Formal::Role::First);
   };
   if (!body.op.nesting.has_sums() || std::max(traits.accumulator_bytes, side_bytes) != sizeof(float) ||
-      (scan && scan->reversed) || broadcast_bytes.of(traits) > 0 || traits.element_cost + traits.output_cost > light_cost ||
+      (scan && scan->reversed) || broadcast_bytes.of(traits) > 0 ||
+      traits.element_cost + traits.output_cost > light_cost ||
       llvm::any_of(ir::scalar_nodes(body.each.code.roots()), holds_more))
     return std::nullopt;
   // A thread has its items, and as many again for their segments.
@@ -168,13 +171,16 @@ Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t
           .warps = static_cast<double>(launch.block) / warp_size,
           .read_bytes = n * static_cast<double>(kernel.read_bytes),
           .written_bytes = n * static_cast<double>(kernel.written_bytes),
-          .held_bytes = launch.items_per_thread * static_cast<double>(kernel.read_bytes + kernel.written_bytes)};
+          .held_bytes =
+              launch.items_per_thread * static_cast<double>(kernel.read_bytes + kernel.written_bytes)};
 }
 
 Effort step_effort(const KernelTraits &kernel, int items) {
   constexpr double line_bytes = 128;
-  const auto bytes = static_cast<double>(traffic_of(kernel.read_bytes + broadcast_bytes.of<std::size_t>(kernel), kernel.written_bytes));
-  const double accesses = packs_in(kernel, items) * std::ceil(bytes * kernel.vector_width / layout::copy_bytes);
+  const auto bytes = static_cast<double>(
+      traffic_of(kernel.read_bytes + broadcast_bytes.of<std::size_t>(kernel), kernel.written_bytes));
+  const double accesses =
+      packs_in(kernel, items) * std::ceil(bytes * kernel.vector_width / layout::copy_bytes);
   return {.own = 1.0 * items * (kernel.element_cost + kernel.combine_cost + kernel.output_cost),
           .items = 1.0 * items,
           .accesses = accesses,
@@ -185,7 +191,8 @@ Effort step_effort(const KernelTraits &kernel, int items) {
 double loaded_bytes(const KernelTraits &kernel, int items, std::size_t item_bytes) {
   // A ragged pack is put together from two.
   constexpr double shifting = 1.4;
-  return items * (static_cast<double>(item_bytes) + (broadcast_bytes.of<double>(kernel) / 2)) * (ragged.of<bool>(kernel) ? shifting : 1);
+  return items * (static_cast<double>(item_bytes) + (broadcast_bytes.of<double>(kernel) / 2)) *
+         (ragged.of<bool>(kernel) ? shifting : 1);
 }
 
 Effort operator*(double count, const Effort &effort) {

@@ -52,9 +52,9 @@ constexpr int least_shifting_team = 8;
 DeviceCode chunk_code(std::string function, const Kernel &kernel, const KernelTraits &traits, int items,
                       int team = 0);
 
-/// The registers that a light kernel of one running sum of streams of `f32` is held to, but no fewer than `least`. Left
-/// alone, the assembler takes a few more and loses a resident block, or delays a load to save a few. Any
-/// other kernel's need is too hard to tell.
+/// The registers that a light kernel of one running sum of streams of `f32` is held to, but no fewer than
+/// `least`. Left alone, the assembler takes a few more and loses a resident block, or delays a load to save a
+/// few. Any other kernel's need is too hard to tell.
 std::optional<int> register_budget(const Kernel &kernel, int items, int least);
 
 /// The scratch for so many accumulators that blocks post.
@@ -76,7 +76,9 @@ Effort operator*(double count, const Effort &effort);
 /// Adds shuffles of the accumulator, each with a use of the operator.
 void add_shuffles(Effort &effort, const KernelTraits &kernel, double count);
 /// The packs in so many items.
-inline int packs_in(const KernelTraits &kernel, int items) { return std::max(items / kernel.vector_width, 1); }
+inline int packs_in(const KernelTraits &kernel, int items) {
+  return std::max(items / kernel.vector_width, 1);
+}
 /// The rows of packs that are left over from whole chunks.
 double partial_rows(const KernelTraits &kernel, std::int64_t length, int items);
 

@@ -19,8 +19,10 @@ public:
       return {};
     if (llvm::is_contained(body->atomics, Atomic::Store)) {
       instance.traits.layout = "plain stores";
-      irregular::gathers.set(instance.traits, std::min(irregular::gathers.of(instance.traits) + 1, irregular::gathers.most));
-      irregular::add_span(instance.traits, problem.shape_of(body->updated), instance.traits.accumulator_bytes);
+      irregular::gathers.set(instance.traits,
+                             std::min(irregular::gathers.of(instance.traits) + 1, irregular::gathers.most));
+      irregular::add_span(instance.traits, problem.shape_of(body->updated),
+                          instance.traits.accumulator_bytes);
       return {std::move(instance)};
     }
     const std::int64_t count = ir::element_count(problem.shape_of(body->updated));
@@ -62,10 +64,13 @@ public:
       return d;
     }
     const bool is_by_lane = copies.of(kernel) > 1;
-    d.each_tile.lines += d.each_tile.items * std::ceil(words / 2) * (is_by_lane ? 1 : bank_conflicts + (warp_size / count));
+    d.each_tile.lines +=
+        d.each_tile.items * std::ceil(words / 2) * (is_by_lane ? 1 : bank_conflicts + (warp_size / count));
     // Each block clears its table, and merges it into the result.
     const double turns = std::ceil(count * copies.of<double>(kernel) / launch.block);
-    d.each_block = turns * Effort{.accesses = 2 * words, .shuffles = is_by_lane ? warp_steps * words : 0, .lines = 2 * words};
+    d.each_block =
+        turns *
+        Effort{.accesses = 2 * words, .shuffles = is_by_lane ? warp_steps * words : 0, .lines = 2 * words};
     d.each_block.barriers = 2;
     d.atomics = std::min(d.blocks * count, n) * std::ceil(words / 2) / (is_by_lane ? 1 : 8);
     d.queued = d.blocks;

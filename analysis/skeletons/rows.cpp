@@ -39,7 +39,9 @@ public:
     for (const std::int64_t each : {2, 1, 4}) {
       const std::uint64_t threads =
           std::bit_ceil<std::uint64_t>(std::min<std::int64_t>((packs + each - 1) / each, warp_size));
-      if (llvm::any_of(layouts, [&](const Instance &other) { return team.of<std::uint64_t>(other.traits) == threads; }))
+      if (llvm::any_of(layouts, [&](const Instance &other) {
+            return team.of<std::uint64_t>(other.traits) == threads;
+          }))
         continue;
       Instance &own = layouts.emplace_back(instance);
       team.set(own.traits, threads);
@@ -63,7 +65,8 @@ public:
     const double threads = std::min(threads_of(kernel, launch.block), warp_size);
     const double steps = std::ceil(length / (threads * items));
     Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
-    d.warps = std::min(d.warps, std::ceil(std::max(static_cast<double>(work.n) / length, 1.0) * threads / warp_size));
+    d.warps = std::min(d.warps,
+                       std::ceil(std::max(static_cast<double>(work.n) / length, 1.0) * threads / warp_size));
     Effort step = step_effort(kernel, items);
     if (ragged.of<bool>(kernel))
       step.accesses *= threads < least_shifting_team ? width : 2;
@@ -100,7 +103,8 @@ public:
   /// No more than a member has of a row.
   int useful_items(const KernelTraits &kernel) const override {
     const auto threads = static_cast<std::uint64_t>(threads_of(kernel, warp_size));
-    return static_cast<int>(std::min<std::uint64_t>(std::bit_ceil(llvm::divideCeil(row_length.of(kernel), threads)), kernel.max_items));
+    return static_cast<int>(std::min<std::uint64_t>(
+        std::bit_ceil(llvm::divideCeil(row_length.of(kernel), threads)), kernel.max_items));
   }
 
   std::set<int> weighed_blocks(const Workload &, int) const override { return {32, 64, 128, 256}; }
@@ -108,7 +112,8 @@ public:
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     const int threads = team.of<int>(traits);
     DeviceCode code = chunk_code("by_rows", kernel, traits, items, threads);
-    const auto most_steps = static_cast<unsigned>(std::max(member_packs.of<int>(traits) * traits.vector_width / items, 1));
+    const auto most_steps =
+        static_cast<unsigned>(std::max(member_packs.of<int>(traits) * traits.vector_width / items, 1));
     code.constants.push_back(
         {"step_heights", threads == warp_size ? warp_size : static_cast<int>(std::bit_width(most_steps))});
     return code;

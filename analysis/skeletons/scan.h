@@ -83,7 +83,8 @@ public:
     const double row_tiles = d.tiles / static_cast<double>(rows_in(kernel, work.n));
     d.last_meetings = std::min(std::ceil(std::log2(row_tiles) / std::log2(layout::group_units)), 2.0);
     d.last_meetings += row_tiles > 1 ? std::min(d.tiles / work.device.sm_count, 4.0) / 2 : 0;
-    const int posts = follows_tree.of<bool>(kernel) ? layout::tile_units(layout::scan_workers(launch.block)) : 1;
+    const int posts =
+        follows_tree.of<bool>(kernel) ? layout::tile_units(layout::scan_workers(launch.block)) : 1;
     d.queued = d.tiles * posts * static_cast<double>(kernel.accumulator_bytes) / 8;
     add_shuffles(each, kernel, warp_steps * posts / d.warps);
     if (static_cast<double>(launch.grid) > d.tiles && totals_ahead.of<bool>(kernel)) {
@@ -99,11 +100,14 @@ public:
 
   /// A scan on the tree works in place, and an exact one keeps a prefix beside each pack.
   double held_bytes(const KernelTraits &kernel, int items) const override {
-    return static_cast<double>(items * std::max(kernel.read_bytes, counts.of<bool>(kernel) ? 0 : kernel.accumulator_bytes / 2) +
-                               (follows_tree.of<bool>(kernel) ? 0 : packs_in(kernel, items) * kernel.accumulator_bytes));
+    return static_cast<double>(
+        items * std::max(kernel.read_bytes, counts.of<bool>(kernel) ? 0 : kernel.accumulator_bytes / 2) +
+        (follows_tree.of<bool>(kernel) ? 0 : packs_in(kernel, items) * kernel.accumulator_bytes));
   }
 
-  int useful_items(const KernelTraits &kernel) const override { return std::max(8 * kernel.vector_width, 32); }
+  int useful_items(const KernelTraits &kernel) const override {
+    return std::max(8 * kernel.vector_width, 32);
+  }
 
   std::set<int> weighed_blocks(const Workload &work, int) const override {
     if (follows_tree.of<bool>(work.kernel))
@@ -111,13 +115,15 @@ public:
     return {128, 160, 192, 256, 288, 384, 512, 544, 768, 1024};
   }
 
-  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const override {
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
+                                       int resident) const override {
     return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
   }
 
   /// Otherwise it posts several totals for each tile.
   bool suits_tree(const KernelTraits &kernel, int block) const override {
-    return !follows_tree.of<bool>(kernel) || layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
+    return !follows_tree.of<bool>(kernel) ||
+           layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
   }
 
   std::string_view lag_words(const KernelTraits &kernel) const override {

@@ -38,7 +38,8 @@ public:
   }
 
   /// A block with no share would crowd the others onto fewer SMs.
-  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items, int resident) const override {
+  std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items,
+                                     int resident) const override {
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
     std::set<std::int64_t> found;
     for (const std::int64_t grid : FoldSkeleton::sweep_grids(work, block, items, resident))

@@ -94,7 +94,8 @@ public:
     Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
     d.read_bytes = d.written_bytes = static_cast<double>(work.n) * bytes;
     if (in_lanes.of<bool>(kernel)) {
-      d.each_tile = {.accesses = 2, .shuffles = row_length.of<double>(kernel) * std::ceil(passes / 4), .waits = 1};
+      d.each_tile = {
+          .accesses = 2, .shuffles = row_length.of<double>(kernel) * std::ceil(passes / 4), .waits = 1};
       return d;
     }
     // For each digit, a warp ranks its items and clears and totals its bins, and the block reorders its tile.
@@ -132,7 +133,8 @@ public:
   }
 
   /// A block for each row, or else one wave of them that draw tiles in turn.
-  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int resident) const override {
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
+                                       int resident) const override {
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
     const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
     if (in_lanes.of<bool>(work.kernel))

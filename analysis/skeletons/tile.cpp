@@ -91,7 +91,8 @@ public:
     Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
     Effort &each = d.each_tile = depth.of<double>(kernel) * step_effort(kernel, items);
     const int width = std::min(items, kernel.vector_width);
-    each.accesses += staged / launch.block / layout::copy_bytes * (ragged.of<bool>(kernel) ? kernel.vector_width : 1);
+    each.accesses +=
+        staged / launch.block / layout::copy_bytes * (ragged.of<bool>(kernel) ? kernel.vector_width : 1);
     each.lines += 2 * staged / warps / line_bytes;
     each.waits = 1;
     each.barriers = 2;
@@ -99,11 +100,15 @@ public:
     const auto bytes = static_cast<double>(std::max<std::size_t>(kernel.written_bytes, 1));
     // A transpose reads in runs along y.
     const bool turns = halo_rows.of(kernel) == 0 && stacked.of(kernel) == 1;
-    d.run_bytes = bytes * std::min(shape.extent(0, warps), turns ? shape.extent(1, warps) : 1 << 20) / (ragged.of<bool>(kernel) ? 2 : 1);
+    d.run_bytes = bytes * std::min(shape.extent(0, warps), turns ? shape.extent(1, warps) : 1 << 20) /
+                  (ragged.of<bool>(kernel) ? 2 : 1);
     if (halo_rows.of(kernel) > 0) {
       // A tile at an edge computes its border again, element by element.
-      const auto inner = [&](int which) { return std::max(1 - (2.0 * shape.extent(which, warps) / extents.at(which).of<double>(kernel)), 0.0); };
-      d.partial_rows = std::ceil(halo_rows.of<double>(kernel) / 2 * depth.of<double>(kernel) * std::max(shape.extent(0, warps), shape.extent(1, warps)) / launch.block);
+      const auto inner = [&](int which) {
+        return std::max(1 - (2.0 * shape.extent(which, warps) / extents.at(which).of<double>(kernel)), 0.0);
+      };
+      d.partial_rows = std::ceil(halo_rows.of<double>(kernel) / 2 * depth.of<double>(kernel) *
+                                 std::max(shape.extent(0, warps), shape.extent(1, warps)) / launch.block);
       d.partial_share = 1 - (inner(0) * inner(1));
     }
     each.shuffles = 1.0 * items / width;
@@ -111,7 +116,8 @@ public:
   }
 
   double held_bytes(const KernelTraits &kernel, int items) const override {
-    return (items * static_cast<double>(kernel.written_bytes)) + (halo_rows.of<double>(kernel) * 4 * std::min(items, kernel.vector_width));
+    return (items * static_cast<double>(kernel.written_bytes)) +
+           (halo_rows.of<double>(kernel) * 4 * std::min(items, kernel.vector_width));
   }
 
   std::set<int> weighed_blocks(const Workload &, int) const override { return {64, 128, 256, 512}; }

@@ -1,6 +1,6 @@
 // Levenberg and Marquardt's method, on the logarithms of times and of constants. An *unknown* scales one
-// constant, in one skeleton or in all. Each is pulled gently towards 1, so a skeleton whose sweeps say little of
-// a constant takes it from the others.
+// constant, in one skeleton or in all. Each is pulled gently towards 1, so a skeleton whose sweeps say little
+// of a constant takes it from the others.
 #include "analysis/tuning/fit.h"
 
 #include "analysis/launch/planner.h"
@@ -56,14 +56,17 @@ Contest contest_of(const KernelSweep &measured, const KernelModel &whole, const 
     const KernelTraits &traits = layout == 0 ? measured.traits : measured.other_layouts[layout - 1].traits;
     const SpeedModel &model = contest.models.emplace_back(Workload{traits, device, measured.elements});
     const std::size_t index = contest.models.size() - 1;
-    for (int items = 1; items <= std::min(traits.max_items, model.skeleton.useful_items(traits)); items *= 2) {
-      contest.entries.push_back({index, {{}, 0, items, 0}, std::log(std::max(kernel.resources(items).registers, 1)), true});
+    for (int items = 1; items <= std::min(traits.max_items, model.skeleton.useful_items(traits));
+         items *= 2) {
+      contest.entries.push_back(
+          {index, {{}, 0, items, 0}, std::log(std::max(kernel.resources(items).registers, 1)), true});
       const auto resident = [&](int block) { return resident_blocks(kernel, device, {}, block, items); };
       for (Launch launch : model.candidates(items, kernel.best_block(items).block, resident)) {
         launch.layout = layout;
         if (const auto *timing = measured.find(launch);
             timing && timing->correct && timing->microseconds < hopeless * measured.best()->microseconds)
-          contest.entries.push_back({index, model.point(launch, resident(launch.block)), std::log(timing->microseconds)});
+          contest.entries.push_back(
+              {index, model.point(launch, resident(launch.block)), std::log(timing->microseconds)});
       }
     }
   }
@@ -146,7 +149,8 @@ public:
   }
 
 private:
-  static const SpeedConstants &constants_of(const Contest &contest, const Contest::Entry &entry, const ConstantTable &table) {
+  static const SpeedConstants &constants_of(const Contest &contest, const Contest::Entry &entry,
+                                            const ConstantTable &table) {
     return table.find(contest.models[entry.layout].skeleton.name())->second;
   }
 
@@ -195,8 +199,9 @@ private:
     forgive(contest, left);
     for (const auto &[entry, error, rest] : llvm::zip(contest.entries, errors, left)) {
       const auto [truly, seemingly] = nearness(entry, error);
-      const double weight = (entry.is_of_registers ? of_registers : (truly / sums.first) + (seemingly / sums.second)) /
-                            std::max(std::abs(rest) / outlying, 1.0);
+      const double weight =
+          (entry.is_of_registers ? of_registers : (truly / sums.first) + (seemingly / sums.second)) /
+          std::max(std::abs(rest) / outlying, 1.0);
       entry.weight = entry.weight == 0 ? weight : std::lerp(weight, entry.weight, memory);
     }
   }
@@ -217,14 +222,17 @@ private:
   }
 
   /// How a contest's errors change with each unknown that bears on it.
-  std::map<std::size_t, Vector> derivatives(const Contest &contest, const ConstantTable &table, const Vector &errors) const {
+  std::map<std::size_t, Vector> derivatives(const Contest &contest, const ConstantTable &table,
+                                            const Vector &errors) const {
     constexpr double step = 1e-4;
     constexpr double slight = 1e-4;
     std::map<std::size_t, Vector> columns;
     std::map<const NamedConstant *, Vector> by_constant;
     for (std::size_t u = 0; u < unknowns_.size(); ++u) {
       const auto &[skeleton, constant, pull] = unknowns_[u];
-      const auto bears_on = [&, &name = skeleton](const SpeedModel &model) { return name.empty() || name == model.skeleton.name(); };
+      const auto bears_on = [&, &name = skeleton](const SpeedModel &model) {
+        return name.empty() || name == model.skeleton.name();
+      };
       if (llvm::none_of(contest.models, bears_on))
         continue;
       Vector &all = by_constant[constant];
@@ -232,7 +240,8 @@ private:
         const Contest::Entry &entry = contest.entries[i];
         SpeedConstants moved = constants_of(contest, entry, table);
         moved.*constant->member *= std::exp(step);
-        all.push_back(entry.weight < slight ? 0 : (contest.modelled(entry, moved) - entry.measured - errors[i]) / step);
+        all.push_back(
+            entry.weight < slight ? 0 : (contest.modelled(entry, moved) - entry.measured - errors[i]) / step);
       }
       Vector &column = columns[u] = all;
       for (const auto &[entry, change] : llvm::zip(contest.entries, column))
@@ -258,7 +267,9 @@ private:
         Vector weighted = column;
         for (const auto &[entry, value] : llvm::zip(contests_[c].entries, weighted))
           value *= entry.weight;
-        const auto dot = [&](const Vector &other) { return std::transform_reduce(weighted.begin(), weighted.end(), other.begin(), 0.0); };
+        const auto dot = [&](const Vector &other) {
+          return std::transform_reduce(weighted.begin(), weighted.end(), other.begin(), 0.0);
+        };
         slope[u] += dot(errors[c]);
         for (const auto &[v, other] : columns[c])
           curvature[u][v] += v <= u ? dot(other) : 0;
@@ -310,7 +321,8 @@ DeviceProfile calibrated(const Sweep &sweep) {
   const Vector found = Fitter(contests_of({&sweep, 1}), shipped_constants(), unknowns).run(rounds);
   DeviceProfile device = sweep.device;
   for (const auto &[unknown, value] : llvm::zip(unknowns, found))
-    device.calibration[unknown.constant->name] = std::round(1000 * std::clamp(std::exp(value), 0.01, 100.0)) / 1000;
+    device.calibration[unknown.constant->name] =
+        std::round(1000 * std::clamp(std::exp(value), 0.01, 100.0)) / 1000;
   return device;
 }
 

@@ -11,7 +11,8 @@ namespace {
 
 /// Where a launch lies among the others: in doublings, but for a scan's lag, which is in elements.
 struct LaunchPoint {
-  LaunchPoint(const KernelTraits &traits, std::int64_t n, int threads, int items_per_thread, std::int64_t blocks)
+  LaunchPoint(const KernelTraits &traits, std::int64_t n, int threads, int items_per_thread,
+              std::int64_t blocks)
       : block(std::log2(threads)), items(std::log2(items_per_thread)) {
     const Description &skeleton = skeleton_of(traits);
     const std::int64_t tiles = skeleton.tiles(traits, n, threads, items_per_thread);
@@ -43,10 +44,11 @@ std::optional<double> estimate_time(const KernelSweep &kernel, const Launch &lau
   const KernelTraits traits = kernel.layouts().at(launch.layout).traits;
   for (const gridfold::Timing &timing : kernel.timings)
     // A file may hold launches that no skeleton could have had.
-    if (timing.correct && timing.layout == launch.layout && timing.block >= traits.least_block && timing.block % warp_size == 0 &&
-        timing.items_per_thread <= traits.max_items) {
-      measured.emplace_back(LaunchPoint(traits, kernel.elements, timing.block, timing.items_per_thread, timing.grid),
-                            timing.microseconds);
+    if (timing.correct && timing.layout == launch.layout && timing.block >= traits.least_block &&
+        timing.block % warp_size == 0 && timing.items_per_thread <= traits.max_items) {
+      measured.emplace_back(
+          LaunchPoint(traits, kernel.elements, timing.block, timing.items_per_thread, timing.grid),
+          timing.microseconds);
       longest_lag = std::max(longest_lag, measured.back().first.lag);
     }
   const LaunchPoint wanted(traits, kernel.elements, launch.block, launch.items_per_thread, launch.grid);

@@ -139,7 +139,8 @@ KernelSweep::Layout read_layout(const JsonValue &object, int index, std::vector<
 }
 
 Json write_layout(const KernelSweep::Layout &layout, int index, const std::vector<Timing> &timings) {
-  Json object{{"kernel", write_traits(layout.traits)}, {"resources", Json::array()}, {"timings", Json::array()}};
+  Json object{
+      {"kernel", write_traits(layout.traits)}, {"resources", Json::array()}, {"timings", Json::array()}};
   for (const auto &[items, used] : layout.resources)
     object["resources"].push_back({{"items_per_thread", items},
                                    {"registers", used.registers},
@@ -169,9 +170,10 @@ KernelSweep read_kernel(const JsonValue &object) {
   kernel.code = object["code"].text();
   kernel.complete = object["complete"].flag();
   for (const JsonValue &each : object["picks"].list())
-    kernel.picks[each["policy"].text()] = {
-        each["block"].integer<int>(1), each["grid"].integer<std::int64_t>(1), read_items(each["items_per_thread"]),
-        "", each.has("layout") ? each["layout"].integer<int>(0, others()) : 0};
+    kernel.picks[each["policy"].text()] = {each["block"].integer<int>(1),
+                                           each["grid"].integer<std::int64_t>(1),
+                                           read_items(each["items_per_thread"]), "",
+                                           each.has("layout") ? each["layout"].integer<int>(0, others()) : 0};
   if (object.has("parameters"))
     for (const JsonValue &each : object["parameters"].list())
       kernel.parameters[each["name"].text()] = each["value"].text();

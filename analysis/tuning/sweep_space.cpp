@@ -18,7 +18,7 @@ constexpr std::int64_t most_blocks = 1 << 21;
 
 /// The first two are far apart, and so tell whether the others are worth a try.
 std::vector<std::int64_t> grids_to_try(const Workload &work, int block, int items, int resident,
-                                    std::span<const std::int64_t> given) {
+                                       std::span<const std::int64_t> given) {
   const Description &skeleton = skeleton_of(work.kernel);
   std::set<std::int64_t> grids;
   const std::int64_t tiles = skeleton.tiles(work.kernel, work.n, block, items);

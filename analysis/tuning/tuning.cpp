@@ -57,7 +57,8 @@ std::optional<Launch> analysis::carry_over(const Winner &winner, const KernelMod
   const std::int64_t grid = std::clamp(extra < 0 ? winner.grid : tiles + extra, valid.least, valid.most);
   return Launch{block, std::min(grid, device.max_grid), items,
                 fmt::format("the fastest in a sweep of {} on {}, at {} us",
-                            count_of(winner.elements, "element"), winner.device.name, winner.microseconds), layout};
+                            count_of(winner.elements, "element"), winner.device.name, winner.microseconds),
+                layout};
 }
 
 std::size_t Tuning::add(const Sweep &sweep) {
@@ -66,10 +67,17 @@ std::size_t Tuning::add(const Sweep &sweep) {
     const Timing *best = kernel.best();
     if (!kernel.complete || !best)
       continue;
-    const Winner winner{
-        sweep.device, kernel.traits.fingerprint, kernel.program, kernel.traits.name, kernel.elements,
-        best->block,  best->items_per_thread,    best->grid,     best->microseconds,
- best->layout == 0 ? "" : kernel.other_layouts.at(best->layout - 1).traits.fingerprint};
+    const Winner winner{sweep.device,
+                        kernel.traits.fingerprint,
+                        kernel.program,
+                        kernel.traits.name,
+                        kernel.elements,
+                        best->block,
+                        best->items_per_thread,
+                        best->grid,
+                        best->microseconds,
+                        best->layout == 0 ? ""
+                                          : kernel.other_layouts.at(best->layout - 1).traits.fingerprint};
     if (const auto earlier = find_winner(winners, sweep.device, winner.fingerprint, winner.elements);
         earlier != winners.end())
       *earlier = winner;
@@ -88,12 +96,11 @@ Tuning analysis::parse_tuning(const std::string &text, const std::string &source
   for (const JsonValue &group : root["devices"].list()) {
     const DeviceProfile device = analysis::read_profile(group["device"]);
     for (const JsonValue &each : group["winners"].list())
-      tuning.winners.push_back({device, each["fingerprint"].text(), each["program"].text(),
-                                each["kernel"].text(),
-                                each["elements"].integer<std::int64_t>(0, ir::max_elements),
-                                each["block"].integer<int>(1), each["items_per_thread"].integer<int>(1),
-                                each["grid"].integer<std::int64_t>(1), each["microseconds"].positive(),
- each.has("layout") ? each["layout"].text() : ""});
+      tuning.winners.push_back(
+          {device, each["fingerprint"].text(), each["program"].text(), each["kernel"].text(),
+           each["elements"].integer<std::int64_t>(0, ir::max_elements), each["block"].integer<int>(1),
+           each["items_per_thread"].integer<int>(1), each["grid"].integer<std::int64_t>(1),
+           each["microseconds"].positive(), each.has("layout") ? each["layout"].text() : ""});
   }
   return tuning;
 }

@@ -35,10 +35,12 @@ struct Delivery {
     // A counted length may have turned out shorter than the caller's array.
     if (place < given.size() && given[place].second == output.shape())
       return given[place].first;
+    // A run that was streamed leaves its outputs on the host.
+    const std::optional<Lane> own = output.device() ? lane : std::nullopt;
     if (!output.type().is_tuple() && given.empty())
-      return nb::cast(Tensor{output, lane});
+      return nb::cast(Tensor{output, own});
     return nb::cast(
-        Tensor{leaf_of(output, index, output.type().leaves()[index], lane ? &*lane : nullptr), lane, true});
+        Tensor{leaf_of(output, index, output.type().leaves()[index], own ? &*own : nullptr), own, true});
   }
 
   nb::object operator()(const std::vector<Array> &outputs) const {

@@ -54,7 +54,8 @@ Options options_of(nb::handle given, std::string_view backend, int ordinal) {
                   .constraints = nb::cast<LaunchConstraints>(given.attr("constraints")),
                   .kernel_policies = policies_of(nb::dict(given.attr("kernel_policies"))),
                   .quick_start = nb::cast<bool>(given.attr("quick_start")),
-                  .cpu = {.threads = nb::cast<int>(given.attr("threads"))}};
+                  .cpu = {.threads = nb::cast<int>(given.attr("threads"))},
+                  .device_memory = nb::cast<std::size_t>(given.attr("device_memory"))};
   for (const auto &[name, source] : nb::dict(given.attr("device_functions")))
     options.device_functions.emplace(nb::cast<std::string>(name), nb::cast<std::string>(source));
   for (const auto &[name, callback] : nb::dict(given.attr("callbacks")))

@@ -1,4 +1,5 @@
 #include "python/arrays/calls.h"
+#include "python/arrays/split.h"
 #include "python/binding/parts.h"
 
 #include <gridfold/runtime/cache.h>
@@ -63,4 +64,5 @@ NB_MODULE(_core, module) {
   bind_executables(module);
   bind_sweeps(module);
   bind_calls(module);
+  bind_split(module);
 }

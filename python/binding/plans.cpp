@@ -21,6 +21,7 @@ void bind_kernel_plans(nb::module_ &module) {
       .GRIDFOLD_FIELD(KernelPlan, bytes_moved)
       .GRIDFOLD_FIELD(KernelPlan, block)
       .GRIDFOLD_FIELD(KernelPlan, grid)
+      .GRIDFOLD_FIELD(KernelPlan, layout_index)
       .GRIDFOLD_FIELD(KernelPlan, items_per_thread)
       .GRIDFOLD_FIELD(KernelPlan, dynamic_smem)
       .GRIDFOLD_FIELD(KernelPlan, scratch_bytes)

@@ -7,19 +7,25 @@ namespace {
 /// The planner's model lives only as long as its question, and Python may keep this for longer.
 class LentModel {
 public:
-  explicit LentModel(const KernelModel &model) : model_(&model), traits_(model.traits()) {}
+  explicit LentModel(const KernelModel &model) : LentModel(model, std::make_shared<bool>(true)) {}
 
   const KernelModel &get() const {
-    if (!model_)
+    if (!*is_lent_)
       refuse("policy: a kernel can be asked only until the policy returns");
     return *model_;
   }
+  LentModel layout(int index) const { return {get().layout(index), is_lent_}; }
   const KernelTraits &traits() const { return traits_; }
-  void take_back() { model_ = nullptr; }
+  void take_back() { *is_lent_ = false; }
 
 private:
+  LentModel(const KernelModel &model, std::shared_ptr<bool> is_lent)
+      : model_(&model), traits_(model.traits()), is_lent_(std::move(is_lent)) {}
+
   const KernelModel *model_;
   KernelTraits traits_;
+  /// Its layouts share this.
+  std::shared_ptr<bool> is_lent_;
 };
 
 struct BuiltInPolicy {
@@ -62,6 +68,8 @@ void bind_traits(nb::module_ &module) {
 void bind_models(nb::module_ &module) {
   nb::class_<LentModel>(module, "KernelModel", "A kernel on a device, as a policy sees it.")
       .def_prop_ro("traits", [](const LentModel &k) { return k.traits(); })
+      .def_prop_ro("layouts", [](const LentModel &k) { return k.get().layouts(); })
+      .def("layout", &LentModel::layout, "index"_a)
       .def(
           "tile", [](const LentModel &k, int block, int items) { return k.get().tile(block, items); },
           "block"_a, "items"_a)
@@ -122,14 +130,16 @@ void bind_policies(nb::module_ &module) {
   record<Launch>(module, "Launch")
       .def(
           "__init__",
-          [](Launch *self, int block, std::int64_t grid, int items, const std::string &reason) {
-            new (self) Launch{.block = block, .grid = grid, .items_per_thread = items, .reason = reason};
+          [](Launch *self, int block, std::int64_t grid, int items, const std::string &reason, int layout) {
+            new (self) Launch{
+                .block = block, .grid = grid, .items_per_thread = items, .reason = reason, .layout = layout};
           },
-          "block"_a, "grid"_a, "items_per_thread"_a = 1, "reason"_a = "")
+          "block"_a, "grid"_a, "items_per_thread"_a = 1, "reason"_a = "", "layout"_a = 0)
       .def_rw("block", &Launch::block)
       .def_rw("grid", &Launch::grid)
       .def_rw("items_per_thread", &Launch::items_per_thread)
-      .def_rw("reason", &Launch::reason);
+      .def_rw("reason", &Launch::reason)
+      .def_rw("layout", &Launch::layout);
   nb::class_<BuiltInPolicy>(module, "Policy", "A built-in policy, which one of your own may call.")
       .def(
           "__init__",

@@ -86,7 +86,8 @@ void bind_timings(nb::module_ &module) {
       .GRIDFOLD_FIELD(Timing, grid)
       .GRIDFOLD_FIELD(Timing, microseconds)
       .GRIDFOLD_FIELD(Timing, finalist)
-      .GRIDFOLD_FIELD(Timing, correct);
+      .GRIDFOLD_FIELD(Timing, correct)
+      .GRIDFOLD_FIELD(Timing, layout);
   nb::class_<KernelSweep>(module, "KernelSweep", "One kernel at one size.")
       .GRIDFOLD_FIELD(KernelSweep, program)
       .GRIDFOLD_FIELD(KernelSweep, sizes)

@@ -54,6 +54,7 @@ from ._order import (
 )
 from ._plans import Plan, Profile
 from ._programs import Executable, compile
+from ._ranks import Ranks
 from ._reductions import (
     all, any, argmax, argmin, count_nonzero, cumprod, cumsum, cumulative_prod, cumulative_sum, diff, matmul,
     max, mean, min, prod, std, sum, tensordot, var, vecdot,

@@ -43,6 +43,8 @@ class Options:
     quick_start: bool = True
     #: The most that the CPU back end takes; with 0, all that the process may.
     threads: int = 0
+    #: The most bytes that a call may take on its device; with 0, all that is free. It streams to keep to that.
+    device_memory: int = 0
     #: For foreign calls on scalars: CUDA C++ that defines a function of that name.
     device_functions: Mapping[str, str] = field(default_factory=dict)
     #: For foreign calls on arrays: a function of the operands, the result to fill, and the stream's address.
@@ -50,6 +52,10 @@ class Options:
 
     def __post_init__(self) -> None:
         self.ordinal()
+        if not isinstance(self.device_memory, int) or not 0 <= self.device_memory < 2**63:
+            raise ArgumentError(
+                f"device_memory: must be a whole number of bytes, but is {self.device_memory!r}"
+            )
         if isinstance(self.policy, str):
             _core.Policy(self.policy)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
@@ -12,6 +13,7 @@ from ._compiled import Case, Compiled, Leaf, Lowered, Options, ordinal_in
 from ._core import Program
 from ._dtypes import dtype_of
 from ._errors import ArgumentError, ProgramError
+from ._ranks import ranks_of
 from ._tracer import is_number
 from ._trees import Tree, is_literal, rebuilt
 
@@ -112,6 +114,31 @@ class Executable(Compiled):
         pairs = zip(self._names, self._elements, strict=True)
         given = {name: _typed(name, kwargs[name], element) for name, element in pairs if name in kwargs}
         return Case(self._lowered, [_size(name, kwargs[name]) for name in sizes], given, None)
+
+    def split(self, size: str, ranks: object = None) -> Callable[..., dict[str, Any]]:
+        """A function that runs in pieces along that size, and waits.
+
+        `ranks` is a communicator of mpi4py's, or a `Ranks`. Each then calls it with its own part of the inputs
+        that have that size, and gets its part of such outputs. Either all succeed, or all raise one error.
+        """
+        team = ranks_of(ranks)
+
+        def run(*args: Any, **kwargs: Any) -> dict[str, Any]:
+            try:
+                inputs = self._bind(args, kwargs)
+                place = self._place(self._lower(inputs, []), ordinal_in(inputs))
+                executable = self._executable(self._lowered, place)
+            except Exception as error:
+                if team is not None:
+                    _core.complain(team, str(error))
+                raise
+            assert self._lowered.rebuild
+            parts: dict[str, Any] = self._lowered.rebuild(
+                _core.run_split(executable, size, inputs, team, place)
+            )
+            return parts
+
+        return run
 
     def __repr__(self) -> str:
         return f"<gridfold program {self._name} of {', '.join(self._names) or 'no input'}>"

@@ -96,7 +96,10 @@ class Score:
     def table(self) -> Table:
         def row_of(case: _core.ScoreCase) -> dict[str, Any]:
             row = {name: getattr(case, name) for name in ("program", "kernel", "elements")}
-            row |= {name: getattr(case.launch, name, None) for name in ("block", "items_per_thread", "grid")}
+            row |= {
+                name: getattr(case.launch, name, None)
+                for name in ("block", "items_per_thread", "grid", "layout")
+            }
             row["microseconds"] = None if case.regret is None else case.microseconds
             return row | {
                 name: getattr(case, name) for name in ("best_microseconds", "regret", "is_estimate", "note")
@@ -122,7 +125,7 @@ class Sweep:
 
     @classmethod
     def shipped(cls, name: str = "h100-fit") -> Sweep:
-        """One that comes with gridfold: "h100-fit", or "h100-held-out"."""
+        """One that comes with gridfold: "h100-fit", "h100-held-out", or the same for "h200"."""
         return cls.load(
             os.path.join(os.path.dirname(__file__), "share", "gridfold", "sweeps", f"{name}.json")
         )
@@ -153,7 +156,7 @@ class Sweep:
         return self._sweep.page("a sweep")
 
     def _rows(self, timings_of: Callable[[KernelSweep], Sequence[_core.Timing | None]]) -> Table:
-        names = ("block", "items_per_thread", "grid", "microseconds", "finalist", "correct")
+        names = ("block", "items_per_thread", "grid", "microseconds", "finalist", "correct", "layout")
         table = Table()
         for kernel in self.kernels:
             case = {"program": kernel.program, "kernel": kernel.traits.name, "elements": kernel.elements}

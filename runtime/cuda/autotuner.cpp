@@ -171,8 +171,8 @@ private:
                  std::max(usual.plan.resources.local_bytes, ready_local_bytes);
     });
     const std::vector<Launch> launches =
-        analysis::contenders(analysis::launch_of(usual.plan), others, model, work_->profile(), layouts.front().n,
-                             work_->options.constraints);
+        analysis::contenders(analysis::launch_of(usual.plan), others, model, work_->profile(),
+                             layouts.front().n, work_->options.constraints);
     for (const Launch &launch : llvm::drop_begin(launches)) {
       try {
         planned.push_back(
@@ -244,7 +244,8 @@ private:
                                   plan.items_per_thread,
                                   plan.grid,
                                   result->microseconds,
- plan.layout_index == 0 ? "" : layouts[plan.layout_index].traits.fingerprint};
+                                  plan.layout_index == 0 ? ""
+                                                         : layouts[plan.layout_index].traits.fingerprint};
       plan.reason = autotuned_reason(winner);
       keep_winner(usual_[i].winner_key, winner);
       log_line(Topic::Launch, [&] { return fmt::format("{}: {}", plan.name, plan.reason); });

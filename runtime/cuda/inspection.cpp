@@ -45,10 +45,12 @@ std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &siz
     const analysis::ShapeOf shape_of = shapes_of(part);
     const Plan plan = plan_part(part, device, resolve_offline(device));
     for (const auto &[kernel, planned] : llvm::zip(schedule.kernels, plan.kernels))
-      module.source += (module.source.empty() ? "" : "\n") +
-                       request_for(schedule, kernel, analysis::layouts_of(kernel, shape_of, device)[planned.layout_index].traits,
-                                   planned.items_per_thread, device)
-                           .source;
+      module.source +=
+          (module.source.empty() ? "" : "\n") +
+          request_for(schedule, kernel,
+                      analysis::layouts_of(kernel, shape_of, device)[planned.layout_index].traits,
+                      planned.items_per_thread, device)
+              .source;
   }
   return stage == Stage::Cuda ? module.source : codegen::compile_module(module, stage == Stage::Cubin);
 }

@@ -54,8 +54,8 @@ PlannedKernel SchedulePlanner::plan(std::size_t kernel, const analysis::Layouts 
   std::string key =
       winner_key(request(kernel, instance, 1), {instance.traits, device_, instance.n}, options_.constraints);
   if (const std::optional<Tuning::Winner> winner = recall_winner(key, device_)) {
-    if (std::optional<Launch> launch = analysis::carry_over(*winner, model(kernel, layouts, resolve),
-                                                            device_, instance.n, options_.constraints)) {
+    if (std::optional<Launch> launch = analysis::carry_over(*winner, model(kernel, layouts, resolve), device_,
+                                                            instance.n, options_.constraints)) {
       launch->reason = autotuned_reason(*winner);
       return plan(kernel, layouts, resolve, [&](const auto &...) { return *launch; });
     }

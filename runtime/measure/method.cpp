@@ -112,7 +112,8 @@ public:
         continue;
       // A file keeps each layout's together.
       const Timing timing = first_timing(launches[i]);
-      record_.timings.insert(std::ranges::upper_bound(record_.timings, timing.layout, {}, &Timing::layout), timing);
+      record_.timings.insert(std::ranges::upper_bound(record_.timings, timing.layout, {}, &Timing::layout),
+                             timing);
       record_.complete = false;
       if (!carries_on(i + 1, steps))
         return false;
@@ -149,7 +150,8 @@ private:
     const bool correct = subject_.is_right();
     while (!has_enough(times, options_.repeats, record_.best()))
       times.push_back(trial());
-    return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct, launch.layout};
+    return {launch.block, launch.items_per_thread, launch.grid, median_of(times), false, correct,
+            launch.layout};
   }
 
   /// The fastest variants and every pick take turns, so that a drift in clock or heat falls on all alike.

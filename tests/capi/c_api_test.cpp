@@ -315,6 +315,16 @@ TEST_CASE("C chooses policies by name or as a function, for a program or a kerne
   OK(gf_options_set_policy_function(options, "gridfold_map", one_wave, &items));
   CHECK(plan().find("block 96, grid 5, 8 items") != std::string::npos);
   CHECK(plan().find("block 1024, grid 216, 2 items") != std::string::npos);
+  const gf_policy one_layout = [](const gf_kernel_model *kernel, const gf_kernel_traits *, int64_t, void *,
+                                  int *, int *, int64_t *) {
+    int count = 0;
+    return gf_kernel_layouts(kernel, &count) || gf_kernel_choose_layout(kernel, count - 1)
+               ? GF_OK
+               : gf_kernel_choose_layout(kernel, count);
+  };
+  OK(gf_options_set_policy_function(options, "gridfold_map", one_layout, nullptr));
+  CHECK(plan().find("the layout must be from 0 to 0") != std::string::npos);
+  OK(gf_options_set_policy_function(options, "gridfold_map", one_wave, &items));
   items = 3;
   CHECK(plan().find("callback failed: map: items per thread must be a power of two") != std::string::npos);
   CHECK(gf_options_set_policy(options, nullptr, "fastest") == GF_INVALID_ARGUMENT);

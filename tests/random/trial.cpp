@@ -16,10 +16,7 @@
 #include <numeric>
 
 namespace gridfold::test {
-namespace {
 
-/// A third of the arrays have any bits at all. The others have small values, which collide, and a few edge
-/// cases.
 std::vector<Array> inputs_of(const RandomCase &random) {
   std::mt19937_64 bits(random.data_seed);
   std::vector<Array> inputs;
@@ -36,6 +33,8 @@ std::vector<Array> inputs_of(const RandomCase &random) {
   }
   return inputs;
 }
+
+namespace {
 
 /// With no device, it stays on the host.
 Array moved(const Array &host, const std::optional<Device> &device) {
@@ -113,9 +112,9 @@ Policy policy_of(const RandomCase &random, std::size_t number) {
   return [=](const KernelModel &kernel, const DeviceProfile &device, std::int64_t n,
              const LaunchConstraints &limits) {
     const Launch usual = throughput_policy(kernel, device, n, limits);
-    return number == 0
-               ? usual
-               : force({forced.block, usual.items_per_thread, forced.blocks, usual.layout})(kernel, device, n, limits);
+    return number == 0 ? usual
+                       : force({forced.block, usual.items_per_thread, forced.blocks, usual.layout})(
+                             kernel, device, n, limits);
   };
 }
 
@@ -309,7 +308,8 @@ std::string as_test_program(const RandomCase &random, const std::string &failure
   std::string text = fmt::format("# It failed: {}\n", failure.substr(0, failure.find('\n')));
   if (random.launch_seed != 0)
     for (const Forced launch : launches_of(random.launch_seed))
-      text += fmt::format("# It was forced to {{{}, {}, {}, {}}}.\n", launch.block, launch.items, launch.blocks, launch.layout);
+      text += fmt::format("# It was forced to {{{}, {}, {}, {}}}.\n", launch.block, launch.items,
+                          launch.blocks, launch.layout);
   text += fmt::format(
       "# Its inputs were off alignment by [{}] elements, and its outputs by {}.\n{}\n",
       join(random.inputs, [](const RandomInput &input) { return std::to_string(std::max(input.offset, 1)); }),

@@ -196,6 +196,33 @@ def test_tune_keeps_winners_by_kernel_device_and_size_class(gridfold):
         assert plan(*other)["reason"].startswith("not tuned")
 
 
+def test_calibrate_writes_a_profile_that_plans(gridfold):
+    def slow_down(kernel):
+        for timing in kernel["timings"]:
+            timing[3] *= 2
+
+    one_kernel(gridfold, slow_down)
+    assert b"GRIDFOLD_PROFILE=profile.json" in gridfold("calibrate", "sum.json")[0]
+
+    def modelled(device):
+        plan = gridfold.json("plan", SUM, "--size=n=2^24", "--device", device)
+        return plan["kernels"][0]["modelled_microseconds"]
+
+    assert modelled("profile.json") > 1.05 * modelled("h100")
+    gridfold.fails("calibrate", "sum.json", "-o", "sum.json", status=2, saying=["replace"])
+    gridfold.write("notes.json", "{}")
+    gridfold.fails("calibrate", "sum.json", "-o", "notes.json", saying=["notes.json"])
+    profile = json.loads((gridfold.folder / "profile.json").read_text())
+    profile["calibration"][0]["factor"] = 1e9
+    gridfold.write("profile.json", json.dumps(profile))
+    gridfold.fails("plan", SUM, "--size=n=8", "--device=profile.json", saying=["calibration[0].factor"])
+
+
+def test_a_programs_own_sizes_are_checked_before_any_timing(gridfold):
+    program = gridfold.write("own.gf", "\ufeff# sweep at m=8\r\n" + TWO_KERNELS)
+    gridfold.fails("sweep", program, status=2, saying=["m"])
+
+
 def test_no_command_replaces_a_file_of_another_kind(gridfold):
     one_kernel(gridfold)
     gridfold("tune", "sum.json")

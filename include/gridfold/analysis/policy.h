@@ -81,8 +81,8 @@ class GRIDFOLD_API KernelModel {
 public:
   virtual const KernelTraits &traits() const = 0;
 
-  /// The ways in which it can be laid out at these sizes, such as other skeletons or other shapes of tile. All
-  /// the other members speak of the first.
+  /// The ways in which it can be laid out at these sizes, such as other skeletons or other shapes of tile.
+  /// All the other members speak of the first.
   virtual int layouts() const = 0;
   /// The kernel as if it had that layout alone. Any policy can be asked about it.
   virtual const KernelModel &layout(int index) const = 0;
