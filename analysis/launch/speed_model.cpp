@@ -44,6 +44,10 @@ Estimate blended(llvm::ArrayRef<Estimate> bounds, double power) {
 
 } // namespace
 
+int most_weighed_items(const KernelTraits &kernel) {
+  return std::min(kernel.max_items, skeleton_of(kernel).useful_items(kernel));
+}
+
 SpeedModel::SpeedModel(const Workload &workload, const ConstantTable &table)
     : work(workload), skeleton(skeleton_of(work.kernel)),
       constants(constants_for(table, skeleton.fitted_as(), work.device)),
@@ -142,7 +146,7 @@ std::vector<Launch> SpeedModel::candidates(int items, int also,
                                            llvm::function_ref<int(int block)> resident) const {
   std::set<int> blocks = skeleton.weighed_blocks(work, items);
   std::erase_if(blocks, [&](int block) { return resident(block) == 0; });
-  if ((blocks.empty() || skeleton.suits_tree(work.kernel, also)) && resident(also) > 0)
+  if ((blocks.empty() || skeleton.suits_block(work.kernel, also)) && resident(also) > 0)
     blocks.insert(also);
   std::vector<Launch> launches;
   for (const int block : blocks)

@@ -12,6 +12,9 @@ struct Estimate {
   const char *bound;
 };
 
+/// The default policy weighs each power of two of items per thread up to this.
+int most_weighed_items(const KernelTraits &kernel);
+
 /// One layout of one kernel, at one size.
 class SpeedModel {
 public:

@@ -102,8 +102,7 @@ public:
     for (int layout = 0; layout < kernel.layouts(); ++layout) {
       const Weigher &weigher = weighers_.emplace_back(table, kernel, layout, device, n, constraints);
       const KernelTraits &traits = weigher.kernel.traits();
-      for (int items = 1; items <= std::min(traits.max_items, weigher.model.skeleton.useful_items(traits));
-           items *= 2)
+      for (int items = 1; items <= most_weighed_items(traits); items *= 2)
         choices_.push_back(weigher.guess(items, 0));
     }
     rank();

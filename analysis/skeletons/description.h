@@ -173,8 +173,8 @@ public:
                                                int resident) const {
     return sweep_grids(work, block, items, resident);
   }
-  /// Whether a block's work is one node of the tree, if the kernel must follow that.
-  virtual bool suits_tree(const KernelTraits &, int /*block*/) const { return true; }
+  /// Whether the occupancy query's block is worth weighing beside those.
+  virtual bool suits_block(const KernelTraits &, int /*block*/) const { return true; }
   /// What a block does with a tile that is ahead of its own.
   virtual std::string_view lag_words(const KernelTraits &) const { return "it prefetches"; }
 

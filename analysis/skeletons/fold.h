@@ -70,8 +70,8 @@ public:
 
   std::set<int> weighed_blocks(const Workload &, int) const override { return {128, 256, 512, 1024}; }
 
-  /// Otherwise it leaves warps idle.
-  bool suits_tree(const KernelTraits &kernel, int block) const override {
+  /// On the tree, any other leaves warps idle.
+  bool suits_block(const KernelTraits &kernel, int block) const override {
     return kernel.commutes || std::has_single_bit(static_cast<unsigned>(block));
   }
 

@@ -15,6 +15,7 @@ public:
 
   std::string_view fitted_as() const override { return "map"; }
   std::set<int> weighed_blocks(const Workload &, int) const override { return {256}; }
+  bool suits_block(const KernelTraits &, int) const override { return false; }
   std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
     return {tiles(work.kernel, work.n, block, items)};
   }

@@ -48,6 +48,7 @@ public:
     return d;
   }
   std::set<int> weighed_blocks(const Workload &, int) const override { return {128}; }
+  bool suits_block(const KernelTraits &, int) const override { return false; }
   std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
     return {tiles(work.kernel, work.n, block, items)};
   }

@@ -122,14 +122,19 @@ ShapeOf shapes_for(const Kernel &kernel, Ref shaped, std::int64_t last, std::int
 
 } // namespace
 
-std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
-                                                 const Kernel *chain) {
+std::string source_key(const Instance &instance) {
+  const KernelTraits &traits = instance.traits;
+  return traits.fingerprint + traits.layout + instance.code + (ragged.of<bool>(traits) ? " ragged" : "");
+}
+
+std::vector<std::vector<Layouts>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
+                                                const Kernel *chain) {
   Ref domain = kernel.space.domain;
   Ref shaped =
       kernel.space.indexed && kernel.space.indexed->rank() > domain->rank() ? kernel.space.indexed : domain;
   const Instantiator instantiator(kernel);
   const std::optional<Instantiator> whole = chain ? std::optional<Instantiator>(*chain) : std::nullopt;
-  std::map<std::string, std::vector<Instance>> layouts;
+  std::map<std::string, std::vector<Layouts>> layouts;
   std::map<std::int64_t, std::vector<KernelTraits>> seen;
   const auto probe = [&](std::int64_t last, std::int64_t outer, std::int64_t others) {
     const ShapeOf shape_of = shapes_for(kernel, shaped, last, outer, others);
@@ -137,13 +142,11 @@ std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const Dev
       return;
     if (whole && !whole->at(shape_of, device).empty())
       return;
-    for (Instance &instance : instantiator.at(shape_of, device)) {
-      if (llvm::is_contained(seen[instance.n], instance.traits))
-        continue;
-      const KernelTraits &traits = seen[instance.n].emplace_back(instance.traits);
-      layouts[traits.fingerprint + traits.layout + instance.code + (ragged.of<bool>(traits) ? " ragged" : "")]
-          .push_back(std::move(instance));
-    }
+    Layouts found = instantiator.at(shape_of, device);
+    if (found.empty() || llvm::is_contained(seen[found.front().n], found.front().traits))
+      return;
+    seen[found.front().n].push_back(found.front().traits);
+    layouts[source_key(found.front())].push_back(std::move(found));
   };
   const auto [lasts, outers, rest] = ladders_for(kernel, shaped, chain || kernel.as<ChainBody>());
   for (const std::int64_t last : lasts)
@@ -151,7 +154,7 @@ std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const Dev
       for (const std::int64_t others : rest)
         probe(last, outer, others);
 
-  std::vector<std::vector<Instance>> lists;
+  std::vector<std::vector<Layouts>> lists;
   lists.reserve(layouts.size());
   for (auto &[key, instances] : layouts)
     lists.push_back(std::move(instances));

@@ -6,10 +6,13 @@
 
 namespace gridfold::analysis {
 
+/// Two instances of one kernel have the same source if they have the same key, and the same items.
+std::string source_key(const Instance &instance);
+
 /// The kernel at a ladder of shapes, from empty to larger than any device's memory, with one list for each
-/// layout. An extent that is a constant keeps its value. If the kernel is a pass of `chain`, that is only at
-/// the shapes where the chain gives way to it.
-std::vector<std::vector<Instance>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
-                                                 const Kernel *chain = nullptr);
+/// first layout. An extent that is a constant keeps its value. If the kernel is a pass of `chain`, that is
+/// only at the shapes where the chain gives way to it.
+std::vector<std::vector<Layouts>> probe_layouts(const Kernel &kernel, const DeviceProfile &device,
+                                                const Kernel *chain = nullptr);
 
 } // namespace gridfold::analysis

@@ -120,8 +120,8 @@ public:
     return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
   }
 
-  /// Otherwise it posts several totals for each tile.
-  bool suits_tree(const KernelTraits &kernel, int block) const override {
+  /// On the tree, any other posts several totals for each tile.
+  bool suits_block(const KernelTraits &kernel, int block) const override {
     return !follows_tree.of<bool>(kernel) ||
            layout::tile_units(std::max(layout::scan_workers(block), 1)) == 1;
   }

@@ -56,8 +56,7 @@ Contest contest_of(const KernelSweep &measured, const KernelModel &whole, const 
     const KernelTraits &traits = layout == 0 ? measured.traits : measured.other_layouts[layout - 1].traits;
     const SpeedModel &model = contest.models.emplace_back(Workload{traits, device, measured.elements});
     const std::size_t index = contest.models.size() - 1;
-    for (int items = 1; items <= std::min(traits.max_items, model.skeleton.useful_items(traits));
-         items *= 2) {
+    for (int items = 1; items <= most_weighed_items(traits); items *= 2) {
       contest.entries.push_back(
           {index, {{}, 0, items, 0}, std::log(std::max(kernel.resources(items).registers, 1)), true});
       const auto resident = [&](int block) { return resident_blocks(kernel, device, {}, block, items); };

@@ -20,12 +20,14 @@ Plan check_updates(const Target &target, const Type &type, std::string_view upda
     output updated)",
                                             type.str(), update));
   const Executable executable(program, target.cpu ? target.options(throughput_policy) : target.options());
-  Plan plan = executable.plan({7, 3001});
+  const Executable first(program, target.options(force({64, 2, 3})));
+  Plan plan = first.plan({7, 3001});
   if (!target.cpu)
     CHECK(std::ranges::count(plan.kernels, layout, &KernelPlan::layout) == 1);
   for (const auto &[bins, n] : {std::pair<i64, i64>{1, 700}, {7, 3001}, {300, 2001}, {5000, 2049}, {3, 0}})
-    check_against_interpreter(executable, {random_array(type, {bins}, 2),
-                                           random_array(Primitive::U32, {n}, 3), random_array(type, {n}, 4)});
+    for (const Executable *each : {&executable, &first})
+      check_against_interpreter(*each, {random_array(type, {bins}, 2), random_array(Primitive::U32, {n}, 3),
+                                        random_array(type, {n}, 4)});
   return plan;
 }
 

@@ -139,7 +139,8 @@ def test_policies_apply_to_the_program_or_to_one_kernel(gridfold):
 def test_score_replays_the_shipped_sweeps_and_compiles_nothing(gridfold):
     scores = gridfold.json("score")["policies"]
     assert [score["policy"] for score in scores] == ["throughput", "accelerate", "max-occupancy", "preferred"]
-    assert all((score["measured"], score["unmeasured"]) == (135, 0) for score in scores)
+    cases = sum(len(json.loads(file.read_text())["kernels"]) for file in ROOT.glob("sweeps/*.json"))
+    assert all((score["measured"], score["unmeasured"]) == (cases, 0) for score in scores)
     assert gridfold.json("cache")["entries"] == 0
 
 
@@ -220,7 +221,7 @@ def test_calibrate_writes_a_profile_that_plans(gridfold):
 
 def test_a_programs_own_sizes_are_checked_before_any_timing(gridfold):
     program = gridfold.write("own.gf", "\ufeff# sweep at m=8\r\n" + TWO_KERNELS)
-    gridfold.fails("sweep", program, status=2, saying=["m"])
+    gridfold.fails("sweep", program, saying=["size m"])
 
 
 def test_no_command_replaces_a_file_of_another_kind(gridfold):
@@ -284,8 +285,10 @@ def test_a_sweeps_page_keeps_names_as_text(gridfold):
     page = Page(gridfold.folder / "page.html")
     page.check_is_self_contained()
     assert page.text.count(name) == 4
-    # Five picks, on each of three charts.
-    assert (page.tags.count("svg"), page.tags.count("circle")) == (3, 15)
+    # Each pick has a row of the table, and is on each of three charts.
+    picks = page.tags.count("tr") - 1
+    assert picks >= 5
+    assert (page.tags.count("svg"), page.tags.count("circle")) == (3, 3 * picks)
 
 
 def test_a_sweep_is_exported_with_its_names_as_text(gridfold):

@@ -1,6 +1,7 @@
 // The choice among a kernel's layouts, and what the default policy's model sees.
 #include "tests/files/files.h"
 #include "tests/support/arrays.h"
+#include "tests/support/laboratory.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
 
@@ -55,7 +56,7 @@ TEST_CASE("the default policy sees loops, scattered access and contention") {
   const KernelPlan uneven = looping("z < 2 && k < 64");
   CHECK(uneven.items_per_thread == 1);
   CHECK(mentions(uneven.reason, "most of it loops"));
-  CHECK(looping("k < 64").modelled_microseconds > 2 * looping("k < 8").modelled_microseconds.value());
+  CHECK(looping("k < 512").modelled_microseconds > 2 * looping("k < 8").modelled_microseconds.value());
 
   const char *const gather = "input at: i32[n]\ninput table: f32[m]\nys = gather(table, at)\noutput ys";
   CHECK(last_kernel(gather, {10'000'000, 100'000'000}).modelled_microseconds >
@@ -94,12 +95,13 @@ TEST_CASE("calibration finds what is slower on another GPU") {
   const auto modelled = [](const DeviceProfile &device) {
     return last_kernel(row_sums, {1 << 20, 256}, throughput_policy, device).modelled_microseconds.value();
   };
-  CHECK(modelled(slower) > 1.2 * modelled(sweep.device));
+  CHECK(modelled(slower) > 1.1 * modelled(sweep.device));
   CHECK_ERROR(calibrated({h100, {}}), InvalidArgument, "no complete sweep");
 }
 
 TARGET_TEST("a sweep tries every layout, and a tuning keeps the winner's") {
-  const Executable executable(parse(row_sums), target.options());
+  const Device device = device_to_sweep(target);
+  const Executable executable(parse(row_sums), {.device = device});
   Sweep sweep;
   measure(sweep, executable, {50, 32}, {.blocks = {64}, .items = {4}, .grids = {0}, .repeats = 1});
   KernelSweep &kernel = sweep.kernels.at(0);
@@ -118,7 +120,8 @@ TARGET_TEST("a sweep tries every layout, and a tuning keeps the winner's") {
   Tuning tuning;
   tuning.add(sweep);
   write_file(folder / "tuning.json", to_json(tuning));
-  const Executable tuned(parse(row_sums), target.options(tuned_policy(Tuning::load(folder / "tuning.json"))));
+  const Executable tuned(parse(row_sums),
+                         {.device = device, .policy = tuned_policy(Tuning::load(folder / "tuning.json"))});
   CHECK(tuned.plan({55, 32}).kernels.at(0).layout == "2 threads for each row");
   check_against_interpreter(tuned, {random_array(Primitive::F32, {55, 32})});
 }

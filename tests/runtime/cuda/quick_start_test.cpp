@@ -236,7 +236,7 @@ TEST_CASE("a stand-in keeps to the constraints") {
     check_against_interpreter(Executable(parse(running_norm), options), {rough_array(Primitive::F32, {999})});
   });
   CHECK(cold.compiled_plain() == 1);
-  CHECK(seen.launches == std::vector<WatchedDriver::Shape>{{320, 1}});
+  CHECK(seen.launches == std::vector<WatchedDriver::Shape>{{384, 1}});
 }
 
 TEST_CASE("the stages of a program that the host takes have stand-ins, until it is prepared") {

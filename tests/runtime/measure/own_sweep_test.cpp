@@ -105,8 +105,8 @@ TARGET_TEST("a user's kernel is swept over blocks, items, grids and macros, and 
 
   const nlohmann::json last = nlohmann::json::parse(to_t4(sweep))["results"].back()["configuration"];
   CHECK((last["kernel"] == "own_sum" && last["ADDERS"] == 32));
-  CHECK(to_csv(sweep).find("correct,\"ADDERS\"\n") != std::string::npos);
-  CHECK(to_csv(sweep).ends_with(",true,\"32\"\n"));
+  CHECK(to_csv(sweep).find("correct,layout,\"ADDERS\"\n") != std::string::npos);
+  CHECK(to_csv(sweep).ends_with(",true,0,\"32\"\n"));
 }
 
 TARGET_TEST("a user's sweep resumes, takes more variants, and refuses other code") {
