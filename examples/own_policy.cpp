@@ -35,7 +35,7 @@ int main(int argc, char **argv) try {
 
   const gf::Sweep sweep = gf::Sweep::load(argv[1]);
   for (const auto &[name, policy] : {std::pair{"mine", mine}, {"default", gf::throughput_policy}}) {
-    const gf::Score score = gf::score(sweep, policy);
+    const gf::Score score = gf::score(sweep, policy, {}, gf::Unmeasured::Estimate);
     std::cout << name << ": regret " << score.geometric_mean().value_or(0) << " in geometric mean and "
               << score.worst().value_or(0) << " at worst, with " << score.unmeasured() << " of "
               << score.cases.size() << " choices unmeasured\n";

@@ -5,6 +5,8 @@
 
 #include <llvm/ADT/DenseSet.h>
 
+#include <cmath>
+
 namespace gridfold::analysis::irregular {
 namespace {
 
@@ -52,6 +54,47 @@ bool can_diverge(const ir::Loop &loop) {
   return false;
 }
 
+/// A bound on how far an index moves from one element to its neighbour, leaving aside where it wraps or is
+/// clamped. `known` has that of each operand that moves at all.
+double slope_of(Ref node, unsigned last, const llvm::DenseMap<Ref, double> &known) {
+  constexpr double far = 1e9;
+  if (const auto *formal = node->as<Formal>())
+    return formal->role == Formal::Role::Position || (formal->is_place() && formal->which == last) ? 1 : 0;
+  const Refs &operands = node->operands;
+  if (llvm::none_of(operands, [&](Ref operand) { return known.count(operand) > 0; }))
+    return 0;
+  const auto slope = [&](std::size_t which) { return known.lookup(operands[which]); };
+  const auto *apply = node->as<ir::Apply>();
+  if (!apply)
+    return node->as<ir::Cast>() ? slope(0) : far;
+  const auto times = [&](std::size_t which) {
+    const auto *factor = operands[1 - which]->as<ir::Constant>();
+    return factor ? std::min(slope(which) *
+                                 std::abs(static_cast<double>(static_cast<std::int64_t>(factor->bits))),
+                             far)
+                  : far;
+  };
+  switch (apply->op) {
+  case Op::Add:
+  case Op::Sub: return slope(0) + slope(1);
+  case Op::Min:
+  case Op::Max: return std::max(slope(0), slope(1));
+  case Op::Select: return std::max(slope(1), slope(2));
+  case Op::Neg:
+  case Op::Abs: return slope(0);
+  case Op::Mul: return times(slope(0) > 0 ? 0 : 1);
+  case Op::Quot:
+  case Op::Rem:
+  case Op::FloorDiv:
+  case Op::Mod:
+  case Op::Shr:
+  case Op::BitAnd:
+  case Op::BitOr:
+  case Op::BitXor: return operands[0]->is_open && operands[1]->is_open ? far : slope(0) + slope(1);
+  default: return far;
+  }
+}
+
 void add(const Setting &setting, KernelTraits &traits, double more) {
   setting.set(traits, std::min(setting.of<double>(traits) + more, static_cast<double>(setting.most)));
 }
@@ -78,29 +121,27 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
   }
 
   const unsigned last = std::max(coordinate_count(kernel), 1U) - 1;
-  llvm::DenseSet<Ref> placed;
+  constexpr double sector_bytes = 32;
+  llvm::DenseMap<Ref, double> slopes;
   llvm::DenseSet<Ref> loaded;
   for (Ref node : nodes) {
     const auto *load = node->as<ir::Load>();
-    const auto *formal = node->as<Formal>();
-    const auto follows = [&](const llvm::DenseSet<Ref> &marked) {
-      return llvm::any_of(node->operands, [&](Ref operand) { return marked.contains(operand); });
-    };
-    const bool is_placed = follows(placed);
-    const bool is_loaded = follows(loaded) || node->as<ir::Carried>();
-    if (load && load->offset && !is_stream(*load)) {
-      const Access *access = kernel.access_at(load->offset);
-      const bool is_regular = access ? (access->axes() >> last & 1) == 0 || access->contiguous_axis() == last
-                                     : !is_placed && !is_loaded;
-      if (!is_regular) {
+    const bool is_loaded =
+        llvm::any_of(node->operands, [&](Ref operand) { return loaded.contains(operand); }) ||
+        (node->as<ir::Carried>() && diverges.of<bool>(traits));
+    if (load && load->offset) {
+      const Leaf leaf{load->array, load->leaf};
+      const double step = slopes.lookup(load->offset) * static_cast<double>(size_of(leaf.type()));
+      if (is_loaded || step >= sector_bytes) {
         add(is_loaded ? gathers : strides, traits, std::max(repeats.lookup(node), 1.0));
-        if (const Leaf leaf{load->array, load->leaf}; !llvm::is_contained(leaves, leaf))
+        if (!llvm::is_contained(leaves, leaf))
           leaves.push_back(leaf);
       }
     }
-    if (is_placed || (formal && formal->is_place()))
-      placed.insert(node);
-    if (is_loaded || (load && is_placed))
+    const double slope = slope_of(node, last, slopes);
+    if (slope > 0)
+      slopes[node] = slope;
+    if (is_loaded || (load && slope > 0))
       loaded.insert(node);
   }
 }

@@ -52,13 +52,13 @@ Options options_of(nb::handle given, std::string_view backend, int ordinal) {
   Options options{.backend = backend_named(backend),
                   .policy = policy_of(given.attr("policy")),
                   .constraints = nb::cast<LaunchConstraints>(given.attr("constraints")),
-                  .kernel_policies = policies_of(nb::dict(given.attr("kernel_policies"))),
+                  .kernel_policies = policies_of(attribute_as<nb::dict>(given, "kernel_policies")),
                   .quick_start = nb::cast<bool>(given.attr("quick_start")),
                   .cpu = {.threads = nb::cast<int>(given.attr("threads"))},
                   .device_memory = nb::cast<std::size_t>(given.attr("device_memory"))};
-  for (const auto &[name, source] : nb::dict(given.attr("device_functions")))
+  for (const auto &[name, source] : attribute_as<nb::dict>(given, "device_functions"))
     options.device_functions.emplace(nb::cast<std::string>(name), nb::cast<std::string>(source));
-  for (const auto &[name, callback] : nb::dict(given.attr("callbacks")))
+  for (const auto &[name, callback] : attribute_as<nb::dict>(given, "callbacks"))
     options.callbacks.emplace(nb::cast<std::string>(name), callback_of(callback, ordinal));
   if (ordinal != host)
     options.device = without_gil([&] { return Device::open(ordinal); });

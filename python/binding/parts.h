@@ -11,6 +11,14 @@ namespace gridfold::python {
 Policy policy_of(nb::handle policy);
 std::map<std::string, Policy> policies_of(const nb::dict &policies);
 
+/// An attribute, converted as Python's `str` or `dict` would. Made straight from an attribute, those types
+/// take it as it is, whatever it is.
+template <class Type> Type attribute_as(nb::handle from, const char *name) {
+  const nb::object value = from.attr(name);
+  return nb::cast<Type>(
+      nb::module_::import_("builtins").attr(std::is_same_v<Type, nb::str> ? "str" : "dict")(value));
+}
+
 /// Gives a class a `repr` that lists its fields, and `==`.
 template <class Struct> nb::class_<Struct> record(nb::handle scope, const char *name) {
   nb::class_<Struct> type(scope, name);

@@ -19,11 +19,11 @@ template <class Field> void read_field(nb::handle from, const char *name, Field 
 /// From a `gridfold.OwnKernel`.
 OwnKernel own_kernel_of(nb::handle given) {
   OwnKernel kernel;
-  kernel.file.path = nb::str(given.attr("path")).c_str();
+  kernel.file.path = nb::cast<std::string>(attribute_as<nb::str>(given, "path"));
   read_field(given, "name", kernel.file.name);
   read_field(given, "options", kernel.file.options);
   read_field(given, "arguments", kernel.arguments);
-  for (const auto &[macro, values] : nb::dict(given.attr("parameters")))
+  for (const auto &[macro, values] : attribute_as<nb::dict>(given, "parameters"))
     for (const nb::handle value : values)
       kernel.parameters[nb::str(macro).c_str()].emplace_back(nb::str(value).c_str());
   read_field(given, "items_macro", kernel.items_macro);
@@ -61,7 +61,7 @@ Sweep measure_into(Sweep sweep, const Executable &executable, const std::vector<
   read_field(request, "repeats", options.repeats);
   read_field(request, "tolerance", options.tolerance);
   read_field(request, "absolute_tolerance", options.absolute_tolerance);
-  options.policies = policies_of(nb::dict(request.attr("policies")));
+  options.policies = policies_of(attribute_as<nb::dict>(request, "policies"));
   const nb::dict inputs(request.attr("inputs"));
   for (const Port &port : executable.program().inputs())
     if (inputs.contains(port.name))

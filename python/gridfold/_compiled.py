@@ -43,7 +43,7 @@ class Options:
     quick_start: bool = True
     #: The most that the CPU back end takes; with 0, all that the process may.
     threads: int = 0
-    #: The most bytes that a call may take on its device; with 0, all that is free. It streams to keep to that.
+    #: The most bytes that a call may take on its device; with 0, all that is free. More is streamed.
     device_memory: int = 0
     #: For foreign calls on scalars: CUDA C++ that defines a function of that name.
     device_functions: Mapping[str, str] = field(default_factory=dict)

@@ -118,8 +118,8 @@ class Executable(Compiled):
     def split(self, size: str, ranks: object = None) -> Callable[..., dict[str, Any]]:
         """A function that runs in pieces along that size, and waits.
 
-        `ranks` is a communicator of mpi4py's, or a `Ranks`. Each then calls it with its own part of the inputs
-        that have that size, and gets its part of such outputs. Either all succeed, or all raise one error.
+        `ranks` is a communicator of mpi4py's, or a `Ranks`. Each then calls it with its own part of the
+        inputs that have that size, and gets its part of such outputs. All succeed, or all raise one error.
         """
         team = ranks_of(ranks)
 

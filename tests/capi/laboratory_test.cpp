@@ -2,6 +2,7 @@
 #include "tests/capi/owned.h"
 #include "tests/files/files.h"
 #include "tests/support/laboratory.h"
+#include "tests/support/targets.h"
 
 #include <array>
 

@@ -4,23 +4,14 @@
 #include "support/access.h"
 #include "tests/emulator/emulator.h"
 #include "tests/emulator/streams.h"
+#include "tests/support/laboratory.h"
 
 using namespace gridfold;
 
 int Device::count() { return 1; }
 
 Device Device::open(int) {
-  // A sweep reads three times the L2 cache before each launch, which would take the emulator minutes.
-  static const runtime::Driver with_tiny_cache = [] {
-    runtime::Driver table = emulator::driver();
-    table.cuDeviceGetAttribute = [](int *value, CUdevice_attribute attribute, CUdevice gpu) {
-      const CUresult result = emulator::driver().cuDeviceGetAttribute(value, attribute, gpu);
-      *value = attribute == CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE ? 1024 : *value;
-      return result;
-    };
-    return table;
-  }();
-  static const auto *const device = new Device(emulator::open({}, with_tiny_cache));
+  static const auto *const device = new Device(test::small_emulator());
   return *device;
 }
 

@@ -252,3 +252,20 @@ def test_a_sweep_shows_progress_stops_and_resumes(tmp_path, capsys):
     ).worst == 1
     assert "launches were timed" in total.plan(gf.Spec(500, "i32"), sweeps=[sweep]).to_html()
     assert total.profile(Streamed([1, 2])).table()[0]["launches"] == 1
+
+
+def test_a_kernel_of_ones_own_is_swept_from_a_path_and_any_mapping(tmp_path):
+    kernel = """extern "C" __global__ void twice(const int *xs, long long n, int *ys) {
+      const long long i = 1LL * blockIdx.x * blockDim.x + threadIdx.x;
+      if (i < n) ys[i] = ADDERS * xs[i];
+    }"""
+    # As `emulable` in tests/support/laboratory.cpp has it.
+    (tmp_path / "own.cu").write_text(
+        f"{kernel}\n#define QUOTED(text) #text\n#define VALUE(name) QUOTED(name)\n"
+        f'__device__ char copy[] = "// A copy for the emulator\\n#define ADDERS " VALUE(ADDERS) R"c(\n{kernel})c";'
+    )
+    parameters = types.MappingProxyType({"ADDERS": [2, 3]})
+    own = gf.OwnKernel(tmp_path / "own.cu", ["xs", "n", "ys"], parameters=parameters)
+    reference = gf.compile("input xs: i32[n]\nys = map(xs, x => 2 * x)\noutput ys")
+    sweep = reference.sweep(n=100, kernel=own, blocks=[64], repeats=1, progress=lambda *_: None)
+    assert {(row["ADDERS"], row["correct"]) for row in sweep.table()} == {("2", True), ("3", False)}

@@ -2,16 +2,13 @@
 #pragma once
 
 #include "tests/emulator/emulator.h"
-#include "tests/support/targets.h"
 
 namespace gridfold::test {
 
 /// It has an L2 cache small enough to displace, and runs the cubins of `emulable` source.
 Device small_emulator(const emulator::Mutation &mutation = {});
 
-inline Device device_to_sweep(const Target &target) {
-  return target.is_emulator ? small_emulator() : target.device;
-}
+Device device_to_sweep(const auto &target) { return target.is_emulator ? small_emulator() : target.device; }
 
 /// The CUDA source of one kernel, with a copy of itself and of its macros ITEMS, ADDERS and BLOCK as data.
 /// The emulator cannot run machine code, so it builds that copy for the host.

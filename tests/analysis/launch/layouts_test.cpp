@@ -1,4 +1,5 @@
 // The choice among a kernel's layouts, and what the default policy's model sees.
+#include "analysis/skeletons/irregular.h"
 #include "tests/files/files.h"
 #include "tests/support/arrays.h"
 #include "tests/support/laboratory.h"
@@ -72,6 +73,25 @@ TEST_CASE("the default policy sees loops, scattered access and contention") {
       });
   CHECK(contended.layout == "atomic updates");
   CHECK(contended.modelled_microseconds > last_kernel(counts, {200'000}).modelled_microseconds);
+}
+
+TEST_CASE("a load beside its neighbour's is not scattered, however its index is spelled") {
+  const auto scattered = [](const std::string &index) {
+    std::int64_t found = 0;
+    last_kernel("input xs: i32[n]\ninput k: i64\nys = compact(xs, generate([n], i => xs[i] != xs[" + index +
+                    "]))\noutput ys",
+                {1 << 26}, [&](const KernelModel &kernel, const auto &...) {
+                  found = analysis::irregular::strides.of(kernel.traits()) +
+                          analysis::irregular::gathers.of(kernel.traits());
+                  return fixed_policy(64)(kernel, h100, 1 << 26, {});
+                });
+    return found;
+  };
+  for (const char *index :
+       {"max(i - 1, 0)", "(i + k) % n", "i / 4", "n - 1 - i", "i < k ? i : i - k", "i ^ 1", "k"})
+    CHECK(scattered(index) == 0);
+  for (const char *index : {"i * 1031 % n", "i * k % n", "i64(xs[i])"})
+    CHECK(scattered(index) == 1);
 }
 
 TEST_CASE("a fold with a broadcast operand does not spill") {

@@ -2,6 +2,7 @@
 #include "tests/support/arrays.h"
 #include "tests/support/laboratory.h"
 #include "tests/support/programs.h"
+#include "tests/support/targets.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
