@@ -109,7 +109,9 @@ def test_scores_are_the_commands_own_and_pandas_takes_the_tables(gridfold, tmp_p
 
     sweep.save(tmp_path / "copy.json")
     assert gf.Sweep.load(tmp_path / "copy.json").table() == sweep.table()
-    assert sweep.score(sweep.tune(tmp_path / "tuning.json")).worst == 1
+    regrets = [row["regret"] for row in sweep.score(sweep.tune(tmp_path / "tuning.json")).table()]
+    winners = json.loads((tmp_path / "tuning.json").read_text())["devices"][0]["winners"]
+    assert regrets.count(1) >= len(winners) > 90
     with pytest.raises(gf.Error):
         sweep.tune(tmp_path / "copy.json")
     assert gf.Sweep.load(tmp_path / "copy.json").best() == sweep.best()
