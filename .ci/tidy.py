@@ -41,7 +41,8 @@ def units_under(paths: list[Path], build: Path) -> list[Unit]:
         file = Path(entry["file"]).resolve()
         # clang cannot parse CUDA 13's own headers, which leaves out .cu files.
         is_source = file.suffix in (".c", ".cpp") and not file.is_relative_to(build)
-        if is_source and any(file.is_relative_to(path) for path in paths):
+        # nanobind's own sources are built too.
+        if is_source and ".deps" not in file.parts and any(file.is_relative_to(path) for path in paths):
             words = shlex.split(entry["command"])
             output = words.index("-o")
             target = words[output + 1].partition(".dir/")[0]

@@ -10,8 +10,7 @@
 namespace gridfold::analysis {
 namespace {
 
-/// The least that moves between the caches, and between the L2 cache and memory.
-constexpr double sector_bytes = 32;
+/// The least that moves between the L2 cache and memory.
 constexpr double burst_bytes = 64;
 /// What an SM's L1 cache keeps of an array.
 constexpr double near_bytes = 96 << 10;

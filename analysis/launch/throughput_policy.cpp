@@ -132,8 +132,10 @@ private:
     std::erase_if(choices_, std::not_fn(&Choice::exists));
     // Of two that are much alike, the one with fewer items compiles sooner, and its registers are surer.
     constexpr double per_doubling = 0.005;
-    std::ranges::stable_sort(choices_, {}, [](const Choice &choice) {
-      return choice.time.microseconds * (1 + (per_doubling * std::log2(choice.launch.items_per_thread)));
+    std::ranges::sort(choices_, {}, [](const Choice &choice) {
+      const int items = choice.launch.items_per_thread;
+      return std::tuple(choice.time.microseconds * (1 + (per_doubling * std::log2(items))),
+                        choice.launch.layout, items);
     });
   }
 

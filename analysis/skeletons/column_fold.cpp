@@ -51,9 +51,9 @@ public:
 
   /// It joins its items as they come, and keeps a few levels of each column's tree.
   double held_bytes(const KernelTraits &kernel, int items) const override {
-    constexpr std::size_t levels = 10;
-    return static_cast<double>((items * kernel.read_bytes / 2) +
-                               (levels * std::min(items, kernel.vector_width) * kernel.accumulator_bytes));
+    constexpr double levels = 10;
+    return (items * static_cast<double>(kernel.read_bytes) / 2) +
+           (levels * std::min(items, kernel.vector_width) * static_cast<double>(kernel.accumulator_bytes));
   }
 
   /// A strip's blocks each take a power of two of steps for each group.

@@ -4,6 +4,10 @@
 
 namespace gridfold::analysis {
 
+/// A line of the L1 cache, and the least that moves between that and the L2 cache.
+constexpr double line_bytes = 128;
+constexpr double sector_bytes = 32;
+
 /// What one thread does.
 struct Effort {
   /// The program's own instructions.

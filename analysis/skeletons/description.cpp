@@ -1,8 +1,6 @@
 #include "analysis/skeletons/description.h"
 
-#include "analysis/skeletons/parts.h"
-
-#include <cmath>
+#include "analysis/device/occupancy.h"
 
 namespace gridfold::analysis {
 
@@ -28,26 +26,6 @@ std::set<std::int64_t> Description::sweep_grids(const Workload &work, int block,
   for (const std::int64_t grid : capped_grids(work.device, all, resident))
     grids.insert(grid);
   return grids;
-}
-
-Demand Description::demand(const Workload &work, const Launch &launch) const {
-  const KernelTraits &kernel = work.kernel;
-  const int items = launch.items_per_thread;
-  const std::int64_t rows = rows_in(kernel, work.n);
-  const std::int64_t length = work.n / rows;
-  const std::int64_t chunk = std::int64_t{warp_size} * items;
-  Demand d = streaming_demand(work, launch, tiles(kernel, work.n, launch.block, items));
-  const std::int64_t chunks = std::max<std::int64_t>((length + chunk - 1) / chunk, 1);
-  d.warps = std::min(static_cast<double>(tile(kernel, launch.block, items) / chunk),
-                     std::ceil(static_cast<double>(rows * chunks) / d.tiles));
-  d.each_tile = step_effort(kernel, items);
-  d.partial_rows = partial_rows(kernel, length, items);
-  d.partial_share = rows > 1 ? static_cast<double>(rows) / d.tiles : 0;
-  return d;
-}
-
-double Description::held_bytes(const KernelTraits &kernel, int items) const {
-  return loaded_bytes(kernel, items, kernel.read_bytes);
 }
 
 std::set<int> Description::weighed_blocks(const Workload &, int) const {

@@ -99,12 +99,8 @@ void add(const Setting &setting, KernelTraits &traits, double more) {
   setting.set(traits, std::min(setting.of<double>(traits) + more, static_cast<double>(setting.most)));
 }
 
-void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf> &leaves) {
-  Refs roots;
-  for (const Code *code : element_code(kernel))
-    roots.append(code->roots());
-  const std::vector<Ref> nodes = ir::scalar_nodes(roots);
-
+/// Returns how often each node in a loop runs for one element.
+llvm::DenseMap<Ref, double> describe_loops(llvm::ArrayRef<Ref> nodes, KernelTraits &traits) {
   // Outer loops come last, and so first here.
   llvm::DenseMap<Ref, double> repeats;
   for (Ref node : llvm::reverse(nodes)) {
@@ -119,9 +115,16 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
     if (can_diverge(*loop))
       diverges.set(traits, true);
   }
+  return repeats;
+}
 
+void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf> &leaves) {
+  Refs roots;
+  for (const Code *code : element_code(kernel))
+    roots.append(code->roots());
+  const std::vector<Ref> nodes = ir::scalar_nodes(roots);
+  const llvm::DenseMap<Ref, double> repeats = describe_loops(nodes, traits);
   const unsigned last = std::max(coordinate_count(kernel), 1U) - 1;
-  constexpr double sector_bytes = 32;
   llvm::DenseMap<Ref, double> slopes;
   llvm::DenseSet<Ref> loaded;
   for (Ref node : nodes) {

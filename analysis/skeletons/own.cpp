@@ -3,6 +3,7 @@
 #include "analysis/skeletons/own.h"
 
 #include "analysis/device/occupancy.h"
+#include "analysis/skeletons/catalogue.h"
 #include "analysis/skeletons/entry.h"
 #include "support/error.h"
 
@@ -33,6 +34,14 @@ public:
 
   /// All that is known of it is the bytes of its arguments.
   std::string_view fitted_as() const override { return "map"; }
+  int useful_items(const KernelTraits &kernel) const override { return map().useful_items(kernel); }
+  std::set<int> weighed_blocks(const Workload &work, int items) const override {
+    return map().weighed_blocks(work, items);
+  }
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
+                                       int resident) const override {
+    return map().weighed_grids(work, block, items, resident);
+  }
 
   std::set<std::int64_t> sweep_grids(const Workload &work, int block, int items,
                                      int resident) const override {
@@ -44,6 +53,9 @@ public:
   DeviceCode device_code(const Kernel &, const KernelTraits &, int) const override {
     internal_error("a user's own kernel has no skeleton to emit");
   }
+
+private:
+  const Description &map() const { return *skeleton_named(fitted_as()); }
 };
 
 template const Description &description<OwnSkeleton>();

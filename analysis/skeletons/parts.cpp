@@ -176,7 +176,6 @@ Demand streaming_demand(const Workload &work, const Launch &launch, std::int64_t
 }
 
 Effort step_effort(const KernelTraits &kernel, int items) {
-  constexpr double line_bytes = 128;
   const auto bytes = static_cast<double>(
       traffic_of(kernel.read_bytes + broadcast_bytes.of<std::size_t>(kernel), kernel.written_bytes));
   const double accesses =

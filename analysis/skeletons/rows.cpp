@@ -57,7 +57,6 @@ public:
   }
 
   Demand demand(const Workload &work, const Launch &launch) const override {
-    constexpr double line_bytes = 128;
     const KernelTraits &kernel = work.kernel;
     const int items = launch.items_per_thread;
     const int width = std::min(items, kernel.vector_width);
@@ -81,7 +80,6 @@ public:
     else if (!kernel.commutes)
       add_shuffles(step, kernel, packs_in(kernel, items) + across);
     // A line that is written in several steps, or a sector in several stores, goes to the L2 cache in pieces.
-    constexpr double sector_bytes = 32;
     const double run = threads * items * bytes;
     if (kernel.written_bytes > 0 && steps > 1 && run < line_bytes)
       d.run_bytes = run * run / line_bytes;

@@ -82,7 +82,6 @@ public:
   }
 
   Demand demand(const Workload &work, const Launch &launch) const override {
-    constexpr double line_bytes = 128;
     const KernelTraits &kernel = work.kernel;
     const int items = launch.items_per_thread;
     const int warps = launch.block / warp_size;

@@ -15,7 +15,7 @@ Tuning parse_tuning(const std::string &text, const std::string &source);
 
 /// The winner's launch at another size of its class: the same cap on the grid, or for a scan the same lag. It
 /// is empty if that does not fit.
-std::optional<Launch> carry_over(const Tuning::Winner &winner, const KernelModel &kernel,
+std::optional<Launch> carry_over(const Tuning::Winner &winner, const KernelModel &whole,
                                  const DeviceProfile &device, std::int64_t n,
                                  const LaunchConstraints &constraints);
 

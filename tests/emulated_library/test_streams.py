@@ -262,7 +262,8 @@ def test_a_kernel_of_ones_own_is_swept_from_a_path_and_any_mapping(tmp_path):
     # As `emulable` in tests/support/laboratory.cpp has it.
     (tmp_path / "own.cu").write_text(
         f"{kernel}\n#define QUOTED(text) #text\n#define VALUE(name) QUOTED(name)\n"
-        f'__device__ char copy[] = "// A copy for the emulator\\n#define ADDERS " VALUE(ADDERS) R"c(\n{kernel})c";'
+        '__device__ char copy[] = "// A copy for the emulator\\n#define ADDERS " '
+        f'VALUE(ADDERS) R"c(\n{kernel})c";'
     )
     parameters = types.MappingProxyType({"ADDERS": [2, 3]})
     own = gf.OwnKernel(tmp_path / "own.cu", ["xs", "n", "ys"], parameters=parameters)
