@@ -48,6 +48,8 @@ std::vector<Ref> find_sizes(const Program &program) {
   Refs extents;
   for (Ref array : arrays_of(program))
     extents.append(array->shape);
+  if (const std::optional<Program::Piece> &piece = program.piece)
+    extents.append({piece->length, piece->whole_length, piece->reach});
   llvm::DenseSet<Ref> read_by_extents;
   for (Ref source : indexed_arrays(extents))
     if (is_integer_input(source))
@@ -87,6 +89,8 @@ Program rewrite(const Program &program, Rule rule) {
     size = image(size);
   for (DerivedSize &derived : result.derived_sizes)
     derived = {image(derived.size), image(derived.value)};
+  if (std::optional<Program::Piece> &piece = result.piece)
+    piece = {image(piece->length), image(piece->whole_length), image(piece->reach)};
   for (Output &output : result.outputs)
     output.array = image(output.array);
   return result;

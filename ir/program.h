@@ -3,6 +3,7 @@
 #include "ir/module.h"
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,6 +34,15 @@ struct Program {
   /// Whether it is a stage in a loop. Its kernels then take a last argument, a gate, and do nothing if that
   /// points at false.
   bool is_gated = false;
+
+  /// Three of the sizes, which tell a piece of a split run how the single run would round under fast math.
+  struct Piece {
+    Ref length;
+    Ref whole_length;
+    /// How far its end is from the start of the run of contracted products that it starts in.
+    Ref reach;
+  };
+  std::optional<Piece> piece = std::nullopt;
 };
 
 /// The inputs, then the outputs.

@@ -20,6 +20,11 @@ public:
   Plan plan;
 };
 
+struct SizedStage {
+  std::size_t stage;
+  ir::Sizes sizes;
+};
+
 /// A back end, as opened for one Executable and its stages. Threads share it.
 class Executor {
 public:
@@ -42,6 +47,10 @@ public:
   virtual std::shared_ptr<Prepared> prepare_stages(const Staged &, const ir::Sizes &) const {
     return nullptr;
   }
+  /// The stages that `prepare_stages` would prepare.
+  virtual std::vector<SizedStage> stages_reached(const Staged &, const ir::Sizes &) const { return {}; }
+  /// Whether a stage that was prepared quickly still awaits the compiler. This may wait for the stream.
+  virtual bool stands_in(Prepared &, const std::optional<Stream> &) const { return false; }
 
   /// Makes a run of what its own `prepare` gave, on arrays that have been checked. It copies the host's
   /// inputs as they are now, unless it `runs_host_code`, and allocates the outputs if there are none.

@@ -1,7 +1,9 @@
 #include "runtime/compilation.h"
 
+#include "runtime/first_launch.h"
 #include "runtime/storage.h"
 #include "support/error.h"
+#include "support/parallel.h"
 
 namespace gridfold::runtime {
 namespace {
@@ -34,12 +36,11 @@ Compilation::Compilation(const BackendEntry &backend, std::shared_ptr<const Exec
     : backend_(backend), executor_(std::move(executor)), lowering_(std::move(lowering)),
       read_sizes_(lowering_->source()) {}
 
-std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes,
-                                                llvm::function_ref<bool()> is_hurried) {
+std::shared_ptr<Prepared> Compilation::prepared(const ir::Sizes &sizes, llvm::function_ref<bool()> hurries) {
   return prepared_.get(sizes, [&] {
     lowering_->signature(sizes); // Checks the program as written.
-    return is_hurried && is_hurried() ? executor_->prepare_quickly(*lowering_, sizes)
-                                      : executor_->prepare(*lowering_, sizes);
+    return hurries && hurries() ? executor_->prepare_quickly(*lowering_, sizes)
+                                : executor_->prepare(*lowering_, sizes);
   });
 }
 
@@ -66,10 +67,12 @@ std::shared_ptr<const CompiledStages> Compilation::stages() {
   const std::scoped_lock lock(mutex_);
   if (stages_)
     return stages_;
+  each_stage_.clear();
   CompiledStages made{backend_.id, executor_, lowering_->staged(), {}};
   for (const std::shared_ptr<Lowering> &lowering : made.staged->stages) {
     const auto stage = std::make_shared<Compilation>(backend_, executor_, lowering);
     stage->is_patient_ = is_patient_;
+    each_stage_.push_back(stage);
     made.binders.emplace_back([stage](std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
                                       const std::optional<Stream> &stream) {
       return stage->bind_stage(std::move(inputs), spares, stream);
@@ -128,10 +131,10 @@ std::shared_ptr<Run> Compilation::bind(std::vector<Array> inputs, const std::vec
   }
   // A back end on the host brings a device's arrays there, which makes them row-major.
   if (!has_strides || place().is_host())
-    return start(signature, std::move(inputs), outputs, stream);
+    return start(signature, std::move(inputs), outputs, stream, loan);
   const std::shared_ptr<Compilation> other = viewing(take_strides(inputs));
   const ir::Sizes sizes = other->read_sizes_(inputs, stream);
-  return other->start(other->lowering_->signature(sizes), std::move(inputs), outputs, stream);
+  return other->start(other->lowering_->signature(sizes), std::move(inputs), outputs, stream, loan);
 }
 
 std::shared_ptr<Run> Compilation::start_on_host(const std::shared_ptr<const Signature> &signature,
@@ -150,7 +153,7 @@ std::shared_ptr<Run> Compilation::start_on_host(const std::shared_ptr<const Sign
     else
       borrows = true;
   }
-  std::shared_ptr<Run> run = start(signature, std::move(inputs), outputs, stream);
+  std::shared_ptr<Run> run = start(signature, std::move(inputs), outputs, stream, loan);
   return borrows && loan == Loan::OneLaunch ? std::make_shared<SingleRun>(std::move(run)) : run;
 }
 
@@ -168,17 +171,41 @@ std::shared_ptr<Compilation> Compilation::viewing(const StrideForms &forms) {
   });
 }
 
+bool Compilation::is_hurried(const std::optional<Stream> &stream) const {
+  return lowering_->options().quick_start && !*is_patient_ && !place().is_capturing(stream);
+}
+
+bool Compilation::has_stand_ins(const ir::Sizes &sizes, const std::optional<Stream> &stream) {
+  if (wholes_.find(sizes) || needs_host() || !is_hurried(stream))
+    return false;
+  std::vector<std::shared_ptr<Prepared>> made;
+  try {
+    const std::vector<SizedStage> reached = executor_->stages_reached(*stages()->staged, sizes);
+    made.resize(reached.size());
+    parallel_for(reached.size(), [&](std::size_t i) {
+      made[i] = each_stage_[reached[i].stage]->prepared(reached[i].sizes, [] { return true; });
+    });
+  } catch (const Error &) {
+    // The run may never reach that stage. `prepared_stages` meets the error again, and decides.
+    return false;
+  }
+  return llvm::any_of(made, [&](const auto &stage) { return executor_->stands_in(*stage, stream); });
+}
+
 std::shared_ptr<Run> Compilation::start(const std::shared_ptr<const Signature> &signature,
                                         std::vector<Array> inputs, const std::vector<Array> &outputs,
-                                        const std::optional<Stream> &stream) {
+                                        const std::optional<Stream> &stream, Loan loan) {
   if (!runs_in_stages()) {
-    std::shared_ptr<Prepared> made = prepared(signature->sizes, [&] {
-      return lowering_->options().quick_start && !*is_patient_ && !place().is_capturing(stream);
-    });
+    std::shared_ptr<Prepared> made = prepared(signature->sizes, [&] { return is_hurried(stream); });
     if (*is_patient_)
       made->finish();
     return executor_->bind(std::move(made), signature, std::move(inputs), outputs, stream);
   }
+  if (loan == Loan::OneLaunch && has_stand_ins(signature->sizes, stream))
+    return bind_first_launch(stages(), *signature, std::move(inputs), outputs, stream,
+                             [self = shared_from_this(), signature, stream](const auto &...arrays) {
+                               return self->start(signature, arrays..., stream, Loan::None);
+                             });
   if (std::shared_ptr<Prepared> whole = prepared_stages(signature->sizes)) {
     try {
       return executor_->bind(std::move(whole), signature, inputs, outputs, stream);

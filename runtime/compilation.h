@@ -11,7 +11,7 @@ struct CompiledSplit;
 }
 
 /// What an Executable is: a program on a back end, and all that has been prepared for it so far.
-class Compilation {
+class Compilation : public std::enable_shared_from_this<Compilation> {
 public:
   Compilation(const BackendEntry &backend, std::shared_ptr<const Executor> executor,
               std::shared_ptr<Lowering> lowering);
@@ -44,13 +44,17 @@ private:
   std::shared_ptr<Compilation> viewing(const StrideForms &forms);
   /// On arrays that have been checked, and whose strides nothing needs.
   std::shared_ptr<Run> start(const std::shared_ptr<const Signature> &signature, std::vector<Array> inputs,
-                             const std::vector<Array> &outputs, const std::optional<Stream> &stream);
+                             const std::vector<Array> &outputs, const std::optional<Stream> &stream,
+                             Loan loan);
+  bool is_hurried(const std::optional<Stream> &stream) const;
+  /// Prepares quickly the stages that the device is to take, and tells whether any awaits the compiler.
+  bool has_stand_ins(const ir::Sizes &sizes, const std::optional<Stream> &stream);
   std::shared_ptr<Run> start_on_host(const std::shared_ptr<const Signature> &signature,
                                      std::vector<Array> inputs, const std::vector<Array> &outputs,
                                      const std::optional<Stream> &stream, Loan loan);
   std::shared_ptr<Run> bind_stage(std::vector<Array> inputs, llvm::ArrayRef<SpareArray> spares,
                                   const std::optional<Stream> &stream);
-  std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes, llvm::function_ref<bool()> is_hurried);
+  std::shared_ptr<Prepared> prepared(const ir::Sizes &sizes, llvm::function_ref<bool()> hurries);
   /// With nothing put off.
   std::shared_ptr<const Plan> finished(const ir::Sizes &sizes);
   std::shared_ptr<const CompiledStages> stages();
@@ -64,6 +68,7 @@ private:
   std::shared_ptr<std::atomic<bool>> is_patient_ = std::make_shared<std::atomic<bool>>(false);
   std::mutex mutex_;
   std::shared_ptr<const CompiledStages> stages_;
+  std::vector<std::shared_ptr<Compilation>> each_stage_;
   Memo<ir::Sizes, Prepared> prepared_{remembered_sizes};
   Memo<ir::Sizes, Whole> wholes_{remembered_sizes};
   Memo<StrideForms, Compilation> viewings_{remembered_sizes};

@@ -19,7 +19,7 @@ public:
     refuse_capture();
     const ir::Program &program = staging_.program;
     for (const Array &input : inputs)
-      bound_.push_back(bound_input(input));
+      bound_.push_back(bound_input(place_, input, stream_));
     for (std::size_t i = 0; i < program.sizes.size(); ++i)
       if (program.sizes[i]->as<ir::Size>())
         bound_.push_back(host_scalar(Primitive::I64, signature.sizes[i]));
@@ -56,14 +56,6 @@ public:
   }
 
 private:
-  /// The caller may reuse host memory at once. A scalar stays on the host, where it may be wanted as a size.
-  Array bound_input(const Array &input) const {
-    // A back end on the host has been given its copies already.
-    if (!storage_of(input).is_on_host() || place_.is_host())
-      return moved_to(place_, input, stream_);
-    return input.shape().empty() ? copy_on_host(input) : place_.upload(input, stream_);
-  }
-
   void refuse_capture() const {
     if (place_.is_capturing(stream_))
       fail(ErrorKind::Unsupported,
@@ -173,6 +165,13 @@ private:
 };
 
 } // namespace
+
+Array bound_input(Place &place, const Array &input, const std::optional<Stream> &stream) {
+  // A back end on the host has been given its copies already.
+  if (!storage_of(input).is_on_host() || place.is_host())
+    return moved_to(place, input, stream);
+  return input.shape().empty() ? copy_on_host(input) : place.upload(input, stream);
+}
 
 std::shared_ptr<Run> bind_staged(std::shared_ptr<const CompiledStages> stages, const Signature &signature,
                                  const std::vector<Array> &inputs, std::vector<Array> outputs,

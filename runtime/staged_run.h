@@ -29,4 +29,7 @@ std::shared_ptr<Run> bind_staged(std::shared_ptr<const CompiledStages> stages, c
                                  const std::vector<Array> &inputs, std::vector<Array> outputs,
                                  const std::optional<Stream> &stream);
 
+/// The caller may reuse host memory at once. A scalar stays on the host, where it may be wanted as a size.
+Array bound_input(Place &place, const Array &input, const std::optional<Stream> &stream);
+
 } // namespace gridfold::runtime

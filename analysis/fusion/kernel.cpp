@@ -88,6 +88,12 @@ const Combining *combining_of(const Kernel &kernel) {
   return kernel.as<ScanBody>();
 }
 
+bool may_contract(const Kernel &kernel) {
+  const auto *body = kernel.as<FoldBody>();
+  return body && body->op.may_contract && runs_of<Rows>(kernel) &&
+         llvm::any_of(body->element.results, ir::is_product);
+}
+
 const Writes *each_of(const Kernel &kernel) {
   if (const auto *map = kernel.as<MapBody>())
     return &map->each;

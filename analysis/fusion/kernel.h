@@ -25,6 +25,8 @@ struct Space {
   /// Above rank 1: the extents of that array, and the number of the row that the coordinates are in.
   Code extents = {};
   Ref row = nullptr;
+  /// Null unless the program is a piece. Its extents are then those of `ir::Program::Piece`, in order.
+  Ref piece = nullptr;
 
   std::size_t rank() const { return domain->rank(); }
 };
@@ -210,6 +212,9 @@ template <class Runs> const Runs *runs_of(const Kernel &kernel) {
   const Combining *body = combining_of(kernel);
   return body ? std::get_if<Runs>(&body->runs) : nullptr;
 }
+
+/// Whether it is a sum of products along rows, which fast math lets a layout add in turn with `fma`.
+bool may_contract(const Kernel &kernel);
 
 /// What it writes at each position. Null for a permute, a sort or a chain.
 const Writes *each_of(const Kernel &kernel);

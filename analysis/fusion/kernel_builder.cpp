@@ -52,7 +52,11 @@ class KernelBuilder {
 public:
   KernelBuilder(Schedule &schedule, const Grouping &grouping, unsigned group, llvm::ArrayRef<Leaf> stored)
       : grouping_(grouping), stored_(stored), elements_(schedule, grouping, group),
-        code_(elements_.flattener()), is_fast_(schedule.program.fast_math) {}
+        code_(elements_.flattener()), is_fast_(schedule.program.fast_math) {
+    if (const std::optional<ir::Program::Piece> &piece = schedule.program.piece)
+      kernel_.space.piece = schedule.program.module->make(
+          ir::Generate{{piece->length, piece->whole_length, piece->reach}, code_.int64(0)});
+  }
 
   Kernel build() {
     find_shares();

@@ -14,7 +14,8 @@ std::optional<Instance> plain_instance(const Kernel &kernel, const ShapeOf &shap
                                        const DeviceProfile &device) {
   const Streams streams = streams_of(kernel);
   const Problem problem{kernel, streams, shape_of, device};
-  const Description &skeleton = *skeleton_named(kernel.as<MapBody>() ? "plain_map" : "plain_tree");
+  const std::string_view tree = runs_of<Segments>(kernel) ? "plain_segments" : "plain_tree";
+  const Description &skeleton = *skeleton_named(kernel.as<MapBody>() ? "plain_map" : tree);
   Layouts layouts =
       skeleton.lay_out(problem, {basic_traits(kernel, streams), ir::element_count(problem.shape())});
   if (layouts.empty())

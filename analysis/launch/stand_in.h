@@ -6,7 +6,7 @@
 
 namespace gridfold::analysis {
 
-/// The most time on the device that stand-ins may take in place of one variant. Compiling takes longer.
+/// The most time on the device that stand-ins may queue up in place of one variant. Compiling takes longer.
 constexpr double stand_in_allowance_microseconds = 100'000;
 
 struct StandIn {

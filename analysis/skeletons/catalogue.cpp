@@ -38,6 +38,7 @@ constexpr std::array catalogue{
     // Those above leave these nothing. analysis/launch/stand_in.cpp asks them by name.
     description<class PlainMapSkeleton>,
     description<class PlainTreeSkeleton>,
+    description<class PlainSegmentsSkeleton>,
 };
 // clang-format on
 

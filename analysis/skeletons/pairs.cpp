@@ -3,6 +3,7 @@
 #include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/operands.h"
 #include "analysis/skeletons/parts.h"
+#include "support/error.h"
 
 #include <fmt/format.h>
 
@@ -30,7 +31,9 @@ public:
         instance.traits.accumulator_bytes > widest_accumulator || instance.n == 0)
       return {};
     const Shape shape = problem.shape();
-    const std::optional<bool> has_y = choose_form(kernel, shape);
+    // The form decides how such a sum rounds, so a piece takes that of the single run.
+    const bool is_piece = kernel.space.piece && may_contract(kernel);
+    const std::optional<bool> has_y = choose_form(kernel, is_piece ? whole_shape(problem) : shape);
     if (!has_y)
       return {};
 
@@ -57,6 +60,8 @@ public:
       offer(lanes.of<int>(traits), usual_stage);
     if (!layouts.empty() && lanes.of(traits) == wide_lanes && across < 2 * wide_lanes * widest)
       offer(narrow_lanes, stage.of<int>(traits));
+    if (!layouts.empty() && is_piece)
+      check_cut(problem);
     return layouts;
   }
 
@@ -130,7 +135,7 @@ public:
                     .operands = box_operands(boxes_in(kernel, shape), shape),
                     .reads_streams = false,
                     .packs_totals = true,
-                    .contracts = body.op.may_contract && llvm::any_of(body.element.results, ir::is_product)};
+                    .contracts = may_contract(kernel)};
     // It would take just too many for two blocks to fit.
     constexpr int contracted_registers = 128;
     if (code.contracts && rows.of(traits) > 0)
@@ -188,6 +193,25 @@ private:
     instance.variant = fmt::format("pairs {} {}", lane_count, length);
     instance.code = fmt::format("{} {}", length_class(traits), has_whole_parts(traits));
     return instance;
+  }
+
+  static Shape whole_shape(const Problem &problem) {
+    const Space &space = problem.kernel.space;
+    Shape shape = problem.shape();
+    for (std::size_t axis = 0; axis < shape.size(); ++axis)
+      if (space.domain->shape[axis] == space.piece->shape[0])
+        shape[axis] = problem.shape_of(space.piece)[1];
+    return shape;
+  }
+
+  static void check_cut(const Problem &problem) {
+    const Space &space = problem.kernel.space;
+    const Shape piece = problem.shape_of(space.piece);
+    if (space.domain->shape.back() == space.piece->shape[0] && piece[2] != piece[0])
+      fail(ErrorKind::Unsupported,
+           "{}: fast math adds these products in runs of {}, so their axis can be split only at multiples of "
+           "that; give each part such a length, or drop fast math",
+           problem.kernel.operations, layout::contracted_step);
   }
 
   /// Whether the tile has a y. It is empty if the fold is not of pairs, or if too few threads would have one.

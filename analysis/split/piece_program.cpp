@@ -24,6 +24,9 @@ public:
   PieceProgram piece(const PieceRequest &request) {
     start_ = value_of(input({Role::Start}, Primitive::I64, {}));
     length_ = value_of(input({Role::Length}, Primitive::I64, {}));
+    if (made_.program.fast_math)
+      made_.program.piece = {length_, value_of(input({Role::Span}, Primitive::I64, {})),
+                             value_of(input({Role::Reach}, Primitive::I64, {}))};
     depth_ = request.depth;
     const std::vector<Ref> computed = computed_for(request, cuts_);
     for (const Refs &arrays : {Refs(computed.begin(), computed.end()), request.totals})
@@ -250,9 +253,21 @@ private:
     return {std::get<ir::Scan>(on_pieces(array)), start_, scalar(array->shape.back())};
   }
 
+  /// The same elements, which no fold fuses into its sum. A scan never does, so its totals must not.
+  Ref with_products_hidden(Ref array) const {
+    Refs leaves = leaves_of(module.make(ir::Parameter{array->type, 0}));
+    for (Ref &leaf : leaves)
+      leaf = ir::is_float(leaf->type.primitive()) ? module.apply(Op::Copysign, {leaf, leaf}) : leaf;
+    return module.make(ir::Map{{array}, ir::join_leaves(module, array->type, leaves)});
+  }
+
   Ref total_of(Ref array) {
-    if (array->as<ir::Scan>())
-      return scan_total(module, scan_piece(array));
+    if (array->as<ir::Scan>()) {
+      ScanPiece piece = scan_piece(array);
+      if (made_.program.fast_math)
+        piece.scan.array = with_products_hidden(piece.scan.array);
+      return scan_total(module, piece);
+    }
     if (const auto *permute = array->as<ir::Permute>()) {
       Ref body = scalar(permute->body);
       Refs identities;

@@ -36,6 +36,23 @@ public:
     return lay_out_graph(staged, sizes, *gpu_);
   }
 
+  std::vector<SizedStage> stages_reached(const Staged &staged, const ir::Sizes &sizes) const override {
+    return stages_in_graph(staged, sizes, *gpu_);
+  }
+
+  bool stands_in(Prepared &prepared, const std::optional<Stream> &stream) const override {
+    const auto &stage = static_cast<CudaPrepared &>(prepared);
+    if (!stage.later_schedule)
+      return false;
+    const int architecture = gpu_->context->profile().architecture;
+    for (const auto &control : {codegen::decision_kernel(architecture), codegen::moving_kernel(architecture)})
+      if (gpu_->lacks(control))
+        gpu_->order(control);
+    gpu_->wait(stream);
+    const Current current(*gpu_->context);
+    return !stage.succession->poll(*gpu_->queue_of(stream));
+  }
+
   std::shared_ptr<Run> bind(std::shared_ptr<Prepared> prepared,
                             const std::shared_ptr<const Signature> &signature, std::vector<Array> inputs,
                             const std::vector<Array> &outputs,

@@ -52,6 +52,12 @@ public:
     return made_;
   }
 
+  std::vector<SizedStage> reached() const {
+    std::vector<SizedStage> found;
+    find_stages(staged_.staging.steps, found);
+    return found;
+  }
+
 private:
   /// As control.cuh has it.
   struct Decision {
@@ -73,10 +79,10 @@ private:
     return holds != 0 ? &step.first : &step.second;
   }
 
-  void find_stages(llvm::ArrayRef<HostStep> steps, std::vector<std::size_t> &found) const {
+  void find_stages(llvm::ArrayRef<HostStep> steps, std::vector<SizedStage> &found) const {
     for (const HostStep &step : steps) {
       if (step.kind == HostStep::Kind::Run) {
-        found.push_back(step.stage);
+        found.push_back({step.stage, homes_.sizes_of(step.stage)});
       } else if (const std::vector<HostStep> *side = fixed_side(step)) {
         find_stages(*side, found);
       } else {
@@ -88,19 +94,18 @@ private:
 
   /// Stages take turns with one piece of temporary memory, and each has scratch of its own.
   void prepare_stages() {
-    std::vector<std::size_t> reached;
-    find_stages(staged_.staging.steps, reached);
-    parallel_for(reached.size(), [&](std::size_t i) {
-      Lowering &stage = *staged_.stages[reached[i]];
-      const ir::Sizes sizes = homes_.sizes_of(reached[i]);
+    const std::vector<SizedStage> all = reached();
+    parallel_for(all.size(), [&](std::size_t i) {
+      Lowering &stage = *staged_.stages[all[i].stage];
+      const ir::Sizes &sizes = all[i].sizes;
       stage.signature(sizes); // Checks its shapes.
-      made_->stages[reached[i]] = std::make_shared<const CudaPrepared>(
+      made_->stages[all[i].stage] = std::make_shared<const CudaPrepared>(
           schedule_for(stage, sizes, gpu_.context->profile()), sizes, gpu_, stage.options());
     });
     std::size_t &end = made_->workspace_bytes;
     end = made_->can_fault() ? live_faults.value + sizeof(analysis::FaultReport) : 0;
     std::size_t temporary_bytes = 0;
-    for (const std::size_t stage : reached) {
+    for (const auto &[stage, sizes] : all) {
       scratch_[stage] = llvm::alignTo(end, 128);
       end = scratch_[stage] + made_->stages[stage]->workspace_bytes;
       temporary_bytes = std::max(temporary_bytes, made_->stages[stage]->plan.temporary_bytes);
@@ -313,6 +318,10 @@ private:
 };
 
 } // namespace
+
+std::vector<SizedStage> stages_in_graph(const Staged &staged, const ir::Sizes &sizes, const Gpu &gpu) {
+  return GraphLayout(staged, sizes, gpu).reached();
+}
 
 std::shared_ptr<CudaPrepared> lay_out_graph(const Staged &staged, const ir::Sizes &sizes, const Gpu &gpu) {
   try {

@@ -96,9 +96,11 @@ public:
     });
   }
 
-  std::unique_ptr<Trial> begin_launch(const Queue &) override {
-    for (const std::shared_ptr<Backorder> &order : orders_)
-      order->microseconds_spent += microseconds_;
+  std::unique_ptr<Trial> begin_launch(const Queue &queue) override {
+    // Only launches that pile up can still be running long after the compiler is done.
+    if (!queue.is_idle())
+      for (const std::shared_ptr<Backorder> &order : orders_)
+        order->microseconds_spent += microseconds_;
     return nullptr;
   }
 

@@ -1,5 +1,6 @@
 #include "runtime/split/pass_run.h"
 
+#include "analysis/skeletons/box_layout.h"
 #include "ir/updates.h"
 #include "support/error.h"
 
@@ -224,13 +225,24 @@ private:
     return variant;
   }
 
+  std::optional<std::int64_t> position_for(Role role, const Range &piece) const {
+    switch (role) {
+    case Role::Start: return piece.first;
+    case Role::Length: return piece.length();
+    // A single run lays a filter's result out by its capacity.
+    case Role::Span: return std::max(state_.shapes.of_extent(pass_.extent), bounds_.back());
+    case Role::Reach: return (piece.first % layout::contracted_step) + piece.length();
+    default: return std::nullopt;
+    }
+  }
+
   void take(const Phase &phase, const Range &piece, const Loaded &loaded, std::vector<Delivery> &deliveries) {
     const std::size_t variant = variant_for(phase, piece);
     const Task &task = phase.tasks[variant];
     std::vector<Array> inputs;
     for (const auto &[operand, slot] : llvm::zip(task.operands, task.slots)) {
-      if (operand.role == Role::Start || operand.role == Role::Length)
-        inputs.push_back(host_integer(operand.role == Role::Start ? piece.first : piece.length()));
+      if (const std::optional<std::int64_t> position = position_for(operand.role, piece))
+        inputs.push_back(host_integer(*position));
       else if (operand.role == Role::Whole)
         inputs.push_back(state_.whole(slot));
       else if (operand.role == Role::Piece)

@@ -9,6 +9,7 @@
 #include "pairs.cuh"
 #include "permute.cuh"
 #include "plain_map.cuh"
+#include "plain_segments.cuh"
 #include "plain_tree.cuh"
 #include "rows.cuh"
 #include "scan.cuh"

@@ -28,7 +28,7 @@ def test_every_skeleton_compiles(gridfold):
     for _ in headers:
         reached |= {name for name in headers if any(f'#include "{name}"' in headers[by] for by in reached)}
     # Only CUDA 12.4 and later take a loop on the device, and only a run has stand-ins.
-    assert reached == set(headers) - {"control.cuh", "plain_map.cuh", "plain_tree.cuh"}
+    assert reached == {name for name in headers if name != "control.cuh" and not name.startswith("plain_")}
 
 
 def test_the_plain_skeletons_compile():

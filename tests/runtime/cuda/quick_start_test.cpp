@@ -97,6 +97,35 @@ TARGET_TEST("plain skeletons stand in for rows, columns, pairs, tiles and chains
     check_plain_stand_ins(target, "input x: f32[r, c]\n" + body + "\noutput y", shapes);
 }
 
+TARGET_TEST("plain skeletons stand in for segmented folds") {
+  const auto as_array = [](const std::vector<i64> &values) {
+    return make_array(Primitive::I64, {std::ssize(values)}, [&](Primitive, i64 i) { return values[i]; });
+  };
+  std::vector<std::vector<i64>> cuts{
+      {0, 0}, {0, 1}, {0, 0, 3, 3, 255, 256, 512, 513, 2000, 2000}, {0, 7, 140'001, 140'300}};
+  if (!target.is_emulator)
+    cuts.push_back({0, 300, 40'000'001, 40'000'002});
+  for (const std::string fold :
+       {"fold_seg(x, offsets, 0.5, add)", "fold_seg(x, offsets, 1, (a, b) => a * 0.5 + b)",
+        "fold_seg(generate([2, n], (i, j) => x[j] + f32(i)), offsets, 0, add)"}) {
+    const Program program = parse("input x: f32[n]\ninput offsets: i64[m]\ny = " + fold + "\noutput y");
+    const ColdDevice cold(target.device);
+    const Executable executable(program, cold.options());
+    for (const std::vector<i64> &offsets : cuts) {
+      CAPTURE(fold, offsets);
+      const std::vector<Array> inputs{rough_array(Primitive::F32, {offsets.back()}), as_array(offsets)};
+      const std::vector<Array> expected = Executable(program, target.options()).run(inputs).outputs();
+      for (int round = 0; round < 2; ++round)
+        check_same(executable.run(inputs).outputs(), {expected[0].to_host()});
+    }
+    for (const std::vector<i64> &bad :
+         {std::vector<i64>{1, 900}, {0, 899}, {0, 700, 600, 900}, {0, 1 << 30, 900}, {0, -5, 900}})
+      check_error([&] { executable.run({rough_array(Primitive::F32, {900}), as_array(bad)}).wait(); },
+                  ErrorKind::Fault, {"offsets"});
+    CHECK(cold.compiled() == cold.compiled_plain());
+  }
+}
+
 TARGET_TEST("a stand-in has the tuned kernel's bits, also in approximate functions and under fast math") {
   for (const std::string mode : {"", "option fast_math\n"})
     for (const std::string body : {
@@ -253,16 +282,65 @@ TEST_CASE("the stages of a program that the host takes have stand-ins, until it 
   CHECK(cold.compiled_plain() == plain);
 }
 
-TARGET_TEST("stand-ins that have used up their allowance wait for the compiler") {
-  const FirstCall call(target);
-  Execution execution = call.executable.bind(call.inputs);
+TEST_CASE("stand-ins wait for the compiler only once they have queued up their allowance") {
+  static runtime::Driver table;
+  table = emulator::driver();
+  const ColdDevice cold(emulator_target().device, &table);
+  const Executable executable(parse(running_norm), cold.options());
+  const std::vector inputs{rough_array(Primitive::F32, {100})};
+  Execution execution = executable.bind(inputs);
+  table.cuStreamQuery = [](CUstream) { return CUDA_ERROR_NOT_READY; };
   // No launch is charged less than 10 us.
   int launches = 0;
-  for (; launches <= analysis::stand_in_allowance_microseconds / 10 && call.cold.compiled() == 1; ++launches)
+  for (; launches <= analysis::stand_in_allowance_microseconds / 10 && cold.compiled() == 1; ++launches)
     execution.launch();
   CHECK(launches > 2);
-  CHECK(call.cold.compiled() == 2);
-  call.check(execution);
+  CHECK(cold.compiled() == 2);
+  table = emulator::driver();
+  check_same(execution.outputs(), interpreted(executable.program(), inputs));
+
+  const ColdDevice idle(emulator_target().device);
+  execution = Executable(executable.program(), idle.options()).bind(inputs);
+  for (int launch = 0; launch <= launches; ++launch) {
+    execution.wait();
+    execution.launch();
+  }
+  CHECK(idle.compiled() == 1);
+}
+
+TARGET_TEST("the host takes a loop through its stand-ins, until the device can take the tuned kernels") {
+  const Program program = parse(
+      "input x: f32[n]\ninput k: i32\ny, _ = while([x, i32(0)], (_, t) => t < k, (u, t) =>\n"
+      "  [map(scanl1(u, add), v => v / f32(6 / (5 - t))), t + 1])\nz = filter(y, v => v > 0)\noutput y, z");
+  ColdDevice cold(target.device);
+  const Executable executable(program, cold.options());
+  const auto inputs = [](i32 rounds) {
+    return std::vector{rough_array(Primitive::F32, {700}),
+                       make_array(Primitive::I32, {}, [&](Primitive, i64) { return rounds; })};
+  };
+  const std::vector<Array> expected = interpreted(program, inputs(3));
+  const CallersStream stream({cold.device(), target.is_emulator}, CU_STREAM_NON_BLOCKING);
+  Execution first = executable.run(inputs(3), {}, *stream);
+  check_same(first.outputs(), expected);
+  Execution faulty = executable.run(inputs(9), {}, *stream);
+  CHECK(cold.compiled() == cold.compiled_plain());
+
+  SECTION("a later call") {
+    cold.let_compile();
+    check_same(executable.run(inputs(3), {}, *stream).outputs(), expected);
+    const std::size_t compiled = cold.compiled();
+    executable.prepare({700});
+    CHECK(cold.compiled() == compiled);
+  }
+  SECTION("a second launch, which can be captured") {
+    const Array y = first.outputs()[0];
+    stream.capture([&] { first.launch(); })();
+    first.wait();
+    CHECK(first.outputs()[0].data() == y.data());
+    check_same(first.outputs(), expected);
+    faulty.launch();
+  }
+  check_error([&] { faulty.wait(); }, ErrorKind::Fault, {"zero"});
 }
 
 TEST_CASE("a launch too long for the allowance gets no stand-in") {

@@ -172,6 +172,25 @@ TARGET_TEST("pieces go through a device") {
               {{{1000}}}, sharings);
 }
 
+TARGET_TEST("pieces round a sum of products as the single run does under fast math") {
+  const auto fast = [](const std::string &body) {
+    return "option fast_math\ninput a: f32[r, k]\ninput b: f32[k, c]\n"
+           "products = generate([r, c, k], (i, j, z) => a[i, z] * b[z, j])\n" +
+           body + "\noutput y";
+  };
+  const std::string product = fast("y = sum(products)");
+  // The first has too few rows in a piece for the layout of pairs, and the second too few results in all.
+  check_split(target.options(), product, "r", {{{19, 300}, {300, 9}}}, {{{1}, 16}, {{1, 18}, 0}});
+  check_split(target.options(), product, "k", {{{9, 1100}, {1100, 9}}}, {{{1, 2}, 0}});
+  check_split(target.options(), product, "k", {{{9, 258}, {258, 9}}}, {{{1}, 128}});
+  check_split(target.options(), fast("y = scanl1(products, add)"), "k", {{{8, 256}, {256, 8}}}, {{{1}, 128}});
+  const Executable executable(parse(product), target.options());
+  const std::vector<Array> inputs = awkward_inputs(executable.program(), {{9, 258}, {258, 9}});
+  CHECK(message_of([&] {
+          run_shared(executable, "k", inputs, {{1, 1}});
+        }).starts_with("generate, sum: fast math adds"));
+}
+
 TEST_CASE("what cannot split is refused by name") {
   const auto refusal = [](const std::string &body) {
     return message_of([&] {
