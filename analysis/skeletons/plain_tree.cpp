@@ -32,7 +32,8 @@ public:
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int) const override {
     return {.function = std::string(name()),
             .constants = body_constants(kernel, traits, 1, 0),
-            .reads_streams = false,
+            // Such a fold may write in place, and must then load each element just once.
+            .reads_streams = kernel.as<FoldBody>() && !each_of(kernel)->targets.empty(),
             .writes_streams = false};
   }
 
@@ -64,10 +65,8 @@ public:
     const Kernel &kernel = problem.kernel;
     const Combining *body = combining_of(kernel);
     const auto *scan = kernel.as<ScanBody>();
-    // Only the pairs skeleton fuses products into sums. A fold of a vector may write in place, and must then
-    // load each element just once.
-    if (!body || runs_of<Segments>(kernel) || may_contract(kernel) ||
-        (scan ? scan->side.has_value() : runs_of<WholeVector>(kernel) && !body->each.targets.empty()) ||
+    // Only the pairs skeleton fuses products into sums.
+    if (!body || runs_of<Segments>(kernel) || may_contract(kernel) || (scan && scan->side) ||
         !suits(problem, instance, scan != nullptr))
       return {};
     if (runs_of<Rows>(kernel))

@@ -6,6 +6,10 @@
 #include <array>
 #include <cstring>
 
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
 namespace gridfold::runtime {
 namespace {
 
@@ -13,6 +17,21 @@ namespace {
 constexpr std::size_t most_lanes = 8;
 /// A thread is not worth starting for fewer.
 constexpr std::size_t chunks_per_lane = 4;
+
+/// The host's memory binds copies in both directions at once. `memcpy` takes a chunk to be too small for the
+/// stores that go past the caches, and would read each line of the target first.
+void copy_past_caches(char *to, const char *from, std::size_t bytes) {
+  std::size_t done = 0;
+#ifdef __SSE2__
+  done = std::min<std::size_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % sizeof(__m128i));
+  std::memcpy(to, from, done);
+  for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
+    _mm_stream_si128(reinterpret_cast<__m128i *>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + done)));
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
 
 bool is_pageable(const Driver &driver, const void *host) {
   unsigned type = 0;
@@ -97,7 +116,7 @@ private:
       }
       if (arriving.bytes > 0) {
         fences_[(turn - 1) % 2].synchronize();
-        std::memcpy(job.host + arriving.offset, buffer(turn - 1), arriving.bytes);
+        copy_past_caches(job.host + arriving.offset, buffer(turn - 1), arriving.bytes);
       }
       arriving = chunk;
     }

@@ -102,6 +102,11 @@ private:
       in_.at[0][Op::coordinates - 1] = index_ - origin_;
     else if constexpr (Op::coordinates > 1)
       split_offset<Op::coordinates>(op_, index_, in_.at[0]);
+    if constexpr (Op::emits) {
+      const auto load = [&](auto &pack, auto *array) { pack.set(0, read(array, index_)); };
+      op_.element_streams(in_, load);
+      op_.each_streams(in_, load);
+    }
     Acc leaf = op_.element(in_, 0, index_, op_.row);
     if constexpr (Op::emits)
       op_.emit(out_, in_, 0, index_, op_.row, {}, {});

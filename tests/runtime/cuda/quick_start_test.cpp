@@ -76,6 +76,7 @@ TARGET_TEST("a plain fold or scan of a vector has the interpreter's bits") {
            "y = prescanr(map(x, v => (v, v)), (1, 2), ((a, b), (c, d)) => (a + c, b * 0.75 + d))\noutput y",
            "y = fold(x, 3, add)\noutput y",
            "y = fold(x, 1, (a, b) => a * 0.5 + b)\noutput y",
+           "y = map(x, v => v * 3)\nt = sum(y)\noutput y, t",
            "y = filter(x, v => v > 0)\noutput y",
            "y = sum(filter(x, v => v > 0))\noutput y",
        })
@@ -95,6 +96,19 @@ TARGET_TEST("plain skeletons stand in for rows, columns, pairs, tiles and chains
            "y = stencil_clamp(x, [1, 0], (a, b, c) => a + 3 * b + c)",
        })
     check_plain_stand_ins(target, "input x: f32[r, c]\n" + body + "\noutput y", shapes);
+}
+
+TARGET_TEST("a plain fold may write over its input") {
+  const Program program =
+      parse("input x: f32[n]\ny = map(x, v => v + 1)\nz = map(x, neg)\nt = sum(x)\noutput y, z, t");
+  const ColdDevice cold(target.device);
+  const Stream stream = cold.device().default_stream();
+  const Array start = rough_array(Primitive::F32, {3000});
+  const Array x = start.to_device(stream);
+  const std::vector outputs{x, Array::allocate(Primitive::F32, {3000}, stream),
+                            Array::allocate(Primitive::F32, {}, stream)};
+  check_same(Executable(program, cold.options()).run({x}, outputs).outputs(), interpreted(program, {start}));
+  CHECK(cold.compiled() == cold.compiled_plain());
 }
 
 TARGET_TEST("plain skeletons stand in for segmented folds") {
