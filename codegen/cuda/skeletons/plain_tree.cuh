@@ -103,7 +103,7 @@ private:
     else if constexpr (Op::coordinates > 1)
       split_offset<Op::coordinates>(op_, index_, in_.at[0]);
     if constexpr (Op::emits) {
-      const auto load = [&](auto &pack, auto *array) { pack.set(0, read(array, index_)); };
+      const auto load = [&](auto &pack, auto *array) { pack.template load<Reuse::Unknown>(array + index_); };
       op_.element_streams(in_, load);
       op_.each_streams(in_, load);
     }
