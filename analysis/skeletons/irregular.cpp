@@ -136,8 +136,12 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
       const Leaf leaf{load->array, load->leaf};
       const double step = slopes.lookup(load->offset) * static_cast<double>(size_of(leaf.type()));
       if (is_loaded || step >= sector_bytes) {
-        add(is_loaded ? gathers : strides, traits, std::max(repeats.lookup(node), 1.0));
-        if (!llvm::is_contained(leaves, leaf))
+        // A table's further loads are mostly beside its first. Like a stride, they hit while L1 keeps the
+        // sector.
+        const bool is_first = !llvm::is_contained(leaves, leaf);
+        add(is_loaded && (is_first || repeats.count(node) != 0) ? gathers : strides, traits,
+            std::max(repeats.lookup(node), 1.0));
+        if (is_first)
           leaves.push_back(leaf);
       }
     }

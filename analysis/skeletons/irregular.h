@@ -9,8 +9,8 @@ namespace gridfold::analysis::irregular {
 constexpr Setting loop_cost{"loop_cost"};
 /// Whether lanes may take different numbers of rounds.
 constexpr Setting diverges = Setting::flag("diverges");
-/// An element's accesses whose place the data decides; and those whose place follows from its own, but is a
-/// sector or more from its neighbour's.
+/// An element's accesses whose place the data decides; and its further ones to those arrays, with those whose
+/// place follows from its own, but is a sector or more from its neighbour's.
 constexpr Setting gathers{"gathered_loads"};
 constexpr Setting strides{"strided_loads"};
 /// The size of the arrays that those two range over.

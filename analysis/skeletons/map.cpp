@@ -3,6 +3,8 @@
 #include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/parts.h"
 
+#include <bit>
+
 namespace gridfold::analysis {
 
 class MapSkeleton final : public Description {
@@ -22,9 +24,12 @@ public:
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
     const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
     // A lane that has left a loop goes on to its next tile. That evens out their rounds, but parts their
-    // loads.
+    // loads. A block does best with one to two dozen tiles.
+    constexpr std::int64_t even_share = 12;
+    const auto waves = static_cast<std::int64_t>(
+        std::bit_floor<std::uint64_t>(std::max<std::int64_t>(all / wave / even_share, 1)));
     if (irregular::diverges.of<bool>(work.kernel) && irregular::gathers.of(work.kernel) == 0)
-      return {all, std::min(all, wave), std::min(all, 4 * wave)};
+      return {all, std::min(all, waves * wave)};
     return {all};
   }
 

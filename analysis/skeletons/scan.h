@@ -152,6 +152,9 @@ public:
   }
 
 protected:
+  /// Whether any of its values round, be they sums or not.
+  static constexpr Setting follows_tree = Setting::flag("rounds");
+
   static void describe_body(const Problem &problem, KernelTraits &traits) {
     const ScanBody &body = *problem.kernel.as<ScanBody>();
     side_bytes.set(traits, body.side ? accumulator_bytes(body.side->op.accumulator) : 0);
@@ -184,8 +187,6 @@ private:
   static constexpr Setting totals_ahead = Setting::flag("totals_ahead");
   /// Running sums of floats take more shared memory.
   static constexpr Setting has_sums = Setting::flag("has_sums");
-  /// Whether any of its values round, be they sums or not.
-  static constexpr Setting follows_tree = Setting::flag("rounds");
 
   std::int64_t lag_for(double share, const Workload &work, int block, int items) const {
     return lag_within(share, work, traffic(work.kernel), tile(work.kernel, block, items),

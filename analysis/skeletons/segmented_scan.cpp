@@ -31,6 +31,13 @@ public:
     return with_marks(kernel, ScanSkeleton::shared_bytes(kernel, block, items), tile(kernel, block, items));
   }
 
+  /// Where segments are short, a larger block takes much longer than the model can tell.
+  std::set<int> weighed_blocks(const Workload &work, int items) const override {
+    return follows_tree.of<bool>(work.kernel) ? ScanSkeleton::weighed_blocks(work, items)
+                                              : std::set{128, 160, 192, 256, 288};
+  }
+  bool suits_block(const KernelTraits &, int) const override { return false; }
+
   DeviceCode device_code(const Kernel &kernel, const KernelTraits &traits, int items) const override {
     DeviceCode code = ScanSkeleton::device_code(kernel, traits, items);
     code.function = "segmented_scan";
