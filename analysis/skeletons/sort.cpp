@@ -131,6 +131,8 @@ public:
   std::set<int> weighed_blocks(const Workload &work, int items) const override {
     return {128, 256, 384, 512, block_for_row(work, items)};
   }
+  /// The occupancy query's is often an SM's only block, which leaves it idle at each barrier.
+  bool suits_block(const KernelTraits &, int) const override { return false; }
 
   /// A block for each row, or else one wave of them that draw tiles in turn.
   std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
