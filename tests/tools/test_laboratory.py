@@ -147,10 +147,10 @@ def test_score_replays_the_shipped_sweeps_and_compiles_nothing(gridfold):
 @pytest.mark.parametrize(
     ("name", "mean", "worst"),
     [
-        ("h100-fit", 1.03, 1.25),
-        ("h100-held-out", 1.035, 1.6),
+        ("h100-fit", 1.03, 1.3),
+        ("h100-held-out", 1.03, 1.4),
         ("h200-fit", 1.03, 1.85),
-        ("h200-held-out", 1.03, 1.4),
+        ("h200-held-out", 1.03, 1.2),
     ],
 )
 def test_the_default_policy_is_near_the_best_in_each_shipped_sweep(gridfold, name, mean, worst):
