@@ -40,10 +40,15 @@ std::shared_ptr<const ir::Program> with_code_from(const Options &options, const 
   return has_code && ir::has_foreign_calls(written) ? with_foreign_code(written, code) : nullptr;
 }
 
-analysis::Schedule fuse_stage(const analysis::ProgramStage &stage, analysis::KernelNames &uses) {
+ir::SumForm sum_form_for(const Options &options) {
+  return options.backend == Backend::Cpu ? ir::SumForm::Floats : ir::SumForm::Digits;
+}
+
+analysis::Schedule fuse_stage(const analysis::ProgramStage &stage, analysis::KernelNames &uses,
+                              const Options &options) {
   if (analysis::foreign_call_of(stage.program))
     return {stage.program, {}, {}};
-  analysis::Schedule schedule = analysis::fuse(stage.program, uses);
+  analysis::Schedule schedule = analysis::fuse(stage.program, uses, sum_form_for(options));
   analysis::seat_riders(schedule);
   return schedule;
 }
@@ -68,8 +73,21 @@ Lowering::Lowering(Program program, Options options, std::shared_ptr<const analy
 std::shared_ptr<const analysis::Schedule> Lowering::schedule() {
   const std::scoped_lock lock(mutex_);
   if (analysis::KernelNames names; !schedule_)
-    schedule_ = std::make_shared<const analysis::Schedule>(analysis::fuse(*linked_, names));
+    schedule_ =
+        std::make_shared<const analysis::Schedule>(analysis::fuse(*linked_, names, sum_form_for(options_)));
   return schedule_;
+}
+
+Lowering &Lowering::for_gpu() {
+  if (options_.backend != Backend::Cpu)
+    return *this;
+  const std::scoped_lock lock(mutex_);
+  if (!for_gpu_) {
+    Options options = options_;
+    options.backend = Backend::Cuda;
+    for_gpu_ = std::make_unique<Lowering>(program_, std::move(options));
+  }
+  return *for_gpu_;
 }
 
 std::shared_ptr<const Staged> Lowering::staged() {
@@ -84,12 +102,16 @@ std::shared_ptr<const Staged> Lowering::staged() {
   all.reserve(made.staging.stages.size());
   for (const analysis::ProgramStage &stage : made.staging.stages)
     all.push_back(
-        schedules.emplace_back(std::make_shared<const analysis::Schedule>(fuse_stage(stage, uses))).get());
+        schedules.emplace_back(std::make_shared<const analysis::Schedule>(fuse_stage(stage, uses, options_)))
+            .get());
   made.updates = analysis::find_carried_updates(
       made.staging, [&](std::size_t stage, std::size_t input, std::size_t output) {
         return analysis::can_overwrite(*all[stage], input, output);
       });
-  const std::vector<const Policy *> policies = policies_of(all, options_);
+  // Policies name a GPU's kernels.
+  const Options no_policies;
+  const std::vector<const Policy *> policies =
+      policies_of(all, options_.backend == Backend::Cpu ? no_policies : options_);
   auto policy = policies.begin();
   for (const auto &[stage, schedule] : llvm::zip(made.staging.stages, schedules)) {
     Options options = options_;

@@ -23,8 +23,9 @@ struct Staged {
   bool is_fixed = false;
 };
 
-/// A program on its way to kernels, as far as that is the same for every back end. Each step waits until it
-/// is wanted, since the interpreter needs none of them. Threads share it.
+/// A program on its way to kernels. Those are the same for every back end, but that the CPU's add a permute's
+/// floats by themselves. Each step waits until it is wanted, since the interpreter needs none of them.
+/// Threads share it.
 class Lowering {
 public:
   /// A stage comes with its schedule.
@@ -48,6 +49,9 @@ public:
   /// Only for a program that is not staged.
   std::shared_ptr<const analysis::Schedule> schedule();
 
+  /// Itself, unless it is for the CPU.
+  Lowering &for_gpu();
+
 private:
   Program program_;
   Options options_;
@@ -58,6 +62,7 @@ private:
   std::mutex mutex_;
   std::shared_ptr<const Staged> staged_;
   std::shared_ptr<const analysis::Schedule> schedule_;
+  std::unique_ptr<Lowering> for_gpu_;
   Memo<ir::Sizes, const Signature> signatures_{remembered_sizes};
 };
 

@@ -3,7 +3,6 @@
 #include "analysis/fusion/chains.h"
 #include "analysis/fusion/kernel_builder.h"
 #include "analysis/fusion/transposes.h"
-#include "ir/passes/lower_permutes.h"
 #include "ir/passes/lower_sorts.h"
 #include "ir/passes/passes.h"
 #include "support/log.h"
@@ -37,8 +36,9 @@ std::vector<Kernel> kernels_of(Schedule &schedule, const Grouping &grouping, uns
 
 } // namespace
 
-Schedule fuse(const ir::Program &program, KernelNames &names) {
-  Schedule schedule{sink_transposes(ir::optimize(ir::lower_sorts(ir::lower_permutes(program)))), {}, {}};
+Schedule fuse(const ir::Program &program, KernelNames &names, ir::SumForm sums) {
+  const ir::Program lowered = ir::lower_permutes(program, ir::FixedPoint::headroom_bits, sums);
+  Schedule schedule{sink_transposes(ir::optimize(ir::lower_sorts(lowered))), {}, {}};
   const Grouping grouping = group_into_kernels(schedule.program);
 
   NeededLeaves demand;

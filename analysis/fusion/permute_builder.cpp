@@ -8,7 +8,10 @@
 namespace gridfold::analysis {
 namespace {
 
-std::optional<Atomic> atomic_for(Op op, Primitive type) {
+std::optional<Atomic> atomic_for(Op op, Primitive type, bool is_unique) {
+  // Only `SumForm::Floats` leaves such a sum.
+  if (op == Op::Add && ir::is_float(type) && !is_unique)
+    return Atomic::Add;
   if (!ir::has_atomic(op, type))
     return std::nullopt;
   switch (op) {
@@ -40,7 +43,7 @@ bool find_atomics(Flattener &code, PermuteBody &body, bool is_unique, const Term
       atomic = Atomic::Keep;
       term.value = code.make(ir::Constant{term.value->type.primitive(), 0});
     } else if (apply && apply->operands.size() == 2 && llvm::is_contained(apply->operands, old[leaf].value)) {
-      atomic = atomic_for(apply->op, term.value->type.primitive());
+      atomic = atomic_for(apply->op, term.value->type.primitive(), is_unique);
       term.value = apply->operands[apply->operands[0] == old[leaf].value ? 1 : 0];
     }
     if (!atomic || !is_free(term.value) || !is_free(term.fault))

@@ -4,6 +4,7 @@
 #include "ir/array_forms.h"
 #include "ir/sorted_updates.h"
 #include "ir/tuples.h"
+#include "ir/updates.h"
 
 #include <llvm/ADT/APFloat.h>
 
@@ -74,7 +75,7 @@ public:
       return map({array}, [&](const Refs &x) {
         Refs all = leaves_of(x[0]);
         for (const auto &[value, leaf] : llvm::zip(all, leaves_))
-          if (leaf.op)
+          if (leaf.op && is_exact(leaf))
             value = (WideLeaf(module, *leaf.op, leaf.term->type.primitive()).*convert)(value);
         return join_leaves(module, array->type, all);
       });
@@ -125,6 +126,21 @@ Ref make_general_permute(Module &module, const Permute &permute) {
   return llvm::any_of(leaves, [](const LeafAccumulation &leaf) { return leaf.op == Op::Mul; })
              ? updates.by_totals()
              : updates.by_atomics();
+}
+
+Ref make_permute_with_sums(Module &module, const Permute &permute) {
+  const std::vector<LeafAccumulation> leaves = accumulations_of(module, permute);
+  if (leaves.empty())
+    return nullptr;
+  const std::vector<LeafUpdate> updates = updates_of(permute);
+  bool is_ready = true;
+  for (const auto &[leaf, update] : llvm::zip(leaves, updates)) {
+    const bool is_sum = update.form == LeafUpdate::Form::Sum;
+    if (leaf.op == Op::Mul || is_exact(leaf) == is_sum)
+      return nullptr;
+    is_ready &= leaf.is_plain && (is_sum || !leaf.op || has_atomic(*leaf.op, leaf.term->type.primitive()));
+  }
+  return is_ready ? module.make(permute) : TermUpdates(module, permute, leaves).by_atomics();
 }
 
 } // namespace gridfold::ir

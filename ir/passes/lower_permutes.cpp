@@ -1,7 +1,7 @@
 // A permute's leaves go up to three ways, and a map joins them again.
 //
 //   overwrites   A `max` permute finds the position of each element's last value, and a map fetches it.
-//   sums         go in fixed point, as float_sums.h has them.
+//   sums         go in fixed point, as float_sums.h has them, or stay floats in a permute that only adds.
 //   the rest     stay in a permute of their own, which general_updates.h makes.
 #include "ir/passes/lower_permutes.h"
 
@@ -22,11 +22,14 @@ bool needs_lowering(const Permute &permute) {
 
 class PermuteLowering : ArrayForms {
 public:
-  PermuteLowering(Module &owner, const Permute &permute, int piece_bits, bool may_sample)
+  PermuteLowering(Module &owner, const Permute &permute, int piece_bits, bool may_sample, SumForm form)
       : ArrayForms(owner), permute_(permute), type_(permute.defaults->type), updates_(updates_of(permute)),
-        piece_bits_(piece_bits), may_sample_(may_sample) {}
+        piece_bits_(piece_bits), may_sample_(may_sample), form_(form) {}
 
   Ref run() {
+    const LeafNumbers summed = leaves_with(LeafUpdate::Form::Sum);
+    if (Ref whole = stay_floats(summed) ? make_permute_with_sums(module, permute_) : nullptr)
+      return whole;
     struct Part {
       Ref array;
       LeafNumbers leaves;
@@ -37,7 +40,6 @@ public:
       parts.push_back({general(rest), rest});
     if (const LeafNumbers overwritten = leaves_with(LeafUpdate::Form::Overwrite); !overwritten.empty())
       parts.push_back({last_values(overwritten), overwritten});
-    const LeafNumbers summed = leaves_with(LeafUpdate::Form::Sum);
     const std::size_t together = sums_per_pass(permute_.defaults);
     for (std::size_t first = 0; first < summed.size(); first += together) {
       const LeafNumbers some = llvm::ArrayRef<unsigned>(summed).drop_front(first).take_front(together).vec();
@@ -67,6 +69,11 @@ private:
 
   LeafNumbers leaves_with(LeafUpdate::Form form) const {
     return leaves_where([&](const LeafUpdate &update) { return update.form == form; });
+  }
+
+  bool stay_floats(const LeafNumbers &sums) const {
+    return form_ == SumForm::Floats && !sums.empty() &&
+           llvm::none_of(sums, [&](unsigned leaf) { return is_half(type_.leaves()[leaf]); });
   }
 
   Ref element_of(llvm::ArrayRef<Ref> leaves) const { return join_leaves(module, type_, leaves); }
@@ -126,6 +133,11 @@ private:
   Ref sums(const LeafNumbers &numbers) const {
     Ref defaults = map({permute_.defaults}, [&](const Refs &x) { return picked(x[0], numbers); });
     const auto terms_of = [&](Ref value) { return contribution(value, numbers); };
+    if (stay_floats(numbers))
+      return permute_with(Op::Add, defaults, permute_.indices,
+                          map({permute_.indices, permute_.values}, [&](const Refs &x) {
+                            return unless_dropped(x[0], terms_of(x[1]), zero_of(defaults->type));
+                          }));
     return add_in_fixed_point(module, {defaults, permute_.indices, permute_.values, terms_of, may_sample_},
                               piece_bits_);
   }
@@ -135,23 +147,24 @@ private:
   std::vector<LeafUpdate> updates_;
   int piece_bits_;
   bool may_sample_;
+  SumForm form_;
 };
 
 } // namespace
 
-Ref lower_permute(Module &module, const Permute &permute, bool may_sample, int piece_bits) {
+Ref lower_permute(Module &module, const Permute &permute, bool may_sample, int piece_bits, SumForm form) {
   if (module.origin.empty())
     module.origin = permute.is_unique ? "permute_unique" : "permute";
-  return needs_lowering(permute) ? PermuteLowering(module, permute, piece_bits, may_sample).run()
+  return needs_lowering(permute) ? PermuteLowering(module, permute, piece_bits, may_sample, form).run()
                                  : make_general_permute(module, permute);
 }
 
-Program lower_permutes(const Program &program, int piece_bits) {
+Program lower_permutes(const Program &program, int piece_bits, SumForm form) {
   if (llvm::none_of(arrays_of(program), [](Ref array) { return array->as<Permute>() != nullptr; }))
     return program;
   return rewrite(program, [&](Module &module, Kind kind) {
     const auto *permute = std::get_if<Permute>(&kind);
-    return permute ? lower_permute(module, *permute, true, piece_bits) : module.make(std::move(kind));
+    return permute ? lower_permute(module, *permute, true, piece_bits, form) : module.make(std::move(kind));
   });
 }
 

@@ -96,8 +96,9 @@ Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &sha
   if (kernel.as<analysis::ChainBody>())
     return {.name = "rows in the cache", .reason = "a thread takes a few rows through all of its passes"};
   if (kernel.as<analysis::SortBody>())
-    return {.name = "radix sort", .reason = "it takes a pass for each byte in which its keys differ"};
-  return {.name = "updates", .reason = "threads keep tables of their own where the result is small"};
+    return {.name = "radix sort",
+            .reason = "it parts its keys by their leading bits, until each part fits the cache"};
+  return {.name = "updates", .reason = "a thread has a table of its own, or a range of a large result"};
 }
 
 } // namespace
@@ -126,6 +127,11 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
   }
   if (kernel.as<analysis::ScanBody>())
     llvm::append_range(layout.streams, streams_of(kernel).early);
+  if (kernel.as<analysis::PermuteBody>()) {
+    const analysis::Streams streams = streams_of(kernel);
+    llvm::append_range(layout.streams, llvm::concat<const analysis::Leaf>(streams.early, streams.late));
+    layout.is_native = options.is_native;
+  }
   std::vector<const analysis::Code *> code = element_code(kernel);
   if (const analysis::Combining *body = combining_of(kernel))
     code.push_back(&body->op.combine);

@@ -18,12 +18,14 @@ struct Layout {
   /// may climb together; and whether its elements ask which of those they are in.
   bool is_harmless = false;
   bool reads_segment = false;
-  /// For a scan: the arguments that it reads at its own position.
+  /// For a scan or a permute: the arguments that it reads at its own position.
   llvm::SmallVector<analysis::Leaf, 2> streams = {};
   /// How many elements a thread works on at a time. It is a power of two.
   std::int64_t chunk = 0;
   /// What an element costs, in instructions.
   int cost = 0;
+  /// For a permute: whether its own loops may use the widest vectors.
+  bool is_native = true;
   /// For a plan.
   std::string_view name = {};
   std::string_view reason = {};

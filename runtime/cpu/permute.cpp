@@ -1,197 +1,163 @@
-// A thread computes a chunk of values and their destinations, and then updates each leaf. Every update
-// commutes, or has its element to itself. Threads keep tables of their own where the result is small, and
-// merge those at the end. Otherwise they take atomics, if there are enough threads to pay for them.
+// With unique indices, threads store straight into the result. Every other update commutes, and goes by a
+// route to tables that no two threads share. A leaf of integers takes one pass, and a sum of floats one or
+// three.
 #include "runtime/cpu/skeletons.h"
 
+#include "runtime/cpu/exact_sums.h"
 #include "support/error.h"
-
-#include <cstring>
 
 namespace gridfold::runtime::cpu {
 namespace {
 
 using analysis::Atomic;
 
-/// A caller's array need not be aligned on the host.
-template <class T> T read_at(const T *address) {
-  T value;
-  std::memcpy(&value, address, sizeof value);
-  return value;
-}
-
-/// Calls `visit` with what an update does, and with the value for which it does nothing.
-template <class T, class Visit> void with_update(Atomic atomic, const Visit &visit) {
-  using Limits = std::numeric_limits<T>;
-  switch (atomic) {
-  case Atomic::Add:
-    visit([](T a, T b) { return static_cast<T>(std::make_unsigned_t<T>(a) + b); }, T{0});
-    break;
-  case Atomic::Min: visit([](T a, T b) { return std::min(a, b); }, Limits::max()); break;
-  case Atomic::Max: visit([](T a, T b) { return std::max(a, b); }, Limits::min()); break;
-  case Atomic::And: visit(std::bit_and<T>(), static_cast<T>(-1)); break;
-  case Atomic::Or: visit(std::bit_or<T>(), T{0}); break;
-  case Atomic::Xor: visit(std::bit_xor<T>(), T{0}); break;
-  case Atomic::Store:
-  case Atomic::Keep: break;
-  }
-}
-
-class Updater {
+template <class T, class Update> class IntegerUpdater final : public LeafUpdater {
 public:
-  explicit Updater(const Job &job)
-      : job_(job), body_(*job.kernel.as<analysis::PermuteBody>()), leaves_(accumulator_of(job.kernel)),
-        capacity_(job.runs), threads_(job.threads) {
-    constexpr int least_threads_for_atomics = 4;
-    bool is_aligned = true;
-    for (unsigned leaf = 0; leaf < leaves_.size(); ++leaf) {
-      result_.add(job.memory_of({body_.updated, leaf}), size_of(leaves_[leaf]));
-      is_aligned &= reinterpret_cast<std::uintptr_t>(result_.at(leaf)) % result_.bytes_of(leaf) == 0;
-    }
-    // A store means unique indices.
-    if (threads_ == 1 || llvm::is_contained(body_.atomics, Atomic::Store))
-      return;
-    has_tables_ = 2 * capacity_ * threads_ <= job.size;
-    is_atomic_ = !has_tables_ && is_aligned && threads_ >= least_threads_for_atomics;
-    threads_ = has_tables_ || is_atomic_ ? threads_ : 1;
+  IntegerUpdater(const Route &route, const Columns &result, std::size_t leaf, T identity)
+      : route_(route), elements_(result.at<T>(leaf)), leaf_(leaf), tables_(route, identity) {}
+
+  bool take(const Updates &updates) override {
+    const T *values = updates.values.at<T>(leaf_);
+    if (route_.is_direct())
+      update_table(route_, elements_ + route_.first_element_of(updates.table), updates, values, Update());
+    else
+      tables_.update(updates, values);
+    return true;
   }
 
-  void run() {
-    job_.team.share(threads_, divide_up(job_.size, job_.layout.chunk),
-                    [&](Tickets &tickets) { work(tickets); });
+  bool end_pass() override {
+    if (tables_.is_used())
+      route_.for_elements(
+          [&](std::int64_t first, std::int64_t count) { tables_.join(first, count, elements_ + first); });
+    return true;
   }
 
 private:
-  /// For each leaf that is updated by arithmetic: `visit` gets its number, its operation and its identity.
-  template <class Visit> void for_arithmetic(const Visit &visit) const {
-    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
-      const auto with_leaf = [&](auto update, auto identity) { visit(leaf, update, identity); };
-      const Atomic atomic = body_.atomics[leaf];
-      switch (leaves_[leaf]) {
-      case Primitive::I32: with_update<std::int32_t>(atomic, with_leaf); break;
-      case Primitive::U32: with_update<std::uint32_t>(atomic, with_leaf); break;
-      case Primitive::I64: with_update<std::int64_t>(atomic, with_leaf); break;
-      case Primitive::U64: with_update<std::uint64_t>(atomic, with_leaf); break;
-      default:
-        if (atomic != Atomic::Store && atomic != Atomic::Keep)
-          internal_error("an update has no atomic of its type");
-      }
+  const Route &route_;
+  T *elements_;
+  std::size_t leaf_;
+  Tables<T, Update> tables_;
+};
+
+/// Calls `visit` with what an update of integers does, and with the value for which it does nothing.
+template <class Visit> void with_update(Primitive type, Atomic atomic, const Visit &visit) {
+  const auto with_type = [&]<class T>(T) {
+    using Word = std::make_unsigned_t<T>;
+    switch (atomic) {
+    case Atomic::Add: visit(std::plus(), Word{0}); break;
+    case Atomic::Min: visit(Lesser(), std::numeric_limits<T>::max()); break;
+    case Atomic::Max: visit(Greater(), std::numeric_limits<T>::min()); break;
+    case Atomic::And: visit(std::bit_and(), ~Word{0}); break;
+    case Atomic::Or: visit(std::bit_or(), Word{0}); break;
+    case Atomic::Xor: visit(std::bit_xor(), Word{0}); break;
+    case Atomic::Store:
+    case Atomic::Keep: break;
     }
+  };
+  switch (type) {
+  case Primitive::I32: with_type(std::int32_t{}); break;
+  case Primitive::U32: with_type(std::uint32_t{}); break;
+  case Primitive::I64: with_type(std::int64_t{}); break;
+  case Primitive::U64: with_type(std::uint64_t{}); break;
+  default:
+    if (atomic != Atomic::Store && atomic != Atomic::Keep)
+      internal_error("an update has no atomic of its type");
+  }
+}
+
+class Permuter {
+public:
+  explicit Permuter(const Job &job)
+      : job_(job), body_(*job.kernel.as<analysis::PermuteBody>()), leaves_(accumulator_of(job.kernel)) {
+    for (unsigned leaf = 0; leaf < leaves_.size(); ++leaf)
+      result_.add(job.memory_of({body_.updated, leaf}), size_of(leaves_[leaf]));
   }
 
-  void work(Tickets &tickets) {
-    const std::int64_t chunk = std::min(job_.layout.chunk, job_.size);
+  void run() const {
+    // With no element, the values can only fault.
+    if (body_.updated->as<ir::Permute>()->is_unique || job_.runs == 0)
+      job_.team.share(job_.threads, divide_up(job_.size, job_.layout.chunk),
+                      [&](Tickets &tickets) { update_in_place(tickets); });
+    else
+      accumulate();
+  }
+
+private:
+  void accumulate() const {
+    std::size_t bytes = 0;
+    std::vector<std::size_t> sums;
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf) {
+      const bool is_sum = ir::is_float(leaves_[leaf]) && body_.atomics[leaf] == Atomic::Add;
+      bytes += size_of(leaves_[leaf]) * (is_sum ? 2 : 1);
+      if (is_sum)
+        sums.push_back(leaf);
+    }
+    const Route route(job_, bytes, !sums.empty());
+    std::vector<std::unique_ptr<LeafUpdater>> updaters = make_exact_sums(job_, route, result_, sums);
+    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf)
+      if (!llvm::is_contained(sums, leaf))
+        with_update(leaves_[leaf], body_.atomics[leaf], [&]<class Update, class T>(Update, T identity) {
+          updaters.push_back(std::make_unique<IntegerUpdater<T, Update>>(route, result_, leaf, identity));
+        });
+    do {
+      route.send_values([&](const Updates &updates) {
+        // With nothing to update, it still looks for faults.
+        bool is_wanted = updaters.empty();
+        for (const std::unique_ptr<LeafUpdater> &updater : updaters)
+          is_wanted |= updater->take(updates);
+        return is_wanted;
+      });
+      std::erase_if(updaters,
+                    [](const std::unique_ptr<LeafUpdater> &updater) { return updater->end_pass(); });
+    } while (!updaters.empty());
+  }
+
+  void update_in_place(Tickets &tickets) const {
+    const std::int64_t chunk = job_.layout.chunk;
+    const std::int64_t strip = std::min({most_updates, chunk, job_.size});
     std::vector<Primitive> types = leaves_;
     types.push_back(Primitive::I64);
-    const Columns values(types, 2 * chunk);
-    const Columns table = has_tables_ ? Columns(leaves_, capacity_) : result_;
-    if (has_tables_)
-      for_arithmetic([&]<class T>(std::size_t leaf, auto, T identity) {
-        std::fill_n(table.at<T>(leaf), capacity_, identity);
-      });
-
+    // The old values follow the new.
+    const Columns values(types, (2 * strip) + update_slack);
     Worker worker(job_);
-    for (std::int64_t which = 0; tickets.take(which);) {
-      const std::int64_t count = std::min(chunk, job_.size - (which * chunk));
-      worker.walk(Entry::Element, values, which * chunk, count, 0, 0);
-      const std::span places(values.at<std::uint64_t>(leaves_.size()), drop_the_lost(values, count));
-      if (job_.has(Entry::Combine) && !places.empty()) {
-        move_leaves(places, [&](std::size_t leaf, std::int64_t i, std::int64_t place) {
-          return std::pair(values.at(leaf, chunk + i), result_.at(leaf, place));
-        });
-        worker.call(Entry::Combine, values, std::ssize(places), 0, chunk, 0);
-      }
-      move_leaves(places, [&](std::size_t leaf, std::int64_t i, std::int64_t place) {
-        return std::pair(result_.at(leaf, place), values.at(leaf, i));
-      });
-      update(table, values, places);
-    }
-    if (has_tables_)
-      merge(table);
-  }
-
-  /// Moves the values that have a destination to the front, and returns their count.
-  std::size_t drop_the_lost(const Columns &values, std::int64_t count) const {
-    const auto *places = values.at<std::uint64_t>(leaves_.size());
-    const auto is_kept = [capacity = static_cast<std::uint64_t>(capacity_)](std::uint64_t place) {
-      return place < capacity;
-    };
-    const std::int64_t first = std::find_if_not(places, places + count, is_kept) - places;
-    std::int64_t kept = first;
-    // The destinations are the last column, so they move last.
-    for (std::size_t leaf = 0; first < count && leaf < values.size(); ++leaf)
-      with_word(values.bytes_of(leaf), [&]<class Word>(Word) {
-        auto *column = values.at<Word>(leaf);
-        std::int64_t next = first;
-        for (std::int64_t i = first; i < count; ++i) {
-          const bool stays = is_kept(places[i]);
-          column[next] = column[i];
-          next += stays ? 1 : 0;
+    for (std::int64_t task = 0; tickets.take(task);)
+      for (std::int64_t first = task * chunk, end = std::min(first + chunk, job_.size); first < end;
+           first += strip) {
+        const std::int64_t count = std::min(strip, end - first);
+        worker.walk(Entry::Element, values, first, count, 0, 0);
+        const std::span places(values.at<std::uint64_t>(leaves_.size()), drop_the_lost(job_, values, count));
+        if (job_.has(Entry::Combine) && !places.empty()) {
+          for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf)
+            gather_slots(result_.at(leaf), values.at(leaf, strip), values.bytes_of(leaf), places);
+          worker.call(Entry::Combine, values, std::ssize(places), 0, strip, 0);
         }
-        kept = next;
+        for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf)
+          update_leaf(leaf, values, places);
+      }
+  }
+
+  void update_leaf(std::size_t leaf, const Columns &values, std::span<const std::uint64_t> places) const {
+    if (body_.atomics[leaf] == Atomic::Store)
+      scatter_slots(values.at(leaf), result_.at(leaf), values.bytes_of(leaf), places);
+    else if (!places.empty())
+      with_update(leaves_[leaf], body_.atomics[leaf], [&]<class T>(auto update, T) {
+        T *elements = result_.at<T>(leaf);
+        for (const T *value = values.at<T>(leaf); const std::uint64_t place : places)
+          write_at(elements + place, update(read_at(elements + place), *value++));
       });
-    return kept;
-  }
-
-  /// For each leaf that is stored: `ends` gives where a value goes, and where it comes from.
-  template <class Ends> void move_leaves(std::span<const std::uint64_t> places, const Ends &ends) const {
-    for (std::size_t leaf = 0; leaf < leaves_.size(); ++leaf)
-      if (body_.atomics[leaf] == Atomic::Store)
-        with_word(result_.bytes_of(leaf), [&](auto word) {
-          for (std::int64_t i = 0; i < std::ssize(places); ++i) {
-            const auto [to, from] = ends(leaf, i, places[i]);
-            std::memcpy(to, from, sizeof word);
-          }
-        });
-  }
-
-  template <class T, class Update> static void update_plainly(T *element, T value, Update update) {
-    const T updated = update(read_at(element), value);
-    std::memcpy(element, &updated, sizeof updated);
-  }
-
-  template <class T, class Update> static void update_atomically(T *element, T value, Update update) {
-    const std::atomic_ref<T> shared(*element);
-    T old = shared.load(std::memory_order_relaxed);
-    while (update(old, value) != old &&
-           !shared.compare_exchange_weak(old, update(old, value), std::memory_order_relaxed)) {
-    }
-  }
-
-  void update(const Columns &table, const Columns &values, std::span<const std::uint64_t> places) const {
-    for_arithmetic([&]<class T>(std::size_t leaf, auto operation, T) {
-      T *elements = table.at<T>(leaf);
-      const T *value = values.at<T>(leaf);
-      if (is_atomic_)
-        for (const std::uint64_t place : places)
-          update_atomically(elements + place, *value++, operation);
-      else
-        for (const std::uint64_t place : places)
-          update_plainly(elements + place, *value++, operation);
-    });
-  }
-
-  void merge(const Columns &table) {
-    const std::scoped_lock lock(mutex_);
-    for_arithmetic([&]<class T>(std::size_t leaf, auto operation, T) {
-      T *elements = result_.at<T>(leaf);
-      for (const T value : std::span(table.at<T>(leaf), capacity_))
-        update_plainly(elements++, value, operation);
-    });
   }
 
   const Job &job_;
   const analysis::PermuteBody &body_;
   std::vector<Primitive> leaves_;
-  std::int64_t capacity_;
-  int threads_;
   Columns result_;
-  bool has_tables_ = false;
-  bool is_atomic_ = false;
-  std::mutex mutex_;
 };
 
 } // namespace
 
-void run_permute(const Job &job) { Updater(job).run(); }
+void run_permute(const Job &job) {
+  if (job.size > 0)
+    Permuter(job).run();
+}
 
 } // namespace gridfold::runtime::cpu

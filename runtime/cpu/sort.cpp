@@ -1,56 +1,18 @@
-// A radix sort, from the last byte of the last key. Each pass counts the digits of each thread's part, and
-// then moves every leaf between its spare array and its home. A byte in which no keys differ takes no pass.
-// Threads take whole rows if there are enough, and a short row is sorted by comparisons. A row that is just
-// two rising runs is merged.
+// A radix sort from the leading bits. A pass counts the digits of each thread's part of a *span*, and then
+// moves every leaf between its spare array and its home. Each digit's elements are then a span of their own.
+// Once one fits a cache, a thread finds its order there, and fetches each leaf in that. Threads take whole
+// rows if there are enough. A row that is just two rising runs is merged.
 #include "runtime/cpu/skeletons.h"
 
-#include <llvm/ADT/APFloat.h>
+#include "runtime/cpu/run_merger.h"
 
-#include <cstring>
-#include <numeric>
+#include <llvm/ADT/Sequence.h>
 
 namespace gridfold::runtime::cpu {
 namespace {
 
-constexpr std::int64_t longest_compared_row = 64;
-using DigitCounts = std::array<std::int64_t, 256>;
-
-/// Reads a key as an unsigned integer that rises with it. Both zeros have the same, and all NaNs the
-/// greatest.
-struct KeyOrder {
-  explicit KeyOrder(Primitive type)
-      : flipped(ir::is_signed(type) ? ir::Bits{1} << (ir::bit_width(type) - 1) : 0),
-        infinity(ir::is_float(type)
-                     ? llvm::APFloat::getInf(ir::semantics_of(type)).bitcastToAPInt().getZExtValue()
-                     : 0) {}
-
-  template <class Word> Word at(const char *keys, std::int64_t i) const {
-    constexpr auto sign = static_cast<Word>(Word{1} << ((8 * sizeof(Word)) - 1));
-    Word bits;
-    std::memcpy(&bits, keys + (i * sizeof bits), sizeof bits);
-    if (infinity == 0)
-      return static_cast<Word>(bits ^ flipped);
-    // Signs are random, so this must not branch on one.
-    const auto magnitude = static_cast<Word>(bits & (sign - 1));
-    const auto negative = static_cast<Word>(0 - (bits >> ((8 * sizeof(Word)) - 1)));
-    return static_cast<Word>(magnitude > infinity ? ~Word{0} : sign + ((magnitude ^ negative) - negative));
-  }
-
-  /// Calls `take` with each i below the count, and that key.
-  template <class Take>
-  void read(const Columns &keys, std::size_t leaf, std::int64_t first, std::int64_t count,
-            const Take &take) const {
-    const char *start = keys.at(leaf, first);
-    with_word(keys.bytes_of(leaf), [&, order = *this]<class Word>(Word) {
-      for (std::int64_t i = 0, end = count; i < end; ++i)
-        take(i, order.at<Word>(start, i));
-    });
-  }
-
-  ir::Bits flipped;
-  /// 0 unless it is a float.
-  ir::Bits infinity;
-};
+/// So many places are worked out, and then each leaf moves.
+constexpr std::int64_t moved_together = 1024;
 
 class Sorter {
 public:
@@ -65,97 +27,201 @@ public:
 
   void run() const {
     const std::int64_t rows = job_.runs;
-    if (rows < 4 * job_.threads && job_.layout.threads_for(job_.length, job_.threads) > 1) {
-      for (std::int64_t row = 0; row < rows; ++row)
-        sort_row(row, job_.layout.threads_for(job_.length, job_.threads));
+    if (const int threads = job_.layout.threads_for(job_.length, job_.threads);
+        rows < 4 * job_.threads && threads > 1) {
+      SlotSorter slots(orders_);
+      for (std::int64_t row = 0; row < rows; ++row) {
+        compute(row, 1, threads);
+        sort_row(row, threads, slots);
+      }
       return;
     }
-    const std::int64_t each = std::max<std::int64_t>(1, rows / job_.tasks());
-    job_.team.for_each(job_.threads, divide_up(rows, each), [&](std::int64_t task) {
-      for (std::int64_t row = task * each; row < std::min(rows, (task + 1) * each); ++row)
-        sort_row(row, 1);
+    const std::int64_t each = std::max<std::int64_t>(1, job_.layout.chunk / job_.length);
+    job_.team.share(job_.threads, divide_up(rows, each), [&](Tickets &tickets) {
+      SlotSorter slots(orders_);
+      for (std::int64_t task = 0; tickets.take(task);) {
+        const std::int64_t end = std::min(rows, (task + 1) * each);
+        compute(task * each, end - (task * each), 1);
+        for (std::int64_t row = task * each; row < end; ++row)
+          sort_row(row, 1, slots);
+      }
     });
   }
 
 private:
-  /// A row on its way, in a part for each thread.
-  struct Row {
+  /// Elements that are equal before the leaf `key`, which is within `bounds`.
+  struct Span {
     std::int64_t first;
-    int parts;
-    const Columns *from;
-    const Columns *to;
+    std::int64_t count;
+    bool is_home = false;
+    std::size_t key = 0;
+    KeyBounds bounds = {};
   };
 
+  const Columns &columns_of(const Span &span) const { return span.is_home ? home_ : spare_; }
+
   /// `work` gets the number of a part, its first element and its count.
-  void for_parts(const Row &row,
+  void for_parts(const Span &span, int parts,
                  llvm::function_ref<void(std::int64_t, std::int64_t, std::int64_t)> work) const {
-    job_.team.for_each(row.parts, row.parts, [&](std::int64_t part) {
-      const std::int64_t start = job_.length * part / row.parts;
-      work(part, row.first + start, (job_.length * (part + 1) / row.parts) - start);
+    job_.team.for_each(parts, parts, [&](std::int64_t part) {
+      const std::int64_t start = span.count * part / parts;
+      work(part, span.first + start, (span.count * (part + 1) / parts) - start);
     });
   }
 
-  void sort_row(std::int64_t number, int threads) const {
-    Row row{number * job_.length, threads, &spare_, &home_};
-    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
-      Worker(job_).walk(Entry::Element, spare_, first, count, 0, first);
+  void compute(std::int64_t row, std::int64_t rows, int threads) const {
+    for_parts({row * job_.length, rows * job_.length}, threads,
+              [&](std::int64_t, std::int64_t first, std::int64_t count) {
+                Worker(job_).walk(Entry::Element, spare_, first, count, 0, first);
+              });
+  }
+
+  void sort_row(std::int64_t number, int threads, SlotSorter &slots) const {
+    constexpr std::int64_t shortest_merged = 64;
+    const Span row{number * job_.length, job_.length, false, 0, orders_[0].widest()};
+    if (const auto middle =
+            orders_.size() == 1 && row.count > shortest_merged ? second_run(row, threads) : std::nullopt)
+      merge_runs(row, *middle, threads);
+    else
+      sort_span(row, threads, slots);
+  }
+
+  void sort_span(Span span, int threads, SlotSorter &slots) const {
+    if (threads == 1 && span.key < orders_.size() &&
+        span.count <= std::min(SlotSorter::most_slots, 16 * job_.layout.chunk)) {
+      sort_in_cache(span, slots);
+      return;
+    }
+    if (span.key == orders_.size()) {
+      if (!span.is_home)
+        for_parts(span, threads,
+                  [&](std::int64_t, std::int64_t first, std::int64_t count) { copy_home(first, count); });
+      return;
+    }
+    span.bounds = bounds_in(span, threads);
+    if (span.bounds.width() == 0) {
+      sort_span(by_next_key(span), threads, slots);
+      return;
+    }
+    std::vector<Span> spans = distribute(span, threads);
+    // One that would keep the others waiting takes them all.
+    std::erase_if(spans, [&](const Span &each) {
+      const int helpers =
+          2 * threads * each.count > span.count ? job_.layout.threads_for(each.count, threads) : 1;
+      const bool goes_first = threads == 1 || helpers > 1;
+      if (goes_first)
+        sort_span(each, helpers, slots);
+      return goes_first;
     });
-    if (job_.length <= longest_compared_row) {
-      compare_row(row.first);
-      return;
+    job_.team.share(threads, std::ssize(spans), [&](Tickets &tickets) {
+      SlotSorter own(orders_);
+      for (std::int64_t which = 0; tickets.take(which);)
+        sort_span(spans[which], 1, own);
+    });
+  }
+
+  Span by_next_key(Span span) const {
+    if (++span.key < orders_.size())
+      span.bounds = orders_[span.key].widest();
+    return span;
+  }
+
+  void copy_home(std::int64_t first, std::int64_t count) const {
+    for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
+      if (cargo_[leaf].is_wanted)
+        spare_.copy_leaf(leaf, first, home_, first, count);
+  }
+
+  void sort_in_cache(const Span &span, SlotSorter &slots) const {
+    const std::span order = slots.order_of(columns_of(span), span.first, span.count, span.key, span.bounds);
+    for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf) {
+      if (!cargo_[leaf].is_wanted)
+        continue;
+      // A copy also brings it into the cache faster than a gather would.
+      const std::size_t bytes = home_.bytes_of(leaf);
+      char *copy = slots.room(span.count * bytes);
+      std::memcpy(copy, columns_of(span).at(leaf, span.first), span.count * bytes);
+      gather_slots(copy, home_.at(leaf, span.first), bytes, order);
     }
-    if (const std::optional<std::int64_t> middle = orders_.size() == 1 ? second_run(row) : std::nullopt) {
-      with_word(spare_.bytes_of(0), [&]<class Word>(Word) { merge_runs<Word>(row, *middle); });
-      return;
-    }
-    for (std::size_t key = orders_.size(); key-- > 0;) {
-      const ir::Bits varying = varying_bits(row, key);
-      for (unsigned shift = 0; shift < 64; shift += 8) {
-        if (((varying >> shift) & 0xff) == 0)
-          continue;
-        distribute(row, key, shift);
-        std::swap(row.from, row.to);
-      }
-    }
-    if (row.from == &spare_)
-      for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
-        for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
-          if (cargo_[leaf].is_wanted)
-            spare_.copy_leaf(leaf, first, home_, first, count);
+  }
+
+  KeyBounds bounds_in(const Span &span, int threads) const {
+    llvm::SmallVector<KeyBounds> found(threads);
+    for_parts(span, threads, [&](std::int64_t part, std::int64_t first, std::int64_t count) {
+      orders_[span.key].with_reader(columns_of(span).at(span.key, first),
+                                    [&](auto read) { found[part] = bounds_of(count, span.bounds, read); });
+    });
+    KeyBounds all;
+    for (const KeyBounds &each : found)
+      all = {std::min(all.least, each.least), std::max(all.greatest, each.greatest)};
+    return all;
+  }
+
+  /// One pass. It returns the spans that are not empty.
+  std::vector<Span> distribute(const Span &span, int threads) const {
+    // Spans of about 8,192 are the quickest to sort. More digits would write to too many pages at once.
+    const int bits = std::clamp(static_cast<int>(std::bit_width<std::uint64_t>(span.count - 1)) - 13, 8, 10);
+    const int shift = std::max(span.bounds.width() - bits, 0);
+    const std::uint64_t least = span.bounds.least;
+    const std::size_t digits = ((span.bounds.greatest - least) >> shift) + 1;
+    const Columns &from = columns_of(span);
+    const Columns &to = span.is_home ? spare_ : home_;
+    // `take` gets each number below the count, and that element's digit.
+    const auto read_digits = [&](std::int64_t first, std::int64_t count, auto take) {
+      orders_[span.key].with_reader(from.at(span.key, first), [=](auto read) {
+#pragma GCC unroll 4
+        for (std::int64_t i = 0; i < count; ++i)
+          take(i, (read(i) - least) >> shift);
       });
-  }
+    };
 
-  void compare_row(std::int64_t first) const {
-    const std::int64_t length = job_.length;
-    std::array<ir::Bits, longest_compared_row> keys{};
-    std::array<std::int64_t, longest_compared_row> places{};
-    std::iota(places.begin(), places.end(), 0);
-    // An element's place is how many go before it. Of equal keys, that is those which the later leaves put
-    // first.
-    for (std::size_t key = orders_.size(); key-- > 0;) {
-      orders_[key].read(spare_, key, first, length, [&](std::int64_t i, ir::Bits bits) { keys[i] = bits; });
-      const auto earlier = places;
-      for (std::int64_t i = 0; i < length; ++i) {
-        places[i] = 0;
-        for (std::int64_t j = 0; j < length; ++j)
-          places[i] += static_cast<int>(keys[j] < keys[i]) +
-                       (static_cast<int>(keys[j] == keys[i]) & static_cast<int>(earlier[j] < earlier[i]));
-      }
+    std::vector<std::vector<std::int64_t>> counts(threads);
+    for_parts(span, threads, [&](std::int64_t part, std::int64_t first, std::int64_t count) {
+      counts[part].resize(digits);
+      read_digits(first, count,
+                  [own = counts[part].data()](std::int64_t, std::size_t digit) { ++own[digit]; });
+    });
+    std::vector<Span> spans;
+    for (std::int64_t next = span.first; const std::size_t digit : llvm::seq<std::size_t>(0, digits)) {
+      const std::int64_t first = next;
+      for (std::vector<std::int64_t> &part : counts)
+        next += std::exchange(part[digit], next);
+      const std::uint64_t lowest = least + (digit << shift);
+      const Span own{
+          first,
+          next - first,
+          !span.is_home,
+          span.key,
+          {lowest, lowest + std::min(span.bounds.greatest - lowest, (std::uint64_t{1} << shift) - 1)}};
+      if (next > first)
+        spans.push_back(shift == 0 ? by_next_key(own) : own);
     }
-    for (std::int64_t &place : places)
-      place += first;
-    move(spare_, home_, first, std::span(places).first(length), 0);
+    for_parts(span, threads, [&](std::int64_t part, std::int64_t first, std::int64_t count) {
+      std::array<std::int64_t, moved_together> places;
+      for (std::int64_t done = 0; done < count; done += moved_together) {
+        const std::span strip = std::span(places).first(std::min(count - done, moved_together));
+        read_digits(first + done, std::ssize(strip),
+                    [&places, own = counts[part].data()](std::int64_t i, std::size_t digit) {
+                      places[i] = own[digit]++;
+                    });
+        for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
+          if (cargo_[leaf].is_wanted || (cargo_[leaf].is_key && leaf >= spans[0].key))
+            scatter_slots<true>(from.at(leaf, first + done), to.at(leaf), from.bytes_of(leaf), strip);
+      }
+    });
+    return spans;
   }
 
   /// Where the keys fall, if they do so at most once. With no fall, that is the row's end.
-  std::optional<std::int64_t> second_run(const Row &row) const {
+  std::optional<std::int64_t> second_run(const Span &row, int threads) const {
     std::atomic<int> falls = 0;
-    std::atomic<std::int64_t> middle = row.first + job_.length;
-    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
-      with_word(spare_.bytes_of(0), [&, order = orders_[0], keys = spare_.at(0)]<class Word>(Word earlier) {
+    std::atomic<std::int64_t> middle = row.first + row.count;
+    for_parts(row, threads, [&](std::int64_t, std::int64_t first, std::int64_t count) {
+      orders_[0].with_reader(spare_.at(0), [&](auto read) {
+        std::uint64_t earlier = 0;
         for (std::int64_t i = std::max(first - 1, row.first), end = first + count; i < end; ++i) {
-          const auto key = order.at<Word>(keys, i);
-          if (std::exchange(earlier, key) <= key)
+          const std::uint64_t key = read(i);
+          if (std::exchange(earlier, key) <= key) [[likely]]
             continue;
           middle = i;
           if (++falls > 1)
@@ -166,101 +232,22 @@ private:
     return falls <= 1 ? std::optional(middle.load()) : std::nullopt;
   }
 
-  /// Each thread bisects for the elements that its part of the result starts with.
-  template <class Word> void merge_runs(const Row &row, std::int64_t middle) const {
-    const std::int64_t end = row.first + job_.length;
-    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
-      const auto goes_first = [order = orders_[0], keys = spare_.at(0)](std::int64_t left,
-                                                                        std::int64_t right) {
-        return order.at<Word>(keys, left) <= order.at<Word>(keys, right);
-      };
-      std::int64_t left = std::max(row.first, first - (end - middle));
-      for (std::int64_t high = std::min(first, middle); left < high;) {
-        if (const std::int64_t probe = std::midpoint(left, high);
-            goes_first(probe, middle + (first - probe) - 1))
-          left = probe + 1;
-        else
-          high = probe;
+  void merge_runs(const Span &row, std::int64_t middle, int threads) const {
+    const std::int64_t end = row.first + row.count;
+    for_parts(row, threads, [&](std::int64_t, std::int64_t first, std::int64_t count) {
+      if (middle == end) {
+        copy_home(first, count);
+        return;
       }
-      std::int64_t right = middle + (first - left);
-      std::array<std::int64_t, 512> sources;
-      for (std::int64_t done = 0; done < count; done += std::ssize(sources)) {
-        const std::span strip = std::span(sources).first(std::min(count - done, std::ssize(sources)));
-        for (std::int64_t &source : strip) {
-          const std::int64_t takes_left =
-              left == middle || right == end ? right == end : goes_first(left, right);
-          source = right + ((left - right) & -takes_left);
-          left += takes_left;
-          right += 1 - takes_left;
-        }
-        fetch(first + done, strip);
+      RunMerger merger(orders_[0], spare_.at(0), row.first, middle, end, first);
+      for (std::int64_t done = 0; done < count;) {
+        const std::span sources = merger.next(count - done);
+        for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
+          if (cargo_[leaf].is_wanted)
+            gather_slots(spare_.at(leaf), home_.at(leaf, first + done), spare_.bytes_of(leaf), sources);
+        done += std::ssize(sources);
       }
     });
-  }
-
-  /// Fills the homes from `first` on.
-  void fetch(std::int64_t first, std::span<const std::int64_t> sources) const {
-    for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
-      if (cargo_[leaf].is_wanted)
-        with_word(spare_.bytes_of(leaf), [&](auto word) {
-          const char *from = spare_.at(leaf);
-          char *to = home_.at(leaf, first);
-          for (const std::int64_t source : sources)
-            std::memcpy(std::exchange(to, to + sizeof word), from + (source * sizeof word), sizeof word);
-        });
-  }
-
-  ir::Bits varying_bits(const Row &row, std::size_t key) const {
-    ir::Bits model = 0;
-    orders_[key].read(*row.from, key, row.first, 1, [&](std::int64_t, ir::Bits bits) { model = bits; });
-    std::atomic<ir::Bits> varying = 0;
-    for_parts(row, [&](std::int64_t, std::int64_t first, std::int64_t count) {
-      ir::Bits own = 0;
-      orders_[key].read(*row.from, key, first, count,
-                        [&own, model](std::int64_t, ir::Bits bits) { own |= bits ^ model; });
-      varying |= own;
-    });
-    return varying;
-  }
-
-  void distribute(const Row &row, std::size_t key, unsigned shift) const {
-    llvm::SmallVector<DigitCounts, 1> counts(row.parts);
-    for_parts(row, [&](std::int64_t part, std::int64_t first, std::int64_t count) {
-      DigitCounts own{};
-      orders_[key].read(*row.from, key, first, count,
-                        [&own, shift](std::int64_t, ir::Bits bits) { ++own[(bits >> shift) & 0xff]; });
-      counts[part] = own;
-    });
-    std::int64_t next = row.first;
-    for (std::size_t digit = 0; digit < DigitCounts().size(); ++digit)
-      for (DigitCounts &part : counts)
-        next += std::exchange(part[digit], next);
-    for_parts(row, [&](std::int64_t part, std::int64_t first, std::int64_t count) {
-      DigitCounts own = counts[part];
-      std::array<std::int64_t, 512> places;
-      for (std::int64_t done = 0; done < count; done += std::ssize(places)) {
-        const std::int64_t strip = std::min(count - done, std::ssize(places));
-        orders_[key].read(*row.from, key, first + done, strip,
-                          [&own, &places, shift](std::int64_t i, ir::Bits bits) {
-                            places[i] = own[(bits >> shift) & 0xff]++;
-                          });
-        move(*row.from, *row.to, first + done, std::span(places).first(strip), key + 1);
-      }
-    });
-  }
-
-  /// It leaves behind what is not wanted, but for so many of the first keys.
-  void move(const Columns &from, const Columns &to, std::int64_t first, std::span<const std::int64_t> places,
-            std::size_t keys) const {
-    for (std::size_t leaf = 0; leaf < cargo_.size(); ++leaf)
-      if (leaf < keys || cargo_[leaf].is_wanted)
-        with_word(from.bytes_of(leaf), [&](auto word) {
-          const char *source = from.at(leaf, first);
-          char *target = to.at(leaf);
-          for (const std::int64_t place : places)
-            std::memcpy(target + (place * sizeof word), std::exchange(source, source + sizeof word),
-                        sizeof word);
-        });
   }
 
   const Job &job_;

@@ -59,5 +59,5 @@ std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &siz
 
 gridfold::Plan gridfold::Executable::plan(const DeviceProfile &device,
                                           const std::vector<std::int64_t> &sizes) const {
-  return runtime::plan_program(impl_->lowering(), sizes, device, runtime::resolve_offline(device));
+  return runtime::plan_program(impl_->lowering().for_gpu(), sizes, device, runtime::resolve_offline(device));
 }

@@ -126,5 +126,5 @@ void precompile(Lowering &lowering, const DeviceProfile &device, const Resolve &
 } // namespace gridfold::runtime
 
 void gridfold::Executable::precompile(const DeviceProfile &device) const {
-  runtime::precompile(impl_->lowering(), device, runtime::resolve_offline(device));
+  runtime::precompile(impl_->lowering().for_gpu(), device, runtime::resolve_offline(device));
 }

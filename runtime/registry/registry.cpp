@@ -54,10 +54,10 @@ std::string_view name_of(Backend backend) {
 Executable::Executable(const Program &program, const Options &options) {
   const runtime::BackendEntry &entry = choose_backend(options);
   std::shared_ptr<const runtime::Executor> executor = entry.open(options);
+  Options settled = entry.runs_host_code ? without_foreign_code(options) : options;
+  settled.backend = entry.id;
   impl_ = std::make_shared<runtime::Compilation>(
-      entry, std::move(executor),
-      std::make_shared<runtime::Lowering>(program,
-                                          entry.runs_host_code ? without_foreign_code(options) : options));
+      entry, std::move(executor), std::make_shared<runtime::Lowering>(program, std::move(settled)));
 }
 
 std::string Executable::emit(Stage stage, const DeviceProfile &device,
@@ -70,8 +70,10 @@ std::string Executable::emit(Stage stage, const DeviceProfile &device,
   const bool has_sizes = !sizes.empty() || lowering.source().sizes.empty();
   const std::optional<ir::Sizes> given = has_sizes ? std::optional(sizes) : std::nullopt;
   if (stage != Stage::Llvm && stage != Stage::Asm)
-    return runtime::list_kernels(lowering, given, device, stage);
-  runtime::Lowering on_host(program(), without_foreign_code(lowering.options()));
+    return runtime::list_kernels(lowering.for_gpu(), given, device, stage);
+  Options options = without_foreign_code(lowering.options());
+  options.backend = Backend::Cpu;
+  runtime::Lowering on_host(program(), std::move(options));
   return runtime::cpu::list_kernels(on_host, given, stage);
 }
 
