@@ -7,6 +7,7 @@
 #include <llvm/ADT/Sequence.h>
 #include <llvm/Support/MathExtras.h>
 
+#include <algorithm>
 #include <bit>
 
 namespace gridfold::codegen::cpu {
@@ -36,6 +37,8 @@ std::string Assembly::define(std::string_view name) const {
                      frame.typed(), count.typed(), first.typed(), second.typed(), result.typed(), entry_,
                      body_);
 }
+
+std::size_t Assembly::length() const { return std::ranges::count(body_, '\n'); }
 
 void Assembly::statement(std::string_view instruction) {
   text_->append("  ").append(instruction).append("\n");
@@ -123,9 +126,14 @@ Register Assembly::from_lanes(int lanes, llvm::function_ref<Register(int)> each)
   return vector;
 }
 
-Register Assembly::any(const Register &mask) {
-  const auto width = static_cast<unsigned>(mask.lanes);
-  return compare("ne", make(integer(width), 1, fmt::format("bitcast {} to i{}", mask.typed(), width)), 0);
+Register Assembly::regroup(const Register &value, Scalar scalar, int lanes) {
+  return make(scalar, lanes, fmt::format("bitcast {} to {}", value.typed(), Register{scalar, lanes, {}}.type()));
+}
+
+Register Assembly::any(const Register &mask) { return compare("ne", regroup(mask, integer(mask.lanes), 1), 0); }
+
+Register Assembly::all(const Register &mask) {
+  return compare("eq", regroup(mask, integer(mask.lanes), 1), ~ir::Bits{0});
 }
 
 Register Assembly::shuffle(const Register &a, const Register &b, int lanes,
@@ -164,6 +172,17 @@ void Assembly::store(const Register &value, const Register &address) {
 void Assembly::stream(const Register &value, const Register &address) {
   statement(fmt::format("store {}, {}, align {}, !nontemporal !{{i32 1}}", value.typed(), address.typed(),
                         value.lanes * value.scalar.bits / 8));
+}
+
+void Assembly::prefetch(const Register &address) {
+  declarations_.insert("declare void @llvm.prefetch.p0(ptr, i32, i32, i32)\n");
+  statement(fmt::format("call void @llvm.prefetch.p0({}, i32 0, i32 2, i32 1)", address.typed()));
+}
+
+Register Assembly::table(std::string_view name, llvm::ArrayRef<std::int64_t> words) {
+  declarations_.insert(fmt::format("@{} = private constant [{} x i64] [{}]\n", name, words.size(),
+                                   join(words, [](std::int64_t word) { return fmt::format("i64 {}", word); })));
+  return {pointer, 1, fmt::format("@{}", name)};
 }
 
 Register Assembly::member(std::size_t offset) {
@@ -207,6 +226,20 @@ void Assembly::jump_if(const Register &condition, const std::string &block) {
 void Assembly::enter(const std::string &block) {
   jump(block);
   start(block);
+}
+
+void Assembly::branch(const Register &condition, llvm::function_ref<void()> usual,
+                      llvm::function_ref<void()> rare) {
+  const std::array blocks{label(), label()};
+  const std::string after = label();
+  statement(fmt::format(R"(br {}, label %{}, label %{}, !prof !{{!"branch_weights", i32 15, i32 1}})",
+                        condition.typed(), blocks[0], blocks[1]));
+  start(blocks[0]);
+  usual();
+  jump(after);
+  start(blocks[1]);
+  rare();
+  enter(after);
 }
 
 } // namespace gridfold::codegen::cpu

@@ -60,6 +60,9 @@ public:
   /// The whole function, which returns where the code has got to.
   std::string define(std::string_view name) const;
 
+  /// How many lines it has, beside those at the start.
+  std::size_t length() const;
+
   /// What `write` adds goes to the start of the function. It must not branch.
   template <class Write> auto hoisted(const Write &write) {
     const llvm::SaveAndRestore<std::string *> elsewhere(text_, &entry_);
@@ -90,7 +93,10 @@ public:
   Register splat(const Register &value, int lanes);
   Register lane(const Register &vector, int which);
   Register from_lanes(int lanes, llvm::function_ref<Register(int)> each);
+  /// The same bits, in so many lanes.
+  Register regroup(const Register &value, Scalar scalar, int lanes);
   Register any(const Register &mask);
+  Register all(const Register &mask);
   /// `source` numbers the lanes of `a`, and then those of `b`.
   Register shuffle(const Register &a, const Register &b, int lanes, llvm::function_ref<int(int)> source);
 
@@ -101,6 +107,10 @@ public:
   void store(const Register &value, const Register &address);
   /// Past the cache. The address must be a multiple of the vector's size.
   void stream(const Register &value, const Register &address);
+  /// Into the second-level cache. Any address will do.
+  void prefetch(const Register &address);
+  /// The address of some constant words, which the module has once under that name.
+  Register table(std::string_view name, llvm::ArrayRef<std::int64_t> words);
   /// The address of a member of the Frame, and its value as the step starts.
   Register member(std::size_t offset);
   Register member(std::size_t offset, Scalar scalar);
@@ -117,6 +127,8 @@ public:
   void jump_if(const Register &condition, const std::string &block);
   /// Goes there, and then writes there.
   void enter(const std::string &block);
+  /// Writes both, and runs the first if the condition holds, as is likely, or else the second.
+  void branch(const Register &condition, llvm::function_ref<void()> usual, llvm::function_ref<void()> rare);
 
 private:
   Declarations &declarations_;

@@ -18,6 +18,12 @@ struct Alarm {
   std::atomic<std::uint32_t> has_given_up = 0;
 };
 
+/// How many elements a filter has kept so far, and will have at the end of the chunk.
+struct Tally {
+  std::int64_t kept = 0;
+  std::int64_t limit = 0;
+};
+
 /// One thread's view of a kernel.
 struct Frame {
   /// A word for each of `Kernel::arguments`.
@@ -41,10 +47,16 @@ struct Frame {
 
   /// A bit for each of the first arguments whose stores had better go past the cache.
   std::uint64_t streamed = 0;
-  /// For `Between`: where each segment starts, and for each level of the tree, the slot that its node 0 would
-  /// have.
-  const std::int32_t *edges = nullptr;
+  /// A step that reads little memory may fetch what comes next, from this position on.
+  std::int64_t ahead = 0;
+  /// Where each segment starts, and for each height in the tree, the slot that its node 0 would have.
+  const std::int64_t *edges = nullptr;
   const std::int32_t *levels = nullptr;
+  /// How many nodes come before some running sums, and for a `Rake`, how many slots apart they are.
+  std::int64_t nodes = 0;
+  std::int64_t node_step = 0;
+  /// One for each leaf of a filter.
+  Tally *tallies = nullptr;
 
   /// A load that is out of range reads the first, and a store whose condition fails goes to the second.
   std::uint64_t zero = 0;
@@ -68,10 +80,13 @@ enum class Entry : std::uint8_t {
   Combine,  ///< result[i] = first[i] ⊕ second[i].
   Climb,    ///< result[i] = first[2i] ⊕ first[2i + 1].
   Descend,  ///< second[2i] = first[i] ⊕ second[2i], and second[2i + 1] = first[i + 1].
-  // The counts of these three are at least `tree_lanes`, and but for a Bundle's, multiples of that.
+  // The counts of these two are multiples of `tree_lanes`.
   Leap,        ///< result[i] = the total of the `leap` slots from first[leap × i] on.
-  Bundle,      ///< result[i] = the total of `leap` operands along row i.
-  Between,     ///< result[i] = the total from edges[i] up to edges[i + 1], after any seed, which is at first.
+  Sheaf,       ///< As `write_sheaf` says.
+  Bundle,      ///< result[i] = the total of `leap` operands along row i. The count is at least `tree_lanes`.
+  Rake,        ///< As `write_rake` says.
+  Between,     ///< As `write_between` says.
+  Accrue,      ///< As `write_accrue` says.
   Finish,      ///< Writes, from the totals first[i].
   SideCombine, ///< These three are a side fold's.
   SideClimb,
@@ -88,6 +103,8 @@ using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
 constexpr int leap = 8;
 /// The most lanes that those steps have.
 constexpr int tree_lanes = 8;
+/// A Rake may have more, since a store that goes past the cache is slow unless it fills a line at once.
+constexpr int rake_lanes = 16;
 
 /// How much of a column a step of running sums takes.
 constexpr std::size_t sum_block_bytes = 256;

@@ -22,6 +22,23 @@ std::optional<ir::Bits> constant_bits(ir::Ref node) {
   return constant ? std::optional(constant->bits) : std::nullopt;
 }
 
+/// An `i32` is below this, without sign, just if it is below `bound` once it is widened.
+Register narrow_bound(Assembly &code, const Register &bound) {
+  constexpr ir::Bits half = ir::Bits{1} << 31;
+  return code.hoisted([&] {
+    const Register fits = code.compare("ult", code.binary("add", bound, half), 2 * half);
+    return code.convert("trunc", code.select(fits, bound, code.like(bound, half)), integer(32));
+  });
+}
+
+/// Compares lanes that rise or fall by 1 with 0, with no need of 64 bits for each.
+Register meets_zero(Assembly &code, const Lanes &gap, int lanes, Op test) {
+  const Register which = code.binary("mul", gap.value, -*gap.known_step);
+  const Register bounded = code.select(code.compare("ult", which, lanes), which, code.like(which, lanes));
+  return code.compare(ir::info(test).name, code.splat(code.convert("trunc", bounded, integer(32)), lanes),
+                      code.from_lanes(lanes, [&](int i) { return code.constant(integer(32), i); }));
+}
+
 } // namespace
 
 LaneWriter::LaneWriter(Assembly &code, const analysis::Kernel &kernel, const Processor &processor,
@@ -96,6 +113,8 @@ Lanes LaneWriter::counter(std::size_t member, const Stride &stride, std::int64_t
 Register LaneWriter::accumulator(const ir::Formal &formal) {
   using enum Travel::Slots;
   const bool is_first = formal.role == ir::Formal::Role::First;
+  if (travel_.slots == Flags)
+    return running_count(formal.which, !is_first);
   const Register &slot = is_first || travel_.slots == Climb ? code_.first : code_.second;
   const Scalar stored = in_memory(formal.type);
   if (travel_.slots == Combine || (travel_.slots == Descend && is_first))
@@ -166,83 +185,40 @@ Lanes LaneWriter::in_each_lane(llvm::ArrayRef<Lanes> operands,
 Lanes LaneWriter::apply(const ir::Apply &applied, llvm::ArrayRef<Lanes> operands) {
   if (std::optional<Lanes> linear = affine(applied, operands))
     return *linear;
+  const Primitive type = applied.operands[0]->type.primitive();
+  if (applied.op == Op::Lt && type == Primitive::U64 && operands[0].narrow && is_uniform(operands[1]))
+    return {Form::Varying, code_.compare("ult", *operands[0].narrow,
+                                         spread({Form::Uniform, narrow_bound(code_, operands[1].value)}))};
+  if (lanes_ > 1 && (applied.op == Op::Eq || applied.op == Op::Ne))
+    if (const std::optional<Lanes> gap = affine({Op::Sub, applied.operands}, operands); gap && gap->known_step &&
+        (*gap->known_step == 1 || *gap->known_step == -1))
+      return {Form::Varying, meets_zero(code_, *gap, lanes_, applied.op)};
   Lanes made = in_each_lane(operands, [&](llvm::ArrayRef<Register> registers) {
-    return write_op(code_, processor_, applied.op, applied.operands[0]->type.primitive(), registers);
+    return write_op(code_, processor_, applied.op, type, registers);
   });
-  if (lanes_ > 1 && applied.op == Op::Select && operands[1].known_step == 1 &&
+  if (lanes_ == 1 || is_uniform(made) || made.value.scalar != integer(64))
+    return made;
+  if (applied.op == Op::Select && operands[1].known_step == 1 &&
       constant_bits(applied.operands[2]) == ~ir::Bits{0})
     made.window = {operands[1].value, spread(operands[0])};
+  find_usual(made, applied, operands);
   return made;
 }
 
-Register LaneWriter::gather(const ir::Load &load, const Register &base, const Register &offsets) {
-  const Scalar stored = in_memory(analysis::Leaf{load.array, load.leaf}.type());
-  // The addresses are worked out for all lanes at once.
-  const auto in_all = [&](const Register &address) {
-    return code_.hoisted([&] { return code_.splat(address, offsets.lanes); });
+Lanes LaneWriter::cast(const ir::Cast &cast, const Lanes &operand) {
+  const Primitive from = cast.operand->type.primitive();
+  const auto convert = [&code = code_, cast, from](const Register &value) {
+    return cast.bitwise ? code.convert("bitcast", value, in_register(cast.to))
+                        : write_cast(code, value, from, cast.to);
   };
-  Register addresses = offsets;
-  if (load.guarded)
-    addresses = code_.select(code_.compare("slt", offsets, 0), in_all(code_.member(offsetof(Frame, zero))),
-                             code_.address(base, stored, offsets));
-  return code_.from_lanes(offsets.lanes, [&](int i) {
-    const Register own = code_.lane(addresses, i);
-    return code_.load(stored, 1, load.guarded ? own : code_.address(base, stored, own));
-  });
-}
-
-Lanes LaneWriter::load(const ir::Load &load, const Lanes &offset) {
-  const analysis::Leaf leaf{load.array, load.leaf};
-  const Scalar stored = in_memory(leaf.type());
-  const Register base = argument(leaf, pointer);
-  const auto at = [&](const Register &index) { return code_.address(base, stored, index); };
-  Register value;
-  if (load.guarded && offset.window) {
-    value = code_.load_where(stored, offset.window->mask, at(offset.window->start));
-  } else if (load.guarded || offset.form != Form::Affine) {
-    return in_each_lane(offset, [&](llvm::ArrayRef<Register> offsets) {
-      return from_memory(gather(load, base, offsets[0]), leaf.type());
-    });
-  } else if (offset.known_step == 1) {
-    value = code_.load(stored, lanes_, at(offset.value));
-  } else if (offset.known_step == -1) {
-    value = reversed(code_.load(stored, lanes_, at(lane_of(offset, lanes_ - 1))));
-  } else {
-    value = code_.from_lanes(lanes_, [&](int i) { return code_.load(stored, 1, at(lane_of(offset, i))); });
-  }
-  return {Form::Varying, from_memory(value, leaf.type())};
-}
-
-// Two lanes share a register, so that each shuffle stays within 16 bytes.
-std::vector<Register> LaneWriter::load_square(const ir::Load &load, const Lanes &offset) {
-  const analysis::Leaf leaf{load.array, load.leaf};
-  const Scalar stored = in_memory(leaf.type());
-  const Register base = argument(leaf, pointer);
-  // Takes turns between the two, `run` lanes at a time, through the low or the high half of each 16 bytes.
-  const auto interleave = [&](const Register &a, const Register &b, int run, int half) {
-    return code_.shuffle(a, b, 8, [&](int i) {
-      return (i / run % 2 * 8) + (i & 4) + (2 * half) + (run == 1 ? i / 2 % 2 : i % 2);
-    });
-  };
-  std::vector<Register> loaded;
-  for (const int first : {0, 4}) {
-    const auto four_of = [&](int lane) {
-      return code_.load(stored, 4,
-                        code_.address(base, stored, code_.binary("add", lane_of(offset, lane), first)));
-    };
-    std::array<Register, 4> rows;
-    for (int lane = 0; lane < 4; ++lane) {
-      const Register low = four_of(lane);
-      rows[lane] = code_.shuffle(low, four_of(lane + 4), 8, [](int i) { return i; });
-    }
-    for (const int half : {0, 1}) {
-      const Register upper = interleave(rows[0], rows[1], 1, half);
-      const Register lower = interleave(rows[2], rows[3], 1, half);
-      for (const int quarter : {0, 1})
-        loaded.push_back(interleave(upper, lower, 2, quarter));
-    }
-  }
-  return loaded;
+  Lanes made = in_each_lane(operand, [&](llvm::ArrayRef<Register> value) { return convert(value[0]); });
+  if (lanes_ == 1 || operand.form != Form::Varying || !ir::is_integer(from) || !ir::is_integer(cast.to))
+    return made;
+  if (operand.reread)
+    made.reread = [convert, reread = operand.reread](int lane) { return convert(reread(lane)); };
+  if (size_of(cast.to) == sizeof(std::int64_t))
+    made.narrow = from == Primitive::I32 ? operand.value : operand.narrow;
+  return made;
 }
 
 Lanes LaneWriter::evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of) {
@@ -264,12 +240,7 @@ Lanes LaneWriter::evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of) 
               operands.push_back(of(operand));
             return apply(applied, operands);
           },
-          [&](const ir::Cast &cast) {
-            return in_each_lane(of(cast.operand), [&](llvm::ArrayRef<Register> value) {
-              return cast.bitwise ? code_.convert("bitcast", value[0], in_register(cast.to))
-                                  : write_cast(code_, value[0], cast.operand->type.primitive(), cast.to);
-            });
-          },
+          [&](const ir::Cast &converted) { return cast(converted, of(converted.operand)); },
           []<class T>(const T &) -> Lanes {
             static_assert(ir::ArrayKind<T> ||
                           llvm::is_one_of<T, ir::Parameter, ir::Variable, ir::Tuple, ir::Field, ir::Index,
@@ -278,65 +249,6 @@ Lanes LaneWriter::evaluate(ir::Ref node, llvm::function_ref<Lanes(ir::Ref)> of) 
           },
       },
       node->kind);
-}
-
-void LaneWriter::store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address) {
-  constexpr unsigned least_streamed_bytes = 16;
-  const unsigned bytes = lanes_ * value.scalar.bits / 8;
-  if (bytes < least_streamed_bytes || number_of(leaf) >= 64) {
-    code_.store(value, address);
-    return;
-  }
-  // One test asks both whether it is streamed and whether it is aligned.
-  const Register is_cached = code_.hoisted([&] {
-    const Register bits =
-        code_.binary("lshr", code_.member(offsetof(Frame, streamed), integer(64)), number_of(leaf));
-    return code_.binary("xor", code_.binary("and", bits, 1), 1);
-  });
-  const Register marks = code_.binary("or", code_.convert("ptrtoint", address, integer(64)), is_cached);
-  const std::string streams = code_.label();
-  const std::string after = code_.label();
-  code_.jump_if(code_.compare("eq", code_.binary("and", marks, bytes - 1), 0), streams);
-  code_.store(value, address);
-  code_.jump(after);
-  code_.start(streams);
-  code_.stream(value, address);
-  code_.enter(after);
-}
-
-void LaneWriter::write(const analysis::Target &target, llvm::ArrayRef<Lanes> results) {
-  const Scalar stored = in_memory(target.leaf.type());
-  const Register base = argument(target.leaf, pointer);
-  const Register value = code_.convert("zext", spread(results[target.value]), stored);
-  const Lanes offset = target.offset ? results[*target.offset] : formal({ir::Formal::Role::Position});
-  if (!target.condition && offset.known_step == 1) {
-    store_whole(target.leaf, value, code_.address(base, stored, offset.value));
-  } else if (!target.condition && offset.known_step == -1) {
-    const Register address = code_.address(base, stored, lane_of(offset, lanes_ - 1));
-    code_.store(reversed(value), address);
-  } else {
-    const Register condition = target.condition ? spread(results[*target.condition]) : Register();
-    for (int i = 0; i < lanes_; ++i) {
-      Register address = code_.address(base, stored, lane_of(offset, i));
-      if (target.condition)
-        address = code_.select(code_.lane(condition, i), address, code_.member(offsetof(Frame, dump)));
-      code_.store(code_.lane(value, i), address);
-    }
-  }
-}
-
-void LaneWriter::keep(std::size_t column, Primitive type, const Lanes &result) {
-  const Scalar stored = in_memory(type);
-  const Register value = code_.convert("zext", spread(result), stored);
-  if (travel_.slots != Travel::Slots::Descend) {
-    code_.store(value, slot_address(column, type, code_.result));
-    return;
-  }
-  const Register parents = code_.load(
-      stored, lanes_, code_.address(slot_address(column, type, code_.first), stored, code_.number(1)));
-  const Register both =
-      code_.shuffle(value, parents, 2 * lanes_, [&](int i) { return (i / 2) + (i % 2 * lanes_); });
-  code_.store(both, slot_address(column, type, code_.second, 2));
 }
 
 } // namespace gridfold::codegen::cpu

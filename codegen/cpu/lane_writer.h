@@ -6,6 +6,9 @@
 #include "codegen/cpu/assembly.h"
 #include "codegen/cpu/processor.h"
 
+#include <functional>
+#include <memory>
+
 namespace gridfold::codegen::cpu {
 
 /// How a formal changes from one element of a strip to the next.
@@ -23,8 +26,9 @@ struct Travel {
   /// The one coordinate that changes, and by how much.
   unsigned axis = 0;
   std::int64_t direction = 0;
-  /// How the accumulators lie in their slots, as the entries of these names have it.
-  enum class Slots : std::uint8_t { Combine, Climb, Descend } slots = Slots::Combine;
+  /// How the accumulators lie in their slots, as the entries of these names have it. A filter's slots have
+  /// only a `bool` for each element, and its running values come from those and from the Frame's tallies.
+  enum class Slots : std::uint8_t { Combine, Climb, Descend, Flags } slots = Slots::Combine;
   /// How far along its row, which has that axis, each element is beyond where the Frame says.
   std::int64_t shift = 0;
   unsigned row_axis = 0;
@@ -45,6 +49,15 @@ struct Lanes {
     Register mask;
   };
   std::optional<Window> window = {};
+
+  /// If it is varying and came from memory: reads one lane again, which is quicker than to extract it.
+  std::function<Register(int)> reread = {};
+  /// If it is an `i32` that was widened: that.
+  std::optional<Register> narrow = {};
+  /// Where the one bit `is_usual` is set, it equals an offset that is quicker to load from. So an index that
+  /// is clamped, wrapped or checked costs a test, but for the few vectors where that has an effect.
+  std::shared_ptr<const Lanes> usual = {};
+  Register is_usual = {};
 };
 
 class LaneWriter {
@@ -58,8 +71,14 @@ public:
   /// A register with every lane.
   Register spread(const Lanes &lanes);
 
-  /// `results` are those of the target's code.
-  void write(const analysis::Target &target, llvm::ArrayRef<Lanes> results);
+  /// `results` are those of `source`, which is the target's code.
+  void write(const analysis::Target &target, const analysis::Code &source, llvm::ArrayRef<Lanes> results);
+  /// Adds the lanes' flags to a filter's tally.
+  void count_flags(unsigned leaf);
+  /// Starts to bring an element into the cache.
+  void fetch(const analysis::Leaf &leaf, const Register &offset);
+  /// Does so for as many elements of some arrays, from those that the Frame has ahead of these.
+  void fetch_ahead(llvm::ArrayRef<analysis::Leaf> leaves, int elements);
   /// Puts a result in its slots.
   void keep(std::size_t column, Primitive type, const Lanes &result);
 
@@ -73,7 +92,15 @@ public:
 private:
   std::size_t number_of(const analysis::Leaf &leaf) const;
   Register argument(const analysis::Leaf &leaf, Scalar scalar);
-  void store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address);
+  /// `first` is the address for the strip's first vector, if that is known as the step starts.
+  void store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address, const std::optional<Register> &first);
+  void store_each(const analysis::Leaf &leaf, const Register &value, const Lanes &offset,
+                  const std::optional<Register> &condition);
+  void store_kept(const analysis::Leaf &leaf, const Register &value, unsigned counted);
+  /// A byte for each lane, in one integer.
+  Register flags(unsigned leaf);
+  Register tally(unsigned leaf, std::size_t member);
+  Register running_count(unsigned leaf, bool is_after);
   Register lane_of(const Lanes &lanes, int which);
   Register reversed(const Register &vector);
 
@@ -82,10 +109,13 @@ private:
   Register accumulator(const ir::Formal &formal);
   std::optional<Lanes> affine(const ir::Apply &apply, llvm::ArrayRef<Lanes> operands);
   Lanes apply(const ir::Apply &applied, llvm::ArrayRef<Lanes> operands);
+  Lanes cast(const ir::Cast &cast, const Lanes &operand);
+  void find_usual(Lanes &made, const ir::Apply &applied, llvm::ArrayRef<Lanes> operands);
   /// Does it once for the strip if the operands allow.
   Lanes in_each_lane(llvm::ArrayRef<Lanes> operands,
                      llvm::function_ref<Register(llvm::ArrayRef<Register>)> compute);
   Lanes load(const ir::Load &load, const Lanes &offset);
+  Lanes load_unguarded(const analysis::Leaf &leaf, const Lanes &offset);
   Register gather(const ir::Load &load, const Register &base, const Register &offsets);
 
   Assembly &code_;

@@ -2,7 +2,7 @@
 
 #include "codegen/cpu/frame.h"
 #include "codegen/cpu/step_writer.h"
-#include "codegen/cpu/tree_steps.h"
+#include "codegen/cpu/tree_vector.h"
 #include "ir/walk.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -14,7 +14,7 @@ namespace {
 
 constexpr auto entry_names = std::to_array<std::string_view>(
     {"measure", "ride",         "element",    "each",        "interior",    "seed",       "boundary",
-     "audit",   "combine",      "climb",      "descend",     "leap",        "bundle",     "between",
+     "audit",   "combine",      "climb",      "descend",     "leap", "sheaf", "bundle", "rake", "between", "accrue",
      "finish",  "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
 static_assert(entry_names.size() == std::tuple_size_v<Steps>);
 
@@ -27,8 +27,8 @@ Piece writing(const analysis::Writes &writes) { return {&writes.code, writes.tar
 /// The steps of one kernel.
 class StepList {
 public:
-  StepList(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis)
-      : measures_(measures_of(kernel)), is_across_(lane_axis.has_value()) {
+  StepList(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched)
+      : measures_(measures_of(kernel)), fetched_(kernel.as<analysis::ScanBody>() ? streams_of(kernel).early : fetched.vec()), is_across_(lane_axis.has_value()) {
     const auto *scan = kernel.as<analysis::ScanBody>();
     const auto rank = static_cast<unsigned>(std::max<std::size_t>(kernel.space.extents.results.size(), 2));
     const std::int64_t direction = scan && scan->reversed ? -1 : 1;
@@ -72,7 +72,7 @@ private:
   }
 
   void add_body(const analysis::MapBody &body) {
-    add(Entry::Each, {{writing(body.each)}, travel_, has_elements_});
+    add(Entry::Each, {{writing(body.each)}, travel_, has_elements_, fetched_});
     if (body.interior)
       add(Entry::Interior, {{writing(body.interior->each)}, travel_});
   }
@@ -95,8 +95,21 @@ private:
     add(Entry::Element, {{keeping(body.element), writing(body.each)}, travel_});
   }
 
+  void add_filter(const analysis::ScanBody &body) {
+    Travel flagged = travel_;
+    flagged.slots = Travel::Slots::Flags;
+    add(Entry::Element, {{keeping(body.element)}, flagged});
+    add(Entry::Each,
+        {{writing(body.each)}, flagged, true, fetched_, static_cast<unsigned>(body.op.accumulator.size())});
+    add(Entry::Finish, {{writing(body.once)}, {}, false});
+  }
+
   void add_body(const analysis::ScanBody &body) {
     const std::vector<Primitive> &leaves = body.op.accumulator;
+    if (is_filter(body)) {
+      add_filter(body);
+      return;
+    }
     add_runs(body);
     add(Entry::Element, {{keeping(body.element)}, travel_});
     const std::size_t side_leaves = body.side ? body.side->op.accumulator.size() : 0;
@@ -104,7 +117,7 @@ private:
     if (is_across_)
       return;
     if (!body.op.nesting.has_only_sums())
-      add_operator(Entry::Descend, body.op.combine, Travel::Slots::Descend);
+      add(Entry::Descend, {{keeping(body.op.combine)}, {.slots = Travel::Slots::Descend}, true, fetched_});
     for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
       if (body.op.nesting.sums[leaf])
         sums[leaves[leaf] == Primitive::F32 ? Entry::SumsOfF32 : Entry::SumsOfF64] = leaves[leaf];
@@ -127,6 +140,7 @@ private:
   static void add_body(const analysis::ChainBody &) { internal_error("a chain has no code but its passes'"); }
 
   analysis::Code measures_;
+  std::vector<analysis::Leaf> fetched_;
   bool is_across_;
   bool has_elements_ = true;
   Travel travel_;
@@ -134,34 +148,72 @@ private:
 
 using DefineStep = llvm::function_ref<void(Entry, llvm::function_ref<void(Assembly &)>)>;
 
+/// Whether all of some writes are of whole vectors.
+bool writes_neighbours(const TreeWriter &tree, const analysis::Writes &writes, const Travel &travel) {
+  return llvm::all_of(writes.targets, [&](const analysis::Target &target) {
+    return target.offset && !target.condition &&
+           TreeVector(tree, travel, tree.code.first).value_of(writes.code.results[*target.offset]).known_step == 1;
+  });
+}
+
 void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, const StepList &list,
                     bool is_across, DefineStep define) {
   // These steps hold several copies of their code, which must stay quick to compile.
   constexpr std::size_t most_nodes = 48;
   const analysis::Combining *body = combining_of(kernel);
-  if (!body || !is_harmless(body->op.combine))
+  const auto *scan = kernel.as<analysis::ScanBody>();
+  if (!body || (scan && is_filter(*scan)))
     return;
   const auto is_small = [](const analysis::Code &code) {
-    return ir::scalar_nodes(code.results).size() <= most_nodes;
+    return is_harmless(code) && ir::scalar_nodes(code.results).size() <= most_nodes;
   };
   const int widest = lanes_of({{keeping(body->op.combine)}, {}}, processor);
-  const auto tree = [&](Assembly &code) {
-    return TreeWriter{code, kernel, processor, body->op, std::clamp(widest, 4, tree_lanes)};
+  const int lanes = std::clamp(widest, 4, tree_lanes);
+  const auto add = [&](Entry entry, int width, const auto &write, const auto &...arguments) {
+    define(entry, [&](Assembly &code) {
+      std::invoke(write, TreeWriter{code, kernel, processor, body->op, width}, arguments...);
+    });
   };
-  const bool folds = kernel.as<analysis::FoldBody>() != nullptr;
-  if (folds && std::holds_alternative<analysis::Segments>(body->runs) && widest > 1)
-    define(Entry::Between, [&](Assembly &code) { tree(code).write_between(!body->seed.results.empty()); });
+  for (const auto &[entry, type] : list.sums)
+    add(entry, lanes, &TreeWriter::write_running_sums, type);
+  const bool has_segments = std::holds_alternative<analysis::Segments>(body->runs);
+  if (!scan && has_segments && widest > 1 && is_harmless(body->op.combine))
+    add(Entry::Between, lanes, &TreeWriter::write_between, !body->seed.results.empty());
   // Narrower types do better with all their lanes.
   if (widest > tree_lanes || !is_small(body->op.combine))
     return;
-  if (!is_across && !list.steps.contains(Entry::Descend))
-    define(Entry::Leap, [&](Assembly &code) { tree(code).write_leap(); });
-  if (is_across && folds && body->each.targets.empty() && !body->each.code.fault &&
-      is_harmless(body->element) && is_small(body->element))
-    define(Entry::Bundle, [&](Assembly &code) { tree(code).write_bundle(body->element, list.travel()); });
+
+  Declarations unused;
+  Assembly code(unused);
+  const TreeWriter draft{code, kernel, processor, body->op, lanes};
+  const Travel &travel = list.travel();
+  const bool has_only_sums = body->op.nesting.has_only_sums();
+  if (is_across) {
+    if (!scan && body->each.targets.empty() && !body->each.code.fault && is_small(body->element))
+      add(Entry::Bundle, lanes, &TreeWriter::write_bundle, body->element, travel);
+    if (scan && has_only_sums && draft.can_unroll(body->element, body->each, travel) &&
+        writes_neighbours(draft, body->each, travel))
+      add(Entry::Rake, llvm::is_contained(body->op.accumulator, Primitive::F64) ? rake_lanes / 2 : rake_lanes, &TreeWriter::write_rake, *scan, travel);
+    return;
+  }
+  if (!scan || has_only_sums)
+    add(Entry::Leap, lanes, &TreeWriter::write_leap);
+  // The rest need each run to be one strip.
+  if (has_segments || (!kernel.space.extents.results.empty() && !std::holds_alternative<analysis::Rows>(body->runs)))
+    return;
+  const bool accrues = scan && has_only_sums && body->op.accumulator.size() == 1 && !scan->side &&
+                       draft.can_unroll({}, body->each, travel);
+  if (accrues)
+    add(Entry::Accrue, leap, &TreeWriter::write_accrue, body->each, travel);
+  if (scan ? accrues && draft.can_unroll(body->element, {}, travel) : draft.can_unroll(body->element, body->each, travel))
+    add(Entry::Sheaf, lanes, &TreeWriter::write_sheaf, *body, travel);
 }
 
 } // namespace
+
+bool is_filter(const analysis::ScanBody &body) {
+  return body.counts && !body.side && !body.reversed && std::holds_alternative<analysis::WholeVector>(body.runs);
+}
 
 analysis::Code measures_of(const analysis::Kernel &kernel) {
   analysis::Code all{kernel.space.size.results};
@@ -176,8 +228,8 @@ analysis::Code measures_of(const analysis::Kernel &kernel) {
   return all;
 }
 
-int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis) {
-  const StepList list(kernel, lane_axis);
+int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched) {
+  const StepList list(kernel, lane_axis, fetched);
   std::array<std::string, entry_names.size()> table;
   table.fill("ptr null");
   const auto define = [&](Entry entry, llvm::function_ref<void(Assembly &)> write) {
@@ -190,8 +242,6 @@ int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> la
   };
   for (const auto &step : list.steps)
     define(step.first, [&](Assembly &code) { write_step(code, step.second, kernel, processor_); });
-  for (const auto &sum : list.sums)
-    define(sum.first, [&](Assembly &code) { write_running_sums(code, sum.second); });
   add_tree_steps(kernel, processor_, list, lane_axis.has_value(), define);
   definitions_ += fmt::format("@{} = constant [{} x ptr] [{}]\n\n", kernel.name, table.size(), join(table));
 

@@ -12,14 +12,18 @@ namespace gridfold::codegen::cpu {
 /// Each is left out if there is none.
 analysis::Code measures_of(const analysis::Kernel &kernel);
 
+/// Whether a scan only places the elements that filters keep. Its columns then hold flags in place of counts.
+bool is_filter(const analysis::ScanBody &body);
+
 class ModuleWriter {
 public:
   explicit ModuleWriter(const Processor &processor) : processor_(processor) {}
 
   /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Its strips lie along
-  /// `lane_axis`, or else along the last. Rows with no coordinates count as a matrix. Returns how many
+  /// `lane_axis`, or else along the last. Rows with no coordinates count as a matrix. A map fetches
+  /// ahead in `fetched`. Returns how many
   /// elements its code takes at once.
-  int add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis);
+  int add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched);
 
   std::string text() const;
 

@@ -16,13 +16,16 @@ void store_results(LaneWriter &lanes, const StepText &step, ValueOf value) {
     for (ir::Ref result : piece.code->results)
       results.push_back(value(result));
     for (const analysis::Target &target : piece.targets)
-      lanes.write(target, results);
+      lanes.write(target, *piece.code, results);
     for (std::size_t i = 0, first = results.size() - piece.kept; i < piece.kept; ++i)
       lanes.keep(piece.column + i, piece.code->results[first + i]->type.primitive(), results[first + i]);
   }
+  for (unsigned leaf = 0; leaf < step.tallies; ++leaf)
+    lanes.count_flags(leaf);
 }
 
 void write_vectors(Assembly &code, LaneWriter &lanes, const StepText &step, const std::string &at_fault) {
+  lanes.fetch_ahead(step.fetched, lanes.lanes());
   VectorWriter vectors(code, lanes, at_fault);
   vectors.write(step.roots());
   const auto value = [&](ir::Ref node) { return vectors.value(node); };

@@ -23,6 +23,9 @@ struct StepText {
   Travel travel;
   /// If not, its strips are too short or too rare to be worth compiling vector code for.
   bool has_vectors = true;
+  /// The arrays that it fetches ahead, and how many of a filter's tallies it keeps.
+  std::vector<analysis::Leaf> fetched = {};
+  unsigned tallies = 0;
 
   ir::Refs roots() const;
 };

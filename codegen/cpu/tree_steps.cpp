@@ -1,119 +1,13 @@
 #include "codegen/cpu/tree_steps.h"
 
 #include "codegen/cpu/frame.h"
-#include "codegen/cpu/vector_writer.h"
+#include "codegen/cpu/tree_vector.h"
 #include "ir/scope.h"
-#include "ir/updates.h"
-#include "ir/walk.h"
 
 #include <numeric>
 
 namespace gridfold::codegen::cpu {
 namespace {
-
-/// An accumulator in each lane.
-using Totals = llvm::SmallVector<Register, 4>;
-
-/// One vector of a step's results.
-class TreeVector {
-public:
-  TreeVector(const TreeWriter &tree, const Travel &travel, const Register &element)
-      : code_(tree.code), op_(tree.op),
-        lanes_(code_, tree.kernel, tree.processor, travel, tree.lanes, element) {}
-
-  LaneWriter &lanes() { return lanes_; }
-
-  Totals for_leaves(llvm::function_ref<Register(std::size_t, Primitive)> each) const {
-    Totals totals;
-    for (std::size_t leaf = 0; leaf < op_.accumulator.size(); ++leaf)
-      totals.push_back(each(leaf, op_.accumulator[leaf]));
-    return totals;
-  }
-
-  Totals evaluate(const analysis::Code &source, const Totals &first = {}, const Totals &second = {}) {
-    using enum ir::Formal::Role;
-    VectorWriter vectors(code_, lanes_);
-    for (const auto &[node, value] : known)
-      vectors.assume(node, value);
-    for (ir::Ref node : ir::scalar_nodes(source.results))
-      if (const auto *formal = node->as<ir::Formal>();
-          formal && (formal->role == First || formal->role == Second))
-        vectors.assume(node, (formal->role == First ? first : second)[formal->which]);
-    vectors.write(source.results);
-    return for_leaves(
-        [&](std::size_t leaf, Primitive) { return lanes_.spread(vectors.value(source.results[leaf])); });
-  }
-
-  Totals combine(const Totals &first, const Totals &second) { return evaluate(op_.combine, first, second); }
-
-  Totals select(const Register &mask, const Totals &taken, const Totals &otherwise) const {
-    return for_leaves(
-        [&](std::size_t leaf, Primitive) { return code_.select(mask, taken[leaf], otherwise[leaf]); });
-  }
-
-  /// Combines the two where both are there, and otherwise takes the one that is.
-  Totals join(const Register &has_first, const Totals &first, const Register &has_second,
-              const Totals &second) {
-    return select(has_second, select(has_first, combine(first, second), second), first);
-  }
-
-  Totals gather(const Register &slots) {
-    std::vector<Register> each;
-    each.reserve(slots.lanes);
-    for (int lane = 0; lane < slots.lanes; ++lane)
-      each.push_back(code_.convert("zext", code_.lane(slots, lane), integer(64)));
-    return for_leaves([&](std::size_t leaf, Primitive type) {
-      const Register column = lanes_.slot_address(leaf, type, code_.number(0), 0);
-      const auto load = [&](int lane) {
-        return code_.load(in_memory(type), 1, code_.address(column, in_memory(type), each[lane]));
-      };
-      return lanes_.from_memory(code_.from_lanes(slots.lanes, load), type);
-    });
-  }
-
-  void keep(const Totals &totals) {
-    for (std::size_t leaf = 0; leaf < totals.size(); ++leaf)
-      lanes_.keep(leaf, op_.accumulator[leaf], {Lanes::Form::Varying, totals[leaf]});
-  }
-
-  /// The nodes that it need not work out.
-  std::vector<std::pair<ir::Ref, Register>> known;
-
-private:
-  Assembly &code_;
-  const analysis::Operator &op_;
-  LaneWriter lanes_;
-};
-
-/// Writes a loop over the strip. `body` gets the number of a vector's first element.
-void for_vectors(Assembly &code, int lanes, llvm::function_ref<void(const Register &)> body) {
-  const Register done = code.variable(integer(64));
-  const std::string top = code.label();
-  code.enter(top);
-  const Register element = code.load(integer(64), 1, done);
-  body(element);
-  const Register next = code.binary("add", element, lanes);
-  code.store(next, done);
-  code.jump_if(code.compare("slt", next, code.count), top);
-}
-
-Lanes value_in(Assembly &code, LaneWriter &lanes, ir::Ref node) {
-  VectorWriter vectors(code, lanes);
-  vectors.write(node);
-  return vectors.value(node);
-}
-
-/// Whether a load reads neighbours along each row of a bundle, in a way that `load_square` can take.
-bool reads_along_rows(const TreeWriter &tree, const ir::Load &load, unsigned row_axis) {
-  if (!load.offset || load.guarded || tree.lanes != leap ||
-      size_of(analysis::Leaf{load.array, load.leaf}.type()) != 4)
-    return false;
-  Declarations unused;
-  Assembly draft(unused);
-  const Travel along{.position = {1}, .axis = row_axis, .direction = 1};
-  LaneWriter lanes(draft, tree.kernel, tree.processor, along, tree.lanes, draft.number(0));
-  return value_in(draft, lanes, load.offset).known_step == 1;
-}
 
 /// Some neighbouring nodes of one level, and the lane that each is in.
 struct Shuffled {
@@ -130,91 +24,107 @@ auto fold_tree(int first, int count, const Leaf &leaf, const Join &join) -> decl
   return join(left, fold_tree(first + (count / 2), count / 2, leaf, join), count);
 }
 
+/// Each lane gets the total of `leap` neighbours, from as many vectors of them. A shuffle is cheapest within 16
+/// bytes, so a node stays in the same 16 as its left child until the last level.
+Totals leap_over(const TreeWriter &tree, TreeVector &vector, llvm::function_ref<Totals(int)> part) {
+  const int lanes = tree.lanes;
+  const auto bytes_of = [](Primitive leaf) { return static_cast<int>(size_of(leaf)); };
+  const int group = 16 / bytes_of(std::ranges::min(tree.op.accumulator, {}, bytes_of));
+  std::vector<int> in_order(lanes);
+  std::iota(in_order.begin(), in_order.end(), 0);
+  const auto join = [&](const Shuffled &a, const Shuffled &b, int beneath) {
+    const auto lane_of = [&](int child) {
+      return child < lanes ? a.lanes[child] : lanes + b.lanes[child - lanes];
+    };
+    std::vector<int> parents = in_order;
+    if (beneath < leap)
+      std::ranges::sort(parents, {}, [&](int parent) {
+        return std::pair(lane_of(2 * parent) % lanes / group, lane_of(2 * parent));
+      });
+    const auto children = [&](int side) {
+      return vector.for_leaves([&](std::size_t leaf, Primitive) {
+        return tree.code.shuffle(a.totals[leaf], b.totals[leaf], lanes,
+                                 [&](int lane) { return lane_of((2 * parents[lane]) + side); });
+      });
+    };
+    const Totals left = children(0);
+    Shuffled joined{vector.combine(left, children(1)), in_order};
+    for (int lane = 0; lane < lanes; ++lane)
+      joined.lanes[parents[lane]] = lane;
+    return joined;
+  };
+  return fold_tree(0, leap, [&](int which) { return Shuffled{part(which), in_order}; }, join).totals;
+}
+
 } // namespace
 
 bool is_harmless(const analysis::Code &code) {
   return !code.fault && llvm::none_of(code.results, ir::has_loop);
 }
 
-// A shuffle is cheapest within 16 bytes, so a node stays in the same 16 as its left child until the last
-// level.
+bool TreeWriter::can_unroll(const analysis::Code &element, const analysis::Writes &writes,
+                            const Travel &travel) const {
+  constexpr std::size_t most_lines = 128;
+  if (!is_harmless(element) || !is_harmless(writes.code))
+    return false;
+  Declarations unused;
+  Assembly draft(unused);
+  TreeVector({draft, kernel, processor, op, lanes}, travel, draft.first).evaluate(element, {}, {}, writes);
+  return draft.length() <= most_lines;
+}
+
 void TreeWriter::write_leap() const {
-  const int group =
-      16 / static_cast<int>(
-               size_of(std::ranges::min(op.accumulator, {}, [](Primitive leaf) { return size_of(leaf); })));
-  const Travel travel;
   for_vectors(code, lanes, [&](const Register &element) {
-    TreeVector vector(*this, travel, element);
-    std::vector<int> in_order(lanes);
-    std::iota(in_order.begin(), in_order.end(), 0);
-    const auto load = [&](int which) {
-      const auto load_leaf = [&](std::size_t leaf, Primitive type) {
-        const Register start = vector.lanes().slot_address(leaf, type, code.first, leap);
-        const Register address =
-            code.address(start, in_memory(type), code.number(std::int64_t{which} * lanes));
-        return vector.lanes().from_memory(code.load(in_memory(type), lanes, address), type);
-      };
-      return Shuffled{vector.for_leaves(load_leaf), in_order};
-    };
-    const auto join = [&](const Shuffled &a, const Shuffled &b, int beneath) {
-      const auto lane_of = [&](int child) {
-        return child < lanes ? a.lanes[child] : lanes + b.lanes[child - lanes];
-      };
-      std::vector<int> parents = in_order;
-      if (beneath < leap)
-        std::ranges::sort(parents, {}, [&](int parent) {
-          return std::pair(lane_of(2 * parent) % lanes / group, lane_of(2 * parent));
-        });
-      const auto children = [&](int side) {
-        return vector.for_leaves([&](std::size_t leaf, Primitive) {
-          return code.shuffle(a.totals[leaf], b.totals[leaf], lanes,
-                              [&](int lane) { return lane_of((2 * parents[lane]) + side); });
-        });
-      };
-      const Totals left = children(0);
-      Shuffled joined{vector.combine(left, children(1)), in_order};
-      for (int lane = 0; lane < lanes; ++lane)
-        joined.lanes[parents[lane]] = lane;
-      return joined;
-    };
-    vector.keep(fold_tree(0, leap, load, join).totals);
+    TreeVector vector(*this, {}, element);
+    vector.keep(leap_over(*this, vector, [&](int which) {
+      return vector.load(code.binary("add", code.first, which * lanes), leap);
+    }));
   });
 }
 
+// A core reads memory faster from a few places at once than from one.
+void TreeWriter::write_sheaf(const analysis::Combining &body, const Travel &travel) const {
+  const Register done = code.variable(integer(64));
+  const Register place = code.variable(integer(64));
+  const std::string top = code.label();
+  code.enter(top);
+  const Register element = code.load(integer(64), 1, place);
+  TreeVector vector(*this, {}, element);
+  const Register first = code.binary("mul", element, leap);
+  vector.keep(leap_over(*this, vector, [&](int which) {
+    TreeVector part(*this, travel, code.binary("add", first, which * lanes));
+    if (kernel.as<analysis::FoldBody>())
+      return part.evaluate(body.element, {}, {}, body.each);
+    Totals operands = part.evaluate(body.element);
+    part.store(operands, code.first);
+    return operands;
+  }));
+  const Register beyond = code.binary("add", element, code.second);
+  code.store(beyond, place);
+  code.jump_if(code.compare("slt", beyond, code.count), top);
+  const Register next = code.binary("add", code.load(integer(64), 1, done), lanes);
+  code.store(next, done);
+  code.store(next, place);
+  code.jump_if(code.compare("slt", next, code.second), top);
+}
+
 void TreeWriter::write_bundle(const analysis::Code &element, const Travel &travel) const {
-  const Register last = code.hoisted([&] { return code.binary("sub", code.count, lanes); });
-  for_vectors(code, lanes, [&](const Register &wanted) {
-    // The last vector may do some rows again.
-    const Register first = code.select(code.compare("slt", wanted, last), wanted, last);
+  for_rows(code, lanes, [&](const Register &first) {
+    RowOperands operands(*this, element, travel, first, 1);
     TreeVector vector(*this, travel, first);
-    std::vector<std::pair<ir::Ref, std::vector<Register>>> squares;
-    for (ir::Ref node : ir::scalar_nodes(element.results)) {
-      const auto *load = node->as<ir::Load>();
-      if (!load || !reads_along_rows(*this, *load, travel.row_axis))
-        continue;
-      if (const Lanes offset = value_in(code, vector.lanes(), load->offset);
-          offset.form != Lanes::Form::Uniform && offset.known_step != 1)
-        squares.emplace_back(node, vector.lanes().load_square(*load, offset));
-    }
-    const auto operand = [&](int shift) {
-      Travel further = travel;
-      further.shift = shift;
-      TreeVector shifted(*this, further, first);
-      for (const auto &[node, values] : squares)
-        shifted.known.emplace_back(node, values[shift]);
-      return shifted.evaluate(element);
-    };
     const auto join = [&](const Totals &a, const Totals &b, int) { return vector.combine(a, b); };
-    vector.keep(fold_tree(0, leap, operand, join));
+    vector.keep(fold_tree(0, leap, [&](int shift) { return operands.at(shift); }, join));
   });
 }
 
 // Each lane has a segment, whose nodes grow from both ends towards the middle, a level in each round.
+// Each round also fetches a few of the next chunk's operands.
 void TreeWriter::write_between(bool is_seeded) const {
   constexpr Scalar index = integer(32);
-  const Travel travel;
+  constexpr int fetched_in_round = 16;
+  const Register fetched = code.variable(integer(64));
   for_vectors(code, lanes, [&](const Register &element) {
-    TreeVector vector(*this, travel, element);
+    TreeVector vector(*this, {}, element);
     const auto variable = [&](const Register &start) {
       Register place = code.variable(start.scalar, start.lanes);
       code.store(start, place);
@@ -226,15 +136,19 @@ void TreeWriter::write_between(bool is_seeded) const {
       Register has_total;
       Totals total;
     };
-    const auto start = [&](int which) {
+    const auto edge_at = [&](int which) {
       const Register edges = code.member(offsetof(Frame, edges), pointer);
+      const Register origin = code.hoisted(
+          [&] { return code.splat(code.convert("trunc", code.member(offsetof(Frame, position), integer(64)), index), lanes); });
+      const Register address = code.address(edges, integer(64), code.binary("add", element, which));
+      return code.binary("sub", code.convert("trunc", code.load(integer(64), lanes, address), index), origin);
+    };
+    const auto start = [&](const Register &edge) {
       const auto nothing = [&](std::size_t, Primitive type) {
         return variable(code.constant(in_register(type), 0, lanes));
       };
       // Braces evaluate left to right.
-      return End{
-          variable(code.load(index, lanes, code.address(edges, index, code.binary("add", element, which)))),
-          variable(code.constant(index, 0, lanes)), vector.for_leaves(nothing)};
+      return End{variable(edge), variable(code.constant(index, 0, lanes)), vector.for_leaves(nothing)};
     };
     const auto read = [&](const End &places) {
       const auto read_leaf = [&](std::size_t leaf, Primitive type) {
@@ -244,7 +158,11 @@ void TreeWriter::write_between(bool is_seeded) const {
                  vector.for_leaves(read_leaf)};
     };
     const auto is_set = [&](const Register &bits) { return code.compare("ne", bits, 0); };
-    const std::array places{start(0), start(1)};
+    const Register from = edge_at(0);
+    const Register left = code.splat(code.convert("trunc", code.binary("sub", code.count, element), index), lanes);
+    const Register is_wanted =
+        code.compare("slt", code.from_lanes(lanes, [&](int i) { return code.constant(index, i); }), left);
+    const std::array places{start(from), start(code.select(is_wanted, edge_at(1), from))};
     const Register level_place = variable(code.number(0));
 
     const std::string top = code.label();
@@ -253,6 +171,9 @@ void TreeWriter::write_between(bool is_seeded) const {
     const std::array ends{read(places[0]), read(places[1])};
     const Register is_open = code.compare("slt", ends[0].edge, ends[1].edge);
     code.jump_if(code.compare("eq", code.any(is_open), 0), stop);
+    const Register ahead = code.load(integer(64), 1, fetched);
+    TreeVector(*this, {}, ahead).lanes().fetch_ahead(streams_of(kernel).early, fetched_in_round);
+    code.store(code.binary("add", ahead, fetched_in_round), fetched);
     const Register level = code.load(integer(64), 1, level_place);
     const Register levels = code.member(offsetof(Frame, levels), pointer);
     const Register origin = code.splat(code.load(index, 1, code.address(levels, index, level)), lanes);
@@ -290,39 +211,6 @@ void TreeWriter::write_between(bool is_seeded) const {
     }
     vector.keep(total);
   });
-}
-
-// Sklansky's scan: at each level, the second half of a node gets the total of the first. Adding -0 changes
-// nothing.
-void write_running_sums(Assembly &code, Primitive type) {
-  const Scalar scalar = in_memory(type);
-  const int width = static_cast<int>(sum_block_bytes / size_of(type));
-  const Register column = code.load(pointer, 1, code.member(offsetof(Frame, columns), pointer));
-  const Register nodes = code.address(column, scalar, code.second);
-  const Register nothing = code.constant(scalar, ir::negative_zero(type), width);
-  Register sums = code.load(scalar, width, code.address(column, scalar, code.first));
-  for (int half = 1; half < width; half *= 2) {
-    const auto source = [&](int i) { return (i & half) != 0 ? (i & -half) - 1 : width + i; };
-    sums = code.binary("fadd", code.shuffle(sums, nothing, width, source), sums);
-  }
-  code.store(code.lane(sums, width - 1), code.address(nodes, scalar, code.count));
-
-  const Register running = code.make(pointer, 1, "alloca " + sums.type());
-  const Register left = code.variable(integer(64));
-  const std::string top = code.label();
-  const std::string after = code.label();
-  code.store(sums, running);
-  code.store(code.count, left);
-  code.enter(top);
-  const Register node = code.binary("sub", code.load(integer(64), 1, left), 1);
-  sums = code.load(scalar, width, running);
-  code.jump_if(code.compare("slt", node, 0), after);
-  const Register total = code.splat(code.load(scalar, 1, code.address(nodes, scalar, node)), width);
-  code.store(code.binary("fadd", total, sums), running);
-  code.store(node, left);
-  code.jump(top);
-  code.start(after);
-  code.store(sums, code.address(column, scalar, code.result));
 }
 
 } // namespace gridfold::codegen::cpu

@@ -51,6 +51,7 @@ public:
         spine_(combine_, 4 * room_, room_, nests_left_) {
     worker_.position_step = bands.row_step * length_;
     worker_.segment_step = bands.row_step;
+    worker_.node_step = spine_.node(1) - spine_.node(0);
     combine_.columns.clear(seeds, room_);
     if (length_ > 0 || job.has(Entry::Finish))
       worker_.call(Entry::Seed, combine_.columns, 1, 0, 0, seeds);
@@ -90,16 +91,29 @@ public:
   }
 
   void scan() {
+    using codegen::cpu::leap;
+    using codegen::cpu::rake_lanes;
     const std::int64_t origin = worker_.is_reversed ? reversed_end - length_ : 0;
     std::int64_t before = seeds;
-    for (std::int64_t i = 0; i < length_; ++i) {
-      take(Entry::Element, worker_.is_reversed ? length_ - 1 - i : i);
-      if (i == 0 && worker_.job.has(Entry::Seed))
-        combine_(seeds, spine_.next(), spine_.next(), lanes_);
-      spine_.push(origin + i + 1);
-      const std::int64_t after = (2 + (i % 2)) * room_;
-      find_running_value(after);
-      worker_.call(Entry::Each, combine_.columns, lanes_, std::exchange(before, after), after);
+    const Job &job = worker_.job;
+    const bool rakes = job.has(Entry::Rake) && lanes_ >= rake_lanes && (lanes_ % rake_lanes == 0 || !job.is_in_place());
+    for (std::int64_t i = 0; i < length_;) {
+      const std::int64_t after = (before == 2 * room_ ? 3 : 2) * room_;
+      const bool takes_seed = i == 0 && job.has(Entry::Seed);
+      const std::int64_t index = worker_.is_reversed ? length_ - 1 - i : i;
+      if (rakes && !takes_seed && (origin + i) % leap == 0 && i + leap <= length_) {
+        worker_.nodes = std::ssize(spine_.heights);
+        take(Entry::Rake, index, before, after);
+        spine_.push(origin + (i += leap));
+      } else {
+        take(Entry::Element, index);
+        if (takes_seed)
+          combine_(seeds, spine_.next(), spine_.next(), lanes_);
+        spine_.push(origin + ++i);
+        find_running_value(after);
+        worker_.call(Entry::Each, combine_.columns, lanes_, before, after);
+      }
+      before = after;
     }
     finish(before);
   }
@@ -108,10 +122,10 @@ private:
   /// The next three strips of slots are spare.
   static constexpr std::int64_t seeds = 0;
 
-  void take(Entry entry, std::int64_t index) {
+  void take(Entry entry, std::int64_t index, std::int64_t first = 0, std::int64_t second = 0) {
     worker_.coordinates[bands_.extents.size() - 1] = index;
     worker_.position = (worker_.segment * length_) + index;
-    worker_.call(entry, combine_.columns, lanes_, 0, 0, spine_.next());
+    worker_.call(entry, combine_.columns, lanes_, first, second, spine_.next());
   }
 
   std::int64_t total_of(std::int64_t from, std::int64_t to) {
@@ -169,7 +183,7 @@ void run_across(const Job &job) {
   const auto for_bands = [&](std::int64_t parts, llvm::function_ref<void(BandHand &, std::int64_t)> work) {
     const std::int64_t count = bands.count() * parts;
     const std::int64_t each = std::max<std::int64_t>(1, count / job.tasks());
-    job.team.share(job.threads, divide_up(count, each), [&](Tickets &tickets) {
+    job.team.spread(job.threads, divide_up(count, each), [&](Tickets &tickets) {
       BandHand hand(job, bands);
       for (std::int64_t task = 0; tickets.take(task);)
         for (std::int64_t part = task * each; part < std::min(count, (task + 1) * each); ++part) {

@@ -7,6 +7,7 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -47,6 +48,8 @@ Arenas &arenas() {
 } // namespace
 
 int cores_in_affinity() { return tbb::info::default_concurrency(); }
+
+int seat_in_arena() { return std::max(0, tbb::this_task_arena::current_thread_index()); }
 
 void call_in_arena(int threads, int calls, llvm::function_ref<void()> work) {
   if (arenas().are_inherited())

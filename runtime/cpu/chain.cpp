@@ -1,6 +1,6 @@
 // A thread takes a few rows through all of a chain's passes, while the rows are in its cache. What one pass
 // hands to the next lies in the thread's own memory, and each pass is told an address at which those rows
-// would fall there.
+// would fall there. A later pass that maps an input has the next rows of that fetched.
 #include "runtime/cpu/skeletons.h"
 
 #include <deque>
@@ -69,8 +69,14 @@ private:
       else if (pass.kernel.as<analysis::ScanBody>())
         run_scan(pass);
       else
-        Worker(pass).walk(Entry::Each, {}, first * length_, rows * length_, 0, 0);
+        run_map_pass(pass, first * length_, rows * length_);
     }
+  }
+
+  static void run_map_pass(const Job &pass, std::int64_t start, std::int64_t count) {
+    Worker worker(pass);
+    worker.ahead = start + count;
+    worker.walk(Entry::Each, {}, start, count, 0, 0);
   }
 
   const analysis::ChainBody &body_;
@@ -86,7 +92,7 @@ private:
 
 void run_chain(const Job &job) {
   const std::int64_t each = divide_up(job.size, job.tasks());
-  job.team.share(job.threads, divide_up(job.size, each), [&](Tickets &tickets) {
+  job.team.spread(job.threads, divide_up(job.size, each), [&](Tickets &tickets) {
     ChainHand hand(job);
     for (std::int64_t task = 0; tickets.take(task);)
       hand.run(task * each, std::min(job.size, (task + 1) * each));

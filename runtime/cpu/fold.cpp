@@ -1,5 +1,5 @@
 // A fold along its runs. A thread computes a chunk of operands, climbs their tree, and adds the total to its
-// spine. Threads share out a long run in blocks of the tree, whose totals one of them then folds.
+// spine. Cheap operands take the first three levels in registers, as *sheaves*. Threads share out a long run in blocks of the tree, whose totals one of them then folds.
 //
 // Segments all lie on one tree. So those within a chunk share one climb, and each then joins a few of its
 // nodes. Short rows are padded to a power of two, and climb side by side.
@@ -27,9 +27,7 @@ public:
   std::int64_t batch(const Runs &runs, std::int64_t first, std::int64_t end) {
     if (!worker.job.layout.is_harmless)
       return 0;
-    if (const std::int64_t *boundaries = runs.boundaries())
-      return batch_segments(boundaries + first, first, end - first);
-    return batch_rows(first, end - first);
+    return runs.boundaries() ? batch_segments(runs, first, end - first) : batch_rows(first, end - first);
   }
 
   void fold_block(const Stretch &run, std::int64_t block, std::int64_t which, const Columns &totals) {
@@ -42,55 +40,73 @@ public:
   }
 
 private:
-  std::int64_t batch_segments(const std::int64_t *boundaries, std::int64_t first, std::int64_t most) {
-    // The room of even the least tree holds so many.
-    constexpr std::int64_t most_batched = 8 * std::int64_t{least_chunk};
+  std::int64_t batch_segments(const Runs &runs, std::int64_t first, std::int64_t most) {
     const Job &job = worker.job;
     if (job.layout.reads_segment || !job.has(Entry::Between))
       return 0;
+    const std::int64_t *boundaries = runs.boundaries() + first;
     const std::int64_t from = boundaries[0];
     const std::int64_t origin = from & -job.layout.chunk;
-    const std::int64_t *end = std::upper_bound(boundaries, boundaries + std::min(most, most_batched) + 1,
-                                               origin + job.layout.chunk);
+    most = std::min(most, tree_room - codegen::cpu::tree_lanes);
+    const std::int64_t *end = std::upper_bound(boundaries, boundaries + most + 1, origin + job.layout.chunk);
     if (!is_seeded)
       end = std::min(end - 1, std::adjacent_find(boundaries, end)) + 1;
     const std::int64_t count = end - boundaries - 1;
     if (count == 0)
       return 0;
     const std::int64_t to = boundaries[count];
-    std::array<std::int32_t, most_batched + 1> edges;
-    std::transform(boundaries, end, edges.begin(),
-                   [origin](std::int64_t edge) { return static_cast<std::int32_t>(edge - origin); });
-    const std::int64_t padded = divide_up(count, codegen::cpu::tree_lanes) * codegen::cpu::tree_lanes;
-    std::fill_n(&edges[count] + 1, padded - count, edges[count]);
-
     worker.walk(Entry::Element, columns, from, to - from, 0, tree.start(from, to));
-    tree.climb();
-    tree.total_between(origin, edges.data(), padded, seed(), tree_slot + tree_room);
+    tree.climb(runs.widest());
+    tree.show_levels(origin);
+    const std::int64_t seeds = seed();
+    worker.edges = boundaries;
+    worker.position = origin;
+    worker.ahead = to;
+    worker.call(Entry::Between, columns, count, seeds, 0, tree_slot + tree_room);
     finish_batch(first, count, tree_slot + tree_room);
     return count;
+  }
+
+  /// Calls an Element or a Sheaf step for so many elements.
+  void take(Entry entry, std::int64_t start, std::int64_t count, std::int64_t result) {
+    using codegen::cpu::leap;
+    constexpr std::int64_t shortest_part = 1024;
+    if (entry == Entry::Element) {
+      worker.walk(entry, columns, start, count, 0, result);
+      return;
+    }
+    // A core reads memory fastest from about so many places at once.
+    constexpr std::int64_t best_streams = 4;
+    const std::int64_t streams = std::ssize(worker.job.layout.streams) + std::ssize(body.each.targets);
+    const std::int64_t ways = best_streams / std::clamp<std::int64_t>(streams, 1, best_streams);
+    worker.for_strips(start, count, [&](std::int64_t done, std::int64_t strip) {
+      const std::int64_t part =
+          strip < ways * shortest_part ? strip : divide_up(strip, ways * least_leap) * least_leap;
+      worker.call(entry, columns, strip / leap, 0, part / leap, result + (done / leap));
+    });
   }
 
   std::int64_t batch_rows(std::int64_t first, std::int64_t most) {
     const Job &job = worker.job;
     const std::int64_t length = job.length;
-    const auto stride = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(length));
+    const Entry entry = job.has(Entry::Sheaf) && length % least_leap == 0 ? Entry::Sheaf : Entry::Element;
+    const std::int64_t nodes = entry == Entry::Sheaf ? length / codegen::cpu::leap : length;
+    const auto stride = static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(nodes));
     const std::int64_t rows = std::min(most, job.layout.chunk / stride);
     if (length == 0 || rows < 2)
       return 0;
     // What pads a row is never used, but a subnormal there would be slow.
-    if (stride > length && !std::exchange(is_cleared_, true))
+    if (stride > nodes && !std::exchange(is_cleared_, true))
       columns.clear(tree_slot, tree_room);
-    if (stride == length && !job.layout.reads_segment)
-      worker.walk(Entry::Element, columns, first * length, rows * length, 0, tree_slot);
+    if (stride == nodes && !job.layout.reads_segment)
+      take(entry, first * length, rows * length, tree_slot);
     else
       for (worker.segment = first; worker.segment < first + rows; ++worker.segment)
-        worker.walk(Entry::Element, columns, worker.segment * length, length, 0,
-                    tree_slot + ((worker.segment - first) * stride));
+        take(entry, worker.segment * length, length, tree_slot + ((worker.segment - first) * stride));
 
     std::int64_t lower = tree_slot;
     std::int64_t upper = tree_slot + tree_room;
-    climb_rows(rows, stride, lower, upper);
+    climb_rows(rows, nodes, stride, lower, upper);
     if (is_seeded) {
       columns.fill(seed(), upper, rows);
       combine(upper, lower, lower, rows);
@@ -100,9 +116,9 @@ private:
   }
 
   /// The levels take turns between two places. The totals end in `lower`.
-  void climb_rows(std::int64_t rows, std::int64_t stride, std::int64_t &lower, std::int64_t &upper) {
+  void climb_rows(std::int64_t rows, std::int64_t count, std::int64_t stride, std::int64_t &lower, std::int64_t &upper) {
     using codegen::cpu::leap;
-    for (std::int64_t count = worker.job.length; stride > 1; std::swap(lower, upper)) {
+    for (; stride > 1; std::swap(lower, upper)) {
       const bool leaps = worker.job.has(Entry::Leap) && count % leap == 0 && rows * stride % least_leap == 0;
       const std::int64_t fan = leaps ? leap : 2;
       worker.call(leaps ? Entry::Leap : Entry::Climb, columns, rows * stride / fan, lower, 0, upper);
@@ -120,12 +136,20 @@ private:
   }
 
   std::int64_t total_of(const Stretch &run, std::int64_t from, std::int64_t to) {
-    const std::int64_t chunk = worker.job.layout.chunk;
+    // Sheaves leave room for a longer chunk.
+    const bool has_sheaves = worker.job.has(Entry::Sheaf) && to - from >= least_leap;
+    const std::int64_t chunk = worker.job.layout.chunk * (has_sheaves ? codegen::cpu::leap : 1);
+    const auto take_at = [&](Entry entry, std::int64_t position, std::int64_t count, std::int64_t result) {
+      take(entry, run.element_at(position), count, result);
+    };
     worker.segment = run.number;
     spine.restart();
     for (std::int64_t edge = from; edge < to;) {
       const std::int64_t start = std::exchange(edge, std::min(to, (edge & -chunk) + chunk));
-      worker.walk(Entry::Element, columns, run.element_at(start), edge - start, 0, tree.start(start, edge));
+      if (has_sheaves)
+        tree.start_in_sheaves(start, edge, take_at);
+      else
+        take_at(Entry::Element, start, edge - start, tree.start(start, edge));
       if (edge - start == to - from)
         return tree.total();
       columns.copy(tree.total(), spine.next());
@@ -152,7 +176,7 @@ void run_fold(const Job &job) {
         static_cast<std::int64_t>(std::bit_floor<std::uint64_t>((run.to - run.from) / job.tasks()));
     const std::int64_t block = std::max<std::int64_t>(share, least_chunk);
     const Columns totals(combining_of(job.kernel)->op.accumulator, run.blocks(block));
-    job.team.share(runs.threads_for(run), run.blocks(block), [&](Tickets &tickets) {
+    job.team.spread(runs.threads_for(run), run.blocks(block), [&](Tickets &tickets) {
       FoldHand hand(job);
       for (std::int64_t which = 0; tickets.take(which);)
         hand.fold_block(run, block, which, totals);

@@ -1,5 +1,6 @@
 #include "runtime/cpu/launch.h"
 
+#include "codegen/cpu/module_writer.h"
 #include "runtime/cpu/skeletons.h"
 #include "support/log.h"
 #include "support/overloaded.h"
@@ -23,7 +24,7 @@ void launch_kernel(Job job) {
   }
   std::visit(Overloaded{[&](const analysis::MapBody &) { run_map(job); },
                         [&](const analysis::FoldBody &) { run_fold(job); },
-                        [&](const analysis::ScanBody &) { run_scan(job); },
+                        [&](const analysis::ScanBody &scan) { codegen::cpu::is_filter(scan) ? run_filter(job) : run_scan(job); },
                         [&](const analysis::PermuteBody &) { run_permute(job); },
                         [&](const analysis::SortBody &) { run_sort(job); },
                         [&](const analysis::ChainBody &) { run_chain(job); }},

@@ -1,6 +1,7 @@
 #include "runtime/cpu/layout.h"
 
 #include "analysis/fusion/cost.h"
+#include "codegen/cpu/module_writer.h"
 #include "codegen/cpu/tree_steps.h"
 #include "ir/walk.h"
 #include "runtime/cpu/threads.h"
@@ -53,6 +54,20 @@ Layout lay_out_map(const analysis::Kernel &kernel, const analysis::ShapeOf &shap
   return plain;
 }
 
+/// Whether a fold pairs what it reads along the last axis with what it reads along another, and has so many rows
+/// there that a band of them shares each read.
+bool folds_all_pairs(const analysis::Kernel &kernel, const Shape &shape, unsigned other) {
+  constexpr std::int64_t least_rows = 64;
+  const unsigned both = (1U << other) | (1U << (shape.size() - 1));
+  const auto *fold = kernel.as<analysis::FoldBody>();
+  return fold && fold->each.targets.empty() && kernel.chain.empty() && shape[other] >= least_rows &&
+         !kernel.space.extents.results.empty() &&
+         llvm::all_of(analysis::loads_of(&fold->element), [&](const ir::Load *load) {
+           const analysis::Access *access = load->offset ? kernel.access_at(load->offset) : nullptr;
+           return access ? (access->axes() & both) != both : !load->offset;
+         });
+}
+
 Layout lay_out_rows(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
   Shape shape = shape_of(kernel.space.domain);
   if (kernel.space.extents.results.empty())
@@ -63,6 +78,8 @@ Layout lay_out_rows(const analysis::Kernel &kernel, const analysis::ShapeOf &sha
     return {.lane_axis = other, .name = "a row in each lane", .reason = "neighbouring rows read neighbours"};
   if (other && shape.back() <= longest_short_row)
     return {.lane_axis = other, .name = "a row in each lane", .reason = "its rows are short"};
+  if (other && folds_all_pairs(kernel, shape, *other))
+    return {.lane_axis = other, .name = "a row in each lane", .reason = "neighbouring rows read the same"};
   return {.name = "trees of chunks", .reason = "threads share out its rows, or the chunks of a long one"};
 }
 
@@ -73,17 +90,23 @@ bool reads_segment(const analysis::FoldBody &fold) {
                       [](ir::Ref node) { return analysis::is_formal(node, ir::Formal::Role::Segment); });
 }
 
-/// A long scan's threads take a turn for each chunk, and many would spend their time in line.
-bool has_busy_relay(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
+/// For each chunk of a long scan, a thread waits for lines from the caches of all the others.
+bool has_busy_ledger(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
                     const CpuOptions &options) {
-  constexpr int many_threads = 8;
   constexpr std::int64_t least_elements = 1 << 22;
   return kernel.as<analysis::ScanBody>() && analysis::runs_of<analysis::WholeVector>(kernel) &&
-         (options.threads > 0 ? options.threads : usual_threads()) >= many_threads &&
+         (options.threads > 0 ? options.threads : usual_threads()) > 1 &&
          ir::element_count(shape_of(kernel.space.domain)) >= least_elements;
 }
 
+bool filters(const analysis::Kernel &kernel) {
+  const auto *scan = kernel.as<analysis::ScanBody>();
+  return scan && codegen::cpu::is_filter(*scan);
+}
+
 Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of) {
+  if (filters(kernel))
+    return {.name = "packed chunks", .reason = "it counts a chunk's flags, and then moves what they keep"};
   if (kernel.as<analysis::MapBody>())
     return lay_out_map(kernel, shape_of);
   if (analysis::runs_of<analysis::Rows>(kernel))
@@ -114,18 +137,17 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
   // With the upper levels of its tree, this fills a first-level cache.
   constexpr std::size_t chunk_bytes = 16 << 10;
   Layout layout = lay_out_body(kernel, shape_of);
-  const std::size_t element_bytes = std::max<std::size_t>(ir::packed_size(accumulator_of(kernel)), 4);
+  const std::size_t element_bytes = std::max<std::size_t>(filters(kernel) ? 0 : ir::packed_size(accumulator_of(kernel)), 4);
   layout.chunk = options.chunk > 0
                      ? options.chunk
                      : std::max<std::int64_t>(least_chunk, std::bit_floor(chunk_bytes / element_bytes));
-  if (options.chunk == 0 && has_busy_relay(kernel, shape_of, options))
+  if (options.chunk == 0 && has_busy_ledger(kernel, shape_of, options))
     layout.chunk *= 4;
   if (const auto *fold = kernel.as<analysis::FoldBody>()) {
     layout.is_harmless = codegen::cpu::is_harmless(fold->op.combine);
     layout.reads_segment = reads_segment(*fold);
-  }
-  if (kernel.as<analysis::ScanBody>())
     llvm::append_range(layout.streams, streams_of(kernel).early);
+  }
   std::vector<const analysis::Code *> code = element_code(kernel);
   if (const analysis::Combining *body = combining_of(kernel))
     code.push_back(&body->op.combine);

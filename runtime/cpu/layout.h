@@ -18,7 +18,7 @@ struct Layout {
   /// may climb together; and whether its elements ask which of those they are in.
   bool is_harmless = false;
   bool reads_segment = false;
-  /// For a scan: the arguments that it reads at its own position.
+  /// For a fold: the arguments that it reads at its own position.
   llvm::SmallVector<analysis::Leaf, 2> streams = {};
   /// How many elements a thread works on at a time. It is a power of two.
   std::int64_t chunk = 0;

@@ -42,6 +42,7 @@ public:
       margins_ = interior->margins;
     else
       swept_axis_ = layout.tile_axis;
+    can_overlap_ = !margins_.empty() && job.code.lanes > 8 && !layout.lane_axis && job.streamed == 0 && !job.is_in_place();
   }
 
   std::int64_t count() const { return count_; }
@@ -96,21 +97,34 @@ private:
       origin += at * strides_[axis];
       has_interior = has_interior && at >= margins_[axis].low && at < extents_[axis] - margins_[axis].high;
     }
-    const auto go_to = [&](Entry entry, std::int64_t end) {
-      if (end = std::min(end, to); end <= from)
+    const auto call = [&](Entry entry, std::int64_t start, std::int64_t end) {
+      if (end <= start)
         return;
-      worker.coordinates[lane_axis_] = from;
-      worker.position = origin + (from * strides_[lane_axis_]);
-      worker.call(entry, none_, end - from);
-      from = end;
+      worker.coordinates[lane_axis_] = start;
+      worker.position = origin + (start * strides_[lane_axis_]);
+      worker.call(entry, none_, end - start);
     };
-    if (has_interior) {
-      // Streamed vectors must be aligned.
-      const std::int64_t unit = worker.streamed != 0 ? 16 : 1;
-      go_to(Entry::Each, divide_up(margins_[lane_axis_].low, unit) * unit);
-      go_to(Entry::Interior, extents_[lane_axis_] - margins_[lane_axis_].high);
+    if (!has_interior) {
+      call(Entry::Each, from, to);
+      return;
     }
-    go_to(Entry::Each, to);
+    // Streamed vectors must be aligned.
+    const std::int64_t lanes = worker.job.code.lanes;
+    const std::int64_t unit = worker.streamed != 0 ? std::max<std::int64_t>(16, lanes) : 1;
+    const std::int64_t low = std::clamp(divide_up(margins_[lane_axis_].low, unit) * unit, from, to);
+    const std::int64_t high = std::clamp(extents_[lane_axis_] - margins_[lane_axis_].high, low, to);
+    // The ends come last, when their lines are in the cache.
+    if (can_overlap_ && high - low >= 2 * lanes) {
+      const std::int64_t start = low + (-(origin + low) & (lanes - 1));
+      const std::int64_t end = start + ((high - start) & -lanes);
+      call(Entry::Interior, start, end);
+      call(Entry::Interior, low, start > low ? low + lanes : low);
+      call(Entry::Interior, end < high ? high - lanes : high, high);
+    } else {
+      call(Entry::Interior, low, high);
+    }
+    call(Entry::Each, from, low);
+    call(Entry::Each, high, to);
   }
 
   Extents extents_;
@@ -121,6 +135,9 @@ private:
   Extents strides_;
   std::int64_t count_ = 1;
   llvm::ArrayRef<analysis::Margin> margins_;
+  /// Whether an interior takes aligned vectors, and then one more at each end, which may overlap those.
+  /// That gains where vectors are so wide that they leave many elements over.
+  bool can_overlap_ = false;
   Columns none_;
 };
 
@@ -132,10 +149,11 @@ void run_map(const Job &job) {
   const Tiling tiling(job);
   // A thread takes neighbouring tiles, so that it has pages and halos to itself.
   const std::int64_t each = std::max<std::int64_t>(1, tiling.count() / job.tasks());
-  job.team.for_each(job.threads, divide_up(tiling.count(), each), [&](std::int64_t task) {
+  job.team.spread(job.threads, divide_up(tiling.count(), each), [&](Tickets &tickets) {
     Worker worker(job);
-    for (std::int64_t tile = task * each; tile < std::min(tiling.count(), (task + 1) * each); ++tile)
-      tiling.run(worker, tile);
+    for (std::int64_t task = 0; tickets.take(task);)
+      for (std::int64_t tile = task * each; tile < std::min(tiling.count(), (task + 1) * each); ++tile)
+        tiling.run(worker, tile);
   });
 }
 

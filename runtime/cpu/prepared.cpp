@@ -23,18 +23,29 @@ std::shared_ptr<const analysis::Schedule> fitted(std::shared_ptr<const analysis:
   return schedule;
 }
 
+/// The chain's inputs that a later pass finds in the cache, which leaves it time to fetch their next rows.
+std::vector<analysis::Leaf> fetched_by(const analysis::Kernel &pass, const analysis::ChainBody &chain) {
+  if (&pass == &chain.passes.front() || !pass.as<analysis::MapBody>())
+    return {};
+  const std::vector<analysis::Leaf> inputs = inputs_of(chain);
+  std::vector<analysis::Leaf> own = streams_of(pass).late;
+  std::erase_if(own, [&](const analysis::Leaf &leaf) { return !llvm::is_contained(inputs, leaf); });
+  return own;
+}
+
 /// It raises `lanes` to those of the kernel's code.
 Compiled compile_kernel(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
-                        const CpuOptions &options, int &lanes) {
+                        const CpuOptions &options, int &lanes, llvm::ArrayRef<analysis::Leaf> fetched = {}) {
   Compiled compiled{lay_out(kernel, shape_of, options)};
   if (const auto *chain = kernel.as<analysis::ChainBody>()) {
     for (const analysis::Kernel &pass : chain->passes)
-      compiled.passes.push_back(compile_kernel(pass, shape_of, options, lanes));
+      compiled.passes.push_back(compile_kernel(pass, shape_of, options, lanes, fetched_by(pass, *chain)));
     return compiled;
   }
   const codegen::cpu::Processor &processor = codegen::cpu::host_processor(options.is_native);
   codegen::cpu::ModuleWriter module(processor);
-  lanes = std::max(lanes, module.add(kernel, compiled.layout.lane_axis));
+  compiled.lanes = module.add(kernel, compiled.layout.lane_axis, fetched);
+  lanes = std::max(lanes, compiled.lanes);
   compiled.steps = cached_steps(kernel.name, module.text(), processor);
   return compiled;
 }
@@ -111,7 +122,7 @@ std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &siz
     for (const analysis::Kernel &kernel : part.schedule->kernels) {
       const auto *chain = kernel.as<analysis::ChainBody>();
       for (const analysis::Kernel &pass : chain ? llvm::ArrayRef<analysis::Kernel>(chain->passes) : kernel)
-        module.add(pass, lay_out(pass, shape_of, options).lane_axis);
+        module.add(pass, lay_out(pass, shape_of, options).lane_axis, chain ? fetched_by(pass, *chain) : std::vector<analysis::Leaf>());
     }
   }
   return stage == Stage::Llvm ? module.text() : codegen::cpu::compile_assembly(module.text(), processor);

@@ -1,21 +1,60 @@
 #include "runtime/cpu/runs.h"
 
 namespace gridfold::runtime::cpu {
+namespace {
+
+/// Checks some segments, and returns the bits that are set in the length of any but the last.
+std::uint64_t find_boundaries(const Job &job, const Columns &boundaries, std::int64_t first,
+                              std::int64_t count) {
+  Worker worker(job);
+  const auto call = [&](Entry entry, std::int64_t segment, std::int64_t segments) {
+    worker.segment = segment;
+    worker.call(entry, boundaries, segments, 0, 0, segment);
+  };
+  call(Entry::Boundary, first, count);
+  const auto *starts = boundaries.at<std::uint64_t>(0, first);
+  std::uint64_t lengths = 0;
+  // With a fixed count, the compiler takes vectors.
+  constexpr std::int64_t group = 64;
+  std::int64_t done = 0;
+  for (; done + group < count; done += group)
+    for (std::int64_t i = 0; i < group; ++i)
+      lengths |= starts[done + i + 1] - starts[done + i];
+  for (; done + 1 < count; ++done)
+    lengths |= starts[done + 1] - starts[done];
+  // Steps that rise by so little cannot wrap around, and then only the two ends are in doubt.
+  if ((lengths | starts[0]) > std::uint64_t{1} << 42) {
+    call(Entry::Audit, first, count);
+  } else {
+    call(Entry::Audit, first, 1);
+    call(Entry::Audit, first + count - 1, 1);
+  }
+  return lengths;
+}
+
+} // namespace
 
 Runs::Runs(const Job &job) : job_(job), count_(job.runs), is_reversed_(Worker(job).is_reversed) {
   if (!analysis::runs_of<analysis::Segments>(job.kernel) || count_ == 0)
     return;
-  boundaries_ = Columns(Primitive::I64, count_ + 1);
+  boundaries_ = Columns(Primitive::I64, count_ + codegen::cpu::tree_lanes);
+  auto *starts = boundaries_.at<std::uint64_t>(0);
   const std::int64_t each = job.layout.chunk;
-  job.team.for_each(job.layout.threads_for(count_, job.team.size()), divide_up(count_, each),
-                    [&](std::int64_t task) {
-                      Worker worker(job);
-                      worker.segment = task * each;
-                      const std::int64_t count = std::min(each, count_ - worker.segment);
-                      worker.call(Entry::Audit, boundaries_, count);
-                      worker.call(Entry::Boundary, boundaries_, count, 0, 0, worker.segment);
-                    });
-  *boundaries_.at<std::int64_t>(0, count_) = job.size;
+  std::atomic<std::uint64_t> lengths = 0;
+  const int threads = job.layout.threads_for(count_, job.team.size());
+  job.team.spread(threads, divide_up(count_, each), [&](Tickets &tickets) {
+    std::uint64_t own = 0;
+    for (std::int64_t task = 0; tickets.take(task);)
+      own |= find_boundaries(job, boundaries_, task * each, std::min(each, count_ - (task * each)));
+    lengths |= own;
+  });
+  std::fill_n(starts + count_, codegen::cpu::tree_lanes, job.size);
+  std::uint64_t all = lengths;
+  for (std::int64_t first = 0; first < count_; first += each) {
+    const std::int64_t end = std::min(first + each, count_);
+    all |= starts[end] - starts[end - 1];
+  }
+  widest_ = static_cast<std::int64_t>(all);
   if (job.faults.has_fault != 0)
     count_ = 0;
 }

@@ -40,7 +40,7 @@ public:
     const std::int64_t each = std::max<std::int64_t>(1, count_ / job_.tasks());
     std::mutex mutex;
     std::vector<Stretch> longest;
-    job_.team.share(job_.threads, divide_up(count_, each), [&](Tickets &tickets) {
+    job_.team.spread(job_.threads, divide_up(count_, each), [&](Tickets &tickets) {
       Hand hand(job_);
       for (std::int64_t task = 0; tickets.take(task);) {
         const std::int64_t end = job_.first_run + std::min(count_, (task + 1) * each);
@@ -59,10 +59,13 @@ public:
     llvm::for_each(longest, together);
   }
 
-  /// Where each segment starts, and then the size. Null unless there are segments.
+  /// Where each segment starts, and then the size, as often as fills a vector. Null unless there are segments.
   const std::int64_t *boundaries() const {
     return boundaries_.size() > 0 ? boundaries_.at<std::int64_t>(0) : nullptr;
   }
+
+  /// At least the length of any segment, and less than twice that of the longest.
+  std::int64_t widest() const { return widest_; }
 
   int threads_for(const Stretch &run) const {
     return job_.layout.threads_for(run.to - run.from, job_.threads);
@@ -78,6 +81,7 @@ private:
   std::int64_t count_;
   bool is_reversed_ = false;
   Columns boundaries_;
+  std::int64_t widest_ = 0;
 };
 
 } // namespace gridfold::runtime::cpu

@@ -2,25 +2,15 @@
 // tree. The spine before the chunk then gives what it needs for the running values: its nodes for float sums,
 // which nest right, and their prefix for the way down the tree, which nests all else left.
 //
-// Threads take the chunks of a long run in order, and hand the spine on from one to the next. Only the push
-// of a total happens in turn, so a thread seldom waits, and then only for a chunk that has been started. It
-// then takes its next chunk, and has that fetched while it adds up the running sums.
+// Threads take the chunks of a long run in order. Each has a spine of its own, to which it adds the totals that
+// the others have put in a ledger. It then takes its next chunk, and has that fetched while it works out the
+// running values.
+#include "runtime/cpu/ledger.h"
 #include "runtime/cpu/run_hand.h"
 #include "runtime/cpu/skeletons.h"
-#include "runtime/cpu/turns.h"
-#include "runtime/host_memory.h"
 
 namespace gridfold::runtime::cpu {
 namespace {
-
-/// The spine of a run that threads share.
-struct Relay {
-  Turns turns = {};
-  /// The threads that are taking chunks.
-  std::atomic<int> takers = 0;
-  Spine::Heights heights = {};
-  Columns nodes;
-};
 
 llvm::ArrayRef<Primitive> side_leaves(const Job &job) {
   const std::optional<analysis::SideFolds> &side = job.kernel.as<analysis::ScanBody>()->side;
@@ -39,16 +29,14 @@ public:
       : RunHand(job, side_leaves(job), 2, job.has(Entry::Descend)), nests_left_(job.has(Entry::Descend)),
         chunk_(job.layout.chunk), sum_nodes_(tree_slot + tree_room),
         reduce_{worker, columns.slice(combine.columns.size(), side_leaves(job).size()), Entry::SideCombine},
-        side_tree_(reduce_, Entry::SideClimb, tree_slot) {
-    for (const analysis::Leaf &leaf : job.layout.streams)
-      streams_.emplace_back(job.arguments[job.number_of(leaf)], size_of(leaf.type()));
-  }
+        side_tree_(reduce_, Entry::SideClimb, tree_slot) {}
 
   void operator()(const Stretch &run) {
     const Columns side_totals = side_totals_for(worker.job, run);
     spine.restart();
     for (std::int64_t which = 0, count = run.blocks(chunk_); which < count; ++which) {
-      start_chunk(run, which, nullptr);
+      start_chunk(run, which);
+      push_chunk(run, which);
       // Beyond a run's end lies the next.
       end_chunk(run, which, side_totals, run.element_at(run.block(chunk_, which).second));
     }
@@ -59,52 +47,22 @@ public:
 
   static std::int64_t batch(const Runs &, std::int64_t, std::int64_t) { return 0; }
 
-  /// Gets as far as pushing its total.
-  void start_chunk(const Stretch &run, std::int64_t which, Relay *relay) {
-    const auto [from, to] = run.block(chunk_, which);
-    values_ = tree.start(from, to);
-    worker.segment = run.number;
-    worker.walk(Entry::Element, columns, run.element_at(from), to - from, 0, values_);
-    if (which == 0 && is_seeded)
-      combine(seed(), values_, values_);
-    top_.reset();
-    if (nests_left_ || to < run.to)
-      top_ = nests_left_ ? tree.climb() : tree.total();
-
-    if (relay)
-      take_over(*relay, which);
-    before_ = spine.heights;
-    for (std::size_t node = 0; node < before_.size(); ++node)
-      combine.columns.copy(spine.node(node), sum_nodes_ + static_cast<std::int64_t>(node));
-    if (nests_left_ && which > 0)
-      combine.columns.copy(spine.prefix(), spare_slot);
-    if (top_) {
-      combine.columns.copy(*top_, spine.next());
-      spine.push(to);
+  /// Takes some of the chunks of a run that threads share.
+  void take_part(const Stretch &run, const Columns &side_totals, Ledger &ledger, Tickets &tickets) {
+    Ledger::Reader reader(ledger, tickets);
+    std::int64_t next = 0;
+    for (bool goes_on = reader.take(next); goes_on;) {
+      const std::int64_t which = next;
+      start_chunk(run, which);
+      if (top_)
+        ledger.post(which, combine.columns, *top_);
+      goes_on = reader.take(next);
+      reader.catch_up(
+          which, combine.columns, [&] { return spine.next(); },
+          [&](std::int64_t other) { spine.push(run.block(chunk_, other).second); });
+      push_chunk(run, which);
+      end_chunk(run, which, side_totals, run.element_at(run.block(chunk_, next).first));
     }
-    if (relay)
-      hand_on(*relay);
-  }
-
-  /// `next` is the first element that this thread will take afterwards, which need not exist.
-  void end_chunk(const Stretch &run, std::int64_t which, const Columns &side_totals, std::int64_t next) {
-    const auto [from, to] = run.block(chunk_, which);
-    const std::int64_t count = to - from;
-    const std::int64_t values = values_;
-    ahead_ = run.is_reversed ? next - count + 1 : next;
-    find_running_values(from, to, values, before_, top_);
-    combine.columns.copy(which == 0 ? seed() : spare_slot, values - 1);
-    worker.walk(Entry::Each, columns, run.element_at(from), count, values - 1, side_tree_.start(from, to));
-    if (side_totals.size() > 0)
-      reduce_.columns.copy(side_tree_.climb(), side_totals, which);
-    if (to == run.to)
-      finish(run, values + count - 1);
-  }
-
-  /// Threads that outnumber the free cores mostly sleep for one another, and fewer would be faster.
-  bool is_crowded() const {
-    constexpr std::int64_t least_sleeps = 32;
-    return sleeps_ >= least_sleeps && 2 * sleeps_ > turns_;
   }
 
   void finish_side(const Stretch &run, const Columns &side_totals) {
@@ -117,20 +75,79 @@ public:
   }
 
 private:
-  void take_over(Relay &relay, std::int64_t turn) {
-    sleeps_ += relay.turns.await(turn) ? 1 : 0;
-    ++turns_;
-    spine.heights = relay.heights;
-    relay.nodes.copy(0, combine.columns, spine_slot, spine.next() - spine_slot);
+  /// With fewer elements, it takes longer to build all the levels of the tree than that saves.
+  static constexpr std::int64_t least_accrued = 512;
+
+  /// Gets as far as its total.
+  void start_chunk(const Stretch &run, std::int64_t which) {
+    const auto [from, to] = run.block(chunk_, which);
+    values_ = tree.start(from, to);
+    worker.segment = run.number;
+    const Job &job = worker.job;
+    const std::int64_t start = run.element_at(from);
+    const std::int64_t count = to - from;
+    const bool takes_seed = which == 0 && is_seeded;
+    accrues_ = job.has(Entry::Accrue) && from % chunk_ == 0 && count >= std::min(chunk_, least_accrued);
+    if (accrues_ && job.has(Entry::Sheaf) && !takes_seed && count % least_leap == 0) {
+      const std::int64_t sheaves = count / codegen::cpu::leap;
+      top_ = tree.climb_from_sheaves([&](std::int64_t result) {
+        worker.go_to(start);
+        worker.call(Entry::Sheaf, columns, sheaves, values_, sheaves, result);
+      });
+      return;
+    }
+    worker.walk(Entry::Element, columns, start, count, 0, values_);
+    if (takes_seed)
+      combine(seed(), values_, values_);
+    top_.reset();
+    if (accrues_)
+      top_ = tree.leap_and_climb();
+    else if (nests_left_ || to < run.to)
+      top_ = nests_left_ ? tree.climb() : tree.total();
   }
 
-  void hand_on(Relay &relay) const {
-    relay.heights = spine.heights;
-    combine.columns.copy(spine_slot, relay.nodes, 0, spine.next() - spine_slot);
-    relay.turns.pass();
+  /// Keeps what it needs of the spine before the chunk, and then adds the chunk to that.
+  void push_chunk(const Stretch &run, std::int64_t which) {
+    before_ = spine.heights;
+    for (std::size_t node = 0; node < before_.size(); ++node)
+      combine.columns.copy(spine.node(node), sum_nodes_ + static_cast<std::int64_t>(node));
+    if (nests_left_ && which > 0)
+      combine.columns.copy(spine.prefix(), spare_slot);
+    if (top_) {
+      combine.columns.copy(*top_, spine.next());
+      spine.push(run.block(chunk_, which).second);
+    }
   }
 
-  /// It puts them in place of the operands, and the one before the chunk in the spare slot.
+  /// `next` is the first element that this thread will take afterwards, which need not exist.
+  void end_chunk(const Stretch &run, std::int64_t which, const Columns &side_totals, std::int64_t next) {
+    const auto [from, to] = run.block(chunk_, which);
+    const std::int64_t count = to - from;
+    const std::int64_t values = values_;
+    ahead_ = run.is_reversed ? next - count + 1 : next;
+    find_running_values(from, to, values, before_, top_);
+    combine.columns.copy(which == 0 ? seed() : spare_slot, values - 1);
+    const std::int64_t written = accrues_ ? accrue(run, from, count) : 0;
+    worker.walk(Entry::Each, columns, run.element_at(from + written), count - written, values + written - 1,
+                side_tree_.start(from, to));
+    if (side_totals.size() > 0)
+      reduce_.columns.copy(side_tree_.climb(), side_totals, which);
+    if (to == run.to)
+      finish(run, values + count - 1);
+  }
+
+  /// Writes for all of a chunk but its last block, and returns how many elements that is.
+  std::int64_t accrue(const Stretch &run, std::int64_t from, std::int64_t count) {
+    const auto block = static_cast<std::int64_t>(codegen::cpu::sum_block_bytes / columns.bytes_of(0));
+    tree.show_levels(from);
+    worker.nodes = std::ssize(before_);
+    worker.go_to(run.element_at(from));
+    worker.ahead = ahead_;
+    worker.call(Entry::Accrue, columns, count, values_, sum_nodes_);
+    return (count - 1) & -block;
+  }
+
+  /// It puts the one before the chunk in the spare slot. Unless they are to accrue, the rest replace the operands.
   void find_running_values(std::int64_t from, std::int64_t to, std::int64_t values,
                            const Spine::Heights &before, std::optional<std::int64_t> top) {
     const std::vector<bool> &is_sum = body.op.nesting.sums;
@@ -146,6 +163,7 @@ private:
       return;
     }
     combine.columns.copy(spine.prefix(), *top);
+    worker.ahead = ahead_;
     tree.descend(before.empty() ? std::nullopt : std::optional(spare_slot));
     for (std::size_t leaf = 0; leaf < is_sum.size(); ++leaf) {
       if (!is_sum[leaf])
@@ -153,13 +171,6 @@ private:
       columns.copy_leaf(leaf, sums, columns, values, to - from);
       columns.copy_leaf(leaf, sums_before_, columns, spare_slot, 1);
     }
-  }
-
-  /// g++ would drop a call of a function that only prefetches.
-  [[gnu::always_inline]] void fetch_ahead(std::int64_t first, std::int64_t count) const {
-    for (const auto &[memory, bytes] : streams_)
-      for (std::int64_t done = 0; done < count * bytes; done += cache_line)
-        __builtin_prefetch(std::bit_cast<void *>(memory + ((ahead_ + first) * bytes) + done), 0, 2);
   }
 
   /// One leaf's running sums, a block at a time. The blocks join the nodes as they would a spine.
@@ -173,6 +184,8 @@ private:
     for (std::size_t node = before.size(); node-- > 0;)
       earlier = nodes[node] + earlier;
     *columns.at<Float>(leaf, sums_before_) = earlier;
+    if (accrues_)
+      return;
 
     auto *terms = columns.at<Float>(leaf, values);
     std::fill(terms - (from % block), terms, -0.0F);
@@ -180,7 +193,7 @@ private:
     Spine::Heights heights = before;
     worker.columns = columns.starts() + leaf;
     for (std::int64_t start = from & -block; start < to; start += block) {
-      fetch_ahead(start - from, block);
+      worker.ahead = ahead_ + (start - from);
       step(&worker, static_cast<std::int64_t>(heights.size()), values + (start - from), sum_nodes_,
            sums + (start - from));
       const std::uint8_t height = height_at(start + block);
@@ -201,11 +214,10 @@ private:
   std::int64_t values_ = 0;
   std::optional<std::int64_t> top_;
   Spine::Heights before_;
-  /// The address and the elements' size of each array that it fetches, and the element to start from.
-  llvm::SmallVector<std::pair<std::uint64_t, std::int64_t>, 2> streams_;
+  /// Whether one step will find its running sums and write them.
+  bool accrues_ = false;
+  /// The element to start fetching from.
   std::int64_t ahead_ = 0;
-  std::int64_t turns_ = 0;
-  std::int64_t sleeps_ = 0;
 };
 
 } // namespace
@@ -214,21 +226,10 @@ void run_scan(const Job &job) {
   const Runs runs(job);
   runs.share<ScanHand>([&](const Stretch &run) {
     const Columns side_totals = side_totals_for(job, run);
-    Relay relay{.nodes = {combining_of(job.kernel)->op.accumulator, Spine::slots_for(run.to - run.from, 1)}};
-    job.team.share(runs.threads_for(run), run.blocks(job.layout.chunk), [&](Tickets &tickets) {
-      ScanHand hand(job);
-      ++relay.takers;
-      std::int64_t next = 0;
-      for (bool goes_on = tickets.take(next); goes_on;) {
-        const std::int64_t which = next;
-        hand.start_chunk(run, which, &relay);
-        int takers = relay.takers;
-        const bool leaves =
-            hand.is_crowded() && takers > 1 && relay.takers.compare_exchange_strong(takers, takers - 1);
-        goes_on = !leaves && tickets.take(next);
-        hand.end_chunk(run, which, side_totals, run.element_at(run.block(job.layout.chunk, next).first));
-      }
-    });
+    const std::int64_t chunks = run.blocks(job.layout.chunk);
+    Ledger ledger(chunks, combining_of(job.kernel)->op.accumulator.size());
+    job.team.share(runs.threads_for(run), chunks,
+                   [&](Tickets &tickets) { ScanHand(job).take_part(run, side_totals, ledger, tickets); });
     ScanHand(job).finish_side(run, side_totals);
   });
 }

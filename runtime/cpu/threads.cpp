@@ -3,6 +3,8 @@
 #include "runtime/cpu/arenas.h"
 #include "runtime/cpu/quota.h"
 
+#include <vector>
+
 namespace gridfold::runtime::cpu {
 
 int usual_threads() {
@@ -14,11 +16,29 @@ int usual_threads() {
 }
 
 void Team::share(int threads, std::int64_t tickets, llvm::function_ref<void(Tickets &)> work) const {
-  Tickets shared(tickets);
-  const auto members = static_cast<int>(std::min<std::int64_t>(threads, tickets));
+  Roll all{.end = tickets};
+  if (tickets > 0)
+    run(static_cast<int>(std::min<std::int64_t>(threads, tickets)), all, work);
+}
+
+void Team::spread(int threads, std::int64_t tickets, llvm::function_ref<void(Tickets &)> work) const {
+  const std::int64_t members = std::min<std::int64_t>(threads, tickets);
   if (members <= 1) {
-    if (tickets > 0)
-      work(shared);
+    share(threads, tickets, work);
+    return;
+  }
+  std::vector<Roll> rolls(members);
+  for (std::int64_t member = 0; member < members; ++member) {
+    rolls[member].next.store(tickets * member / members, std::memory_order_relaxed);
+    rolls[member].end = tickets * (member + 1) / members;
+  }
+  run(static_cast<int>(members), rolls, work);
+}
+
+void Team::run(int members, llvm::MutableArrayRef<Roll> rolls, llvm::function_ref<void(Tickets &)> work) const {
+  if (members <= 1) {
+    Tickets tickets(rolls, 0);
+    work(tickets);
     return;
   }
   // oneTBB orders all this already, but a race detector cannot see into it.
@@ -26,7 +46,8 @@ void Team::share(int threads, std::int64_t tickets, llvm::function_ref<void(Tick
   std::atomic<int> finished = 0;
   const auto member = [&] {
     handed_out.load(std::memory_order_acquire);
-    work(shared);
+    Tickets tickets(rolls, seat_in_arena());
+    work(tickets);
     // This also orders the stores that went past the cache.
     finished.fetch_add(1);
   };

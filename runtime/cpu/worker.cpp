@@ -16,6 +16,16 @@ void *Job::memory_of(const analysis::Leaf &leaf) const {
   return std::bit_cast<void *>(arguments[number_of(leaf)]);
 }
 
+bool Job::is_in_place() const {
+  using enum analysis::Argument::Role;
+  const std::vector<analysis::Argument> &all = kernel.arguments;
+  for (std::size_t written = 0; written < all.size(); ++written)
+    for (std::size_t read = 0; all[written].role == Write && read < all.size(); ++read)
+      if (all[read].role == Read && arguments[read] == arguments[written])
+        return true;
+  return false;
+}
+
 namespace {
 
 void measure_space(Job &job) {
@@ -100,25 +110,29 @@ void Worker::note(Frame *frame, std::uint32_t code, std::int64_t index, std::int
   log.has_fault = 1;
 }
 
+std::int64_t Worker::start_strip(bool is_first) {
+  const Extents &extents = job.extents;
+  const std::size_t last = extents.size() - 1;
+  if (is_first || is_reversed) {
+    std::int64_t rest = position;
+    for (std::size_t axis = last; axis > 0; --axis) {
+      coordinates[axis] = rest % extents[axis];
+      rest /= extents[axis];
+    }
+    coordinates[0] = rest;
+  } else {
+    coordinates[last] = 0;
+    for (std::size_t axis = last; axis-- > 0 && ++coordinates[axis] == extents[axis];)
+      coordinates[axis] = 0;
+  }
+  return is_reversed ? coordinates[last] + 1 : extents[last] - coordinates[last];
+}
+
 void Worker::walk(Entry entry, const Columns &values, std::int64_t start, std::int64_t count,
                   std::int64_t first, std::int64_t result) {
-  const Extents &extents = job.extents;
-  for (std::int64_t done = 0; done < count;) {
-    std::int64_t strip = count - done;
-    position = is_reversed ? start - done : start + done;
-    if (!extents.empty()) {
-      std::int64_t rest = position;
-      for (std::size_t axis = extents.size() - 1; axis > 0; --axis) {
-        coordinates[axis] = rest % extents[axis];
-        rest /= extents[axis];
-      }
-      coordinates[0] = rest;
-      const std::int64_t last = coordinates[extents.size() - 1];
-      strip = std::min(strip, is_reversed ? last + 1 : extents.back() - last);
-    }
+  for_strips(start, count, [&](std::int64_t done, std::int64_t strip) {
     call(entry, values, strip, first + done, first + done + 1, result + done);
-    done += strip;
-  }
+  });
 }
 
 } // namespace gridfold::runtime::cpu

@@ -28,6 +28,8 @@ struct Compiled {
   /// A chain has only its passes'.
   std::shared_ptr<const codegen::cpu::Steps> steps = nullptr;
   std::vector<Compiled> passes = {};
+  /// How many elements its code takes at once.
+  int lanes = 1;
 };
 
 struct Job {
@@ -58,6 +60,8 @@ struct Job {
   /// The place of one of its arguments, and its memory.
   std::size_t number_of(const analysis::Leaf &leaf) const;
   void *memory_of(const analysis::Leaf &leaf) const;
+  /// Whether it writes over what it reads. If not, it does no harm to work out an element twice.
+  bool is_in_place() const;
 };
 
 /// Works out the rest of a job that has the size which the host knows. It is to keep `reread` in the cache.
@@ -75,8 +79,24 @@ public:
       step(this, count, first, second, result);
   }
 
-  /// Calls a step for so many elements from `start` on, in the order of travel, and gives it their
-  /// coordinates. Each element's second slot follows its first.
+  /// Takes a position and its coordinates.
+  void go_to(std::int64_t start) {
+    for_strips(start, 1, [](std::int64_t, std::int64_t) {});
+  }
+
+  /// Goes through so many elements from `start` on, in the order of travel. It takes each strip's position and
+  /// coordinates, and calls `visit` with how many elements came before it, and how many it has.
+  template <class Visit> void for_strips(std::int64_t start, std::int64_t count, const Visit &visit) {
+    for (std::int64_t done = 0; done < count;) {
+      position = is_reversed ? start - done : start + done;
+      const std::int64_t strip = job.extents.empty() ? count : std::min(count - done, start_strip(done == 0));
+      visit(done, strip);
+      done += strip;
+      ahead += strip;
+    }
+  }
+
+  /// Calls a step for each of those strips. Each element's second slot follows its first.
   void walk(Entry entry, const Columns &values, std::int64_t start, std::int64_t count, std::int64_t first,
             std::int64_t result);
 
@@ -84,6 +104,9 @@ public:
   const bool is_reversed;
 
 private:
+  /// Finds the position's coordinates, and returns how many elements its row has left. Unless it is the first,
+  /// the last strip has just ended a row.
+  std::int64_t start_strip(bool is_first);
   static void note(Frame *frame, std::uint32_t code, std::int64_t index, std::int64_t extent);
 
   /// The best that this thread has reported. Every element may fault, and nearly all of them need no lock.

@@ -66,7 +66,7 @@ TEST_CASE("the cpu takes a foreign call's fallback, whatever code is given", "[c
 
 TEST_CASE("the cpu's plan gives threads, chunks and lanes, and small arrays take one thread", "[cpu]") {
   const Executable executable(shares_of_sum(), on_cpu({.threads = 5, .is_native = false}));
-  for (const KernelPlan &kernel : executable.plan({1 << 24}).kernels)
+  for (const KernelPlan &kernel : executable.plan({1 << 21}).kernels)
     CHECK(std::tuple(kernel.threads, kernel.chunk, kernel.lanes) == std::tuple(5, 4096, 4));
   const Plan small = executable.plan({1000});
   REQUIRE(small.kernels.size() == 2);
