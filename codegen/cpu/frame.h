@@ -44,6 +44,8 @@ struct Frame {
   // How far apart neighbouring lanes are, if they do not lie along the last axis.
   std::int64_t position_step = 0;
   std::int64_t segment_step = 0;
+  /// How far apart the positions of a Box's strips are.
+  std::int64_t strip_step = 0;
 
   /// A bit for each of the first arguments whose stores had better go past the cache.
   std::uint64_t streamed = 0;
@@ -74,6 +76,7 @@ enum class Entry : std::uint8_t {
   Element,  ///< result[i] = an operand. A fold also writes, and a permute adds a column of destinations.
   Each,     ///< Writes, from the running values first[i] and second[i]. A side fold's operands follow those.
   Interior, ///< The same, within a map's margins.
+  Box,      ///< The same, for `leap` strips on a tile's other axis. The count is a multiple of `line_lanes`.
   Seed,     ///< result[i] = the seed.
   Boundary, ///< result[i] = where a segment starts.
   Audit,    ///< Checks the offsets of segments.
@@ -103,8 +106,9 @@ using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
 constexpr int leap = 8;
 /// The most lanes that those steps have.
 constexpr int tree_lanes = 8;
-/// A Rake may have more, since a store that goes past the cache is slow unless it fills a line at once.
-constexpr int rake_lanes = 16;
+/// Those that write in several places have more, since a store that goes past the cache is slow unless it fills a
+/// line at once.
+constexpr int line_lanes = 16;
 
 /// How much of a column a step of running sums takes.
 constexpr std::size_t sum_block_bytes = 256;

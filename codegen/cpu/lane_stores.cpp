@@ -153,7 +153,7 @@ void LaneWriter::write(const analysis::Target &target, const analysis::Code &sou
     store_each(target.leaf, value, offset, spread(results[*target.condition]));
   } else if (offset.known_step == 1) {
     const Register address = code_.address(base, stored, offset.value);
-    const auto of_strip = [&] { return code_.address(base, stored, code_.member(offsetof(Frame, position), integer(64))); };
+    const auto of_strip = [&] { return code_.address(base, stored, start_of(offsetof(Frame, position), travel_.row)); };
     store_whole(target.leaf, value, address, target.offset ? std::nullopt : std::optional(code_.hoisted(of_strip)));
   } else if (offset.known_step == -1) {
     const Register address = code_.address(base, stored, lane_of(offset, lanes_ - 1));

@@ -99,13 +99,22 @@ Register LaneWriter::lane_of(const Lanes &lanes, int which) {
   return code_.lane(lanes.value, which);
 }
 
-Lanes LaneWriter::counter(std::size_t member, const Stride &stride, std::int64_t shift) {
-  const Register start =
-      code_.hoisted([&] { return code_.binary("add", code_.member(member, integer(64)), shift); });
+Register LaneWriter::step_in(const Stride &stride) {
+  return stride.member ? code_.member(*stride.member, integer(64)) : code_.number(stride.known);
+}
+
+Register LaneWriter::start_of(std::size_t member, const Stride &row) {
+  return code_.hoisted([&] {
+    const Register start = code_.member(member, integer(64));
+    return travel_.shift == 0 ? start : code_.binary("add", start, code_.binary("mul", step_in(row), travel_.shift));
+  });
+}
+
+Lanes LaneWriter::counter(std::size_t member, const Stride &stride, const Stride &row) {
+  const Register start = start_of(member, row);
   if (!stride.member && stride.known == 0)
     return {Form::Uniform, start};
-  const Register step =
-      stride.member ? code_.member(*stride.member, integer(64)) : code_.number(stride.known);
+  const Register step = step_in(stride);
   return {Form::Affine, code_.binary("add", start, code_.binary("mul", element_, step)), step,
           stride.member ? std::nullopt : std::optional(stride.known)};
 }
@@ -129,11 +138,11 @@ Register LaneWriter::accumulator(const ir::Formal &formal) {
 Lanes LaneWriter::formal(const ir::Formal &formal) {
   using enum ir::Formal::Role;
   switch (formal.role) {
-  case Position: return counter(offsetof(Frame, position), travel_.position, travel_.shift);
+  case Position: return counter(offsetof(Frame, position), travel_.position, travel_.row);
   case Coordinate:
     return counter(offsetof(Frame, coordinates) + (formal.which * sizeof(std::int64_t)),
                    {formal.which == travel_.axis ? travel_.direction : 0},
-                   formal.which == travel_.row_axis ? travel_.shift : 0);
+                   {formal.which == travel_.row_axis ? 1 : 0});
   case Segment: return counter(offsetof(Frame, segment), travel_.segment);
   case End: return counter(offsetof(Frame, end), travel_.end);
   case Any:

@@ -29,9 +29,11 @@ struct Travel {
   /// How the accumulators lie in their slots, as the entries of these names have it. A filter's slots have
   /// only a `bool` for each element, and its running values come from those and from the Frame's tallies.
   enum class Slots : std::uint8_t { Combine, Climb, Descend, Flags } slots = Slots::Combine;
-  /// How far along its row, which has that axis, each element is beyond where the Frame says.
+  /// How far along its row each element is beyond where the Frame says; and the axis of rows, and how the
+  /// position changes along them.
   std::int64_t shift = 0;
   unsigned row_axis = 0;
+  Stride row = {1};
 };
 
 struct Lanes {
@@ -104,7 +106,10 @@ private:
   Register lane_of(const Lanes &lanes, int which);
   Register reversed(const Register &vector);
 
-  Lanes counter(std::size_t member, const Stride &stride, std::int64_t shift = 0);
+  Register step_in(const Stride &stride);
+  /// A member of the Frame for the strip's first element, which the shift moves by `row`.
+  Register start_of(std::size_t member, const Stride &row);
+  Lanes counter(std::size_t member, const Stride &stride, const Stride &row = {});
   Lanes formal(const ir::Formal &formal);
   Register accumulator(const ir::Formal &formal);
   std::optional<Lanes> affine(const ir::Apply &apply, llvm::ArrayRef<Lanes> operands);

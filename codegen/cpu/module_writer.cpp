@@ -1,5 +1,6 @@
 #include "codegen/cpu/module_writer.h"
 
+#include "analysis/fusion/cost.h"
 #include "codegen/cpu/frame.h"
 #include "codegen/cpu/step_writer.h"
 #include "codegen/cpu/tree_vector.h"
@@ -13,7 +14,7 @@ namespace gridfold::codegen::cpu {
 namespace {
 
 constexpr auto entry_names = std::to_array<std::string_view>(
-    {"measure", "ride",         "element",    "each",        "interior",    "seed",       "boundary",
+    {"measure", "ride",         "element",    "each",        "interior", "box",   "seed",       "boundary",
      "audit",   "combine",      "climb",      "descend",     "leap", "sheaf", "bundle", "rake", "between", "accrue",
      "finish",  "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
 static_assert(entry_names.size() == std::tuple_size_v<Steps>);
@@ -27,13 +28,13 @@ Piece writing(const analysis::Writes &writes) { return {&writes.code, writes.tar
 /// The steps of one kernel.
 class StepList {
 public:
-  StepList(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched)
-      : measures_(measures_of(kernel)), fetched_(kernel.as<analysis::ScanBody>() ? streams_of(kernel).early : fetched.vec()), is_across_(lane_axis.has_value()) {
+  StepList(const analysis::Kernel &kernel, const Course &course)
+      : measures_(measures_of(kernel)), fetched_(kernel.as<analysis::ScanBody>() ? streams_of(kernel).early : course.fetched), is_across_(course.lane_axis.has_value()) {
     const auto *scan = kernel.as<analysis::ScanBody>();
     const auto rank = static_cast<unsigned>(std::max<std::size_t>(kernel.space.extents.results.size(), 2));
     const std::int64_t direction = scan && scan->reversed ? -1 : 1;
     travel_ = {.position = {direction}, .axis = rank - 1, .direction = direction};
-    if (lane_axis) {
+    if (const std::optional<unsigned> lane_axis = course.lane_axis) {
       const Stride far{0, offsetof(Frame, position_step)};
       const Stride rows = *lane_axis + 2 == rank ? Stride{1} : Stride{0, offsetof(Frame, segment_step)};
       travel_ = {.position = far,
@@ -156,8 +157,22 @@ bool writes_neighbours(const TreeWriter &tree, const analysis::Writes &writes, c
   });
 }
 
+void add_box(const analysis::Kernel &kernel, const Processor &processor, Travel travel, unsigned tile_axis,
+             DefineStep define) {
+  const analysis::Writes &each = *each_of(kernel);
+  const analysis::Operator none{};
+  travel.row_axis = tile_axis;
+  travel.row = {0, offsetof(Frame, strip_step)};
+  Declarations unused;
+  Assembly code(unused);
+  const TreeWriter draft{code, kernel, processor, none, leap};
+  if (!kernel.as<analysis::MapBody>()->interior && draft.can_unroll({}, each, travel) &&
+      RowOperands(draft, each.code, travel, code.first, 1).has_squares())
+    define(Entry::Box, [&](Assembly &own) { TreeWriter{own, kernel, processor, none, leap}.write_box(each, travel); });
+}
+
 void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, const StepList &list,
-                    bool is_across, DefineStep define) {
+                    const Course &course, DefineStep define) {
   // These steps hold several copies of their code, which must stay quick to compile.
   constexpr std::size_t most_nodes = 48;
   const analysis::Combining *body = combining_of(kernel);
@@ -188,24 +203,27 @@ void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, 
   const TreeWriter draft{code, kernel, processor, body->op, lanes};
   const Travel &travel = list.travel();
   const bool has_only_sums = body->op.nesting.has_only_sums();
-  if (is_across) {
+  if (course.lane_axis) {
     if (!scan && body->each.targets.empty() && !body->each.code.fault && is_small(body->element))
       add(Entry::Bundle, lanes, &TreeWriter::write_bundle, body->element, travel);
-    if (scan && has_only_sums && draft.can_unroll(body->element, body->each, travel) &&
+    if (scan && has_only_sums && course.is_long && draft.can_unroll(body->element, body->each, travel) &&
         writes_neighbours(draft, body->each, travel))
-      add(Entry::Rake, llvm::is_contained(body->op.accumulator, Primitive::F64) ? rake_lanes / 2 : rake_lanes, &TreeWriter::write_rake, *scan, travel);
+      add(Entry::Rake, llvm::is_contained(body->op.accumulator, Primitive::F64) ? line_lanes / 2 : line_lanes, &TreeWriter::write_rake, *scan, travel);
     return;
   }
   if (!scan || has_only_sums)
     add(Entry::Leap, lanes, &TreeWriter::write_leap);
   // The rest need each run to be one strip.
-  if (has_segments || (!kernel.space.extents.results.empty() && !std::holds_alternative<analysis::Rows>(body->runs)))
+  if (!course.is_long || has_segments || (!kernel.space.extents.results.empty() && !std::holds_alternative<analysis::Rows>(body->runs)))
     return;
   const bool accrues = scan && has_only_sums && body->op.accumulator.size() == 1 && !scan->side &&
                        draft.can_unroll({}, body->each, travel);
   if (accrues)
     add(Entry::Accrue, leap, &TreeWriter::write_accrue, body->each, travel);
-  if (scan ? accrues && draft.can_unroll(body->element, {}, travel) : draft.can_unroll(body->element, body->each, travel))
+  // Costly operands would gain nothing by it.
+  const auto is_slow = [](ir::Ref node) { return analysis::own_cost(node, 0) >= analysis::slow_cost; };
+  if ((!scan || accrues) && llvm::none_of(ir::scalar_nodes(body->element.results), is_slow) &&
+      draft.can_unroll(body->element, scan ? analysis::Writes() : body->each, travel))
     add(Entry::Sheaf, lanes, &TreeWriter::write_sheaf, *body, travel);
 }
 
@@ -228,8 +246,8 @@ analysis::Code measures_of(const analysis::Kernel &kernel) {
   return all;
 }
 
-int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched) {
-  const StepList list(kernel, lane_axis, fetched);
+int ModuleWriter::add(const analysis::Kernel &kernel, const Course &course) {
+  const StepList list(kernel, course);
   std::array<std::string, entry_names.size()> table;
   table.fill("ptr null");
   const auto define = [&](Entry entry, llvm::function_ref<void(Assembly &)> write) {
@@ -242,7 +260,9 @@ int ModuleWriter::add(const analysis::Kernel &kernel, std::optional<unsigned> la
   };
   for (const auto &step : list.steps)
     define(step.first, [&](Assembly &code) { write_step(code, step.second, kernel, processor_); });
-  add_tree_steps(kernel, processor_, list, lane_axis.has_value(), define);
+  add_tree_steps(kernel, processor_, list, course, define);
+  if (course.tile_axis && course.is_long)
+    add_box(kernel, processor_, list.travel(), *course.tile_axis, define);
   definitions_ += fmt::format("@{} = constant [{} x ptr] [{}]\n\n", kernel.name, table.size(), join(table));
 
   for (const Entry entry : {Entry::Element, Entry::Interior, Entry::Each})

@@ -15,15 +15,24 @@ analysis::Code measures_of(const analysis::Kernel &kernel);
 /// Whether a scan only places the elements that filters keep. Its columns then hold flags in place of counts.
 bool is_filter(const analysis::ScanBody &body);
 
+/// What a kernel's code depends on, of the way that it goes through its space.
+struct Course {
+  /// The axis that its strips lie along, unless that is the last. Rows with no coordinates count as a matrix.
+  std::optional<unsigned> lane_axis;
+  /// For a map: the other axis of its tiles, if it transposes; and the arrays that it is to fetch ahead.
+  std::optional<unsigned> tile_axis;
+  std::vector<analysis::Leaf> fetched;
+  /// Whether it has so many elements that the longest steps are worth compiling.
+  bool is_long;
+};
+
 class ModuleWriter {
 public:
   explicit ModuleWriter(const Processor &processor) : processor_(processor) {}
 
-  /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Its strips lie along
-  /// `lane_axis`, or else along the last. Rows with no coordinates count as a matrix. A map fetches
-  /// ahead in `fetched`. Returns how many
-  /// elements its code takes at once.
-  int add(const analysis::Kernel &kernel, std::optional<unsigned> lane_axis, llvm::ArrayRef<analysis::Leaf> fetched);
+  /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Returns how many elements its
+  /// code takes at once.
+  int add(const analysis::Kernel &kernel, const Course &course);
 
   std::string text() const;
 

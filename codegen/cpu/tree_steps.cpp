@@ -117,6 +117,17 @@ void TreeWriter::write_bundle(const analysis::Code &element, const Travel &trave
   });
 }
 
+void TreeWriter::write_box(const analysis::Writes &each, const Travel &travel) const {
+  for_vectors(code, line_lanes, [&](const Register &element) {
+    std::vector<RowOperands> parts;
+    for (int first = 0; first < line_lanes; first += lanes)
+      parts.emplace_back(*this, each.code, travel, code.binary("add", element, first), 1);
+    for (int row = 0; row < leap; ++row)
+      for (const RowOperands &part : parts)
+        part.at(row, each);
+  });
+}
+
 // Each lane has a segment, whose nodes grow from both ends towards the middle, a level in each round.
 // Each round also fetches a few of the next chunk's operands.
 void TreeWriter::write_between(bool is_seeded) const {

@@ -27,6 +27,8 @@ struct TreeWriter {
   /// result[i] = the total from edges[i] up to edges[i + 1], after any seed, which is at `first`. The levels
   /// count from the Frame's position. Edges and results have room for a whole number of vectors.
   void write_between(bool is_seeded) const;
+  /// For a map, which needs no operator. Its rows lie along the tile's other axis.
+  void write_box(const analysis::Writes &each, const Travel &travel) const;
 
   // The rest are for scans.
 
@@ -40,7 +42,7 @@ struct TreeWriter {
   void write_accrue(const analysis::Writes &each, const Travel &travel) const;
   /// For float sums. It goes `leap` elements along row i and writes, from the running value first[i] on to
   /// second[i]. Their total goes to result[i], which the Frame's nodes come just before. The count is at
-  /// least `rake_lanes`, and unless it is a multiple of that, some rows are done twice.
+  /// least `line_lanes`, and unless it is a multiple of that, some rows are done twice.
   void write_rake(const analysis::ScanBody &body, const Travel &travel) const;
 };
 

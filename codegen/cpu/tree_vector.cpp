@@ -9,12 +9,12 @@ namespace gridfold::codegen::cpu {
 namespace {
 
 /// Whether a load reads neighbours along each row, in a way that `load_square` can take.
-bool reads_along_rows(const TreeWriter &tree, const ir::Load &load, unsigned row_axis) {
+bool reads_along_rows(const TreeWriter &tree, const ir::Load &load, const Travel &travel) {
   if (tree.lanes != leap || size_of(analysis::Leaf{load.array, load.leaf}.type()) != 4)
     return false;
   Declarations unused;
   Assembly draft(unused);
-  const Travel along{.position = {1}, .axis = row_axis, .direction = 1};
+  const Travel along{.position = travel.row, .axis = travel.row_axis, .direction = 1};
   TreeVector vector({draft, tree.kernel, tree.processor, tree.op, tree.lanes}, along, draft.number(0));
   return vector.value_of(load.offset).known_step == 1;
 }
@@ -117,7 +117,7 @@ RowOperands::RowOperands(const TreeWriter &tree, const analysis::Code &element, 
     if (offset.known_step == 1 && reads_once(tree.kernel, *load))
       fetched.push_back(load);
     else if (offset.form != Lanes::Form::Uniform && offset.known_step != 1 && direction > 0 &&
-             reads_along_rows(tree, *load, travel.row_axis))
+             reads_along_rows(tree, *load, travel))
       squares_.emplace_back(node, vector.lanes().load_square(*load, offset));
   }
   if (!fetched.empty())
@@ -130,11 +130,11 @@ Travel RowOperands::travel_at(int distance) const {
   return further;
 }
 
-Totals RowOperands::at(int distance) const {
+Totals RowOperands::at(int distance, const analysis::Writes &writes) const {
   TreeVector vector(tree_, travel_at(distance), first_);
   for (const auto &[node, values] : squares_)
     vector.known.emplace_back(node, values[distance]);
-  return vector.evaluate(element_);
+  return vector.evaluate(element_, {}, {}, writes);
 }
 
 // The processor does as well by itself where strips are long.

@@ -57,7 +57,10 @@ public:
               int direction);
 
   Travel travel_at(int distance) const;
-  Totals at(int distance) const;
+  /// It also does some writes.
+  Totals at(int distance, const analysis::Writes &writes = {}) const;
+  /// Whether it transposes any load in registers.
+  bool has_squares() const { return !squares_.empty(); }
 
 private:
   void fetch_next(llvm::ArrayRef<const ir::Load *> loads) const;

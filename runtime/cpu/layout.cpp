@@ -143,6 +143,9 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
                      : std::max<std::int64_t>(least_chunk, std::bit_floor(chunk_bytes / element_bytes));
   if (options.chunk == 0 && has_busy_ledger(kernel, shape_of, options))
     layout.chunk *= 4;
+  // A count that is not known yet is 0.
+  const std::int64_t elements = ir::element_count(shape_of(kernel.space.domain));
+  layout.is_long = elements == 0 || elements >= layout.chunk;
   if (const auto *fold = kernel.as<analysis::FoldBody>()) {
     layout.is_harmless = codegen::cpu::is_harmless(fold->op.combine);
     layout.reads_segment = reads_segment(*fold);

@@ -10,7 +10,7 @@ namespace gridfold::runtime::cpu {
 constexpr int least_chunk = 64;
 
 struct Layout {
-  /// The axis that a vector's lanes lie along, unless that is the last. It is all that the code depends on.
+  /// The axis that a vector's lanes lie along, unless that is the last.
   std::optional<unsigned> lane_axis = {};
   /// For a map that transposes: the other axis of its tiles.
   std::optional<unsigned> tile_axis = {};
@@ -22,6 +22,8 @@ struct Layout {
   llvm::SmallVector<analysis::Leaf, 2> streams = {};
   /// How many elements a thread works on at a time. It is a power of two.
   std::int64_t chunk = 0;
+  /// Whether there is a chunk of them, or may be.
+  bool is_long = false;
   /// What an element costs, in instructions.
   int cost = 0;
   /// For a plan.

@@ -6,6 +6,8 @@
 #include "runtime/cpu/columns.h"
 #include "runtime/cpu/threads.h"
 
+#include <chrono>
+
 namespace gridfold::runtime::cpu {
 
 class Ledger {
@@ -27,12 +29,18 @@ public:
                   llvm::function_ref<void(std::int64_t)> visit);
 
   private:
+    using Clock = std::chrono::steady_clock;
+
+    void await(std::int64_t chunk);
+
     Ledger &ledger_;
     Tickets &tickets_;
     std::int64_t unread_ = 0;
-    /// How many chunks it has had, and for how many of those it slept.
-    std::int64_t chunks_ = 0;
-    std::int64_t sleeps_ = 0;
+    /// When it began, and how many long waits it has had since, and for how long in all.
+    Clock::time_point start_ = Clock::now();
+    std::int64_t waits_ = 0;
+    Clock::duration waited_ = {};
+    bool is_crowded_ = false;
   };
 
 private:

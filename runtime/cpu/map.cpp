@@ -24,7 +24,10 @@ public:
       tile_[axis] = std::clamp<std::int64_t>(wanted, 1, extents_[axis]);
       room /= tile_[axis];
     };
-    if (layout.tile_axis) {
+    if (job.has(Entry::Box)) {
+      cut(lane_axis_, std::int64_t{2} * codegen::cpu::line_lanes);
+      cut(*layout.tile_axis, 1024);
+    } else if (layout.tile_axis) {
       // The lines that a strip reads may all fall in one set of the cache, so it takes few.
       const auto bytes = static_cast<std::int64_t>(size_of(each_of(job.kernel)->targets.front().leaf.type()));
       cut(lane_axis_, std::max<std::int64_t>(16, 32 / bytes));
@@ -77,14 +80,20 @@ private:
     const std::size_t axis = *swept_axis_;
     const std::int64_t lanes = high[lane_axis_] - low[lane_axis_];
     const std::int64_t stride = strides_[axis];
-    const codegen::cpu::Step step = worker.job.step(Entry::Each);
     worker.coordinates[axis] = low[axis];
     worker.position =
         std::inner_product(strides_.begin(), strides_.end(), worker.coordinates.begin(), std::int64_t{0});
-    for (const std::int64_t end = high[axis]; worker.coordinates[axis] < end; ++worker.coordinates[axis]) {
-      step(&worker, lanes, 0, 0, 0);
-      worker.position += stride;
-    }
+    worker.strip_step = stride;
+    const auto repeat = [&](Entry entry, std::int64_t strips) {
+      const codegen::cpu::Step step = worker.job.step(entry);
+      for (const std::int64_t last = high[axis] - strips; worker.coordinates[axis] <= last; worker.coordinates[axis] += strips) {
+        step(&worker, lanes, 0, 0, 0);
+        worker.position += strips * stride;
+      }
+    };
+    if (worker.job.has(Entry::Box) && lanes % codegen::cpu::line_lanes == 0)
+      repeat(Entry::Box, codegen::cpu::leap);
+    repeat(Entry::Each, 1);
   }
 
   void run_strip(Worker &worker, std::int64_t from, std::int64_t to) const {

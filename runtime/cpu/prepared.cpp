@@ -23,28 +23,30 @@ std::shared_ptr<const analysis::Schedule> fitted(std::shared_ptr<const analysis:
   return schedule;
 }
 
-/// The chain's inputs that a later pass finds in the cache, which leaves it time to fetch their next rows.
-std::vector<analysis::Leaf> fetched_by(const analysis::Kernel &pass, const analysis::ChainBody &chain) {
-  if (&pass == &chain.passes.front() || !pass.as<analysis::MapBody>())
-    return {};
-  const std::vector<analysis::Leaf> inputs = inputs_of(chain);
-  std::vector<analysis::Leaf> own = streams_of(pass).late;
-  std::erase_if(own, [&](const analysis::Leaf &leaf) { return !llvm::is_contained(inputs, leaf); });
-  return own;
+/// `chain` is null unless the kernel is one of its passes. A later pass finds the chain's inputs in the cache,
+/// which leaves it time to fetch their next rows.
+codegen::cpu::Course course_of(const analysis::Kernel &kernel, const Layout &layout, const analysis::ChainBody *chain) {
+  codegen::cpu::Course course{layout.lane_axis, layout.tile_axis, {}, layout.is_long};
+  if (chain && &kernel != &chain->passes.front() && kernel.as<analysis::MapBody>()) {
+    const std::vector<analysis::Leaf> inputs = inputs_of(*chain);
+    llvm::copy_if(streams_of(kernel).late, std::back_inserter(course.fetched),
+                  [&](const analysis::Leaf &leaf) { return llvm::is_contained(inputs, leaf); });
+  }
+  return course;
 }
 
 /// It raises `lanes` to those of the kernel's code.
 Compiled compile_kernel(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
-                        const CpuOptions &options, int &lanes, llvm::ArrayRef<analysis::Leaf> fetched = {}) {
+                        const CpuOptions &options, int &lanes, const analysis::ChainBody *outer = nullptr) {
   Compiled compiled{lay_out(kernel, shape_of, options)};
   if (const auto *chain = kernel.as<analysis::ChainBody>()) {
     for (const analysis::Kernel &pass : chain->passes)
-      compiled.passes.push_back(compile_kernel(pass, shape_of, options, lanes, fetched_by(pass, *chain)));
+      compiled.passes.push_back(compile_kernel(pass, shape_of, options, lanes, chain));
     return compiled;
   }
   const codegen::cpu::Processor &processor = codegen::cpu::host_processor(options.is_native);
   codegen::cpu::ModuleWriter module(processor);
-  compiled.lanes = module.add(kernel, compiled.layout.lane_axis, fetched);
+  compiled.lanes = module.add(kernel, course_of(kernel, compiled.layout, outer));
   lanes = std::max(lanes, compiled.lanes);
   compiled.steps = cached_steps(kernel.name, module.text(), processor);
   return compiled;
@@ -122,7 +124,7 @@ std::string list_kernels(Lowering &lowering, const std::optional<ir::Sizes> &siz
     for (const analysis::Kernel &kernel : part.schedule->kernels) {
       const auto *chain = kernel.as<analysis::ChainBody>();
       for (const analysis::Kernel &pass : chain ? llvm::ArrayRef<analysis::Kernel>(chain->passes) : kernel)
-        module.add(pass, lay_out(pass, shape_of, options).lane_axis, chain ? fetched_by(pass, *chain) : std::vector<analysis::Leaf>());
+        module.add(pass, course_of(pass, lay_out(pass, shape_of, options), chain));
     }
   }
   return stage == Stage::Llvm ? module.text() : codegen::cpu::compile_assembly(module.text(), processor);

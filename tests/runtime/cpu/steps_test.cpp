@@ -18,7 +18,7 @@ namespace {
 /// One program under several options, on which each way through its kernels is taken.
 class Trials {
 public:
-  /// It must have a step or some code with that in its name.
+  /// Its code for large inputs must have a step with that in its name.
   explicit Trials(const std::string &text, std::string_view part = "") : program_(parse(text)) {
     for (const CpuOptions &cpu : {CpuOptions{.threads = 1}, CpuOptions{.threads = 7, .chunk = 64},
                                   CpuOptions{.threads = 3, .chunk = 512, .is_native = false}})
@@ -65,7 +65,7 @@ Array integers_from(Primitive type, i64 count, const std::function<i64(i64)> &va
 
 TEST_CASE("the cpu folds in sheaves, with the tree's bits", "[cpu]") {
   for (const char *outputs : {"y = sum(x)\noutput y", "z = map(x, v => v * v)\ny = sum(z)\noutput y, z",
-                              "y = argmin(x)\nz = sum(map(x, f64))\noutput y, z"}) {
+                              "y = argmin(x)\nz = sum(map(x, v => f64(v)))\noutput y, z"}) {
     const Trials trials(fmt::format("input x: f32[n]\n{}", outputs), ".sheaf");
     for (const i64 n : {63, 64, 65, 127, 520, 4096, 4419, 32'768 + 64, 32'768 + 7, 70'001})
       trials.check({random_fractions(Primitive::F32, n)});
@@ -78,7 +78,8 @@ TEST_CASE("the cpu folds in sheaves, with the tree's bits", "[cpu]") {
 
 TEST_CASE("the cpu's running sums accrue, with the tree's bits", "[cpu]") {
   for (const Primitive type : {Primitive::F32, Primitive::F64})
-    for (const char *value : {"scanl1(x, add)", "scanl(x, 0.3, add)", "prescanr(x, 0.3, add)"}) {
+    for (const char *value : {"scanl1(x, add)", "scanl(x, 0.3, add)", "prescanr(x, 0.3, add)",
+ "scanl1(map(x, v => v * v), add)"}) {
       const Trials trials(fmt::format("input x: {}[n]\ny = {}\noutput y", ir::name_of(type), value), ".accrue");
       for (const i64 n : {511, 512, 513, 1000, 4096, 4096 + 577, 5 * 4096, 24'001})
         trials.check({random_fractions(type, n)});
@@ -107,6 +108,17 @@ TEST_CASE("the cpu folds all pairs with a row in each lane", "[cpu]") {
   CHECK(trials.executables[0].plan({63, 500}).kernels.at(0).layout == "trees of chunks");
   for (const i64 n : {63, 64, 301})
     trials.check({random_fractions(Primitive::F32, n), random_fractions(Primitive::F32, 333)});
+}
+
+TEST_CASE("the cpu transposes words in registers", "[cpu]") {
+  const Trials plain("input a: (f32, u8)[r, c]\ny = transpose(a)\noutput y", ".box");
+  const Trials mixed("input a: i32[r, c]\ninput b: i32[c, r]\n"
+                     "y = generate([c, r], (i, j) => a[j, i] * b[i, j] + i32(i - 2 * j))\noutput y", ".box");
+  Trials("input a: f32[p, r, c]\ny = generate([c, r, p], (i, j, k) => a[k, j, i])\noutput y").check({random_array(Primitive::F32, {32, 9, 19})});
+  for (const auto &[rows, cols] : {std::pair<i64, i64>{16, 8}, {48, 21}, {71, 1035}}) {
+    plain.check({random_array(Type::tuple({Primitive::F32, Primitive::U8}), {rows, cols})});
+    mixed.check({random_array(Primitive::I32, {rows, cols}), random_array(Primitive::I32, {cols, rows}, 2)});
+  }
 }
 
 TEST_CASE("the cpu packs what a filter keeps, of any width and density", "[cpu]") {
