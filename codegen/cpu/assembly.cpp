@@ -127,10 +127,13 @@ Register Assembly::from_lanes(int lanes, llvm::function_ref<Register(int)> each)
 }
 
 Register Assembly::regroup(const Register &value, Scalar scalar, int lanes) {
-  return make(scalar, lanes, fmt::format("bitcast {} to {}", value.typed(), Register{scalar, lanes, {}}.type()));
+  return make(scalar, lanes,
+              fmt::format("bitcast {} to {}", value.typed(), Register{scalar, lanes, {}}.type()));
 }
 
-Register Assembly::any(const Register &mask) { return compare("ne", regroup(mask, integer(mask.lanes), 1), 0); }
+Register Assembly::any(const Register &mask) {
+  return compare("ne", regroup(mask, integer(mask.lanes), 1), 0);
+}
 
 Register Assembly::all(const Register &mask) {
   return compare("eq", regroup(mask, integer(mask.lanes), 1), ~ir::Bits{0});
@@ -180,8 +183,9 @@ void Assembly::prefetch(const Register &address) {
 }
 
 Register Assembly::table(std::string_view name, llvm::ArrayRef<std::int64_t> words) {
-  declarations_.insert(fmt::format("@{} = private constant [{} x i64] [{}]\n", name, words.size(),
-                                   join(words, [](std::int64_t word) { return fmt::format("i64 {}", word); })));
+  declarations_.insert(
+      fmt::format("@{} = private constant [{} x i64] [{}]\n", name, words.size(),
+                  join(words, [](std::int64_t word) { return fmt::format("i64 {}", word); })));
   return {pointer, 1, fmt::format("@{}", name)};
 }
 

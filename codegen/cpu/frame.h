@@ -106,8 +106,8 @@ using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
 constexpr int leap = 8;
 /// The most lanes that those steps have.
 constexpr int tree_lanes = 8;
-/// Those that write in several places have more, since a store that goes past the cache is slow unless it fills a
-/// line at once.
+/// Those that write in several places have more, since a store that goes past the cache is slow unless it
+/// fills a line at once.
 constexpr int line_lanes = 16;
 
 /// How much of a column a step of running sums takes.

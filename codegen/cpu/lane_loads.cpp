@@ -97,7 +97,8 @@ Lanes LaneWriter::load(const ir::Load &load, const Lanes &offset) {
   if (load.guarded && offset.window) {
     const Scalar stored = in_memory(leaf.type());
     const Register start = code_.address(base, stored, offset.window->start);
-    return {Lanes::Form::Varying, from_memory(code_.load_where(stored, offset.window->mask, start), leaf.type())};
+    return {Lanes::Form::Varying,
+            from_memory(code_.load_where(stored, offset.window->mask, start), leaf.type())};
   }
   if (!load.guarded && (offset.form == Lanes::Form::Affine || offset.reread))
     return load_unguarded(leaf, offset);

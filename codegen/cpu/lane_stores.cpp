@@ -79,7 +79,8 @@ void LaneWriter::count_flags(unsigned leaf) {
   code_.store(code_.binary("add", kept, code_.convert("zext", sum, integer(64))), place);
 }
 
-void LaneWriter::store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address, const std::optional<Register> &first) {
+void LaneWriter::store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address,
+                             const std::optional<Register> &first) {
   constexpr unsigned least_streamed_bytes = 16;
   const unsigned bytes = lanes_ * value.scalar.bits / 8;
   if (bytes < least_streamed_bytes || number_of(leaf) >= 64) {
@@ -93,7 +94,8 @@ void LaneWriter::store_whole(const analysis::Leaf &leaf, const Register &value, 
     return code_.binary("xor", code_.binary("and", bits, 1), 1);
   });
   const auto test = [&] {
-    const Register marks = code_.binary("or", code_.convert("ptrtoint", first.value_or(address), integer(64)), is_cached);
+    const Register marks =
+        code_.binary("or", code_.convert("ptrtoint", first.value_or(address), integer(64)), is_cached);
     return code_.compare("eq", code_.binary("and", marks, bytes - 1), 0);
   };
   const std::string streams = code_.label();
@@ -153,8 +155,11 @@ void LaneWriter::write(const analysis::Target &target, const analysis::Code &sou
     store_each(target.leaf, value, offset, spread(results[*target.condition]));
   } else if (offset.known_step == 1) {
     const Register address = code_.address(base, stored, offset.value);
-    const auto of_strip = [&] { return code_.address(base, stored, start_of(offsetof(Frame, position), travel_.row)); };
-    store_whole(target.leaf, value, address, target.offset ? std::nullopt : std::optional(code_.hoisted(of_strip)));
+    const auto of_strip = [&] {
+      return code_.address(base, stored, start_of(offsetof(Frame, position), travel_.row));
+    };
+    store_whole(target.leaf, value, address,
+                target.offset ? std::nullopt : std::optional(code_.hoisted(of_strip)));
   } else if (offset.known_step == -1) {
     const Register address = code_.address(base, stored, lane_of(offset, lanes_ - 1));
     code_.store(reversed(value), address);

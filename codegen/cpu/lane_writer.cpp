@@ -106,7 +106,8 @@ Register LaneWriter::step_in(const Stride &stride) {
 Register LaneWriter::start_of(std::size_t member, const Stride &row) {
   return code_.hoisted([&] {
     const Register start = code_.member(member, integer(64));
-    return travel_.shift == 0 ? start : code_.binary("add", start, code_.binary("mul", step_in(row), travel_.shift));
+    return travel_.shift == 0 ? start
+                              : code_.binary("add", start, code_.binary("mul", step_in(row), travel_.shift));
   });
 }
 
@@ -199,8 +200,8 @@ Lanes LaneWriter::apply(const ir::Apply &applied, llvm::ArrayRef<Lanes> operands
     return {Form::Varying, code_.compare("ult", *operands[0].narrow,
                                          spread({Form::Uniform, narrow_bound(code_, operands[1].value)}))};
   if (lanes_ > 1 && (applied.op == Op::Eq || applied.op == Op::Ne))
-    if (const std::optional<Lanes> gap = affine({Op::Sub, applied.operands}, operands); gap && gap->known_step &&
-        (*gap->known_step == 1 || *gap->known_step == -1))
+    if (const std::optional<Lanes> gap = affine({Op::Sub, applied.operands}, operands);
+        gap && gap->known_step && (*gap->known_step == 1 || *gap->known_step == -1))
       return {Form::Varying, meets_zero(code_, *gap, lanes_, applied.op)};
   Lanes made = in_each_lane(operands, [&](llvm::ArrayRef<Register> registers) {
     return write_op(code_, processor_, applied.op, type, registers);

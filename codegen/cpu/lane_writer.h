@@ -95,7 +95,8 @@ private:
   std::size_t number_of(const analysis::Leaf &leaf) const;
   Register argument(const analysis::Leaf &leaf, Scalar scalar);
   /// `first` is the address for the strip's first vector, if that is known as the step starts.
-  void store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address, const std::optional<Register> &first);
+  void store_whole(const analysis::Leaf &leaf, const Register &value, const Register &address,
+                   const std::optional<Register> &first);
   void store_each(const analysis::Leaf &leaf, const Register &value, const Lanes &offset,
                   const std::optional<Register> &condition);
   void store_kept(const analysis::Leaf &leaf, const Register &value, unsigned counted);

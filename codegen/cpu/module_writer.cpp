@@ -14,8 +14,9 @@ namespace gridfold::codegen::cpu {
 namespace {
 
 constexpr auto entry_names = std::to_array<std::string_view>(
-    {"measure", "ride",         "element",    "each",        "interior", "box",   "seed",       "boundary",
-     "audit",   "combine",      "climb",      "descend",     "leap", "sheaf", "bundle", "rake", "between", "accrue",
+    {"measure", "ride",         "element",    "each",        "interior",    "box",
+     "seed",    "boundary",     "audit",      "combine",     "climb",       "descend",
+     "leap",    "sheaf",        "bundle",     "rake",        "between",     "accrue",
      "finish",  "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
 static_assert(entry_names.size() == std::tuple_size_v<Steps>);
 
@@ -29,7 +30,9 @@ Piece writing(const analysis::Writes &writes) { return {&writes.code, writes.tar
 class StepList {
 public:
   StepList(const analysis::Kernel &kernel, const Course &course)
-      : measures_(measures_of(kernel)), fetched_(kernel.as<analysis::ScanBody>() ? streams_of(kernel).early : course.fetched), is_across_(course.lane_axis.has_value()) {
+      : measures_(measures_of(kernel)),
+        fetched_(kernel.as<analysis::ScanBody>() ? streams_of(kernel).early : course.fetched),
+        is_across_(course.lane_axis.has_value()) {
     const auto *scan = kernel.as<analysis::ScanBody>();
     const auto rank = static_cast<unsigned>(std::max<std::size_t>(kernel.space.extents.results.size(), 2));
     const std::int64_t direction = scan && scan->reversed ? -1 : 1;
@@ -153,7 +156,9 @@ using DefineStep = llvm::function_ref<void(Entry, llvm::function_ref<void(Assemb
 bool writes_neighbours(const TreeWriter &tree, const analysis::Writes &writes, const Travel &travel) {
   return llvm::all_of(writes.targets, [&](const analysis::Target &target) {
     return target.offset && !target.condition &&
-           TreeVector(tree, travel, tree.code.first).value_of(writes.code.results[*target.offset]).known_step == 1;
+           TreeVector(tree, travel, tree.code.first)
+                   .value_of(writes.code.results[*target.offset])
+                   .known_step == 1;
   });
 }
 
@@ -168,7 +173,8 @@ void add_box(const analysis::Kernel &kernel, const Processor &processor, Travel 
   const TreeWriter draft{code, kernel, processor, none, leap};
   if (!kernel.as<analysis::MapBody>()->interior && draft.can_unroll({}, each, travel) &&
       RowOperands(draft, each.code, travel, code.first, 1).has_squares())
-    define(Entry::Box, [&](Assembly &own) { TreeWriter{own, kernel, processor, none, leap}.write_box(each, travel); });
+    define(Entry::Box,
+           [&](Assembly &own) { TreeWriter{own, kernel, processor, none, leap}.write_box(each, travel); });
 }
 
 void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, const StepList &list,
@@ -184,53 +190,55 @@ void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, 
   };
   const int widest = lanes_of({{keeping(body->op.combine)}, {}}, processor);
   const int lanes = std::clamp(widest, 4, tree_lanes);
-  const auto add = [&](Entry entry, int width, const auto &write, const auto &...arguments) {
-    define(entry, [&](Assembly &code) {
-      std::invoke(write, TreeWriter{code, kernel, processor, body->op, width}, arguments...);
-    });
+  const auto tree = [&](Assembly &code, int width) {
+    return TreeWriter{code, kernel, processor, body->op, width};
   };
-  for (const auto &[entry, type] : list.sums)
-    add(entry, lanes, &TreeWriter::write_running_sums, type);
+  for (const auto &sum : list.sums)
+    define(sum.first, [&](Assembly &code) { tree(code, lanes).write_running_sums(sum.second); });
   const bool has_segments = std::holds_alternative<analysis::Segments>(body->runs);
   if (!scan && has_segments && widest > 1 && is_harmless(body->op.combine))
-    add(Entry::Between, lanes, &TreeWriter::write_between, !body->seed.results.empty());
+    define(Entry::Between,
+           [&](Assembly &code) { tree(code, lanes).write_between(!body->seed.results.empty()); });
   // Narrower types do better with all their lanes.
   if (widest > tree_lanes || !is_small(body->op.combine))
     return;
 
   Declarations unused;
-  Assembly code(unused);
-  const TreeWriter draft{code, kernel, processor, body->op, lanes};
+  Assembly scrap(unused);
+  const TreeWriter draft = tree(scrap, lanes);
   const Travel &travel = list.travel();
   const bool has_only_sums = body->op.nesting.has_only_sums();
   if (course.lane_axis) {
+    const int line = llvm::is_contained(body->op.accumulator, Primitive::F64) ? line_lanes / 2 : line_lanes;
     if (!scan && body->each.targets.empty() && !body->each.code.fault && is_small(body->element))
-      add(Entry::Bundle, lanes, &TreeWriter::write_bundle, body->element, travel);
+      define(Entry::Bundle, [&](Assembly &code) { tree(code, lanes).write_bundle(body->element, travel); });
     if (scan && has_only_sums && course.is_long && draft.can_unroll(body->element, body->each, travel) &&
         writes_neighbours(draft, body->each, travel))
-      add(Entry::Rake, llvm::is_contained(body->op.accumulator, Primitive::F64) ? line_lanes / 2 : line_lanes, &TreeWriter::write_rake, *scan, travel);
+      define(Entry::Rake, [&](Assembly &code) { tree(code, line).write_rake(*scan, travel); });
     return;
   }
   if (!scan || has_only_sums)
-    add(Entry::Leap, lanes, &TreeWriter::write_leap);
+    define(Entry::Leap, [&](Assembly &code) { tree(code, lanes).write_leap(); });
   // The rest need each run to be one strip.
-  if (!course.is_long || has_segments || (!kernel.space.extents.results.empty() && !std::holds_alternative<analysis::Rows>(body->runs)))
+  if (!course.is_long || has_segments ||
+      (!kernel.space.extents.results.empty() && !std::holds_alternative<analysis::Rows>(body->runs)))
     return;
   const bool accrues = scan && has_only_sums && body->op.accumulator.size() == 1 && !scan->side &&
                        draft.can_unroll({}, body->each, travel);
   if (accrues)
-    add(Entry::Accrue, leap, &TreeWriter::write_accrue, body->each, travel);
+    define(Entry::Accrue, [&](Assembly &code) { tree(code, leap).write_accrue(body->each, travel); });
   // Costly operands would gain nothing by it.
   const auto is_slow = [](ir::Ref node) { return analysis::own_cost(node, 0) >= analysis::slow_cost; };
   if ((!scan || accrues) && llvm::none_of(ir::scalar_nodes(body->element.results), is_slow) &&
       draft.can_unroll(body->element, scan ? analysis::Writes() : body->each, travel))
-    add(Entry::Sheaf, lanes, &TreeWriter::write_sheaf, *body, travel);
+    define(Entry::Sheaf, [&](Assembly &code) { tree(code, lanes).write_sheaf(*body, travel); });
 }
 
 } // namespace
 
 bool is_filter(const analysis::ScanBody &body) {
-  return body.counts && !body.side && !body.reversed && std::holds_alternative<analysis::WholeVector>(body.runs);
+  return body.counts && !body.side && !body.reversed &&
+         std::holds_alternative<analysis::WholeVector>(body.runs);
 }
 
 analysis::Code measures_of(const analysis::Kernel &kernel) {

@@ -30,8 +30,8 @@ class ModuleWriter {
 public:
   explicit ModuleWriter(const Processor &processor) : processor_(processor) {}
 
-  /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Returns how many elements its
-  /// code takes at once.
+  /// Adds a kernel that is no chain, as a symbol of its name that holds its Steps. Returns how many elements
+  /// its code takes at once.
   int add(const analysis::Kernel &kernel, const Course &course);
 
   std::string text() const;

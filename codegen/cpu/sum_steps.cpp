@@ -1,5 +1,5 @@
-// The steps for running sums of floats. All are Sklansky's scan: at each level, the second half of a node gets
-// the total of the first.
+// The steps for running sums of floats. All are Sklansky's scan: at each level, the second half of a node
+// gets the total of the first.
 #include "codegen/cpu/frame.h"
 #include "codegen/cpu/tree_vector.h"
 #include "ir/updates.h"
@@ -20,8 +20,8 @@ Register sums_within(Assembly &code, Register sums, Primitive type) {
   return sums;
 }
 
-/// Writes a loop that adds nodes to all of some sums. It has a number, from `start` until that is 0, for which
-/// `take` gives a node and the next number.
+/// Writes a loop that adds nodes to all of some sums. It has a number, from `start` until that is 0, for
+/// which `take` gives a node and the next number.
 void add_nodes(Assembly &code, std::vector<Totals> &sums, const Register &start,
                llvm::function_ref<std::pair<Totals, Register>(const Register &)> take) {
   const Register left = code.variable(integer(64));
@@ -62,7 +62,8 @@ void TreeWriter::write_running_sums(Primitive type) const {
   std::vector<Totals> block{{sums}};
   add_nodes(code, block, code.count, [&](const Register &left) {
     const Register node = code.binary("sub", left, 1);
-    return std::pair(Totals{code.splat(code.load(scalar, 1, code.address(nodes, scalar, node)), width)}, node);
+    return std::pair(Totals{code.splat(code.load(scalar, 1, code.address(nodes, scalar, node)), width)},
+                     node);
   });
   code.store(block[0][0], code.address(column, scalar, code.result));
 }
@@ -103,7 +104,8 @@ void TreeWriter::write_accrue(const analysis::Writes &each, const Travel &travel
     Register sum = sums_within(code, code.load(scalar, lanes, slots_at(first)), type);
     for (int width = lanes; const Register &start : low_levels) {
       if ((first & width) != 0) {
-        const Register number = code.binary("add", code.binary("lshr", element, height_of(width)), (first / width) - 1);
+        const Register number =
+            code.binary("add", code.binary("lshr", element, height_of(width)), (first / width) - 1);
         sum = code.binary("fadd", node_at(start, number), sum);
       }
       width *= 2;
@@ -127,7 +129,8 @@ void TreeWriter::write_accrue(const analysis::Writes &each, const Travel &travel
   for (int which = 0; which < std::ssize(sums); ++which) {
     const Register before = code.shuffle(which > 0 ? sums[which - 1][0] : earlier, sums[which][0], lanes,
                                          [&](int i) { return lanes - 1 + i; });
-    TreeVector(*this, travel, code.binary("add", element, which * lanes)).evaluate({}, {before}, sums[which], each);
+    TreeVector(*this, travel, code.binary("add", element, which * lanes))
+        .evaluate({}, {before}, sums[which], each);
   }
   code.store(sums.back()[0], latest);
   code.store(next, done);
@@ -163,7 +166,8 @@ void TreeWriter::write_rake(const analysis::ScanBody &body, const Travel &travel
     const Totals before = vector.load(code.first);
     vector.store(sums.back(), code.second);
     for (int i = 0; i < leap; ++i)
-      TreeVector(*this, operands.travel_at(i), first).evaluate({}, i > 0 ? sums[i - 1] : before, sums[i], body.each);
+      TreeVector(*this, operands.travel_at(i), first)
+          .evaluate({}, i > 0 ? sums[i - 1] : before, sums[i], body.each);
   });
 }
 

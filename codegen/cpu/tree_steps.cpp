@@ -24,8 +24,8 @@ auto fold_tree(int first, int count, const Leaf &leaf, const Join &join) -> decl
   return join(left, fold_tree(first + (count / 2), count / 2, leaf, join), count);
 }
 
-/// Each lane gets the total of `leap` neighbours, from as many vectors of them. A shuffle is cheapest within 16
-/// bytes, so a node stays in the same 16 as its left child until the last level.
+/// Each lane gets the total of `leap` neighbours, from as many vectors of them. A shuffle is cheapest within
+/// 16 bytes, so a node stays in the same 16 as its left child until the last level.
 Totals leap_over(const TreeWriter &tree, TreeVector &vector, llvm::function_ref<Totals(int)> part) {
   const int lanes = tree.lanes;
   const auto bytes_of = [](Primitive leaf) { return static_cast<int>(size_of(leaf)); };
@@ -149,8 +149,10 @@ void TreeWriter::write_between(bool is_seeded) const {
     };
     const auto edge_at = [&](int which) {
       const Register edges = code.member(offsetof(Frame, edges), pointer);
-      const Register origin = code.hoisted(
-          [&] { return code.splat(code.convert("trunc", code.member(offsetof(Frame, position), integer(64)), index), lanes); });
+      const Register origin = code.hoisted([&] {
+        return code.splat(code.convert("trunc", code.member(offsetof(Frame, position), integer(64)), index),
+                          lanes);
+      });
       const Register address = code.address(edges, integer(64), code.binary("add", element, which));
       return code.binary("sub", code.convert("trunc", code.load(integer(64), lanes, address), index), origin);
     };
@@ -170,7 +172,8 @@ void TreeWriter::write_between(bool is_seeded) const {
     };
     const auto is_set = [&](const Register &bits) { return code.compare("ne", bits, 0); };
     const Register from = edge_at(0);
-    const Register left = code.splat(code.convert("trunc", code.binary("sub", code.count, element), index), lanes);
+    const Register left =
+        code.splat(code.convert("trunc", code.binary("sub", code.count, element), index), lanes);
     const Register is_wanted =
         code.compare("slt", code.from_lanes(lanes, [&](int i) { return code.constant(index, i); }), left);
     const std::array places{start(from), start(code.select(is_wanted, edge_at(1), from))};

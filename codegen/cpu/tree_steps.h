@@ -20,8 +20,9 @@ struct TreeWriter {
   bool can_unroll(const analysis::Code &element, const analysis::Writes &writes, const Travel &travel) const;
 
   void write_leap() const;
-  /// result[i] = the total of `leap` operands. A fold also writes for those, and a scan keeps them from `first`
-  /// on. It goes through parts of its results in turn, which are `second` long: a multiple of `tree_lanes`.
+  /// result[i] = the total of `leap` operands. A fold also writes for those, and a scan keeps them from
+  /// `first` on. It goes through parts of its results in turn, which are `second` long: a multiple of
+  /// `tree_lanes`.
   void write_sheaf(const analysis::Combining &body, const Travel &travel) const;
   void write_bundle(const analysis::Code &element, const Travel &travel) const;
   /// result[i] = the total from edges[i] up to edges[i + 1], after any seed, which is at `first`. The levels
@@ -33,12 +34,13 @@ struct TreeWriter {
   // The rest are for scans.
 
   /// A step on one column of floats. It takes the block at `first`, and leaves at `result` its running sums,
-  /// each of which is the tree's total. The `count` nodes before the block start at `second`, and there may be
-  /// none. The block's own total goes in the slot after them.
+  /// each of which is the tree's total. The `count` nodes before the block start at `second`, and there may
+  /// be none. The block's own total goes in the slot after them.
   void write_running_sums(Primitive type) const;
-  /// For one float sum, whose operands start at `first` and at the edge of a chunk, just after the value before
-  /// them. It works out the running sums and writes, from the Frame's levels and its nodes, which start at
-  /// `second`. For the last block it only leaves the running sums, and the one before, in the operands' slots.
+  /// For one float sum, whose operands start at `first` and at the edge of a chunk, just after the value
+  /// before them. It works out the running sums and writes, from the Frame's levels and its nodes, which
+  /// start at `second`. For the last block it only leaves the running sums, and the one before, in the
+  /// operands' slots.
   void write_accrue(const analysis::Writes &each, const Travel &travel) const;
   /// For float sums. It goes `leap` elements along row i and writes, from the running value first[i] on to
   /// second[i]. Their total goes to result[i], which the Frame's nodes come just before. The count is at

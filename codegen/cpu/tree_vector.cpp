@@ -45,7 +45,8 @@ Totals TreeVector::evaluate(const analysis::Code &source, const Totals &first, c
   for (const auto &[node, value] : known)
     vectors.assume(node, value);
   for (ir::Ref node : first.empty() ? std::vector<ir::Ref>() : ir::scalar_nodes(roots))
-    if (const auto *formal = node->as<ir::Formal>(); formal && (formal->role == First || formal->role == Second))
+    if (const auto *formal = node->as<ir::Formal>();
+        formal && (formal->role == First || formal->role == Second))
       vectors.assume(node, (formal->role == First ? first : second)[formal->which]);
   vectors.write(roots);
 
@@ -67,7 +68,8 @@ Lanes TreeVector::value_of(ir::Ref node) {
 }
 
 Totals TreeVector::select(const Register &mask, const Totals &taken, const Totals &otherwise) const {
-  return for_leaves([&](std::size_t leaf, Primitive) { return code_.select(mask, taken[leaf], otherwise[leaf]); });
+  return for_leaves(
+      [&](std::size_t leaf, Primitive) { return code_.select(mask, taken[leaf], otherwise[leaf]); });
 }
 
 Totals TreeVector::join(const Register &has_first, const Totals &first, const Register &has_second,
@@ -164,8 +166,9 @@ void for_vectors(Assembly &code, int lanes, llvm::function_ref<void(const Regist
 
 void for_rows(Assembly &code, int lanes, llvm::function_ref<void(const Register &)> body) {
   const Register last = code.hoisted([&] { return code.binary("sub", code.count, lanes); });
-  for_vectors(code, lanes,
-              [&](const Register &wanted) { body(code.select(code.compare("slt", wanted, last), wanted, last)); });
+  for_vectors(code, lanes, [&](const Register &wanted) {
+    body(code.select(code.compare("slt", wanted, last), wanted, last));
+  });
 }
 
 } // namespace gridfold::codegen::cpu

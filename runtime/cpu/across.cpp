@@ -96,7 +96,8 @@ public:
     const std::int64_t origin = worker_.is_reversed ? reversed_end - length_ : 0;
     std::int64_t before = seeds;
     const Job &job = worker_.job;
-    const bool rakes = job.has(Entry::Rake) && lanes_ >= line_lanes && (lanes_ % line_lanes == 0 || !job.is_in_place());
+    const bool rakes =
+        job.has(Entry::Rake) && lanes_ >= line_lanes && (lanes_ % line_lanes == 0 || !job.is_in_place());
     for (std::int64_t i = 0; i < length_;) {
       const std::int64_t after = (before == 2 * room_ ? 3 : 2) * room_;
       const bool takes_seed = i == 0 && job.has(Entry::Seed);

@@ -78,7 +78,8 @@ std::int64_t ChunkTree::leap_and_climb() {
 
 std::int64_t ChunkTree::climb_from_sheaves(llvm::function_ref<void(std::int64_t)> take) {
   const Level lower = levels_[0];
-  levels_.push_back({lower.first / leap, lower.count / leap, next_level_slot(lower.slot + lower.count, least_chunk), leap_height});
+  levels_.push_back({lower.first / leap, lower.count / leap,
+                     next_level_slot(lower.slot + lower.count, least_chunk), leap_height});
   take(levels_.back().slot);
   return climb();
 }

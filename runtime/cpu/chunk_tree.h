@@ -21,12 +21,12 @@ public:
   /// Starts on the positions from `from` up to `to`, and returns the slot for the first. The slots have the
   /// positions' alignment, and there is room around them to make up whole blocks of `least_chunk`.
   std::int64_t start(std::int64_t from, std::int64_t to);
-  /// The same, but it starts at the height of a leap, from a multiple of that. `take` is to call a step for some
-  /// positions, with a slot for the results.
+  /// The same, but it starts at the height of a leap, from a multiple of that. `take` is to call a step for
+  /// some positions, with a slot for the results.
   using Take = llvm::function_ref<void(Entry, std::int64_t from, std::int64_t count, std::int64_t result)>;
   void start_in_sheaves(std::int64_t from, std::int64_t to, Take take);
-  /// Builds the levels above the elements, with nodes of up to `widest`. It returns the slot of the last, which
-  /// is their total if that is wide enough.
+  /// Builds the levels above the elements, with nodes of up to `widest`. It returns the slot of the last,
+  /// which is their total if that is wide enough.
   std::int64_t climb(std::int64_t widest = reversed_end);
   /// The same, but without those below the height of a leap. There must be a Leap step, and a whole leap.
   std::int64_t leap_and_climb();

@@ -1,6 +1,6 @@
-// A filter, in one pass over memory. A thread works out a chunk's flags, and puts their count in a ledger. The
-// counts before that tell it where the chunk's elements go. It then packs those a vector at a time, and has its
-// next chunk fetched meanwhile.
+// A filter, in one pass over memory. A thread works out a chunk's flags, and puts their count in a ledger.
+// The counts before that tell it where the chunk's elements go. It then packs those a vector at a time, and
+// has its next chunk fetched meanwhile.
 #include "runtime/cpu/ledger.h"
 #include "runtime/cpu/skeletons.h"
 
@@ -64,7 +64,9 @@ public:
   }
 
 private:
-  std::int64_t length_of(std::int64_t which) const { return std::min(chunk_, worker_.job.size - (which * chunk_)); }
+  std::int64_t length_of(std::int64_t which) const {
+    return std::min(chunk_, worker_.job.size - (which * chunk_));
+  }
 
   /// Moves on past what another thread keeps.
   void skip_counts() {
@@ -93,7 +95,8 @@ void run_filter(const Job &job) {
     return;
   }
   Ledger ledger(chunks, leaves);
-  job.team.share(job.threads, chunks, [&](Tickets &tickets) { FilterHand(job, leaves).take_part(ledger, tickets); });
+  job.team.share(job.threads, chunks,
+                 [&](Tickets &tickets) { FilterHand(job, leaves).take_part(ledger, tickets); });
 }
 
 } // namespace gridfold::runtime::cpu

@@ -1,5 +1,6 @@
 // A fold along its runs. A thread computes a chunk of operands, climbs their tree, and adds the total to its
-// spine. Cheap operands take the first three levels in registers, as *sheaves*. Threads share out a long run in blocks of the tree, whose totals one of them then folds.
+// spine. Cheap operands take the first three levels in registers, as *sheaves*. Threads share out a long run
+// in blocks of the tree, whose totals one of them then folds.
 //
 // Segments all lie on one tree. So those within a chunk share one climb, and each then joins a few of its
 // nodes. Short rows are padded to a power of two, and climb side by side.
@@ -116,7 +117,8 @@ private:
   }
 
   /// The levels take turns between two places. The totals end in `lower`.
-  void climb_rows(std::int64_t rows, std::int64_t count, std::int64_t stride, std::int64_t &lower, std::int64_t &upper) {
+  void climb_rows(std::int64_t rows, std::int64_t count, std::int64_t stride, std::int64_t &lower,
+                  std::int64_t &upper) {
     using codegen::cpu::leap;
     for (; stride > 1; std::swap(lower, upper)) {
       const bool leaps = worker.job.has(Entry::Leap) && count % leap == 0 && rows * stride % least_leap == 0;

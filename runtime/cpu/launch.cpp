@@ -24,7 +24,9 @@ void launch_kernel(Job job) {
   }
   std::visit(Overloaded{[&](const analysis::MapBody &) { run_map(job); },
                         [&](const analysis::FoldBody &) { run_fold(job); },
-                        [&](const analysis::ScanBody &scan) { codegen::cpu::is_filter(scan) ? run_filter(job) : run_scan(job); },
+                        [&](const analysis::ScanBody &scan) {
+                          codegen::cpu::is_filter(scan) ? run_filter(job) : run_scan(job);
+                        },
                         [&](const analysis::PermuteBody &) { run_permute(job); },
                         [&](const analysis::SortBody &) { run_sort(job); },
                         [&](const analysis::ChainBody &) { run_chain(job); }},

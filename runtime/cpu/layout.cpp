@@ -54,8 +54,8 @@ Layout lay_out_map(const analysis::Kernel &kernel, const analysis::ShapeOf &shap
   return plain;
 }
 
-/// Whether a fold pairs what it reads along the last axis with what it reads along another, and has so many rows
-/// there that a band of them shares each read.
+/// Whether a fold pairs what it reads along the last axis with what it reads along another, and has so many
+/// rows there that a band of them shares each read.
 bool folds_all_pairs(const analysis::Kernel &kernel, const Shape &shape, unsigned other) {
   constexpr std::int64_t least_rows = 64;
   const unsigned both = (1U << other) | (1U << (shape.size() - 1));
@@ -92,7 +92,7 @@ bool reads_segment(const analysis::FoldBody &fold) {
 
 /// For each chunk of a long scan, a thread waits for lines from the caches of all the others.
 bool has_busy_ledger(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
-                    const CpuOptions &options) {
+                     const CpuOptions &options) {
   constexpr std::int64_t least_elements = 1 << 22;
   return kernel.as<analysis::ScanBody>() && analysis::runs_of<analysis::WholeVector>(kernel) &&
          (options.threads > 0 ? options.threads : usual_threads()) > 1 &&
@@ -137,7 +137,8 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
   // With the upper levels of its tree, this fills a first-level cache.
   constexpr std::size_t chunk_bytes = 16 << 10;
   Layout layout = lay_out_body(kernel, shape_of);
-  const std::size_t element_bytes = std::max<std::size_t>(filters(kernel) ? 0 : ir::packed_size(accumulator_of(kernel)), 4);
+  const std::size_t element_bytes =
+      std::max<std::size_t>(filters(kernel) ? 0 : ir::packed_size(accumulator_of(kernel)), 4);
   layout.chunk = options.chunk > 0
                      ? options.chunk
                      : std::max<std::int64_t>(least_chunk, std::bit_floor(chunk_bytes / element_bytes));

@@ -35,8 +35,8 @@ bool Ledger::Reader::take(std::int64_t &chunk) {
   return tickets_.take(chunk);
 }
 
-// It spins for longer than a nap takes, or one nap would bring on the next. To yield instead would lose a whole
-// time slice on a busy machine.
+// It spins for longer than a nap takes, or one nap would bring on the next. To yield instead would lose a
+// whole time slice on a busy machine.
 void Ledger::Reader::await(std::int64_t chunk) {
   constexpr std::chrono::microseconds patience(150);
   constexpr std::chrono::microseconds nap(20);

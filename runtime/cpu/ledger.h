@@ -23,8 +23,8 @@ public:
 
     /// Returns false if there is no chunk left for this thread.
     bool take(std::int64_t &chunk);
-    /// Goes through the totals that others have posted since this thread's last chunk, up to its present one. It
-    /// copies each to the slot that `place` gives, and then calls `visit` with its number.
+    /// Goes through the totals that others have posted since this thread's last chunk, up to its present one.
+    /// It copies each to the slot that `place` gives, and then calls `visit` with its number.
     void catch_up(std::int64_t chunk, const Columns &columns, llvm::function_ref<std::int64_t()> place,
                   llvm::function_ref<void(std::int64_t)> visit);
 

@@ -45,7 +45,8 @@ public:
       margins_ = interior->margins;
     else
       swept_axis_ = layout.tile_axis;
-    can_overlap_ = !margins_.empty() && job.code.lanes > 8 && !layout.lane_axis && job.streamed == 0 && !job.is_in_place();
+    can_overlap_ = !margins_.empty() && job.code.lanes > 8 && !layout.lane_axis && job.streamed == 0 &&
+                   !job.is_in_place();
   }
 
   std::int64_t count() const { return count_; }
@@ -86,7 +87,8 @@ private:
     worker.strip_step = stride;
     const auto repeat = [&](Entry entry, std::int64_t strips) {
       const codegen::cpu::Step step = worker.job.step(entry);
-      for (const std::int64_t last = high[axis] - strips; worker.coordinates[axis] <= last; worker.coordinates[axis] += strips) {
+      for (const std::int64_t last = high[axis] - strips; worker.coordinates[axis] <= last;
+           worker.coordinates[axis] += strips) {
         step(&worker, lanes, 0, 0, 0);
         worker.position += strips * stride;
       }

@@ -23,9 +23,10 @@ std::shared_ptr<const analysis::Schedule> fitted(std::shared_ptr<const analysis:
   return schedule;
 }
 
-/// `chain` is null unless the kernel is one of its passes. A later pass finds the chain's inputs in the cache,
-/// which leaves it time to fetch their next rows.
-codegen::cpu::Course course_of(const analysis::Kernel &kernel, const Layout &layout, const analysis::ChainBody *chain) {
+/// `chain` is null unless the kernel is one of its passes. A later pass finds the chain's inputs in the
+/// cache, which leaves it time to fetch their next rows.
+codegen::cpu::Course course_of(const analysis::Kernel &kernel, const Layout &layout,
+                               const analysis::ChainBody *chain) {
   codegen::cpu::Course course{layout.lane_axis, layout.tile_axis, {}, layout.is_long};
   if (chain && &kernel != &chain->passes.front() && kernel.as<analysis::MapBody>()) {
     const std::vector<analysis::Leaf> inputs = inputs_of(*chain);

@@ -59,7 +59,8 @@ public:
     llvm::for_each(longest, together);
   }
 
-  /// Where each segment starts, and then the size, as often as fills a vector. Null unless there are segments.
+  /// Where each segment starts, and then the size, as often as fills a vector. Null unless there are
+  /// segments.
   const std::int64_t *boundaries() const {
     return boundaries_.size() > 0 ? boundaries_.at<std::int64_t>(0) : nullptr;
   }

@@ -2,9 +2,9 @@
 // tree. The spine before the chunk then gives what it needs for the running values: its nodes for float sums,
 // which nest right, and their prefix for the way down the tree, which nests all else left.
 //
-// Threads take the chunks of a long run in order. Each has a spine of its own, to which it adds the totals that
-// the others have put in a ledger. It then takes its next chunk, and has that fetched while it works out the
-// running values.
+// Threads take the chunks of a long run in order. Each has a spine of its own, to which it adds the totals
+// that the others have put in a ledger. It then takes its next chunk, and has that fetched while it works out
+// the running values.
 #include "runtime/cpu/ledger.h"
 #include "runtime/cpu/run_hand.h"
 #include "runtime/cpu/skeletons.h"
@@ -147,7 +147,8 @@ private:
     return (count - 1) & -block;
   }
 
-  /// It puts the one before the chunk in the spare slot. Unless they are to accrue, the rest replace the operands.
+  /// It puts the one before the chunk in the spare slot. Unless they are to accrue, the rest replace the
+  /// operands.
   void find_running_values(std::int64_t from, std::int64_t to, std::int64_t values,
                            const Spine::Heights &before, std::optional<std::int64_t> top) {
     const std::vector<bool> &is_sum = body.op.nesting.sums;

@@ -35,7 +35,8 @@ void Team::spread(int threads, std::int64_t tickets, llvm::function_ref<void(Tic
   run(static_cast<int>(members), rolls, work);
 }
 
-void Team::run(int members, llvm::MutableArrayRef<Roll> rolls, llvm::function_ref<void(Tickets &)> work) const {
+void Team::run(int members, llvm::MutableArrayRef<Roll> rolls,
+               llvm::function_ref<void(Tickets &)> work) const {
   if (members <= 1) {
     Tickets tickets(rolls, 0);
     work(tickets);

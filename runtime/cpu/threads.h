@@ -50,14 +50,14 @@ public:
 
   int size() const { return size_; }
 
-  /// Calls `work` on up to `threads` threads, which share out so many tickets in order. The calls need not overlap, so
-  /// one may wait only for a ticket that has been taken. In the child of a `fork`, the caller does all the
-  /// work.
+  /// Calls `work` on up to `threads` threads, which share out so many tickets in order. The calls need not
+  /// overlap, so one may wait only for a ticket that has been taken. In the child of a `fork`, the caller
+  /// does all the work.
   void share(int threads, std::int64_t tickets, llvm::function_ref<void(Tickets &)> work) const;
   /// The same, with a call for each ticket.
   void for_each(int threads, std::int64_t tickets, llvm::function_ref<void(std::int64_t)> work) const;
-  /// The same as `share`, but in no order. Each thread has a stretch of the tickets before it helps the others,
-  /// so it finds in its cache what it worked on in the last kernel.
+  /// The same as `share`, but in no order. Each thread has a stretch of the tickets before it helps the
+  /// others, so it finds in its cache what it worked on in the last kernel.
   void spread(int threads, std::int64_t tickets, llvm::function_ref<void(Tickets &)> work) const;
 
 private:

@@ -84,8 +84,8 @@ public:
     for_strips(start, 1, [](std::int64_t, std::int64_t) {});
   }
 
-  /// Goes through so many elements from `start` on, in the order of travel. It takes each strip's position and
-  /// coordinates, and calls `visit` with how many elements came before it, and how many it has.
+  /// Goes through so many elements from `start` on, in the order of travel. It takes each strip's position
+  /// and coordinates, and calls `visit` with how many elements came before it, and how many it has.
   template <class Visit> void for_strips(std::int64_t start, std::int64_t count, const Visit &visit) {
     for (std::int64_t done = 0; done < count;) {
       position = is_reversed ? start - done : start + done;
@@ -104,8 +104,8 @@ public:
   const bool is_reversed;
 
 private:
-  /// Finds the position's coordinates, and returns how many elements its row has left. Unless it is the first,
-  /// the last strip has just ended a row.
+  /// Finds the position's coordinates, and returns how many elements its row has left. Unless it is the
+  /// first, the last strip has just ended a row.
   std::int64_t start_strip(bool is_first);
   static void note(Frame *frame, std::uint32_t code, std::int64_t index, std::int64_t extent);
 
