@@ -1,5 +1,4 @@
-#include "codegen/cpu/tree_steps.h"
-
+// The steps that fold in registers, and the one that transposes there.
 #include "codegen/cpu/frame.h"
 #include "codegen/cpu/tree_vector.h"
 #include "ir/scope.h"

@@ -1,7 +1,7 @@
 // What the steps that keep a tree in registers are made of.
 #pragma once
 
-#include "codegen/cpu/tree_steps.h"
+#include "codegen/cpu/tree_writer.h"
 
 namespace gridfold::codegen::cpu {
 

@@ -2,7 +2,7 @@
 
 #include "analysis/fusion/cost.h"
 #include "codegen/cpu/module_writer.h"
-#include "codegen/cpu/tree_steps.h"
+#include "codegen/cpu/tree_writer.h"
 #include "ir/walk.h"
 #include "runtime/cpu/threads.h"
 

@@ -1,4 +1,5 @@
-// The steps that keep parts of a tree in registers. frame.h says what the simpler ones do.
+// The steps that keep parts of a tree, or squares of a matrix, in registers. frame.h says what the simpler
+// do.
 #pragma once
 
 #include "codegen/cpu/lane_writer.h"
