@@ -6,6 +6,8 @@
 #include "support/overloaded.h"
 #include "support/text.h"
 
+#include <fmt/core.h>
+
 namespace gridfold::runtime::cpu {
 
 void launch_kernel(Job job) {

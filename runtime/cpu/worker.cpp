@@ -121,9 +121,11 @@ std::int64_t Worker::start_strip(bool is_first) {
     }
     coordinates[0] = rest;
   } else {
-    coordinates[last] = 0;
-    for (std::size_t axis = last; axis-- > 0 && ++coordinates[axis] == extents[axis];)
+    coordinates[last] = extents[last];
+    for (std::size_t axis = last; axis > 0 && coordinates[axis] == extents[axis]; --axis) {
       coordinates[axis] = 0;
+      ++coordinates[axis - 1];
+    }
   }
   return is_reversed ? coordinates[last] + 1 : extents[last] - coordinates[last];
 }
