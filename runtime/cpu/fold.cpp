@@ -71,7 +71,7 @@ private:
   /// Calls an Element or a Sheaf step for so many elements.
   void take(Entry entry, std::int64_t start, std::int64_t count, std::int64_t result) {
     using codegen::cpu::leap;
-    constexpr std::int64_t shortest_part = 1024;
+    constexpr std::int64_t shortest_part = 2048;
     if (entry == Entry::Element) {
       worker.walk(entry, columns, start, count, 0, result);
       return;
@@ -79,10 +79,10 @@ private:
     // A core reads memory fastest from about so many places at once.
     constexpr std::int64_t best_streams = 4;
     const std::int64_t streams = std::ssize(worker.job.layout.streams) + std::ssize(body.each.targets);
-    const std::int64_t ways = best_streams / std::clamp<std::int64_t>(streams, 1, best_streams);
+    const std::int64_t most = best_streams / std::clamp<std::int64_t>(streams, 1, best_streams);
     worker.for_strips(start, count, [&](std::int64_t done, std::int64_t strip) {
-      const std::int64_t part =
-          strip < ways * shortest_part ? strip : divide_up(strip, ways * least_leap) * least_leap;
+      const std::int64_t ways = std::clamp<std::int64_t>(strip / shortest_part, 1, most);
+      const std::int64_t part = divide_up(strip, ways * least_leap) * least_leap;
       worker.call(entry, columns, strip / leap, 0, part / leap, result + (done / leap));
     });
   }

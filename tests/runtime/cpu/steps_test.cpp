@@ -67,7 +67,7 @@ TEST_CASE("the cpu folds in sheaves, with the tree's bits", "[cpu]") {
   for (const char *outputs : {"y = sum(x)\noutput y", "z = map(x, v => v * v)\ny = sum(z)\noutput y, z",
                               "y = argmin(x)\nz = sum(map(x, v => f64(v)))\noutput y, z"}) {
     const Trials trials(fmt::format("input x: f32[n]\n{}", outputs), ".sheaf");
-    for (const i64 n : {63, 64, 65, 127, 520, 4096, 4419, 32'768 + 64, 32'768 + 7, 70'001})
+    for (const i64 n : {63, 64, 65, 127, 520, 4096, 4419, 6500, 32'768 + 64, 32'768 + 7, 70'001})
       trials.check({random_fractions(Primitive::F32, n)});
   }
   const Trials rows(
