@@ -24,7 +24,10 @@ public:
       tile_[axis] = std::clamp<std::int64_t>(wanted, 1, extents_[axis]);
       room /= tile_[axis];
     };
-    if (layout.tile_axis) {
+    if (job.has(Entry::Box)) {
+      cut(lane_axis_, std::int64_t{2} * codegen::cpu::line_lanes);
+      cut(*layout.tile_axis, 1024);
+    } else if (layout.tile_axis) {
       // The lines that a strip reads may all fall in one set of the cache, so it takes few.
       const auto bytes = static_cast<std::int64_t>(size_of(each_of(job.kernel)->targets.front().leaf.type()));
       cut(lane_axis_, std::max<std::int64_t>(16, 32 / bytes));
@@ -42,6 +45,8 @@ public:
       margins_ = interior->margins;
     else
       swept_axis_ = layout.tile_axis;
+    can_overlap_ = !margins_.empty() && job.code.lanes > 8 && !layout.lane_axis && job.streamed == 0 &&
+                   !job.is_in_place();
   }
 
   std::int64_t count() const { return count_; }
@@ -76,14 +81,21 @@ private:
     const std::size_t axis = *swept_axis_;
     const std::int64_t lanes = high[lane_axis_] - low[lane_axis_];
     const std::int64_t stride = strides_[axis];
-    const codegen::cpu::Step step = worker.job.step(Entry::Each);
     worker.coordinates[axis] = low[axis];
     worker.position =
         std::inner_product(strides_.begin(), strides_.end(), worker.coordinates.begin(), std::int64_t{0});
-    for (const std::int64_t end = high[axis]; worker.coordinates[axis] < end; ++worker.coordinates[axis]) {
-      step(&worker, lanes, 0, 0, 0);
-      worker.position += stride;
-    }
+    worker.strip_step = stride;
+    const auto repeat = [&](Entry entry, std::int64_t strips) {
+      const codegen::cpu::Step step = worker.job.step(entry);
+      for (const std::int64_t last = high[axis] - strips; worker.coordinates[axis] <= last;
+           worker.coordinates[axis] += strips) {
+        step(&worker, lanes, 0, 0, 0);
+        worker.position += strips * stride;
+      }
+    };
+    if (worker.job.has(Entry::Box) && lanes % codegen::cpu::line_lanes == 0)
+      repeat(Entry::Box, codegen::cpu::leap);
+    repeat(Entry::Each, 1);
   }
 
   void run_strip(Worker &worker, std::int64_t from, std::int64_t to) const {
@@ -96,21 +108,34 @@ private:
       origin += at * strides_[axis];
       has_interior = has_interior && at >= margins_[axis].low && at < extents_[axis] - margins_[axis].high;
     }
-    const auto go_to = [&](Entry entry, std::int64_t end) {
-      if (end = std::min(end, to); end <= from)
+    const auto call = [&](Entry entry, std::int64_t start, std::int64_t end) {
+      if (end <= start)
         return;
-      worker.coordinates[lane_axis_] = from;
-      worker.position = origin + (from * strides_[lane_axis_]);
-      worker.call(entry, none_, end - from);
-      from = end;
+      worker.coordinates[lane_axis_] = start;
+      worker.position = origin + (start * strides_[lane_axis_]);
+      worker.call(entry, none_, end - start);
     };
-    if (has_interior) {
-      // Streamed vectors must be aligned.
-      const std::int64_t unit = worker.streamed != 0 ? 16 : 1;
-      go_to(Entry::Each, divide_up(margins_[lane_axis_].low, unit) * unit);
-      go_to(Entry::Interior, extents_[lane_axis_] - margins_[lane_axis_].high);
+    if (!has_interior) {
+      call(Entry::Each, from, to);
+      return;
     }
-    go_to(Entry::Each, to);
+    // Streamed vectors must be aligned.
+    const std::int64_t lanes = worker.job.code.lanes;
+    const std::int64_t unit = worker.streamed != 0 ? std::max<std::int64_t>(16, lanes) : 1;
+    const std::int64_t low = std::clamp(divide_up(margins_[lane_axis_].low, unit) * unit, from, to);
+    const std::int64_t high = std::clamp(extents_[lane_axis_] - margins_[lane_axis_].high, low, to);
+    // The ends come last, when their lines are in the cache.
+    if (can_overlap_ && high - low >= 2 * lanes) {
+      const std::int64_t start = low + (-(origin + low) & (lanes - 1));
+      const std::int64_t end = start + ((high - start) & -lanes);
+      call(Entry::Interior, start, end);
+      call(Entry::Interior, low, start > low ? low + lanes : low);
+      call(Entry::Interior, end < high ? high - lanes : high, high);
+    } else {
+      call(Entry::Interior, low, high);
+    }
+    call(Entry::Each, from, low);
+    call(Entry::Each, high, to);
   }
 
   Extents extents_;
@@ -121,6 +146,9 @@ private:
   Extents strides_;
   std::int64_t count_ = 1;
   llvm::ArrayRef<analysis::Margin> margins_;
+  /// Whether an interior takes aligned vectors, and then one more at each end, which may overlap those.
+  /// That gains where vectors are so wide that they leave many elements over.
+  bool can_overlap_ = false;
   Columns none_;
 };
 
@@ -132,10 +160,11 @@ void run_map(const Job &job) {
   const Tiling tiling(job);
   // A thread takes neighbouring tiles, so that it has pages and halos to itself.
   const std::int64_t each = std::max<std::int64_t>(1, tiling.count() / job.tasks());
-  job.team.for_each(job.threads, divide_up(tiling.count(), each), [&](std::int64_t task) {
+  job.team.spread(job.threads, divide_up(tiling.count(), each), [&](Tickets &tickets) {
     Worker worker(job);
-    for (std::int64_t tile = task * each; tile < std::min(tiling.count(), (task + 1) * each); ++tile)
-      tiling.run(worker, tile);
+    for (std::int64_t task = 0; tickets.take(task);)
+      for (std::int64_t tile = task * each; tile < std::min(tiling.count(), (task + 1) * each); ++tile)
+        tiling.run(worker, tile);
   });
 }
 
