@@ -38,7 +38,9 @@ def sorted_floats(d: Data) -> Array:
 
 
 def searchsorted(m: Module, haystack: Array, queries: Array, side: str = "left") -> Array:
-    return m.searchsorted(haystack, queries, side=side, **({"method": "scan_unrolled"} if m is jnp else {}))
+    # On a CPU, JAX's unrolled search is slower than its loop, and can take minutes to compile.
+    unrolls = m is jnp and jax.default_backend() != "cpu"
+    return m.searchsorted(haystack, queries, side=side, **({"method": "scan_unrolled"} if unrolls else {}))
 
 
 def merge_by_sort(m: Module, a: Array, b: Array) -> Array:
