@@ -2,6 +2,7 @@
 
 #include "ir/op_table.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 
 #include <algorithm>
 #include <bit>
@@ -183,13 +184,7 @@ bool test_float(Op op, double a, double b) {
   }
 }
 
-} // namespace
-
-Bits compute(Op op, Primitive type, Bits a, Bits b, Bits c) {
-  if (op == Op::Select)
-    return a != 0 ? b : c;
-  if (!is_float(type))
-    return wrap(type, compute_integer(op, type, a, b));
+Bits compute_on_floats(Op op, Primitive type, Bits a, Bits b, Bits c) {
   if (info(op).has(OpInfo::Predicate))
     return test_float(op, as_double(type, a), as_double(type, b)) ? 1 : 0;
   if (type == Primitive::F64)
@@ -198,6 +193,16 @@ Bits compute(Op op, Primitive type, Bits a, Bits b, Bits c) {
   const auto single = [type](Bits bits) { return static_cast<float>(as_double(type, bits)); };
   return convert(Primitive::F32, type,
                  std::bit_cast<std::uint32_t>(compute_float(op, single(a), single(b), single(c))));
+}
+
+} // namespace
+
+Bits compute(Op op, Primitive type, Bits a, Bits b, Bits c) {
+  if (op == Op::Select)
+    return a != 0 ? b : c;
+  if (!is_float(type))
+    return wrap(type, compute_integer(op, type, a, b));
+  return in_default_float_modes([&] { return compute_on_floats(op, type, a, b, c); });
 }
 
 } // namespace gridfold::ir

@@ -1,6 +1,7 @@
 #include "ir/primitive.h"
 
 #include "support/error.h"
+#include "support/float_modes.h"
 
 #include <gridfold/ir/half.h>
 
@@ -120,17 +121,19 @@ double as_double(Primitive type, Bits bits) {
 Bits convert(Primitive from, Primitive to, Bits bits) {
   if (from == to)
     return bits;
-  if (is_float(from)) {
-    const double value = as_double(from, bits);
-    if (to == Primitive::Bool)
-      return value != 0 ? 1 : 0;
-    return is_float(to) ? round_double(to, value) : saturate(to, value);
-  }
+  if (is_float(from))
+    return in_default_float_modes([&]() -> Bits {
+      const double value = as_double(from, bits);
+      if (to == Primitive::Bool)
+        return value != 0 ? 1 : 0;
+      return is_float(to) ? round_double(to, value) : saturate(to, value);
+    });
   if (to == Primitive::Bool)
     return bits != 0 ? 1 : 0;
   if (!is_float(to))
     return wrap(to, static_cast<std::uint64_t>(as_int64(from, bits)));
-  return is_signed(from) ? round_integer(to, as_int64(from, bits)) : round_integer(to, bits);
+  return in_default_float_modes(
+      [&] { return is_signed(from) ? round_integer(to, as_int64(from, bits)) : round_integer(to, bits); });
 }
 
 } // namespace ir

@@ -5,6 +5,7 @@
 #include "ir/scope.h"
 #include "ir/walk.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 #include "support/overloaded.h"
 #include "support/text.h"
 
@@ -339,11 +340,12 @@ std::string spell_literal(Primitive type, Bits bits) {
     return bits != 0 ? "true" : "false";
   if (is_integer(type))
     return is_signed(type) ? std::to_string(as_int64(type, bits)) : std::to_string(bits);
-  const double value = as_double(type, bits);
-  if (std::isnan(value))
+  if (std::isnan(as_double(type, bits)))
     return "nan";
-  std::string text =
-      type == Primitive::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  std::string text = in_default_float_modes([&] {
+    const double value = as_double(type, bits);
+    return type == Primitive::F64 ? fmt::format("{}", value) : fmt::format("{}", static_cast<float>(value));
+  });
   if (text.find_first_of(".ei") == std::string::npos)
     text += ".0";
   return text;

@@ -5,6 +5,7 @@
 #include "ir/scope.h"
 #include "ir/walk.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -156,8 +157,10 @@ std::vector<HostArray> interpret(const Program &program, const Shapes &shapes,
   Interpreter interpreter(program, shapes, inputs);
   std::vector<HostArray> outputs;
   outputs.reserve(program.outputs.size());
-  for (const Output &output : program.outputs)
-    outputs.push_back(interpreter.demand(output.array));
+  with_default_float_modes([&] {
+    for (const Output &output : program.outputs)
+      outputs.push_back(interpreter.demand(output.array));
+  });
   return outputs;
 }
 

@@ -4,6 +4,7 @@
 #include "runtime/cpu/launch.h"
 #include "runtime/cpu/prepared.h"
 #include "support/error.h"
+#include "support/float_modes.h"
 
 #include <bit>
 #include <cstring>
@@ -40,7 +41,7 @@ public:
     fault_.guard([&] {
       for (const auto &[input, output] : saved_)
         copy_on_host(storage_of(outputs_[output]).leaves, inputs_[input]);
-      run_kernels();
+      with_default_float_modes([&] { run_kernels(); });
       const ArgumentMap &map = prepared_->argument_map;
       for (const OutputCopy &copy : map.copies)
         std::memmove(address_of(copy.target), address_of(copy.source), copy.bytes);

@@ -2,6 +2,7 @@
 
 #include "runtime/cpu/arenas.h"
 #include "runtime/cpu/quota.h"
+#include "support/float_modes.h"
 
 #include <vector>
 
@@ -48,7 +49,8 @@ void Team::run(int members, llvm::MutableArrayRef<Roll> rolls,
   const auto member = [&] {
     handed_out.load(std::memory_order_acquire);
     Tickets tickets(rolls, seat_in_arena());
-    work(tickets);
+    // oneTBB gives each task modes that it captured earlier, even on the calling thread.
+    with_default_float_modes([&] { work(tickets); });
     // This also orders the stores that went past the cache.
     finished.fetch_add(1);
   };

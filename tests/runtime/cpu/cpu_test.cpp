@@ -17,10 +17,15 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cfenv>
 #include <future>
 #include <numeric>
 #include <random>
 #include <set>
+
+#ifdef __SSE2__
+#include <pmmintrin.h>
+#endif
 
 namespace gridfold::test {
 namespace {
@@ -32,6 +37,29 @@ Program shares_of_sum() {
 }
 
 } // namespace
+
+TEST_CASE("the caller's floating-point modes change no result, and are left as they were", "[cpu]") {
+  const std::string text = "input x: f32[n]\ny = map(x, v => v * (f32(1e-38) / 3))\nz = scanl1(y, add)\n"
+                           "bins = permute(fill([3], f32(0)), generate([n], i => i % 3), y, add)\n"
+                           "output y, z, bins";
+  const std::vector inputs{random_fractions(Primitive::F32, 300'000)};
+  const std::vector<Array> expected = interpreted(parse(text), inputs);
+  for (const Options &options : {on_interpreter, on_cpu({.threads = 1}), on_cpu({.threads = 5})}) {
+    const auto [outputs, rounding] = std::async(std::launch::async, [&] {
+                                       std::fesetround(FE_UPWARD);
+#ifdef __SSE2__
+                                       _mm_setcsr(_mm_getcsr() | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+#endif
+                                       const Program printed = parse(parse(text).str());
+                                       std::vector<Array> results =
+                                           Executable(printed, options).run(inputs).outputs();
+                                       return std::pair(std::move(results), std::fegetround());
+                                     }).get();
+    CAPTURE(options.cpu.threads);
+    check_same(outputs, expected);
+    CHECK(rounding == FE_UPWARD);
+  }
+}
 
 TEST_CASE("a run on the cpu reads its inputs where they are, and a bound one has a copy", "[cpu]") {
   for (const char *value : {"map(x, v => v + 1)", "cond(sum(x) > 0, map(x, v => v + 1), x)"}) {
