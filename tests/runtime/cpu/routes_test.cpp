@@ -81,7 +81,7 @@ template <int Beyond> double at_window_end(const TermDraw &draw) {
   return draw.i % 3 == 2 ? std::ldexp(draw.fraction, -draw.spare - Beyond) : draw.i % 3 == 0 ? 1.0 : -1.0;
 }
 
-constexpr double endless = std::numeric_limits<double>::infinity();
+constexpr double unbounded = std::numeric_limits<double>::infinity();
 
 constexpr std::array term_kinds{
     TermKind{"one plane", [](const TermDraw &draw) { return static_cast<double>(draw.bits % 1000) - 500; }},
@@ -110,7 +110,7 @@ constexpr std::array term_kinds{
              [](const TermDraw &draw) {
                return draw.i < 900 || draw.i % 211 > 1
                           ? draw.fraction
-                          : draw.fraction * endless * static_cast<double>(draw.bits % 5);
+                          : draw.fraction * unbounded * static_cast<double>(draw.bits % 5);
              }},
     TermKind{"zeros", [](const TermDraw &draw) { return draw.bits % 64 == 0 ? 0.0 : -0.0; }, -0.0}};
 
@@ -161,7 +161,7 @@ TEST_CASE("the cpu updates integers on every route, alone and beside sums", "[cp
 TEST_CASE("a sum on the cpu reports a late index out of range, even after its first pass gives up", "[cpu]") {
   const Program program = updates_by(Primitive::F32, "add");
   for (const RouteCase &route : {route_cases[2], route_cases[3], RouteCase{"no element", 3, 0, 5003}})
-    for (const double term : {1.0, endless})
+    for (const double term : {1.0, unbounded})
       CHECK_ERROR(with_threads(program, route.threads)
                       .run({random_array(Primitive::F32, {route.bins}),
                             make_array(Primitive::I64, {route.n},
