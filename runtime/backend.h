@@ -20,6 +20,12 @@ public:
   Plan plan;
 };
 
+/// Whether an error in preparing a stage matters only to a run that reaches that stage.
+inline bool is_stages_own(const Error &error) {
+  return error.kind() != ErrorKind::Driver && error.kind() != ErrorKind::OutOfMemory &&
+         error.kind() != ErrorKind::Internal;
+}
+
 struct SizedStage {
   std::size_t stage;
   ir::Sizes sizes;

@@ -185,8 +185,9 @@ bool Compilation::has_stand_ins(const ir::Sizes &sizes, const std::optional<Stre
     parallel_for(reached.size(), [&](std::size_t i) {
       made[i] = each_stage_[reached[i].stage]->prepared(reached[i].sizes, [] { return true; });
     });
-  } catch (const Error &) {
-    // The run may never reach that stage. `prepared_stages` meets the error again, and decides.
+  } catch (const Error &error) {
+    if (!is_stages_own(error))
+      throw;
     return false;
   }
   return llvm::any_of(made, [&](const auto &stage) { return executor_->stands_in(*stage, stream); });

@@ -327,8 +327,7 @@ std::shared_ptr<CudaPrepared> lay_out_graph(const Staged &staged, const ir::Size
   try {
     return GraphLayout(staged, sizes, gpu).build();
   } catch (const Error &error) {
-    if (llvm::is_contained(std::array{ErrorKind::Driver, ErrorKind::OutOfMemory, ErrorKind::Internal},
-                           error.kind()))
+    if (!is_stages_own(error))
       throw;
     log_line(Topic::Launch, [&] { return fmt::format("the host will take the stages: {}", error.what()); });
     return nullptr;
