@@ -2,6 +2,7 @@
 // The counts before that tell it where the chunk's elements go. It then packs those a vector at a time, and
 // has its next chunk fetched meanwhile.
 #include "runtime/cpu/ledger.h"
+#include "runtime/cpu/moves.h"
 #include "runtime/cpu/skeletons.h"
 
 #include <cstring>
@@ -16,8 +17,7 @@ std::int64_t count_flags(char *flags, std::int64_t count) {
   std::memset(flags + count, 0, flags_in_word);
   std::uint64_t set = 0;
   for (std::int64_t done = 0; done < count; done += flags_in_word) {
-    std::uint64_t word = 0;
-    std::memcpy(&word, flags + done, sizeof word);
+    const std::uint64_t word = read_at(reinterpret_cast<const std::uint64_t *>(flags + done));
     // The last byte of this product is the sum of all.
     set += (word * 0x0101'0101'0101'0101) >> 56;
   }

@@ -115,10 +115,8 @@ private:
   void update_in_place(Tickets &tickets) const {
     const std::int64_t chunk = job_.layout.chunk;
     const std::int64_t strip = std::min({most_updates, chunk, job_.size});
-    std::vector<Primitive> types = leaves_;
-    types.push_back(Primitive::I64);
     // The old values follow the new.
-    const Columns values(types, (2 * strip) + update_slack);
+    const Columns values(followed_by(leaves_, Primitive::I64), (2 * strip) + update_slack);
     Worker worker(job_);
     for (std::int64_t task = 0; tickets.take(task);)
       for (std::int64_t first = task * chunk, end = std::min(first + chunk, job_.size); first < end;

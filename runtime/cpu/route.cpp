@@ -15,11 +15,6 @@
 namespace gridfold::runtime::cpu {
 namespace {
 
-std::vector<Primitive> followed_by(std::vector<Primitive> leaves, Primitive last) {
-  leaves.push_back(last);
-  return leaves;
-}
-
 constexpr int most_lanes = 4;
 using Holes = std::array<std::uint32_t, most_updates + 1>;
 

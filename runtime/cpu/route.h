@@ -26,6 +26,12 @@ struct Updates {
   mutable llvm::ArrayRef<std::span<const char>> ahead = {};
 };
 
+/// The types of a permute's columns: its values, and then where they go.
+inline std::vector<Primitive> followed_by(std::vector<Primitive> leaves, Primitive last) {
+  leaves.push_back(last);
+  return leaves;
+}
+
 /// Of at most `most_updates` values, whose last column is their destinations: fills the slots of those that
 /// have none from the end, and returns how many are left. The destinations need their slack.
 std::int64_t drop_the_lost(const Job &job, const Columns &values, std::int64_t count);
