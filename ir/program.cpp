@@ -49,7 +49,7 @@ std::vector<Ref> find_sizes(const Program &program) {
   for (Ref array : arrays_of(program))
     extents.append(array->shape);
   if (const std::optional<Program::Piece> &piece = program.piece)
-    extents.append({piece->length, piece->whole_length, piece->reach});
+    extents.append({piece->length, piece->whole_length});
   llvm::DenseSet<Ref> read_by_extents;
   for (Ref source : indexed_arrays(extents))
     if (is_integer_input(source))
@@ -90,7 +90,7 @@ Program rewrite(const Program &program, Rule rule) {
   for (DerivedSize &derived : result.derived_sizes)
     derived = {image(derived.size), image(derived.value)};
   if (std::optional<Program::Piece> &piece = result.piece)
-    piece = {image(piece->length), image(piece->whole_length), image(piece->reach)};
+    piece = {image(piece->length), image(piece->whole_length)};
   for (Output &output : result.outputs)
     output.array = image(output.array);
   return result;

@@ -35,12 +35,10 @@ struct Program {
   /// points at false.
   bool is_gated = false;
 
-  /// Three of the sizes, which tell a piece of a split run how the single run would round under fast math.
+  /// Two of the sizes, which tell a piece of a split run how the single run would round under fast math.
   struct Piece {
     Ref length;
     Ref whole_length;
-    /// How far its end is from the start of the run of contracted products that it starts in.
-    Ref reach;
   };
   std::optional<Piece> piece = std::nullopt;
 };

@@ -54,8 +54,8 @@ public:
       : grouping_(grouping), stored_(stored), elements_(schedule, grouping, group),
         code_(elements_.flattener()), is_fast_(schedule.program.fast_math) {
     if (const std::optional<ir::Program::Piece> &piece = schedule.program.piece)
-      kernel_.space.piece = schedule.program.module->make(
-          ir::Generate{{piece->length, piece->whole_length, piece->reach}, code_.int64(0)});
+      kernel_.space.piece =
+          schedule.program.module->make(ir::Generate{{piece->length, piece->whole_length}, code_.int64(0)});
   }
 
   Kernel build() {

@@ -3,7 +3,6 @@
 #include "analysis/skeletons/irregular.h"
 #include "analysis/skeletons/operands.h"
 #include "analysis/skeletons/parts.h"
-#include "support/error.h"
 
 #include <fmt/format.h>
 
@@ -60,8 +59,6 @@ public:
       offer(lanes.of<int>(traits), usual_stage);
     if (!layouts.empty() && lanes.of(traits) == wide_lanes && across < 2 * wide_lanes * widest)
       offer(narrow_lanes, stage.of<int>(traits));
-    if (!layouts.empty() && is_piece)
-      check_cut(problem);
     return layouts;
   }
 
@@ -202,16 +199,6 @@ private:
       if (space.domain->shape[axis] == space.piece->shape[0])
         shape[axis] = problem.shape_of(space.piece)[1];
     return shape;
-  }
-
-  static void check_cut(const Problem &problem) {
-    const Space &space = problem.kernel.space;
-    const Shape piece = problem.shape_of(space.piece);
-    if (space.domain->shape.back() == space.piece->shape[0] && piece[2] != piece[0])
-      fail(ErrorKind::Unsupported,
-           "{}: fast math adds these products in runs of {}, so their axis can be split only at multiples of "
-           "that; give each part such a length, or drop fast math",
-           problem.kernel.operations, layout::contracted_step);
   }
 
   /// Whether the tile has a y. It is empty if the fold is not of pairs, or if too few threads would have one.

@@ -25,8 +25,7 @@ public:
     start_ = value_of(input({Role::Start}, Primitive::I64, {}));
     length_ = value_of(input({Role::Length}, Primitive::I64, {}));
     if (made_.program.fast_math)
-      made_.program.piece = {length_, value_of(input({Role::Span}, Primitive::I64, {})),
-                             value_of(input({Role::Reach}, Primitive::I64, {}))};
+      made_.program.piece = {length_, value_of(input({Role::Span}, Primitive::I64, {}))};
     depth_ = request.depth;
     const std::vector<Ref> computed = computed_for(request, cuts_);
     for (const Refs &arrays : {Refs(computed.begin(), computed.end()), request.totals})

@@ -11,8 +11,7 @@ struct Operand {
   enum class Role : std::uint8_t {
     Start,  ///< The piece's first position.
     Length, ///< Its number of positions.
-    Span,   ///< That of all pieces. Only fast math needs this,
-    Reach,  ///< and this, which is as `ir::Program::Piece` has it.
+    Span,   ///< That of all pieces. Only fast math needs this.
     Whole,  ///< A whole array, or a size.
     Piece,  ///< The piece of a split array, with its halo if it has one.
     Prefix, ///< A scan's value before the piece, with all leaves nested left.

@@ -1,6 +1,5 @@
 #include "runtime/split/pass_run.h"
 
-#include "analysis/skeletons/box_layout.h"
 #include "ir/updates.h"
 #include "support/error.h"
 
@@ -23,7 +22,11 @@ public:
     for (const Phase &phase : pass.phases)
       for (ir::Ref array : phase.arrays)
         ir::check_shapes(array, [&](ir::Ref each) { return whole_shape(each); });
-    bounds_ = state.bounds_of(pass.span);
+    const Bounds given = state.bounds_of(pass.span);
+    for (const std::int64_t bound : given)
+      bounds_.push_back(round_bound(bound, given.back(), state.compiled.splitting.grain));
+    if (bounds_ != given)
+      home_ = given;
     own_ = part_of(bounds_, state.team.rank());
     for (const Phase &phase : pass.phases) {
       open_windows(phase.tasks[0]);
@@ -111,7 +114,7 @@ private:
     const analysis::split::Splitting &splitting = state_.compiled.splitting;
     const std::size_t output = llvm::find(splitting.outputs, store.slot) - splitting.outputs.begin();
     if (output >= state_.options.sinks.size() || !splitting.passes_through[output] ||
-        state_.layout.is_resident)
+        state_.layout.is_resident || home_)
       return std::nullopt;
     const Sink &sink = state_.options.sinks[output];
     const bool is_direct =
@@ -231,7 +234,6 @@ private:
     case Role::Length: return piece.length();
     // A single run lays a filter's result out by its capacity.
     case Role::Span: return std::max(state_.shapes.of_extent(pass_.extent), bounds_.back());
-    case Role::Reach: return (piece.first % layout::contracted_step) + piece.length();
     default: return std::nullopt;
     }
   }
@@ -330,13 +332,15 @@ private:
     std::optional<Source> source;
     if (const Outlet &outlet = outlets_.at(store.slot); !outlet.sink)
       source = trimmed(*outlet.memory, with_extent(shape, store.position, own.length()));
-    state_.slots[store.slot].share =
-        std::make_shared<Share>(Share{store.array->type, shape, store.position, bounds, own, source});
+    state_.slots[store.slot].share = std::make_shared<Share>(Share{
+        store.array->type, shape, store.position, bounds, own, source, store.count ? std::nullopt : home_});
   }
 
   RunState &state_;
   const Pass &pass_;
   Bounds bounds_;
+  /// The same before they were rounded, if that moved any.
+  std::optional<Bounds> home_;
   Range own_;
   std::map<WindowKey, Window> windows_;
   std::map<Slot, Outlet> outlets_;

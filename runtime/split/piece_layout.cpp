@@ -25,7 +25,10 @@ std::int64_t power_of_two_in(double positions) {
 class PieceSizer {
 public:
   PieceSizer(const CompiledSplit &compiled, const ir::Shapes &shapes, const Room &room)
-      : compiled_(compiled), measures_(compiled, shapes), room_(room) {}
+      : compiled_(compiled), measures_(compiled, shapes), room_(room), grain_(compiled.splitting.grain) {
+    // Rounding may move both of its ends.
+    room_.part += grain_ - 1;
+  }
 
   PieceLayout run() {
     for (ir::Ref input : compiled_.splitting.program.inputs)
@@ -157,6 +160,7 @@ private:
     if (room_.piece > 0)
       length = power_of_two_in(static_cast<double>(room_.piece));
     for (;;) {
+      length = std::max(length, grain_);
       const std::int64_t used =
           std::clamp<std::int64_t>(std::min(room_.part, measures_.extent(pass.extent)), 1, length);
       // One piece arrives and one leaves while another is computed. A resident one is copied only at an edge.
@@ -169,10 +173,11 @@ private:
       needed += most;
       if (needed <= free_)
         return length;
-      if (used == 1)
-        fail(ErrorKind::OutOfMemory,
-             "{}: needs {:.0f} bytes at one position along {}, and there is room for {:.0f}",
-             ir::fault_place(pass.phases.back().arrays.back()), needed, measures_.cuts().size(), free_);
+      if (used <= grain_)
+        fail(ErrorKind::OutOfMemory, "{}: needs {:.0f} bytes at {} along {}, and there is room for {:.0f}",
+             ir::fault_place(pass.phases.back().arrays.back()), needed,
+             used == 1 ? "one position" : fmt::format("the {} positions that fast math keeps together", used),
+             measures_.cuts().size(), free_);
       length = power_of_two_in(
           std::min(static_cast<double>(used) * free_ / needed, static_cast<double>(used - 1)));
     }
@@ -180,7 +185,8 @@ private:
 
   const CompiledSplit &compiled_;
   Measures measures_;
-  const Room &room_;
+  Room room_;
+  std::int64_t grain_;
   PieceLayout layout_;
   std::vector<const Pass *> passes_;
   /// This rank's part of every array that is kept.

@@ -34,6 +34,10 @@ std::vector<Parcel> parcels_for(const std::vector<Range> &wanted, const Range &o
 
 } // namespace
 
+std::int64_t round_bound(std::int64_t bound, std::int64_t extent, std::int64_t grain) {
+  return bound == extent ? extent : std::min((bound + (grain / 2)) / grain * grain, extent);
+}
+
 const Type &type_of(const Source &source) {
   const auto *array = std::get_if<Array>(&source);
   return array ? array->type() : std::get<Reader>(source).type;
@@ -120,7 +124,7 @@ std::vector<Array> fetch(Team &team, const Share &share, bool wraps,
 Window::Window(Team &team, std::shared_ptr<const Share> share, const Bounds &pass,
                const std::optional<Range> &margins, bool wraps, const std::optional<Stream> &stream)
     : share_(std::move(share)), margins_(margins.value_or(Range{})) {
-  if (!margins)
+  if (!margins && pass == share_->bounds)
     return;
   const auto wanted_by = [&](int rank) -> std::vector<Range> {
     const Range part = part_of(pass, rank);

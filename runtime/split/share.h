@@ -11,6 +11,9 @@ using Bounds = std::vector<std::int64_t>;
 
 inline Range part_of(const Bounds &bounds, int rank) { return {bounds[rank], bounds[rank + 1]}; }
 
+/// The nearest multiple of the grain, or the end of the axis.
+std::int64_t round_bound(std::int64_t bound, std::int64_t extent, std::int64_t grain);
+
 const Type &type_of(const Source &source);
 const Shape &shape_of(const Source &source);
 
@@ -23,6 +26,8 @@ struct Share {
   Range own;
   /// Empty once it has gone to a sink.
   std::optional<Source> source;
+  /// The parts that the caller expects, if rounding has moved them.
+  std::optional<Bounds> home = std::nullopt;
 
   /// Null unless it is in memory.
   const Array *array() const { return source ? std::get_if<Array>(&*source) : nullptr; }
@@ -41,8 +46,7 @@ std::vector<Array> fetch(Team &team, const Share &share, bool wraps,
 /// A share with the positions around it that a pass will read.
 class Window {
 public:
-  /// Each rank reads its part of `pass`, with both ends moved by `margins`. With none, it reads its own
-  /// share.
+  /// Each rank reads its part of `pass`, with both ends moved by `margins` if it has any.
   Window(Team &team, std::shared_ptr<const Share> share, const Bounds &pass,
          const std::optional<Range> &margins, bool wraps, const std::optional<Stream> &stream);
 

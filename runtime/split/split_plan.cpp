@@ -1,4 +1,5 @@
 #include "runtime/split/piece_layout.h"
+#include "runtime/split/share.h"
 #include "runtime/split/totals.h"
 #include "support/error.h"
 #include "support/text.h"
@@ -20,7 +21,7 @@ class SplitReport {
 public:
   SplitReport(const CompiledSplit &compiled, const ir::Sizes &sizes, Room room, int ranks)
       : shapes_(compiled.splitting.program, sizes), measures_(compiled, shapes_),
-        plan_{compiled.splitting.size_name, ranks} {
+        plan_{compiled.splitting.size_name, ranks}, grain_(compiled.splitting.grain) {
     for (const auto &[size, value] : llvm::zip(compiled.splitting.program.sizes, sizes))
       if (measures_.cuts().is_size(size))
         room.part = most_of(value, [](const Range &part) { return part.length(); });
@@ -43,10 +44,23 @@ public:
 private:
   /// Over the ranks.
   std::int64_t most_of(std::int64_t extent, llvm::function_ref<std::int64_t(const Range &)> measure) const {
+    const auto start = [&](int rank) {
+      return round_bound(even_start(extent, rank, plan_.ranks), extent, grain_);
+    };
     std::int64_t most = 0;
     for (int rank = 0; extent > 0 && rank < plan_.ranks; ++rank)
-      most = std::max(
-          most, measure({even_start(extent, rank, plan_.ranks), even_start(extent, rank + 1, plan_.ranks)}));
+      most = std::max(most, measure({start(rank), start(rank + 1)}));
+    return most;
+  }
+
+  /// How many positions a rank may give to others, when the parts are rounded to the grain.
+  std::int64_t most_moved(std::int64_t extent) const {
+    std::int64_t most = 0;
+    for (int rank = 0; extent > 0 && rank < plan_.ranks; ++rank) {
+      const Range part{even_start(extent, rank, plan_.ranks), even_start(extent, rank + 1, plan_.ranks)};
+      const Range rounded{round_bound(part.first, extent, grain_), round_bound(part.end, extent, grain_)};
+      most = std::max(most, part.length() - part.within(rounded).length());
+    }
     return most;
   }
 
@@ -63,6 +77,7 @@ private:
         std::exchange(plan_.crossings, {})};
     const std::int64_t blocks = most_of(
         extent, [&](const Range &part) { return std::ssize(blocks_of(part, extent, 2 * ir::max_elements)); });
+    const std::int64_t moved = most_moved(extent);
     std::vector<std::string> names;
     for (const Phase &phase : pass.phases) {
       for (ir::Ref array : phase.arrays)
@@ -73,6 +88,10 @@ private:
           entry.crossings.push_back(
               {"a halo of " + ir::operation_name(operand.node),
                (operand.halo->high - operand.halo->low) * measures_.bytes_each(operand.node)});
+        else if (operand.role == Operand::Role::Piece && operand.node->as<ir::Input>() && moved > 0)
+          entry.crossings.push_back(
+              {fmt::format("the ends of {}, to a multiple of {}", ir::operation_name(operand.node), grain_),
+               moved * measures_.bytes_each(operand.node)});
       for (const analysis::split::Total &total : phase.totals)
         entry.crossings.push_back(
             {(total.array->as<ir::Permute>() ? "a table of " : "the totals of ") +
@@ -87,6 +106,7 @@ private:
   Measures measures_;
   PieceLayout layout_;
   SplitPlan plan_;
+  std::int64_t grain_;
 };
 
 void print_crossings(std::ostream &stream, const Crossings &crossings) {

@@ -177,11 +177,26 @@ private:
     return copy;
   }
 
+  /// All ranks must call it at once.
+  Share sent_home(const std::shared_ptr<const Share> &share) {
+    if (!share->home)
+      return *share;
+    const Bounds &home = *share->home;
+    const Window window(state_.team, share, home, std::nullopt, false, state_.stream);
+    const Range own = part_of(home, state_.team.rank());
+    const Array memory =
+        state_.allocate_part(share->type, with_extent(share->shape, share->axis, own.length()), share->axis);
+    const Share moved{share->type, share->shape, share->axis, home, own, memory};
+    for (const Range &range : moved.portions())
+      put_slab(window.read(range, state_.stream), memory, moved.axis, range.first - own.first, state_.stream);
+    return moved;
+  }
+
   Part output(std::size_t number) {
     const Holding &holding = state_.slots[splitting_.outputs[number]];
     if (!holding.share)
       return {handed_out(*holding.whole), holding.whole->shape()};
-    const Share &share = *holding.share;
+    const Share share = sent_home(holding.share);
     Part part{std::nullopt, share.shape, share.own.first};
     const Sink sink = state_.options.sinks.empty() ? Sink() : state_.options.sinks[number];
     state_.team.note(sink.gathers ? 1 : 0);

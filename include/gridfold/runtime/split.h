@@ -60,7 +60,7 @@ struct SplitOptions {
   std::optional<Ranks> ranks = std::nullopt;
   /// Empty, or one for each output. Those of whole outputs are ignored.
   std::vector<Sink> sinks = {};
-  /// The most positions in a piece, or 0 for what suits the memory.
+  /// The most positions in a piece, or 0 for what suits the memory. Fast math may raise it to 128.
   std::int64_t piece = 0;
   /// How many ranks share this one's device, or on the CPU its machine. Each takes a share of the free
   /// memory.

@@ -1,4 +1,5 @@
 // Split runs have the bits of single ones, for each thing that can cross a cut.
+#include "runtime/split/slabs.h"
 #include "support/file.h"
 #include "tests/support/arrays.h"
 #include "tests/support/programs.h"
@@ -184,11 +185,42 @@ TARGET_TEST("pieces round a sum of products as the single run does under fast ma
   check_split(target.options(), product, "k", {{{9, 1100}, {1100, 9}}}, {{{1, 2}, 0}});
   check_split(target.options(), product, "k", {{{9, 258}, {258, 9}}}, {{{1}, 128}});
   check_split(target.options(), fast("y = scanl1(products, add)"), "k", {{{8, 256}, {256, 8}}}, {{{1}, 128}});
-  const Executable executable(parse(product), target.options());
-  const std::vector<Array> inputs = awkward_inputs(executable.program(), {{9, 258}, {258, 9}});
-  CHECK(message_of([&] {
-          run_shared(executable, "k", inputs, {{1, 1}});
-        }).starts_with("generate, sum: fast math adds"));
+  // Neither the parts nor the pieces that these ask for start at multiples of 128.
+  const std::vector<Sharing> uneven{{{1}, 8}, {{1, 1}, 0}, {{5, 0, 1, 9}, 16}};
+  for (const char *body : {
+           "y = sum(products)",
+           "y = sum(products)\noutput products",
+           "y = zip(sum(products), maximum(products))",
+           "y = zip(sum(products), sum(map(products, p => p * p)))",
+           "s = sum(products)\ny = generate([r, c, k], (i, j, z) => products[i, j, z] / s[i, j])",
+           "s = sum(products)\ny = scanl1(generate([k], z => a[0, z] * s[1, 2]), add)\noutput s",
+           "t = scanl1(a, add)\ny = sum(generate([r, c, k], (i, j, z) => t[i, z] * b[z, j]))",
+           "t = filter(generate([k], z => a[0, z]), v => v > -0.5)\n"
+           "y = sum(generate([r, c, extent(t, 0)], (i, j, z) => t[z] * b[0, j]))\noutput t",
+       })
+    check_split(target.options(), fast(body), "k", {{{9, 600}, {600, 9}}}, uneven);
+}
+
+TEST_CASE("parts that fast math rounds come back as they were given") {
+  const Executable executable(parse("option fast_math\ninput a: f32[n]\n"
+                                    "s = sum(generate([8, n], (i, z) => f32(i) * a[z]))\n"
+                                    "y = map(a, v => v + 1)\noutput s\noutput y"),
+                              on_interpreter);
+  const std::vector<Array> inputs = awkward_inputs(executable.program(), {{300}});
+  const Array expected = executable.run(inputs).outputs()[1];
+  const SplitAxes axes = split_axes(executable, "n");
+  std::array<Array, 3> written{Array::zeros(Primitive::F32, {100}), Array::zeros(Primitive::F32, {100}),
+                               Array::zeros(Primitive::F32, {100})};
+  const RanksOutcome outcome = on_ranks(3, [&](const Ranks &ranks) {
+    run_split(executable, "n", parts_of(axes, inputs, {{1, 1, 1}}, ranks.rank),
+              {.ranks = ranks, .sinks = {{}, {.array = written.at(ranks.rank)}}});
+  });
+  CHECK(outcome.errors == std::vector<std::string>(3));
+  for (i64 rank = 0; rank < 3; ++rank)
+    check_same({written.at(rank)}, {runtime::split::slab_of(expected, 0, {rank * 100, (rank + 1) * 100})});
+  const SplitPlan::Pass pass = plan_split(executable, "n", {300}, 3).passes[0];
+  CHECK(pass.piece == 128);
+  CHECK(pass.crossings[0].what.ends_with("to a multiple of 128"));
 }
 
 TEST_CASE("what cannot split is refused by name") {
