@@ -24,15 +24,13 @@ public:
 
   Layouts lay_out(const Problem &problem, Instance instance) const override {
     const Kernel &kernel = problem.kernel;
-    const auto *body = kernel.as<FoldBody>();
-    constexpr std::size_t widest_accumulator = 32;
-    if (!body || !runs_of<Rows>(kernel) || !kernel.space.indexed || !body->each.targets.empty() ||
-        instance.traits.accumulator_bytes > widest_accumulator || instance.n == 0)
+    const PairTiles possible = pair_tiles(kernel);
+    if (possible == PairTiles{} || instance.n == 0)
       return {};
     const Shape shape = problem.shape();
     // The form decides how such a sum rounds, so a piece takes that of the single run.
     const bool is_piece = kernel.space.piece && may_contract(kernel);
-    const std::optional<bool> has_y = choose_form(kernel, is_piece ? whole_shape(problem) : shape);
+    const std::optional<bool> has_y = choose_form(possible, is_piece ? whole_shape(problem) : shape);
     if (!has_y)
       return {};
 
@@ -44,7 +42,7 @@ public:
     lanes.set(traits, !*has_y ? warp_size : (across <= narrow_lanes * widest ? narrow_lanes : wide_lanes));
     traits.read_bytes = 0;
     irregular::forget_strides(traits);
-    size_items(traits, *body, *has_y);
+    size_items(traits, *kernel.as<FoldBody>(), *has_y);
     const std::vector<BoxedReads> boxes = boxes_in(kernel, shape_for(kernel, traits, 1));
     choose_stage(traits, boxes, problem.device);
     Layouts layouts;
@@ -201,25 +199,19 @@ private:
     return shape;
   }
 
-  /// Whether the tile has a y. It is empty if the fold is not of pairs, or if too few threads would have one.
-  static std::optional<bool> choose_form(const Kernel &kernel, const Shape &shape) {
+  /// Whether the tile has a y. It is empty if too few threads would have a pair.
+  static std::optional<bool> choose_form(const PairTiles &possible, const Shape &shape) {
     constexpr std::int64_t least_side = 8;
     constexpr std::int64_t short_fold = 1024;
     const std::size_t z = shape.size() - 1;
-    const std::vector<Read> reads = reads_in(kernel, element_code(kernel));
-    const auto none_spans = [&](unsigned axes) {
-      return llvm::none_of(
-          reads, [&](const Read &read) { return read.access && (read.access->axes() & axes) == axes; });
-    };
     const auto has_results = [&](std::int64_t least) {
       return shape[z] <= short_fold || row_count(shape) >= least;
     };
     if (shape[z - 1] < least_side || shape[z] < 2 || shape[z] > layout::max_chunks)
       return std::nullopt;
-    if (z >= 2 && shape[z - 2] >= least_side && has_results(4096) && none_spans(7U << (z - 2)))
+    if (possible.deep && shape[z - 2] >= least_side && has_results(4096))
       return true;
-    return shape[z] >= warp_size && has_results(1024) && none_spans(3U << (z - 1)) ? std::optional(false)
-                                                                                   : std::nullopt;
+    return possible.flat && shape[z] >= warp_size && has_results(1024) ? std::optional(false) : std::nullopt;
   }
 
   static void size_items(KernelTraits &traits, const FoldBody &body, bool has_y) {

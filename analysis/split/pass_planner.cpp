@@ -3,7 +3,6 @@
 // in some other way.
 #include "analysis/split/pass_planner.h"
 
-#include "analysis/skeletons/box_layout.h"
 #include "ir/operators.h"
 #include "ir/scope.h"
 #include "ir/walk.h"
@@ -158,17 +157,6 @@ private:
     return {array, splitting_.slots++, {}, task_for(make_combiner(array, cuts_, fast_math)), is_exact};
   }
 
-  /// Whether one of its totals could be a sum over all pairs. Only fusion and the extents can tell if it is.
-  bool may_contract(const Phase &phase) const {
-    const auto sums_rows = [](const Total &total) {
-      const auto *fold = total.array->as<ir::Fold>();
-      return fold && !fold->offsets && total.array->rank() > 0 && !total.is_exact &&
-             ir::nesting_of(total.array).has_only_sums();
-    };
-    return splitting_.program.fast_math && llvm::any_of(phase.totals, sums_rows) &&
-           llvm::any_of(ir::nodes_of(splitting_.programs[phase.tasks[0].program]), ir::is_product);
-  }
-
   Phase phase_for(const Work &work) {
     const auto is_stored = [&](Ref array) { return held_.parts.count(array) != 0; };
     PieceRequest request{work.totals, work.arrays, is_stored, 0};
@@ -183,8 +171,6 @@ private:
     }
     for (Ref array : work.totals)
       phase.totals.push_back(total_for(array));
-    if (may_contract(phase))
-      splitting_.grain = layout::contracted_step;
     for (Ref array : work.arrays)
       phase.stores.push_back({array, splitting_.slots++, cuts_.of(array)->position, {}});
     return phase;

@@ -1,5 +1,6 @@
 #include "analysis/split/piece_program.h"
 
+#include "analysis/split/contraction.h"
 #include "analysis/split/piece_scan.h"
 #include "ir/accumulations.h"
 #include "ir/formula.h"
@@ -252,19 +253,12 @@ private:
     return {std::get<ir::Scan>(on_pieces(array)), start_, scalar(array->shape.back())};
   }
 
-  /// The same elements, which no fold fuses into its sum. A scan never does, so its totals must not.
-  Ref with_products_hidden(Ref array) const {
-    Refs leaves = leaves_of(module.make(ir::Parameter{array->type, 0}));
-    for (Ref &leaf : leaves)
-      leaf = ir::is_float(leaf->type.primitive()) ? module.apply(Op::Copysign, {leaf, leaf}) : leaf;
-    return module.make(ir::Map{{array}, ir::join_leaves(module, array->type, leaves)});
-  }
-
   Ref total_of(Ref array) {
     if (array->as<ir::Scan>()) {
       ScanPiece piece = scan_piece(array);
+      // A scan never contracts, so its totals must not.
       if (made_.program.fast_math)
-        piece.scan.array = with_products_hidden(piece.scan.array);
+        piece.scan.array = with_products_hidden(module, piece.scan.array);
       return scan_total(module, piece);
     }
     if (const auto *permute = array->as<ir::Permute>()) {

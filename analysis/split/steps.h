@@ -135,9 +135,6 @@ struct Splitting {
   /// For each output, whether a pass makes it and nothing else reads it, so that it need not be kept.
   std::vector<bool> passes_through = {};
   std::size_t slots = 0;
-  /// Pieces start at multiples of this, so that none starts inside a run of products that fast math adds in
-  /// turn.
-  std::int64_t grain = 1;
 };
 
 } // namespace gridfold::analysis::split

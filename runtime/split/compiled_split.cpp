@@ -1,5 +1,7 @@
 #include "runtime/split/compiled_split.h"
 
+#include "analysis/split/contraction.h"
+#include "ir/fault.h"
 #include "ir/op_table.h"
 #include "ir/operations/foreign_calls.h"
 #include "support/digest.h"
@@ -10,6 +12,8 @@
 namespace gridfold {
 namespace runtime::split {
 namespace {
+
+using analysis::split::Contractions;
 
 /// Whether it does a little for each element of its outputs, to the same bits on every back end.
 bool is_light(const ir::Program &program) {
@@ -23,6 +27,37 @@ bool is_light(const ir::Program &program) {
   });
 }
 
+Contractions contractions_of(llvm::ArrayRef<Executable> executables) {
+  Contractions found;
+  for (const Executable &executable : executables) {
+    Lowering &lowering = compilation_of(executable).lowering();
+    if (const std::shared_ptr<const Staged> staged = lowering.staged())
+      for (const std::shared_ptr<Lowering> &stage : staged->stages)
+        analysis::split::note_contractions(*stage->schedule(), found);
+    else
+      analysis::split::note_contractions(*lowering.schedule(), found);
+  }
+  return found;
+}
+
+void hold_to_contractions(CompiledSplit &made, const Contractions &single, const std::string &size) {
+  std::vector<Contractions::value_type> differing;
+  std::ranges::set_symmetric_difference(single, contractions_of(made.executables),
+                                        std::back_inserter(differing));
+  if (!differing.empty())
+    fail(ErrorKind::Unsupported,
+         "{}: cannot be split along {} under fast math, since pieces would store what its products are made "
+         "from, and round them otherwise",
+         differing[0].first, size);
+  for_each_step(made.splitting.steps, [&](const Step &step, const std::string &) {
+    if (const auto *pass = std::get_if<Pass>(&step.kind))
+      for (const Phase &phase : pass->phases)
+        for (const analysis::split::Total &total : phase.totals)
+          if (analysis::split::is_among(total.array, single))
+            made.grain = layout::contracted_step;
+  });
+}
+
 CompiledSplit compile_split(const Executable &executable, const std::string &size, bool has_one_rank) {
   using detail::Access;
   const Compilation &compilation = compilation_of(executable);
@@ -31,11 +66,16 @@ CompiledSplit compile_split(const Executable &executable, const std::string &siz
   const bool has_calls = ir::has_foreign_calls(written);
   if (has_calls && !(options.device_functions.empty() && options.callbacks.empty()))
     fail(ErrorKind::Unsupported, "foreign: cannot be split along {}, since only its fallback can", size);
-  CompiledSplit made{analysis::split::split_along(has_calls ? ir::link_foreign_calls(written, {}) : written,
-                                                  size, has_one_rank),
-                     {},
-                     {},
-                     digest({executable.program().str(), size, compilation.backend().name})};
+  const ir::Program linked = has_calls ? ir::link_foreign_calls(written, {}) : written;
+  // The interpreter ignores fast math, but plans for a GPU that is not there.
+  const bool may_contract = written.fast_math && executable.backend() != Backend::Cpu;
+  const Contractions single = may_contract ? contractions_of(executable) : Contractions();
+  CompiledSplit made{
+      analysis::split::split_along(may_contract ? analysis::split::contracting_only(linked, single) : linked,
+                                   size, has_one_rank),
+      {},
+      {},
+      digest({executable.program().str(), size, compilation.backend().name})};
 
   options.backend = executable.backend();
   options.device = compilation.place().device();
@@ -49,6 +89,8 @@ CompiledSplit compile_split(const Executable &executable, const std::string &siz
                                    Options{.backend = Backend::Interpreter});
     made.executables.emplace_back(wrapped, options);
   }
+  if (may_contract)
+    hold_to_contractions(made, single, size);
   return made;
 }
 

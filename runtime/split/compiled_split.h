@@ -22,6 +22,9 @@ struct CompiledSplit {
   std::map<std::size_t, Executable> interpreted;
   /// Of all that ranks must have in common.
   std::string digest;
+  /// Pieces start at multiples of this, so that none starts inside a run of products that fast math adds in
+  /// turn.
+  std::int64_t grain = 1;
 };
 
 inline Compilation &compilation_of(const Executable &executable) { return *detail::Access::impl(executable); }

@@ -24,7 +24,7 @@ public:
         ir::check_shapes(array, [&](ir::Ref each) { return whole_shape(each); });
     const Bounds given = state.bounds_of(pass.span);
     for (const std::int64_t bound : given)
-      bounds_.push_back(round_bound(bound, given.back(), state.compiled.splitting.grain));
+      bounds_.push_back(round_bound(bound, given.back(), state.compiled.grain));
     if (bounds_ != given)
       home_ = given;
     own_ = part_of(bounds_, state.team.rank());

@@ -25,7 +25,7 @@ std::int64_t power_of_two_in(double positions) {
 class PieceSizer {
 public:
   PieceSizer(const CompiledSplit &compiled, const ir::Shapes &shapes, const Room &room)
-      : compiled_(compiled), measures_(compiled, shapes), room_(room), grain_(compiled.splitting.grain) {
+      : compiled_(compiled), measures_(compiled, shapes), room_(room), grain_(compiled.grain) {
     // Rounding may move both of its ends.
     room_.part += grain_ - 1;
   }

@@ -21,7 +21,7 @@ class SplitReport {
 public:
   SplitReport(const CompiledSplit &compiled, const ir::Sizes &sizes, Room room, int ranks)
       : shapes_(compiled.splitting.program, sizes), measures_(compiled, shapes_),
-        plan_{compiled.splitting.size_name, ranks}, grain_(compiled.splitting.grain) {
+        plan_{compiled.splitting.size_name, ranks}, grain_(compiled.grain) {
     for (const auto &[size, value] : llvm::zip(compiled.splitting.program.sizes, sizes))
       if (measures_.cuts().is_size(size))
         room.part = most_of(value, [](const Range &part) { return part.length(); });

@@ -190,6 +190,10 @@ TARGET_TEST("pieces round a sum of products as the single run does under fast ma
   for (const char *body : {
            "y = sum(products)",
            "y = sum(products)\noutput products",
+           "t = sum(sum(a))\ny = sum(map(products, p => p * t))\noutput products",
+           // The single run stores `e`, and so rounds it. Pieces compute it twice.
+           "e = map(products, p => (erf(p) + log1p(p) + atan(p) + sinh(p)) * p)\n"
+           "t = sum(sum(sum(e)))\ny = map(e, v => v / t)",
            "y = zip(sum(products), maximum(products))",
            "y = zip(sum(products), sum(map(products, p => p * p)))",
            "s = sum(products)\ny = generate([r, c, k], (i, j, z) => products[i, j, z] / s[i, j])",
@@ -199,15 +203,19 @@ TARGET_TEST("pieces round a sum of products as the single run does under fast ma
            "y = sum(generate([r, c, extent(t, 0)], (i, j, z) => t[z] * b[0, j]))\noutput t",
        })
     check_split(target.options(), fast(body), "k", {{{9, 600}, {600, 9}}}, uneven);
+  const Executable shifted(parse(fast("s = sum(products)\noutput s\n"
+                                      "y = generate([r, c, k], (i, j, z) => products[i, j, max(z - 1, 0)])")),
+                           target.options());
+  CHECK_ERROR(split_axes(shifted, "k"), Unsupported, "line 5: sum: cannot be split along k under fast math");
 }
 
-TEST_CASE("parts that fast math rounds come back as they were given") {
+TARGET_TEST("parts that fast math rounds come back as they were given") {
   const Executable executable(parse("option fast_math\ninput a: f32[n]\n"
                                     "s = sum(generate([8, n], (i, z) => f32(i) * a[z]))\n"
                                     "y = map(a, v => v + 1)\noutput s\noutput y"),
-                              on_interpreter);
+                              target.options());
   const std::vector<Array> inputs = awkward_inputs(executable.program(), {{300}});
-  const Array expected = executable.run(inputs).outputs()[1];
+  const Array expected = executable.run(inputs).outputs()[1].to_host();
   const SplitAxes axes = split_axes(executable, "n");
   std::array<Array, 3> written{Array::zeros(Primitive::F32, {100}), Array::zeros(Primitive::F32, {100}),
                                Array::zeros(Primitive::F32, {100})};
