@@ -90,6 +90,9 @@ void TreeWriter::write_sheaf(const analysis::Combining &body, const Travel &trav
   const Register element = code.load(integer(64), 1, place);
   TreeVector vector(*this, {}, element);
   const Register first = code.binary("mul", element, leap);
+  // Rows cut those places short, and the processor's own prefetching takes a while to find each.
+  if (kernel.as<analysis::FoldBody>() && !kernel.space.extents.results.empty() && kernel.chain.empty())
+    TreeVector(*this, {}, first).lanes().fetch_ahead(streams_of(kernel).early, leap * lanes);
   vector.keep(leap_over(*this, vector, [&](int which) {
     TreeVector part(*this, travel, code.binary("add", first, which * lanes));
     if (kernel.as<analysis::FoldBody>())

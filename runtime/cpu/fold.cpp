@@ -72,6 +72,7 @@ private:
   void take(Entry entry, std::int64_t start, std::int64_t count, std::int64_t result) {
     using codegen::cpu::leap;
     constexpr std::int64_t shortest_part = 2048;
+    constexpr std::int64_t lead = 4 * shortest_part;
     if (entry == Entry::Element) {
       worker.walk(entry, columns, start, count, 0, result);
       return;
@@ -83,6 +84,7 @@ private:
     worker.for_strips(start, count, [&](std::int64_t done, std::int64_t strip) {
       const std::int64_t ways = std::clamp<std::int64_t>(strip / shortest_part, 1, most);
       const std::int64_t part = divide_up(strip, ways * least_leap) * least_leap;
+      worker.ahead = worker.position + lead;
       worker.call(entry, columns, strip / leap, 0, part / leap, result + (done / leap));
     });
   }
