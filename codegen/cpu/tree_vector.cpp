@@ -95,8 +95,13 @@ void TreeVector::store(const Totals &totals, const Register &slot) {
 Totals TreeVector::gather(const Register &slots) {
   std::vector<Register> each;
   each.reserve(slots.lanes);
-  for (int lane = 0; lane < slots.lanes; ++lane)
-    each.push_back(code_.convert("zext", code_.lane(slots, lane), integer(64)));
+  // To leave a vector is the slow part, so they do that in twos. The freeze keeps LLVM from undoing it.
+  const Register pairs = code_.regroup(slots, integer(64), slots.lanes / 2);
+  for (int which = 0; which < pairs.lanes; ++which) {
+    const Register pair = code_.make(integer(64), 1, "freeze " + code_.lane(pairs, which).typed());
+    each.push_back(code_.binary("and", pair, 0xffffffff));
+    each.push_back(code_.binary("lshr", pair, 32));
+  }
   return for_leaves([&](std::size_t leaf, Primitive type) {
     const Register column = lanes_.slot_address(leaf, type, code_.number(0), 0);
     const auto load = [&](int lane) {
