@@ -142,7 +142,9 @@ KernelPlan LayoutPlanner::check(std::int64_t n, Launch launch) const {
 
   const Occupancy resident = occupancy(block, items);
   const double modelled =
-      SpeedModel({traits_, device_, n}).estimate(launch, resident.active_blocks).microseconds;
+      SpeedModel({traits_, device_, n})
+          .estimate(launch, resident.active_blocks, resources(launch.items_per_thread).local_bytes)
+          .microseconds;
   return {.name = traits_.name,
           .operations = operations,
           .layout = traits_.layout,

@@ -35,12 +35,16 @@ struct SpeedConstants {
   /// An atomic in device memory: among others, and behind one on the same address.
   double atomic = 0.00001;
   double queue = 0.002;
+  /// A store that fills only part of a sector, among others.
+  double piecemeal = 0.00001;
 
   // The skeleton's code.
 
   /// What an instruction of the program's comes to, outside a loop and inside one.
   double own_work = 1;
   double loop_work = 1;
+  /// The code that a long maths function adds.
+  double long_work = 100;
   /// The work for each of a thread's items, accesses, shuffled words, barriers and waits.
   double item_work = 2;
   double access_work = 8;
@@ -50,10 +54,15 @@ struct SpeedConstants {
   /// The work that any tile takes, and any block.
   double tile_work = 20;
   double block_work = 80;
+  /// For each item, if the compiler has put a thread's values in local memory.
+  double local_work = 10;
   /// A barrier's wait, for each doubling of the block's warps.
   double barrier = 0.02;
   /// How much longer an instruction takes in a thread with one item, which has nothing to do meanwhile.
   double lone_item = 0.5;
+  /// How many of a program's own instructions fit the instruction cache, and the time to fetch each at first.
+  double cached_code = 2000;
+  double fetch = 0.001;
   /// For each row of a chunk that is not full.
   double partial_row = 0.3;
 
@@ -62,6 +71,8 @@ struct SpeedConstants {
   /// For each doubling of a thread's items: if its lanes leave loops apart, and if it reads at strides.
   double divergence = 0.4;
   double striding = 0.2;
+  /// The same, if its reads have gaps of less than a sector.
+  double spacing = 0.1;
   /// For such lanes' wait for the slowest, if each has one tile.
   double unevenness = 0.5;
   /// For each doubling of a thread's bytes, while memory is busy.

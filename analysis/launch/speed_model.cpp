@@ -51,13 +51,36 @@ SpeedModel::SpeedModel(const Workload &workload, const ConstantTable &table)
     : work(workload), skeleton(skeleton_of(work.kernel)),
       constants(constants_for(table, skeleton.fitted_as(), work.device)),
       loop_cost_(irregular::loop_cost.of<double>(work.kernel)),
+      long_calls_(irregular::long_calls.of<double>(work.kernel)),
       diverges_(irregular::diverges.of<bool>(work.kernel)),
       gathers_(irregular::gathers.of<double>(work.kernel)),
       strides_(irregular::strides.of<double>(work.kernel)),
-      span_bytes_(irregular::span_bytes.of<double>(work.kernel)) {}
+      span_bytes_(irregular::span_bytes.of<double>(work.kernel)),
+      spaced_bytes_(irregular::spaced_bytes.of<double>(work.kernel)) {}
 
-SpeedModel::Point SpeedModel::point(const Launch &launch, int resident) const {
-  return {skeleton.demand(work, launch), launch.block, launch.items_per_thread, resident};
+SpeedModel::Point SpeedModel::point(const Launch &launch, int resident, std::size_t local_bytes) const {
+  return {skeleton.demand(work, launch), launch.block, launch.items_per_thread, resident, local_bytes};
+}
+
+double SpeedModel::item_code(const SpeedConstants &c) const {
+  const KernelTraits &kernel = work.kernel;
+  return kernel.element_cost + kernel.combine_cost + kernel.output_cost + (long_calls_ * c.long_work);
+}
+
+double SpeedModel::compiled_work(const Point &point, const SpeedConstants &c) const {
+  // The rest of a long function is for rare operands, and so is this much local memory.
+  constexpr double usual_path = 0.4;
+  constexpr double maths_bytes = 40;
+  constexpr double many_bytes = 64;
+  constexpr double most_refetching = 4;
+  const Effort &each = point.demand.each_tile;
+  const double calls = each.items * long_calls_ * c.long_work * usual_path;
+  // The code for a thread's items is unrolled, and beyond some length each warp fetches it again.
+  const double overflow = std::pow(point.items * item_code(c) / c.cached_code, 3);
+  const double local =
+      std::clamp((static_cast<double>(point.local_bytes) - maths_bytes) / many_bytes, 0.0, 1.0);
+  return calls + (((each.own * c.own_work) + calls) * overflow / (1 + (overflow / most_refetching))) +
+         (each.items * c.local_work * local);
 }
 
 Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const {
@@ -74,7 +97,7 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   const double share = d.tiles / d.blocks;
   const double parting = diverges_ ? (c.divergence * doublings) + (c.unevenness / std::sqrt(share)) : 0;
   const double loops = d.each_tile.items * loop_cost_ * c.loop_work * (1 + parting);
-  const double tile_work = c.tile_work + instructions_in(d.each_tile, c) + loops;
+  const double tile_work = c.tile_work + instructions_in(d.each_tile, c) + loops + compiled_work(point, c);
   const double block_work = c.block_work + instructions_in(d.each_block, c);
   const double serial = c.serial * (1 + (c.lone_item / point.items));
   const double meeting = c.meeting + (c.meeting_word * words);
@@ -89,7 +112,8 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
 
   // The traffic of all of them. The L2 cache keeps some of what is written.
   const double scattered = n * (gathers_ + (strides_ * (1 + (c.striding * doublings))));
-  const double bytes = d.read_bytes + (d.written_bytes * misses(d.written_bytes, cache / 2)) +
+  const double spaced = n * spaced_bytes_ * (1 + (c.spacing * std::max(doublings - 1, 0.0)));
+  const double bytes = d.read_bytes + spaced + (d.written_bytes * misses(d.written_bytes, cache / 2)) +
                        std::min(scattered * sector_bytes, span_bytes_) +
                        (scattered * burst_bytes * misses(span_bytes_, cache));
   const double crowding = 1 + (c.crowding * std::log2(std::max(d.held_bytes / 16, 1.0))) +
@@ -125,17 +149,18 @@ Estimate SpeedModel::estimate(const Point &point, const SpeedConstants &c) const
   }
   const Estimate steady = blended({waves,
                                    {d.blocks * c.dispatch, "starting blocks"},
-                                   {(d.atomics * c.atomic) + (d.queued * c.queue), "contention"}},
+                                   {(d.atomics * c.atomic) + (d.queued * c.queue), "contention"},
+                                   {d.piecemeal * c.piecemeal, "scattered access"}},
                                   1 + c.blend);
-  const double fixed = c.launch + straggling + (c.ramp * tile_time) + ((1 - d.partial_share) * partial) +
-                       (d.last_meetings * meeting);
+  const double fixed = c.launch + (point.items * item_code(c) * c.fetch) + straggling + (c.ramp * tile_time) +
+                       ((1 - d.partial_share) * partial) + (d.last_meetings * meeting);
   return {fixed + steady.microseconds, fixed > steady.microseconds ? "latency" : steady.bound};
 }
 
 double SpeedModel::registers(int items, const SpeedConstants &c) const {
   const KernelTraits &kernel = work.kernel;
   const double held = skeleton.held_bytes(kernel, items) / 4;
-  const double cost = std::sqrt(kernel.element_cost + kernel.combine_cost + kernel.output_cost);
+  const double cost = std::sqrt(item_code(c));
   return std::min<double>(c.registers + (c.held_registers * held) + (c.cost_registers * cost) +
                               (c.accumulator_registers * static_cast<double>(kernel.accumulator_bytes) / 4),
                           max_thread_registers);

@@ -27,12 +27,14 @@ public:
     int items;
     /// The blocks that an SM holds.
     int resident;
+    /// A thread's local memory, or 0 before it is compiled.
+    std::size_t local_bytes = 0;
   };
 
-  Point point(const Launch &launch, int resident) const;
+  Point point(const Launch &launch, int resident, std::size_t local_bytes) const;
   Estimate estimate(const Point &point, const SpeedConstants &c) const;
-  Estimate estimate(const Launch &launch, int resident) const {
-    return estimate(point(launch, resident), constants);
+  Estimate estimate(const Launch &launch, int resident, std::size_t local_bytes) const {
+    return estimate(point(launch, resident, local_bytes), constants);
   }
 
   /// Roughly what a variant will take, so that few need be compiled.
@@ -47,12 +49,19 @@ public:
   const SpeedConstants constants;
 
 private:
+  /// The instructions that one item adds to a kernel's code.
+  double item_code(const SpeedConstants &c) const;
+  /// What a tile takes beyond the skeleton's own count, for the way that it is compiled.
+  double compiled_work(const Point &point, const SpeedConstants &c) const;
+
   // From the kernel's traits, which are slow to look up.
   double loop_cost_;
+  double long_calls_;
   bool diverges_;
   double gathers_;
   double strides_;
   double span_bytes_;
+  double spaced_bytes_;
 };
 
 } // namespace gridfold::analysis

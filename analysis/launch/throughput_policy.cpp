@@ -49,19 +49,20 @@ public:
                        static_cast<int>(device.smem_per_sm / std::max<std::size_t>(smem, 1))});
     };
     // The constraints may rule out every usual size.
-    const Choice usual = fastest(items, 0, resident);
+    const Choice usual = fastest(items, 0, 0, resident);
     return usual.exists()
                ? usual
-               : fastest(items, allowed_blocks(kernel.traits(), device, constraints_).least, resident);
+               : fastest(items, allowed_blocks(kernel.traits(), device, constraints_).least, 0, resident);
   }
 
   /// It compiles the variant. A block of 0 is any.
   Choice weigh(int items, int block) const {
-    Choice best = fastest(items, block == 0 ? kernel.best_block(items).block : block, [&](int each) {
-      return block == 0 || each == block
-                 ? resident_blocks(kernel, model.work.device, constraints_, each, items)
-                 : 0;
-    });
+    Choice best = fastest(items, block == 0 ? kernel.best_block(items).block : block,
+                          kernel.resources(items).local_bytes, [&](int each) {
+                            return block == 0 || each == block
+                                       ? resident_blocks(kernel, model.work.device, constraints_, each, items)
+                                       : 0;
+                          });
     best.is_compiled = true;
     return best;
   }
@@ -76,14 +77,14 @@ public:
   const SpeedModel model;
 
 private:
-  Choice fastest(int items, int also, llvm::function_ref<int(int)> resident) const {
+  Choice fastest(int items, int also, std::size_t local_bytes, llvm::function_ref<int(int)> resident) const {
     Choice best{{.items_per_thread = items, .reason = ""}};
     std::map<int, int> known;
     const auto once = [&](int block) {
       return known.contains(block) ? known[block] : known[block] = resident(block);
     };
     for (const Launch &launch : model.candidates(items, also, once))
-      if (const Estimate time = model.estimate(launch, once(launch.block));
+      if (const Estimate time = model.estimate(launch, once(launch.block), local_bytes);
           time.microseconds < best.time.microseconds)
         best = {launch, time};
     best.launch.layout = layout_;

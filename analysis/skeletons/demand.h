@@ -44,6 +44,8 @@ struct Demand {
   double read_bytes = 0;
   double written_bytes = 0;
   double cached_bytes = 0;
+  /// The stores that reach the L2 cache as parts of sectors.
+  double piecemeal = 0;
   /// How many bytes lie together in a tile's part of an array. It is 0 if all do.
   double run_bytes = 0;
   /// What a thread holds of its elements at once.

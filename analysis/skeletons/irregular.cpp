@@ -95,6 +95,12 @@ double slope_of(Ref node, unsigned last, const llvm::DenseMap<Ref, double> &know
   }
 }
 
+bool is_long_call(Ref node) {
+  constexpr std::array long_ones{Op::Sin, Op::Cos, Op::Tan, Op::Atan2, Op::Pow, Op::Lgamma};
+  const auto *apply = node->as<ir::Apply>();
+  return apply && llvm::is_contained(long_ones, apply->op);
+}
+
 void add(const Setting &setting, KernelTraits &traits, double more) {
   setting.set(traits, std::min(setting.of<double>(traits) + more, static_cast<double>(setting.most)));
 }
@@ -124,9 +130,12 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
     roots.append(code->roots());
   const std::vector<Ref> nodes = ir::scalar_nodes(roots);
   const llvm::DenseMap<Ref, double> repeats = describe_loops(nodes, traits);
+  if (const auto calls = llvm::count_if(nodes, is_long_call); calls > 0)
+    add(long_calls, traits, static_cast<double>(calls));
   const unsigned last = std::max(coordinate_count(kernel), 1U) - 1;
   llvm::DenseMap<Ref, double> slopes;
   llvm::DenseSet<Ref> loaded;
+  llvm::DenseSet<std::pair<Ref, unsigned>> spaced;
   for (Ref node : nodes) {
     const auto *load = node->as<ir::Load>();
     const bool is_loaded =
@@ -143,6 +152,8 @@ void describe_pass(const Kernel &kernel, KernelTraits &traits, std::vector<Leaf>
             std::max(repeats.lookup(node), 1.0));
         if (is_first)
           leaves.push_back(leaf);
+      } else if (slopes.lookup(load->offset) > 1 && spaced.insert({leaf.array, leaf.index}).second) {
+        add(spaced_bytes, traits, step);
       }
     }
     const double slope = slope_of(node, last, slopes);
@@ -169,6 +180,7 @@ void add_span(KernelTraits &traits, const Shape &shape, std::size_t element_byte
 
 void forget_strides(KernelTraits &traits) {
   traits.settings.erase(strides.name());
+  traits.settings.erase(spaced_bytes.name());
   if (gathers.of(traits) == 0)
     traits.settings.erase(span_bytes.name());
 }

@@ -24,12 +24,13 @@ public:
     const std::int64_t all = tiles(work.kernel, work.n, block, items);
     const std::int64_t wave = std::int64_t{resident} * work.device.sm_count;
     // A lane that has left a loop goes on to its next tile. That evens out their rounds, but parts their
-    // loads. A block does best with one to two dozen tiles.
-    constexpr std::int64_t even_share = 12;
-    const auto waves = static_cast<std::int64_t>(
-        std::bit_floor<std::uint64_t>(std::max<std::int64_t>(all / wave / even_share, 1)));
-    if (irregular::diverges.of<bool>(work.kernel) && irregular::gathers.of(work.kernel) == 0)
-      return {all, std::min(all, waves * wave)};
+    // loads. So it pays for a long loop, with six to twelve tiles for each block.
+    constexpr std::int64_t even_share = 6;
+    constexpr std::int64_t long_loop = 200;
+    const auto waves = static_cast<std::int64_t>(std::bit_floor<std::uint64_t>(all / wave / even_share));
+    if (irregular::diverges.of<bool>(work.kernel) && irregular::gathers.of(work.kernel) == 0 &&
+        irregular::loop_cost.of(work.kernel) >= long_loop && all >= even_share * wave)
+      return {all, waves * wave};
     return {all};
   }
 

@@ -67,8 +67,9 @@ public:
     d.warps = std::min(d.warps,
                        std::ceil(std::max(static_cast<double>(work.n) / length, 1.0) * threads / warp_size));
     Effort step = step_effort(kernel, items);
+    const bool moves_singly = ragged.of<bool>(kernel) && threads < least_shifting_team;
     if (ragged.of<bool>(kernel))
-      step.accesses *= threads < least_shifting_team ? width : 2;
+      step.accesses *= moves_singly ? width : 2;
     // Each team's packs lie in lines of their own, unless the rows are short.
     const double bytes = static_cast<double>(layout::copy_bytes) / kernel.vector_width;
     const double teams = warp_size / threads;
@@ -83,8 +84,9 @@ public:
     const double run = threads * items * bytes;
     if (kernel.written_bytes > 0 && steps > 1 && run < line_bytes)
       d.run_bytes = run * run / line_bytes;
-    else if (kernel.written_bytes > 0 && length > threads * width && threads * width * bytes < sector_bytes)
-      d.run_bytes = sector_bytes;
+    const double together = (moves_singly ? 1 : width) * threads * bytes;
+    if (together < sector_bytes && length * bytes > together)
+      d.piecemeal = d.written_bytes / together;
     d.each_tile = steps * step;
     // The slots beyond a row's last pack cost little.
     const double filled = (1 + (std::ceil(length / (threads * width)) * width / (steps * items))) / 2;

@@ -106,7 +106,7 @@ public:
   }
 
   int useful_items(const KernelTraits &kernel) const override {
-    return std::max(8 * kernel.vector_width, 32);
+    return std::max((counts.of<bool>(kernel) ? 16 : 8) * kernel.vector_width, 32);
   }
 
   std::set<int> weighed_blocks(const Workload &work, int) const override {
@@ -115,9 +115,11 @@ public:
     return {128, 160, 192, 256, 288, 384, 512, 544, 768, 1024};
   }
 
-  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items,
-                                       int resident) const override {
-    return {tiles(work.kernel, work.n, block, items) + default_lag(work, block, items, resident)};
+  std::set<std::int64_t> weighed_grids(const Workload &work, int block, int items, int) const override {
+    const std::int64_t all = tiles(work.kernel, work.n, block, items);
+    const std::int64_t lagging = all + default_lag(work, block, items);
+    // Totals that run ahead do the producer's work twice.
+    return {totals_ahead.of<bool>(work.kernel) ? all : lagging, lagging};
   }
 
   /// On the tree, any other posts several totals for each tile.
@@ -193,22 +195,19 @@ private:
                       tiles(work.kernel, work.n, block, items));
   }
 
-  std::int64_t default_lag(const Workload &work, int block, int items, int resident) const {
+  std::int64_t default_lag(const Workload &work, int block, int items) const {
     constexpr double prefetched_share = 0.15;
     // A lag must outlast the look-back, but not a tile's stay in L2. That is longer if little else passes
     // through.
     constexpr double totalled_share = 0.3;
     constexpr double quiet_share = 0.4;
     constexpr double quiet_caches = 1.5;
-    const std::int64_t sms = work.device.sm_count;
     const double caches = static_cast<double>(work.n) * static_cast<double>(traffic(work.kernel)) /
                           static_cast<double>(work.device.l2_bytes);
     // The blocks that only prefetch take a microsecond to start, which a short kernel does not win back.
     if (!totals_ahead.of<bool>(work.kernel))
       return caches <= 1 || work.kernel.read_bytes == 0 ? 0 : lag_for(prefetched_share, work, block, items);
-    // Within one wave, more blocks help only if they find idle SMs.
-    if (const std::int64_t all = tiles(work.kernel, work.n, block, items);
-        all == 1 || (2 * all > sms && all <= resident * sms))
+    if (tiles(work.kernel, work.n, block, items) == 1)
       return 0;
     return lag_for(caches <= quiet_caches ? quiet_share : totalled_share, work, block, items);
   }

@@ -30,10 +30,13 @@ public:
     return with_marks(kernel, FoldSkeleton::shared_bytes(kernel, block, items), tile(kernel, block, items));
   }
 
-  /// A block marks each tile's segments, and its warps meet to pass on the open one.
+  /// A block searches the offsets for its first segment. It marks each tile's segments, and its warps meet to
+  /// pass on the open one.
   Demand demand(const Workload &work, const Launch &launch) const override {
+    constexpr double search_waits = 12;
     Demand d = FoldSkeleton::demand(work, launch);
     d.each_tile.barriers = 2;
+    d.each_block.waits += search_waits;
     return d;
   }
 

@@ -65,7 +65,8 @@ Contest contest_of(const KernelSweep &measured, const KernelModel &whole, const 
         if (const auto *timing = measured.find(launch);
             timing && timing->correct && timing->microseconds < hopeless * measured.best()->microseconds)
           contest.entries.push_back(
-              {index, model.point(launch, resident(launch.block)), std::log(timing->microseconds)});
+              {index, model.point(launch, resident(launch.block), kernel.resources(items).local_bytes),
+               std::log(timing->microseconds)});
       }
     }
   }
@@ -163,7 +164,7 @@ private:
 
   /// An error that all of a kernel's times share changes no choice, so most of it is forgiven.
   static void forgive(const Contest &contest, Vector &errors) {
-    constexpr double forgiven = 0.85;
+    constexpr double forgiven = 0.9;
     double sum = 0;
     double weights = std::numeric_limits<double>::min();
     for (const auto &[entry, error] : llvm::zip(contest.entries, errors)) {
@@ -181,7 +182,7 @@ private:
     constexpr double of_registers = 0.01;
     constexpr double memory = 0.7;
     // A greater error counts by its size, and not by its square.
-    constexpr double outlying = 0.06;
+    constexpr double outlying = 0.3;
     const Vector errors = errors_in(contest, table);
     double least = std::numeric_limits<double>::infinity();
     for (const auto &[entry, error] : llvm::zip(contest.entries, errors))
@@ -290,8 +291,8 @@ private:
 ConstantTable fit_constants(std::span<const Sweep> sweeps) {
   constexpr int rounds = 40;
   constexpr double common_pull = 0.002;
-  constexpr double own_pull = 0.002;
-  constexpr double hardware_pull = 0.01;
+  constexpr double own_pull = 0.001;
+  constexpr double hardware_pull = 0.004;
   std::vector<Contest> contests = contests_of(sweeps);
   ConstantTable start;
   for (const Contest &contest : contests)

@@ -147,8 +147,8 @@ def test_score_replays_the_shipped_sweeps_and_compiles_nothing(gridfold):
 @pytest.mark.parametrize(
     ("name", "mean", "worst"),
     [
-        ("h100-fit", 1.03, 1.3),
-        ("h100-held-out", 1.03, 1.4),
+        ("h100-fit", 1.03, 1.2),
+        ("h100-held-out", 1.03, 1.2),
         ("h200-fit", 1.03, 1.85),
         ("h200-held-out", 1.03, 1.2),
     ],
