@@ -2,7 +2,6 @@
 
 #include "analysis/device/occupancy.h"
 #include "analysis/fusion/cost.h"
-#include "analysis/skeletons/parts.h"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -64,23 +63,6 @@ std::vector<Read> reads_in(const Kernel &kernel, llvm::ArrayRef<const Code *> co
     if (load->offset)
       reads.push_back({load, kernel.access_at(load->offset)});
   return reads;
-}
-
-PairTiles pair_tiles(const Kernel &kernel) {
-  constexpr std::size_t widest_accumulator = 32;
-  const auto *body = kernel.as<FoldBody>();
-  if (!body || !runs_of<Rows>(kernel) || !kernel.space.indexed || !body->each.targets.empty() ||
-      accumulator_bytes(body->op.accumulator) > widest_accumulator)
-    return {};
-  const std::vector<Read> reads = reads_in(kernel, element_code(kernel));
-  const auto none_spans = [&](std::size_t count) {
-    const std::size_t rank = kernel.space.rank();
-    const unsigned axes = count <= rank ? ((1U << count) - 1) << (rank - count) : 0;
-    return axes != 0 && llvm::none_of(reads, [&](const Read &read) {
-             return read.access && (read.access->axes() & axes) == axes;
-           });
-  };
-  return {none_spans(3), none_spans(2)};
 }
 
 unsigned coordinate_count(const Kernel &kernel) {

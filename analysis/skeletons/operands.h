@@ -30,17 +30,6 @@ std::vector<DeviceCode::Operand> run_operands(llvm::ArrayRef<Read> runs);
 /// The axis along which most of what a kernel moves is contiguous. With no coordinates, that is its last.
 unsigned grain_of(const Kernel &kernel);
 
-/// Which tiles a fold can take as all pairs, if its extents suit. In either, no read spans every axis.
-struct PairTiles {
-  /// On its last three axes, and on its last two.
-  bool deep = false;
-  bool flat = false;
-
-  auto operator<=>(const PairTiles &) const = default;
-};
-
-PairTiles pair_tiles(const Kernel &kernel);
-
 /// The loads of one leaf that differ only by constant shifts within a tile.
 struct BoxedReads {
   layout::Box box;

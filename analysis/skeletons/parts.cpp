@@ -252,4 +252,21 @@ std::size_t with_marks(const KernelTraits &kernel, std::size_t own_bytes, std::i
          static_cast<std::size_t>(mark_bytes.of(kernel) * tile) + layout::mark_line_bytes;
 }
 
+PairTiles pair_tiles(const Kernel &kernel) {
+  constexpr std::size_t widest_accumulator = 32;
+  const auto *body = kernel.as<FoldBody>();
+  if (!body || !runs_of<Rows>(kernel) || !kernel.space.indexed || !body->each.targets.empty() ||
+      accumulator_bytes(body->op.accumulator) > widest_accumulator)
+    return {};
+  const std::vector<Read> reads = reads_in(kernel, element_code(kernel));
+  const auto none_spans = [&](std::size_t count) {
+    const std::size_t rank = kernel.space.rank();
+    const unsigned axes = count <= rank ? ((1U << count) - 1) << (rank - count) : 0;
+    return axes != 0 && llvm::none_of(reads, [&](const Read &read) {
+             return read.access && (read.access->axes() & axes) == axes;
+           });
+  };
+  return {none_spans(3), none_spans(2)};
+}
+
 } // namespace gridfold::analysis

@@ -105,4 +105,15 @@ std::int64_t count_segments(const Problem &problem, Instance &instance);
 /// A block's shared memory, with the marks of its tile after its own.
 std::size_t with_marks(const KernelTraits &kernel, std::size_t own_bytes, std::int64_t tile);
 
+/// Which tiles a fold can take as all pairs, if its extents suit. In either, no read spans every axis.
+struct PairTiles {
+  /// On its last three axes, and on its last two.
+  bool deep = false;
+  bool flat = false;
+
+  auto operator<=>(const PairTiles &) const = default;
+};
+
+PairTiles pair_tiles(const Kernel &kernel);
+
 } // namespace gridfold::analysis

@@ -51,8 +51,9 @@ public:
   }
 
   Demand demand(const Workload &work, const Launch &launch) const override {
-    // The most of a warp's updates at random that fall in one bank.
-    constexpr double bank_conflicts = 3.5;
+    // About 3.5 of a warp's updates at random fall in one bank, and each that waits costs as much as two
+    // lines.
+    constexpr double bank_conflicts = 7;
     const KernelTraits &kernel = work.kernel;
     const auto n = static_cast<double>(work.n);
     const double count = std::max(entries.of<double>(kernel), 1.0);
@@ -66,6 +67,8 @@ public:
     const bool is_by_lane = copies.of(kernel) > 1;
     d.each_tile.lines +=
         d.each_tile.items * std::ceil(words / 2) * (is_by_lane ? 1 : bank_conflicts + (warp_size / count));
+    // A warp loads nothing while its updates queue for the table.
+    d.each_tile.waits += 2;
     // Each block clears its table, and merges it into the result.
     const double turns = std::ceil(count * copies.of<double>(kernel) / launch.block);
     d.each_block =

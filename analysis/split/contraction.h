@@ -2,7 +2,7 @@
 // otherwise than the single run, so they are held to what that does.
 #pragma once
 
-#include "analysis/skeletons/operands.h"
+#include "analysis/skeletons/parts.h"
 
 #include <set>
 

@@ -1,5 +1,6 @@
 #include "runtime/split/compiled_split.h"
 
+#include "analysis/skeletons/box_layout.h"
 #include "analysis/split/contraction.h"
 #include "ir/fault.h"
 #include "ir/op_table.h"
