@@ -33,13 +33,12 @@ void copy_past_caches(char *to, const char *from, std::size_t bytes) {
   std::memcpy(to + done, from + done, bytes - done);
 }
 
+/// The call for one attribute fails on such memory, which compute-sanitizer would report to the user.
 bool is_pageable(const Driver &driver, const void *host) {
   unsigned type = 0;
-  const CUresult result =
-      driver.cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, to_address(host));
-  if (result == CUDA_ERROR_INVALID_VALUE)
-    return true;
-  driver.check(result, "ask about host memory");
+  void *answer = &type;
+  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+  driver.check(driver.cuPointerGetAttributes(1, &asked, &answer, to_address(host)), "ask about host memory");
   return type == 0;
 }
 

@@ -260,9 +260,11 @@ void add_memory_calls(runtime::Driver &table) {
       ::operator delete(memory, alignment);
     });
   };
-  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute attribute, CUdeviceptr address) {
-    if (attribute == CU_POINTER_ATTRIBUTE_MEMORY_TYPE && is_pinned(address))
-      return answer(static_cast<unsigned *>(out), CU_MEMORYTYPE_HOST);
+  // gridfold asks this only for the type of a host's memory.
+  table.cuPointerGetAttributes = [](unsigned, CUpointer_attribute *, void **out, CUdeviceptr address) {
+    return answer(static_cast<unsigned *>(*out), is_pinned(address) ? unsigned{CU_MEMORYTYPE_HOST} : 0U);
+  };
+  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute, CUdeviceptr address) {
     // It is on device 0, and is not managed.
     return transfer({address}, 1, [&] { *static_cast<int *>(out) = 0; });
   };

@@ -175,8 +175,9 @@ CUresult copy_with_host(const std::string &call, CUstream handle, void *host, st
   return run_now(call, handle, [&] {
     const CUresult result = work();
     unsigned type = 0;
-    plain().cuPointerGetAttribute(&type, CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-                                  reinterpret_cast<CUdeviceptr>(host));
+    void *answer = &type;
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    plain().cuPointerGetAttributes(1, &asked, &answer, reinterpret_cast<CUdeviceptr>(host));
     if (result != CUDA_SUCCESS || type != CU_MEMORYTYPE_HOST)
       return result;
     streams().copies.push_back(

@@ -186,23 +186,26 @@ TARGET_TEST("pieces round a sum of products as the single run does under fast ma
   check_split(target.options(), product, "k", {{{9, 258}, {258, 9}}}, {{{1}, 128}});
   check_split(target.options(), fast("y = scanl1(products, add)"), "k", {{{8, 256}, {256, 8}}}, {{{1}, 128}});
   // Neither the parts nor the pieces that these ask for start at multiples of 128.
-  const std::vector<Sharing> uneven{{{1}, 8}, {{1, 1}, 0}, {{5, 0, 1, 9}, 16}};
+  const auto check = [&](const std::string &body) {
+    check_split(target.options(), fast(body), "k", {{{9, 600}, {600, 9}}},
+                {{{1}, 8}, {{1, 1}, 0}, {{5, 0, 1, 9}, 16}});
+  };
   for (const char *body : {
            "y = sum(products)",
            "y = sum(products)\noutput products",
            "t = sum(sum(a))\ny = sum(map(products, p => p * t))\noutput products",
-           // The single run stores `e`, and so rounds it. Pieces compute it twice.
-           "e = map(products, p => (erf(p) + log1p(p) + atan(p) + sinh(p)) * p)\n"
-           "t = sum(sum(sum(e)))\ny = map(e, v => v / t)",
            "y = zip(sum(products), maximum(products))",
            "y = zip(sum(products), sum(map(products, p => p * p)))",
            "s = sum(products)\ny = generate([r, c, k], (i, j, z) => products[i, j, z] / s[i, j])",
            "s = sum(products)\ny = scanl1(generate([k], z => a[0, z] * s[1, 2]), add)\noutput s",
            "t = scanl1(a, add)\ny = sum(generate([r, c, k], (i, j, z) => t[i, z] * b[z, j]))",
-           "t = filter(generate([k], z => a[0, z]), v => v > -0.5)\n"
-           "y = sum(generate([r, c, extent(t, 0)], (i, j, z) => t[z] * b[0, j]))\noutput t",
        })
-    check_split(target.options(), fast(body), "k", {{{9, 600}, {600, 9}}}, uneven);
+    check(body);
+  check("t = filter(generate([k], z => a[0, z]), v => v > -0.5)\n"
+        "y = sum(generate([r, c, extent(t, 0)], (i, j, z) => t[z] * b[0, j]))\noutput t");
+  // The single run stores `e`, and so rounds it. Pieces compute it twice.
+  check("e = map(products, p => (erf(p) + log1p(p) + atan(p) + sinh(p)) * p)\n"
+        "t = sum(sum(sum(e)))\ny = map(e, v => v / t)");
   const Executable shifted(parse(fast("s = sum(products)\noutput s\n"
                                       "y = generate([r, c, k], (i, j, z) => products[i, j, max(z - 1, 0)])")),
                            target.options());
