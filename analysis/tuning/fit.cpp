@@ -313,7 +313,7 @@ ConstantTable fit_constants(std::span<const Sweep> sweeps) {
 DeviceProfile calibrated(const Sweep &sweep) {
   using namespace analysis;
   constexpr int rounds = 15;
-  constexpr double pull = 0.1;
+  constexpr double pull = 0.04;
   std::vector<Unknown> unknowns;
   for (const NamedConstant &constant : named_constants())
     if (constant.is_calibrated)
