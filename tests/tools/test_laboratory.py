@@ -2,7 +2,11 @@
 
 import csv
 import json
+import lzma
+import re
 import signal
+import subprocess
+import sys
 import time
 from html.parser import HTMLParser
 
@@ -157,6 +161,20 @@ def test_the_default_policy_is_near_the_best_in_each_shipped_sweep(gridfold, nam
     (score,) = gridfold.json("score", ROOT / f"sweeps/{name}.json", "--policy=throughput")["policies"]
     assert score["geometric_mean"] <= mean
     assert score["worst"] <= worst
+
+
+def test_the_drawn_programs_are_those_that_were_swept_and_are_planned_well(gridfold, tmp_path):
+    subprocess.run([sys.executable, ROOT / "bench/fit_programs.py", "1", tmp_path / "drawn"], check=True)
+    text = lzma.decompress((ROOT / "bench/fit_programs.json.xz").read_bytes()).decode()
+    drawn = {
+        (file.stem, tuple(int(value) for value in re.findall(r"=(\d+)", line)))
+        for file in (tmp_path / "drawn").iterdir()
+        for line in re.findall(r"# sweep at .*", file.read_text())
+    }
+    assert drawn == {(kernel["program"], tuple(kernel["sizes"])) for kernel in json.loads(text)["kernels"]}
+    (score,) = gridfold.json("score", gridfold.write("drawn.json", text), "--policy=throughput")["policies"]
+    assert score["unmeasured"] == 0
+    assert score["geometric_mean"] <= 1.035
 
 
 def test_regret_is_time_over_the_best_and_is_never_guessed(gridfold):
