@@ -1,4 +1,6 @@
-"""Draws programs of every skeleton, with their sizes, for the default policy's constants to be fitted to.
+"""Draws programs and their sizes, for the default policy's constants to be fitted to.
+
+It makes no sort and no fold over all pairs.
 
 usage: python3 bench/fit_programs.py SEED FOLDER
 """
