@@ -25,9 +25,9 @@ std::int64_t power_of_two_in(double positions) {
 class PieceSizer {
 public:
   PieceSizer(const CompiledSplit &compiled, const ir::Shapes &shapes, const Room &room)
-      : compiled_(compiled), measures_(compiled, shapes), room_(room), grain_(compiled.grain) {
+      : compiled_(compiled), measures_(compiled, shapes), room_(room) {
     // Rounding may move both of its ends.
-    room_.part += grain_ - 1;
+    room_.part += compiled.grain - 1;
   }
 
   PieceLayout run() {
@@ -160,7 +160,7 @@ private:
     if (room_.piece > 0)
       length = power_of_two_in(static_cast<double>(room_.piece));
     for (;;) {
-      length = std::max(length, grain_);
+      length = std::max(length, compiled_.grain);
       const std::int64_t used =
           std::clamp<std::int64_t>(std::min(room_.part, measures_.extent(pass.extent)), 1, length);
       // One piece arrives and one leaves while another is computed. A resident one is copied only at an edge.
@@ -173,7 +173,7 @@ private:
       needed += most;
       if (needed <= free_)
         return length;
-      if (used <= grain_)
+      if (used <= compiled_.grain)
         fail(ErrorKind::OutOfMemory, "{}: needs {:.0f} bytes at {} along {}, and there is room for {:.0f}",
              ir::fault_place(pass.phases.back().arrays.back()), needed,
              used == 1 ? "one position" : fmt::format("the {} positions that fast math keeps together", used),
@@ -186,7 +186,6 @@ private:
   const CompiledSplit &compiled_;
   Measures measures_;
   Room room_;
-  std::int64_t grain_;
   PieceLayout layout_;
   std::vector<const Pass *> passes_;
   /// This rank's part of every array that is kept.

@@ -166,7 +166,7 @@ std::int64_t even_start(std::int64_t extent, int rank, int ranks) {
   const auto grain = static_cast<std::int64_t>(std::bit_floor(
       static_cast<std::uint64_t>(std::max<std::int64_t>(extent / ranks / grains_per_part, 1))));
   const std::int64_t due = (extent / ranks * rank) + (extent % ranks * rank / ranks);
-  return rank == ranks ? extent : (due + (grain / 2)) / grain * grain;
+  return rank == ranks ? extent : runtime::split::round_bound(due, extent, grain);
 }
 
 } // namespace gridfold

@@ -42,26 +42,24 @@ public:
   const SplitPlan &plan() const { return plan_; }
 
 private:
-  /// Over the ranks.
-  std::int64_t most_of(std::int64_t extent, llvm::function_ref<std::int64_t(const Range &)> measure) const {
-    const auto start = [&](int rank) {
-      return round_bound(even_start(extent, rank, plan_.ranks), extent, grain_);
-    };
+  using Measure = llvm::function_ref<std::int64_t(const Range &)>;
+
+  /// Over the ranks' even parts.
+  std::int64_t most_given(std::int64_t extent, Measure measure) const {
     std::int64_t most = 0;
     for (int rank = 0; extent > 0 && rank < plan_.ranks; ++rank)
-      most = std::max(most, measure({start(rank), start(rank + 1)}));
+      most = std::max(
+          most, measure({even_start(extent, rank, plan_.ranks), even_start(extent, rank + 1, plan_.ranks)}));
     return most;
   }
 
-  /// How many positions a rank may give to others, when the parts are rounded to the grain.
-  std::int64_t most_moved(std::int64_t extent) const {
-    std::int64_t most = 0;
-    for (int rank = 0; extent > 0 && rank < plan_.ranks; ++rank) {
-      const Range part{even_start(extent, rank, plan_.ranks), even_start(extent, rank + 1, plan_.ranks)};
-      const Range rounded{round_bound(part.first, extent, grain_), round_bound(part.end, extent, grain_)};
-      most = std::max(most, part.length() - part.within(rounded).length());
-    }
-    return most;
+  Range rounded(const Range &part, std::int64_t extent) const {
+    return {round_bound(part.first, extent, grain_), round_bound(part.end, extent, grain_)};
+  }
+
+  /// Over the parts that they work on.
+  std::int64_t most_of(std::int64_t extent, Measure measure) const {
+    return most_given(extent, [&](const Range &part) { return measure(rounded(part, extent)); });
   }
 
   void add_pass(const Pass &pass, const std::string &when) {
@@ -77,7 +75,9 @@ private:
         std::exchange(plan_.crossings, {})};
     const std::int64_t blocks = most_of(
         extent, [&](const Range &part) { return std::ssize(blocks_of(part, extent, 2 * ir::max_elements)); });
-    const std::int64_t moved = most_moved(extent);
+    const std::int64_t moved = most_given(extent, [&](const Range &part) {
+      return part.length() - part.within(rounded(part, extent)).length();
+    });
     std::vector<std::string> names;
     for (const Phase &phase : pass.phases) {
       for (ir::Ref array : phase.arrays)

@@ -196,12 +196,12 @@ private:
     const Holding &holding = state_.slots[splitting_.outputs[number]];
     if (!holding.share)
       return {handed_out(*holding.whole), holding.whole->shape()};
-    const Share share = sent_home(holding.share);
-    Part part{std::nullopt, share.shape, share.own.first};
     const Sink sink = state_.options.sinks.empty() ? Sink() : state_.options.sinks[number];
     state_.team.note(sink.gathers ? 1 : 0);
     if (sink.gathers)
-      return {handed_out(state_.gather(share)), share.shape};
+      return {handed_out(state_.gather(*holding.share)), holding.share->shape};
+    const Share share = sent_home(holding.share);
+    Part part{std::nullopt, share.shape, share.own.first};
     if (!sink.array && !sink.write) {
       part.array = handed_out(share.read(share.own));
     } else if (share.source) {

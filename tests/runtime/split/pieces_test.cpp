@@ -222,13 +222,19 @@ TARGET_TEST("parts that fast math rounds come back as they were given") {
   const SplitAxes axes = split_axes(executable, "n");
   std::array<Array, 3> written{Array::zeros(Primitive::F32, {100}), Array::zeros(Primitive::F32, {100}),
                                Array::zeros(Primitive::F32, {100})};
+  std::array<std::optional<Array>, 3> gathered;
   const RanksOutcome outcome = on_ranks(3, [&](const Ranks &ranks) {
-    run_split(executable, "n", parts_of(axes, inputs, {{1, 1, 1}}, ranks.rank),
-              {.ranks = ranks, .sinks = {{}, {.array = written.at(ranks.rank)}}});
+    const auto run_into = [&](const Sink &sink) {
+      return run_split(executable, "n", parts_of(axes, inputs, {{1, 1, 1}}, ranks.rank),
+                       {.ranks = ranks, .sinks = {{}, sink}})[1];
+    };
+    run_into({.array = written.at(ranks.rank)});
+    gathered.at(ranks.rank) = run_into({.gathers = true}).array;
   });
-  CHECK(outcome.errors == std::vector<std::string>(3));
+  REQUIRE(outcome.errors == std::vector<std::string>(3));
   for (i64 rank = 0; rank < 3; ++rank)
-    check_same({written.at(rank)}, {runtime::split::slab_of(expected, 0, {rank * 100, (rank + 1) * 100})});
+    check_same({written.at(rank), gathered.at(rank).value()},
+               {runtime::split::slab_of(expected, 0, {rank * 100, (rank + 1) * 100}), expected});
   const SplitPlan::Pass pass = plan_split(executable, "n", {300}, 3).passes[0];
   CHECK(pass.piece == 128);
   CHECK(pass.crossings[0].what.ends_with("to a multiple of 128"));
