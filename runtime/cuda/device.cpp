@@ -26,17 +26,9 @@ void check_device_pointer(const runtime::Context &context, void *pointer, Primit
   if (runtime::to_address(pointer) % size_of(type) != 0)
     fail(ErrorKind::InvalidArgument, "borrow: the address {} is not a multiple of {}, as {} needs on a GPU",
          pointer, size_of(type), ir::name_of(type));
-  const auto attribute = [&](CUpointer_attribute which, int unknown) {
-    int value = unknown;
-    const CUresult known =
-        context.driver().cuPointerGetAttribute(&value, which, runtime::to_address(pointer));
-    if (known != CUDA_ERROR_INVALID_VALUE)
-      context.driver().check(known, "borrow");
-    return value;
-  };
+  const runtime::PointerFacts facts = context.driver().facts_of(pointer);
   // Managed memory serves every device, whichever it was allocated against.
-  if (attribute(CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, -1) != context.ordinal() &&
-      attribute(CU_POINTER_ATTRIBUTE_IS_MANAGED, 0) == 0)
+  if (facts.type == 0 || (facts.ordinal != context.ordinal() && facts.is_managed == 0))
     fail(ErrorKind::InvalidArgument, "borrow: the address {} is not memory of device {}", pointer,
          context.ordinal());
 }

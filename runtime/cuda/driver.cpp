@@ -4,6 +4,7 @@
 
 #include <dlfcn.h>
 
+#include <array>
 #include <optional>
 
 namespace gridfold::runtime {
@@ -67,6 +68,17 @@ void Driver::raise(CUresult result, std::string_view doing) const {
   fail(result == CUDA_ERROR_OUT_OF_MEMORY ? ErrorKind::OutOfMemory : ErrorKind::Driver, "{}: {} ({}){}",
        doing, text ? text : "the driver failed",
        name ? name : fmt::format("error {}", static_cast<int>(result)), advice_on(result));
+}
+
+PointerFacts Driver::facts_of(const void *pointer) const {
+  PointerFacts facts;
+  std::array asked{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+                   CU_POINTER_ATTRIBUTE_IS_MANAGED};
+  std::array<void *, asked.size()> answers{&facts.type, &facts.ordinal, &facts.is_managed};
+  check(cuPointerGetAttributes(asked.size(), asked.data(), answers.data(),
+                               reinterpret_cast<CUdeviceptr>(pointer)),
+        "ask about an address");
+  return facts;
 }
 
 int Driver::count_devices() const {

@@ -18,7 +18,7 @@
   X(cuCtxGetCurrent) X(cuCtxPushCurrent) X(cuCtxPopCurrent) X(cuCtxGetDevice) \
   X(cuThreadExchangeStreamCaptureMode) X(cuStreamIsCapturing) X(cuStreamGetCaptureInfo) X(cuStreamGetCtx) \
   X(cuUserObjectCreate) X(cuUserObjectRelease) X(cuGraphRetainUserObject) \
-  X(cuPointerGetAttribute) X(cuPointerGetAttributes) \
+  X(cuPointerGetAttributes) \
   X(cuStreamCreate) X(cuStreamDestroy) X(cuStreamSynchronize) X(cuStreamWaitEvent) X(cuStreamQuery) \
   X(cuEventCreate) X(cuEventDestroy) X(cuEventRecord) X(cuEventElapsedTime) \
   X(cuEventQuery) X(cuEventSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemHostAlloc) X(cuMemFreeHost) \
@@ -43,6 +43,13 @@
 
 namespace gridfold::runtime {
 
+struct PointerFacts {
+  /// A `CUmemorytype`, or 0 for memory that the driver does not know. The others then mean nothing.
+  unsigned type = 0;
+  int ordinal = 0;
+  unsigned is_managed = 0;
+};
+
 struct Driver {
 #define GRIDFOLD_MEMBER(name) decltype(&::name) name = nullptr; // NOLINT(bugprone-macro-parentheses)
   GRIDFOLD_DRIVER_FUNCTIONS(GRIDFOLD_MEMBER)
@@ -59,6 +66,9 @@ struct Driver {
 
   /// Initialises the driver and counts its GPUs. Having none is no error; any other failure is.
   int count_devices() const;
+
+  /// The call for one attribute fails on unknown memory, which compute-sanitizer would report to the user.
+  PointerFacts facts_of(const void *pointer) const;
 };
 
 /// The machine's driver, or null if it has none.

@@ -1,10 +1,11 @@
 #include "runtime/cuda/host_copier.h"
 
 #include "runtime/cuda/memory_source.h"
+#include "runtime/host_memory.h"
 #include "support/parallel.h"
 
-#include <array>
 #include <cstring>
+#include <deque>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -16,30 +17,27 @@ namespace {
 /// Each thread moves 5 to 10 GB/s, so this many fill any bus.
 constexpr std::size_t most_lanes = 8;
 /// A thread is not worth starting for fewer.
-constexpr std::size_t chunks_per_lane = 4;
+constexpr std::size_t chunks_per_lane = 8;
+/// Together they outgrow a core's own cache. The bus is slow at lines that a core holds.
+constexpr std::size_t buffers_per_lane = 4;
 
-/// The host's memory binds copies in both directions at once. `memcpy` takes a chunk to be too small for the
-/// stores that go past the caches, and would read each line of the target first.
+/// `memcpy` takes a chunk to be too small for the stores that go past the caches, and would read each line of
+/// the target first.
 void copy_past_caches(char *to, const char *from, std::size_t bytes) {
   std::size_t done = 0;
 #ifdef __SSE2__
-  done = std::min<std::size_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % sizeof(__m128i));
+  constexpr std::size_t prefetch_distance = 4096;
+  done = std::min<std::size_t>(bytes, -reinterpret_cast<std::uintptr_t>(to) % cache_line);
   std::memcpy(to, from, done);
-  for (; done + sizeof(__m128i) <= bytes; done += sizeof(__m128i))
-    _mm_stream_si128(reinterpret_cast<__m128i *>(to + done),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + done)));
+  for (; done + cache_line <= bytes; done += cache_line) {
+    __builtin_prefetch(from + std::min(done + prefetch_distance, bytes), 0, 2);
+    for (std::size_t i = 0; i < cache_line; i += sizeof(__m128i))
+      _mm_stream_si128(reinterpret_cast<__m128i *>(to + done + i),
+                       _mm_loadu_si128(reinterpret_cast<const __m128i *>(from + done + i)));
+  }
   _mm_sfence();
 #endif
   std::memcpy(to + done, from + done, bytes - done);
-}
-
-/// The call for one attribute fails on such memory, which compute-sanitizer would report to the user.
-bool is_pageable(const Driver &driver, const void *host) {
-  unsigned type = 0;
-  void *answer = &type;
-  CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-  driver.check(driver.cuPointerGetAttributes(1, &asked, &answer, to_address(host)), "ask about host memory");
-  return type == 0;
 }
 
 } // namespace
@@ -53,12 +51,14 @@ struct HostCopier::Job {
   std::atomic<std::size_t> next = 0;
 };
 
-/// Two pinned buffers, on a stream that no graph captures. While the bus has one, a thread has the other.
+/// A ring of pinned buffers, on a stream that no graph captures. While a thread has one, the bus has others.
 class HostCopier::Lane {
 public:
   Lane(const std::shared_ptr<const Context> &context, std::shared_ptr<char> pinned, std::size_t chunk_bytes)
-      : pinned_(std::move(pinned)), chunk_bytes_(chunk_bytes), queue_(context, Queue::Kind::Own),
-        fences_{Fence(*context), Fence(*context)} {}
+      : pinned_(std::move(pinned)), chunk_bytes_(chunk_bytes), queue_(context, Queue::Kind::Own) {
+    while (fences_.size() < buffers_per_lane)
+      fences_.emplace_back(*context);
+  }
 
   /// Even if this throws, it has waited for what it began, as far as the driver lets it.
   void work_on(Job &job) {
@@ -86,45 +86,51 @@ private:
     return {offset, offset < job.bytes ? std::min(chunk_bytes_, job.bytes - offset) : 0};
   }
 
-  char *buffer(std::size_t turn) const { return pinned_.get() + (turn % 2 * chunk_bytes_); }
+  char *buffer(std::size_t turn) const { return pinned_.get() + (turn % buffers_per_lane * chunk_bytes_); }
+  const Fence &fence(std::size_t turn) const { return fences_[turn % buffers_per_lane]; }
 
   void upload(Job &job) const {
     const Driver &driver = queue_.driver();
     std::size_t turn = 0;
     for (Chunk chunk = next_of(job); chunk.bytes > 0; chunk = next_of(job), ++turn) {
-      if (turn >= 2)
-        fences_[turn % 2].synchronize();
-      std::memcpy(buffer(turn), job.host + chunk.offset, chunk.bytes);
+      if (turn >= buffers_per_lane)
+        fence(turn).synchronize();
+      copy_past_caches(buffer(turn), job.host + chunk.offset, chunk.bytes);
       driver.check(
           driver.cuMemcpyHtoDAsync(job.device + chunk.offset, buffer(turn), chunk.bytes, queue_.handle()),
           "copy to the device");
-      fences_[turn % 2].record(queue_.handle());
+      fence(turn).record(queue_.handle());
     }
   }
 
   void download(Job &job) const {
     const Driver &driver = queue_.driver();
-    Chunk arriving;
-    for (std::size_t turn = 0; turn == 0 || arriving.bytes > 0; ++turn) {
-      const Chunk chunk = next_of(job);
-      if (chunk.bytes > 0) {
+    std::deque<Chunk> arriving;
+    for (std::size_t turn = 0;; ++turn) {
+      // The buffer that was drained last sits out a turn, to leave the core's cache.
+      while (arriving.size() + 1 < buffers_per_lane) {
+        const Chunk chunk = next_of(job);
+        if (chunk.bytes == 0)
+          break;
+        const std::size_t due = turn + arriving.size();
         driver.check(
-            driver.cuMemcpyDtoHAsync(buffer(turn), job.device + chunk.offset, chunk.bytes, queue_.handle()),
+            driver.cuMemcpyDtoHAsync(buffer(due), job.device + chunk.offset, chunk.bytes, queue_.handle()),
             "copy to the host");
-        fences_[turn % 2].record(queue_.handle());
+        fence(due).record(queue_.handle());
+        arriving.push_back(chunk);
       }
-      if (arriving.bytes > 0) {
-        fences_[(turn - 1) % 2].synchronize();
-        copy_past_caches(job.host + arriving.offset, buffer(turn - 1), arriving.bytes);
-      }
-      arriving = chunk;
+      if (arriving.empty())
+        return;
+      fence(turn).synchronize();
+      copy_past_caches(job.host + arriving.front().offset, buffer(turn), arriving.front().bytes);
+      arriving.pop_front();
     }
   }
 
   std::shared_ptr<char> pinned_;
   std::size_t chunk_bytes_;
   Queue queue_;
-  std::array<Fence, 2> fences_;
+  std::deque<Fence> fences_;
 };
 
 HostCopier::HostCopier(std::shared_ptr<const Context> context) : context_(std::move(context)) {}
@@ -137,7 +143,7 @@ std::unique_ptr<HostCopier::Lane> HostCopier::idle_lane() {
     return lane;
   }
   void *memory = nullptr;
-  const CUresult result = context_->driver().cuMemHostAlloc(&memory, 2 * chunk_bytes, 0);
+  const CUresult result = context_->driver().cuMemHostAlloc(&memory, buffers_per_lane * chunk_bytes, 0);
   if (result == CUDA_ERROR_OUT_OF_MEMORY)
     return nullptr;
   context_->driver().check(result, "pin host memory");
@@ -149,7 +155,7 @@ std::unique_ptr<HostCopier::Lane> HostCopier::idle_lane() {
 
 bool HostCopier::take(Job &job, const Queue &queue) {
   const std::size_t wanted = job.bytes / chunk_bytes / chunks_per_lane;
-  if (wanted == 0 || !is_pageable(context_->driver(), job.host))
+  if (wanted == 0 || context_->driver().facts_of(job.host).type != 0)
     return false;
   std::vector<std::unique_ptr<Lane>> lanes;
   while (lanes.size() < std::min<std::size_t>({wanted, most_lanes, std::thread::hardware_concurrency()})) {

@@ -1,5 +1,5 @@
 // Copies between the host and a device, at the speed of the bus. The driver takes pageable memory through one
-// pinned buffer on one thread, which is several times slower. Here several threads each fill and drain two.
+// pinned buffer on one thread, which is several times slower. Here several threads each have a ring.
 #pragma once
 
 #include "runtime/cuda/queue.h"
@@ -22,7 +22,7 @@ public:
   void to_host(void *to, CUdeviceptr from, std::size_t bytes, const Queue &queue);
 
   /// The size of a buffer. Only tests change it, before the first copy.
-  std::size_t chunk_bytes = 2 << 20;
+  std::size_t chunk_bytes = 1 << 20;
 
 private:
   class Lane;

@@ -64,12 +64,10 @@ private:
 
 int ordinal_of(const DLTensor &tensor, const Driver *driver) {
   // DLPack gives all managed memory the number 0, so only the driver knows where it came from.
-  int ordinal = 0;
-  const bool is_known =
-      tensor.device.device_type == kDLCUDAManaged && driver && driver->count_devices() > 0 &&
-      driver->cuPointerGetAttribute(&ordinal, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, to_address(tensor.data)) ==
-          CUDA_SUCCESS;
-  return is_known && ordinal >= 0 ? ordinal : tensor.device.device_id;
+  const bool is_managed =
+      tensor.device.device_type == kDLCUDAManaged && driver && driver->count_devices() > 0;
+  const PointerFacts facts = is_managed ? driver->facts_of(tensor.data) : PointerFacts();
+  return facts.type != 0 && facts.ordinal >= 0 ? facts.ordinal : tensor.device.device_id;
 }
 
 Device device_of(const DLTensor &tensor) { return Device::open(ordinal_of(tensor, system_driver())); }

@@ -96,7 +96,6 @@ bool is_allocated(const void *pointer, std::size_t bytes) {
 }
 
 bool is_pinned(CUdeviceptr address) {
-  const std::scoped_lock lock(state().mutex);
   const auto after = state().pinned.upper_bound(address);
   return after != state().pinned.begin() && address < std::prev(after)->first + std::prev(after)->second;
 }
@@ -261,12 +260,16 @@ void add_memory_calls(runtime::Driver &table) {
     });
   };
   // gridfold asks this only for the type of a host's memory.
-  table.cuPointerGetAttributes = [](unsigned, CUpointer_attribute *, void **out, CUdeviceptr address) {
-    return answer(static_cast<unsigned *>(*out), is_pinned(address) ? unsigned{CU_MEMORYTYPE_HOST} : 0U);
-  };
-  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute, CUdeviceptr address) {
+  table.cuPointerGetAttributes = [](unsigned count, CUpointer_attribute *asked, void **out,
+                                    CUdeviceptr address) {
+    const std::scoped_lock lock(state().mutex);
+    int type = is_pinned(address) ? CU_MEMORYTYPE_HOST : 0;
+    if (is_allocated(to_pointer(address), 1))
+      type = CU_MEMORYTYPE_DEVICE;
     // It is on device 0, and is not managed.
-    return transfer({address}, 1, [&] { *static_cast<int *>(out) = 0; });
+    for (unsigned i = 0; i < count; ++i)
+      *static_cast<int *>(out[i]) = asked[i] == CU_POINTER_ATTRIBUTE_MEMORY_TYPE ? type : 0;
+    return CUDA_SUCCESS;
   };
   table.cuMemAllocFromPoolAsync = allocate;
   table.cuMemFreeAsync = release;

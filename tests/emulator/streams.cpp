@@ -174,11 +174,7 @@ CUresult copy_with_host(const std::string &call, CUstream handle, void *host, st
                         bool is_upload, const std::function<CUresult()> &work) {
   return run_now(call, handle, [&] {
     const CUresult result = work();
-    unsigned type = 0;
-    void *answer = &type;
-    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    plain().cuPointerGetAttributes(1, &asked, &answer, reinterpret_cast<CUdeviceptr>(host));
-    if (result != CUDA_SUCCESS || type != CU_MEMORYTYPE_HOST)
+    if (result != CUDA_SUCCESS || plain().facts_of(host).type != CU_MEMORYTYPE_HOST)
       return result;
     streams().copies.push_back(
         {streams().at(handle).clock, host, {static_cast<char *>(host), bytes}, is_upload});

@@ -223,7 +223,7 @@ private:
   }
 
   void copy_through_pinned_buffers() {
-    detail::Access::impl(*device_)->host_copier->chunk_bytes = 64;
+    detail::Access::impl(*device_)->host_copier->chunk_bytes = 32;
     step([&] { check_same({host_.to_device(*own_)}, {host_}); });
   }
 

@@ -185,8 +185,12 @@ TEST_CASE("a tensor's deleter waits after a failed launch, a staged run and a se
 TEST_CASE("a managed tensor belongs to the GPU that allocated it, and serves any") {
   static int is_managed = 0;
   static runtime::Driver table = emulator::driver();
-  table.cuPointerGetAttribute = [](void *out, CUpointer_attribute attribute, CUdeviceptr) {
-    *static_cast<int *>(out) = attribute == CU_POINTER_ATTRIBUTE_IS_MANAGED ? is_managed : 3;
+  table.cuPointerGetAttributes = [](unsigned count, CUpointer_attribute *asked, void **out, CUdeviceptr) {
+    const std::map<CUpointer_attribute, int> answers{{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_MEMORYTYPE_DEVICE},
+                                                     {CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, 3},
+                                                     {CU_POINTER_ATTRIBUTE_IS_MANAGED, is_managed}};
+    for (unsigned i = 0; i < count; ++i)
+      *static_cast<int *>(out[i]) = answers.at(asked[i]);
     return CUDA_SUCCESS;
   };
   const Device device = emulator::open({}, table);

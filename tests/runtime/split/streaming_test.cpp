@@ -181,7 +181,7 @@ TEST_CASE("the bytes that ranks exchange for a fold and a scan grow as log n") {
 TARGET_TEST("large pageable arrays go through pinned buffers, from several threads at once") {
   const Device device = target.is_emulator ? emulator::open() : target.device;
   if (target.is_emulator)
-    detail::Access::impl(device)->host_copier->chunk_bytes = 1000;
+    detail::Access::impl(device)->host_copier->chunk_bytes = 500;
   const i64 unit = target.is_emulator ? 1000 : 2 << 20;
   std::vector<std::future<std::string>> trips;
   for (const i64 n : {4 * unit, (9 * unit) + 1, (41 * unit) - 1})
