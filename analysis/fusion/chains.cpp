@@ -147,21 +147,21 @@ private:
 
 void chain_rows(Schedule &schedule, const EqualExtents &extents) { Chainer(schedule, extents).run(); }
 
-std::optional<Schedule> part_chains(const Schedule &schedule,
-                                    llvm::function_ref<bool(const Kernel &)> must_part) {
+std::shared_ptr<const Schedule> part_chains(std::shared_ptr<const Schedule> schedule,
+                                            llvm::function_ref<bool(const Kernel &)> must_part) {
   std::vector<bool> parts;
-  parts.reserve(schedule.kernels.size());
-  for (const Kernel &kernel : schedule.kernels)
+  parts.reserve(schedule->kernels.size());
+  for (const Kernel &kernel : schedule->kernels)
     parts.push_back(kernel.as<ChainBody>() && must_part(kernel));
   if (!llvm::is_contained(parts, true))
-    return std::nullopt;
-  Schedule parted{schedule.program, {}, schedule.faults};
+    return schedule;
+  Schedule parted{schedule->program, {}, schedule->faults};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    const Kernel &kernel = schedule.kernels[i];
+    const Kernel &kernel = schedule->kernels[i];
     llvm::append_range(parted.kernels,
                        parts[i] ? llvm::ArrayRef<Kernel>(kernel.as<ChainBody>()->passes) : kernel);
   }
-  return parted;
+  return std::make_shared<const Schedule>(std::move(parted));
 }
 
 } // namespace gridfold::analysis

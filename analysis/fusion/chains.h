@@ -9,9 +9,9 @@ namespace gridfold::analysis {
 
 void chain_rows(Schedule &schedule, const EqualExtents &extents);
 
-/// The same schedule, with the passes of each chain that `must_part` as kernels of their own. It is empty if
-/// there is no such chain.
-std::optional<Schedule> part_chains(const Schedule &schedule,
-                                    llvm::function_ref<bool(const Kernel &)> must_part);
+/// The same schedule, with the passes of each chain that `must_part` as kernels of their own. If there is no
+/// such chain, it is no copy.
+std::shared_ptr<const Schedule> part_chains(std::shared_ptr<const Schedule> schedule,
+                                            llvm::function_ref<bool(const Kernel &)> must_part);
 
 } // namespace gridfold::analysis

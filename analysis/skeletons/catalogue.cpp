@@ -110,9 +110,8 @@ Layouts layouts_of(const Kernel &kernel, const ShapeOf &shape_of, const DevicePr
 
 std::shared_ptr<const Schedule> fit_schedule(std::shared_ptr<const Schedule> schedule,
                                              const ShapeOf &shape_of, const DeviceProfile &device) {
-  std::optional<Schedule> parted = part_chains(
-      *schedule, [&](const Kernel &chain) { return Instantiator(chain).at(shape_of, device).empty(); });
-  return parted ? std::make_shared<const Schedule>(std::move(*parted)) : std::move(schedule);
+  return part_chains(std::move(schedule),
+                     [&](const Kernel &chain) { return Instantiator(chain).at(shape_of, device).empty(); });
 }
 
 } // namespace gridfold::analysis

@@ -15,12 +15,9 @@ namespace {
 std::shared_ptr<const analysis::Schedule> fitted(std::shared_ptr<const analysis::Schedule> schedule,
                                                  const analysis::ShapeOf &shape_of, const CpuOptions &options,
                                                  const Team &team) {
-  const auto parts = [&](const analysis::Kernel &chain) {
+  return part_chains(std::move(schedule), [&](const analysis::Kernel &chain) {
     return must_part(chain, shape_of, options, team.size());
-  };
-  if (std::optional<analysis::Schedule> parted = part_chains(*schedule, parts))
-    return std::make_shared<const analysis::Schedule>(std::move(*parted));
-  return schedule;
+  });
 }
 
 /// `chain` is null unless the kernel is one of its passes. A later pass finds the chain's inputs in the

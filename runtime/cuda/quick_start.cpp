@@ -172,10 +172,8 @@ std::shared_ptr<CudaPrepared> prepare_stand_ins(const std::shared_ptr<const Prep
   if (llvm::none_of(seats, [](const Seat &seat) { return seat.stand_in.has_value(); }))
     return nullptr;
 
-  std::shared_ptr<const analysis::Schedule> schedule = work->schedule;
-  if (std::optional<analysis::Schedule> apart = analysis::part_chains(
-          *schedule, [&](const analysis::Kernel &chain) { return parted.contains(&chain); }))
-    schedule = std::make_shared<const analysis::Schedule>(std::move(*apart));
+  const std::shared_ptr<const analysis::Schedule> schedule = analysis::part_chains(
+      work->schedule, [&](const analysis::Kernel &chain) { return parted.contains(&chain); });
   const Options options{.constraints = work->options.constraints};
   const SchedulePlanner planner(*schedule, work->shape_of, work->profile(), options);
   std::vector<PlannedKernel> plans(seats.size());
