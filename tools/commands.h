@@ -27,9 +27,16 @@ template <class Number> void add_gpu_option(CLI::App &command, Number &number) {
       });
 }
 
+/// It leaves all but the sign to the parser of the number.
+inline std::string check_positive(const std::string &text) {
+  return text.find('-') == std::string::npos && text.find_first_of("123456789") != std::string::npos
+             ? ""
+             : "it must be 1 or more";
+}
+
 inline void add_threads_option(CLI::App &command, int &threads) {
   command.add_option("--threads", threads, "For --backend cpu; by default, all that the process may use")
-      ->check(CLI::PositiveNumber);
+      ->check(check_positive);
 }
 
 inline CLI::Option *add_memory_option(CLI::App &command, std::size_t &bytes) {
@@ -37,6 +44,7 @@ inline CLI::Option *add_memory_option(CLI::App &command, std::size_t &bytes) {
       .add_option("--device-memory", bytes,
                   "The most that a run may take there, such as 4G; it streams to keep to that")
       ->transform(CLI::AsSizeValue(false).description(""))
+      ->transform(CLI::Validator(check_positive, ""))
       ->type_name("BYTES");
 }
 

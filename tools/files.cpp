@@ -225,7 +225,9 @@ void OutputFile::commit() {
       staged_->publish();
       return;
     }
-    if (is_same_file(status_of(descriptor), status_of(STDOUT_FILENO)))
+    // Under mpirun, standard output is a terminal, wherever it leads.
+    if (destination_.descriptor == STDOUT_FILENO ||
+        is_same_file(status_of(descriptor), status_of(STDOUT_FILENO)))
       dup2(STDERR_FILENO, STDOUT_FILENO);
     check_call(close(std::exchange(stream_, -1)) == 0);
   });

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 #include <numeric>
 #include <utility>
@@ -17,6 +18,14 @@ namespace {
 
 std::int64_t product_of(Shape::const_iterator first, Shape::const_iterator last) {
   return std::accumulate(first, last, std::int64_t{1}, std::multiplies());
+}
+
+/// A kernel may be reading the mapping, so there is no way to throw.
+void report_lost_page(int) {
+  constexpr std::string_view message =
+      "gridfold: a mapped file, such as a .npy input, became shorter or unreadable during the run\n";
+  [[maybe_unused]] const ssize_t written = ::write(STDERR_FILENO, message.data(), message.size());
+  _exit(1);
 }
 
 class MappedNpy {
@@ -37,7 +46,7 @@ public:
   }
 
   Array read(int axis, std::int64_t first, std::int64_t count) const {
-    // To touch a mapping beyond the file's end would be a signal.
+    // It may have changed since the last piece.
     check_npy_length(header_, data_bytes());
     NpyHeader part = header_;
     part.shape[axis] = count;
@@ -52,14 +61,9 @@ public:
     if (count == shape[axis])
       count *= std::exchange(runs, 1);
     const std::size_t run_bytes = count * unit;
-    const std::size_t stride = shape[axis] * unit;
-    const std::shared_ptr<char> mapped = map(first * unit, ((runs - 1) * stride) + run_bytes, runs == 1);
-    if (runs > 1) {
-      std::string joined;
-      for (std::int64_t run = 0; run < runs; ++run)
-        joined.append(mapped.get() + (run * stride), run_bytes);
-      return decode_npy(part, joined);
-    }
+    if (runs > 1)
+      return decode_npy(part, joined(first * unit, runs, run_bytes, shape[axis] * unit));
+    const std::shared_ptr<char> mapped = map(first * unit, run_bytes, true);
     const bool is_ours = !part.type.is_tuple() && !part.leaves[0].big_endian &&
                          (!part.fortran_order || shape.size() == 1) &&
                          part.data_offset % part.record_bytes == 0;
@@ -71,6 +75,22 @@ private:
   void check(bool succeeded) const {
     if (!succeeded)
       refuse("cannot read {}: {}", path_, std::generic_category().message(errno));
+  }
+
+  /// The runs may span the whole file, so only a few are mapped at a time.
+  std::string joined(std::size_t offset, std::size_t runs, std::size_t run_bytes, std::size_t stride) const {
+    constexpr std::size_t most_spanned = 16 << 20;
+    const std::size_t together = (most_spanned / stride) + 1;
+    std::string bytes;
+    bytes.reserve(runs * run_bytes);
+    for (std::size_t first = 0; first < runs; first += together) {
+      const std::size_t count = std::min(together, runs - first);
+      const std::shared_ptr<char> mapped =
+          map(offset + (first * stride), ((count - 1) * stride) + run_bytes, count == 1);
+      for (std::size_t run = 0; run < count; ++run)
+        bytes.append(mapped.get() + (run * stride), run_bytes);
+    }
+    return bytes;
   }
 
   std::shared_ptr<char> map(std::size_t offset, std::size_t bytes, bool is_all_read) const {
@@ -94,6 +114,7 @@ private:
 Reader npy_reader(const std::string &path, const NpyHeader &header) {
   const auto file = std::make_shared<const MappedNpy>(path, header);
   check_npy_length(header, file->data_bytes());
+  std::signal(SIGBUS, report_lost_page);
   return {header.type, header.shape, [file](int axis, std::int64_t first, std::int64_t count) {
             return file->read(axis, first, count);
           }};

@@ -145,7 +145,7 @@ std::shared_ptr<const Executor> open(const Options &options, Observer observer) 
     fail(ErrorKind::InvalidArgument,
          "compile: chunk must be a power of two from {} to {}, or 0 for the default, but is {}", least_chunk,
          most_chunk, chunk);
-  return std::make_shared<CpuExecutor>(threads > 0 ? threads : usual_threads(), std::move(observer));
+  return std::make_shared<CpuExecutor>(team_size(threads), std::move(observer));
 }
 
 } // namespace cpu

@@ -95,8 +95,7 @@ bool has_busy_ledger(const analysis::Kernel &kernel, const analysis::ShapeOf &sh
                      const CpuOptions &options) {
   constexpr std::int64_t least_elements = 1 << 22;
   return kernel.as<analysis::ScanBody>() && analysis::runs_of<analysis::WholeVector>(kernel) &&
-         (options.threads > 0 ? options.threads : usual_threads()) > 1 &&
-         ir::element_count(shape_of(kernel.space.domain)) >= least_elements;
+         team_size(options.threads) > 1 && ir::element_count(shape_of(kernel.space.domain)) >= least_elements;
 }
 
 bool filters(const analysis::Kernel &kernel) {

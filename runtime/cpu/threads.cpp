@@ -4,6 +4,8 @@
 #include "runtime/cpu/quota.h"
 #include "support/float_modes.h"
 
+#include <sys/resource.h>
+
 #include <vector>
 
 namespace gridfold::runtime::cpu {
@@ -14,6 +16,17 @@ int usual_threads() {
     return std::min(cores, quota_of_cores("/proc/self/cgroup", "/sys/fs/cgroup").value_or(cores));
   }();
   return threads;
+}
+
+int team_size(int asked) {
+  // Each has a stack, and addresses that glibc sets aside for its heap.
+  constexpr rlim_t stack = 4 << 20;
+  constexpr rlim_t heap = 64 << 20;
+  rlim_t threads = asked > 0 ? asked : usual_threads();
+  for (const auto &[resource, each] : {std::pair{RLIMIT_DATA, stack}, {RLIMIT_AS, stack + heap}})
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0)
+      threads = std::min(threads, 1 + (limit.rlim_cur / 4 / each));
+  return static_cast<int>(threads);
 }
 
 void Team::share(int threads, std::int64_t tickets, llvm::function_ref<void(Tickets &)> work) const {

@@ -14,6 +14,10 @@ namespace gridfold::runtime::cpu {
 /// As many as the process's affinity and its quota of processor time allow.
 int usual_threads();
 
+/// What was asked for, or the usual for 0, but no more than take a quarter of any `ulimit` on memory. oneTBB
+/// ends the process if a thread cannot start.
+int team_size(int asked);
+
 /// Some numbers that are handed out in order.
 struct alignas(cache_line) Roll {
   std::atomic<std::int64_t> next = 0;

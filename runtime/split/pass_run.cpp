@@ -125,7 +125,7 @@ private:
   void open_outlet(const Store &store) {
     state_.slots[store.slot] = {};
     const Shape shape = with_extent(whole_shape(store.array), store.position, own_.length());
-    Outlet outlet{std::nullopt, nullptr, store.position, own_.first, bounds_.back()};
+    Outlet outlet{.axis = store.position, .first = own_.first, .bound = bounds_.back()};
     if (const std::optional<std::size_t> output = direct_output(store)) {
       outlet.sink = &state_.options.sinks[*output];
       check_sink(*outlet.sink, state_.compiled.splitting.program.outputs[*output].name, store.array->type,
@@ -135,7 +135,7 @@ private:
                llvm::is_contained(state_.compiled.splitting.outputs, store.slot)) {
       outlet.memory = host_place()->allocate(store.array->type, shape, std::nullopt);
     } else {
-      outlet.memory = state_.allocate_part(store.array->type, shape, store.position);
+      outlet = state_.make_room(store.array->type, shape, store.position);
     }
     outlets_.emplace(store.slot, std::move(outlet));
   }
@@ -329,9 +329,8 @@ private:
     const Bounds bounds = store.count ? state_.bounds_of({*store.count, 0}) : bounds_;
     const Range own = part_of(bounds, state_.team.rank());
     const Shape shape = with_extent(whole_shape(store.array), store.position, bounds.back());
-    std::optional<Source> source;
-    if (const Outlet &outlet = outlets_.at(store.slot); !outlet.sink)
-      source = trimmed(*outlet.memory, with_extent(shape, store.position, own.length()));
+    const std::optional<Source> source =
+        outlets_.at(store.slot).source(store.array->type, with_extent(shape, store.position, own.length()));
     state_.slots[store.slot].share = std::make_shared<Share>(Share{
         store.array->type, shape, store.position, bounds, own, source, store.count ? std::nullopt : home_});
   }

@@ -40,8 +40,10 @@ public:
                   [&](const Step &step, const std::string &when) { survey(step, !when.empty()); });
     if (layout_.whole_bytes >= room_.bytes)
       fail(ErrorKind::OutOfMemory,
-           "{}: needs {} bytes whole, when the run is split along {}, and there is room for {} in all",
-           ir::fault_place(largest_), largest_bytes_, measures_.cuts().size(), room_.bytes);
+           "{}: needs {} bytes whole, when the run is split along {}; all that is whole takes {}, and there "
+           "is room for {}",
+           ir::fault_place(largest_), largest_bytes_, measures_.cuts().size(), layout_.whole_bytes,
+           room_.bytes);
     free_ = static_cast<double>(room_.bytes - layout_.whole_bytes);
     layout_.is_resident =
         room_.is_on_gpu && (room_.has_device_inputs || (reads_again_ && stored_ <= free_ * 3 / 4));

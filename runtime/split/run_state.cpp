@@ -7,8 +7,20 @@ namespace gridfold::runtime::split {
 void Outlet::put(const Array &slab, std::int64_t place, const std::optional<Stream> &stream) const {
   if (memory)
     put_slab(slab, *memory, axis, place, stream);
+  else if (slab.size() > 0 && spill)
+    spill->put(slab.to_host(stream), place);
   else if (slab.size() > 0)
     sink->write(slab.to_host(stream), first + place, bound);
+}
+
+std::optional<Source> Outlet::source(const Type &type, const Shape &shape) const {
+  if (sink)
+    return std::nullopt;
+  if (memory)
+    return trimmed(*memory, shape);
+  return Reader{type, shape, [kept = spill](int, std::int64_t start, std::int64_t count) {
+                  return kept->read({start, start + count});
+                }};
 }
 
 void check_sink(const Sink &sink, const std::string &output, const Type &type, const Shape &shape) {
@@ -74,19 +86,19 @@ Bounds RunState::bounds_of(const analysis::split::Span &span) {
   return bounds;
 }
 
-Array RunState::allocate_part(const Type &type, const Shape &shape, unsigned axis) {
+Outlet RunState::make_room(const Type &type, const Shape &shape, unsigned axis) {
   if (layout.is_resident && has_whole_slabs(shape, axis))
-    return place.allocate(type, shape, stream);
+    return {axis, place.allocate(type, shape, stream)};
   std::erase_if(host_parts, [](const auto &part) { return part.first.expired(); });
   const std::size_t bytes = bytes_of(type, shape);
   std::size_t needed = bytes;
   for (const auto &part : host_parts)
     needed += part.second;
   if (needed > host_room)
-    return array_on_disk(type, shape, options.scratch_folder);
-  Array array = host_place()->allocate(type, shape, std::nullopt);
+    return {.axis = axis, .spill = std::make_shared<Spill>(type, shape, axis, options.scratch_folder)};
+  const Array array = host_place()->allocate(type, shape, std::nullopt);
   host_parts.emplace_back(storage_of(array).owner, bytes);
-  return array;
+  return {axis, array};
 }
 
 Array RunState::gather(const Share &share) {

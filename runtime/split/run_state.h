@@ -3,6 +3,7 @@
 
 #include "runtime/split/piece_layout.h"
 #include "runtime/split/share.h"
+#include "runtime/split/spill.h"
 #include "runtime/split/totals.h"
 
 namespace gridfold::runtime::split {
@@ -16,17 +17,20 @@ struct Holding {
   std::map<std::int64_t, Bounds> bounds = {};
 };
 
-/// Where a rank's part of a split array is written: memory, or the function of a sink.
+/// Where a rank's part of a split array is written: memory, a spill, or else the function of a sink.
 struct Outlet {
-  std::optional<Array> memory;
-  const Sink *sink;
   unsigned axis;
-  /// Where the part starts in the whole array, and a bound on that one's extent.
-  std::int64_t first;
-  std::int64_t bound;
+  std::optional<Array> memory = std::nullopt;
+  std::shared_ptr<Spill> spill = nullptr;
+  const Sink *sink = nullptr;
+  /// For a sink: where the part starts in the whole array, and a bound on that one's extent.
+  std::int64_t first = 0;
+  std::int64_t bound = 0;
 
   /// `place` counts from the start of the part.
   void put(const Array &slab, std::int64_t place, const std::optional<Stream> &stream) const;
+  /// What has been put, unless that went to a sink.
+  std::optional<Source> source(const Type &type, const Shape &shape) const;
 };
 
 /// Throws unless a sink's array, if it has one, can take a part of this type and shape.
@@ -44,8 +48,8 @@ struct RunState {
   const Array &whole(Slot slot);
   std::int64_t integer(Slot slot);
   Bounds bounds_of(const analysis::split::Span &span);
-  /// Memory for a rank's part of an array that is kept.
-  Array allocate_part(const Type &type, const Shape &shape, unsigned axis);
+  /// For a rank's part of an array that is kept.
+  Outlet make_room(const Type &type, const Shape &shape, unsigned axis);
   /// All of a split array.
   Array gather(const Share &share);
 

@@ -1,13 +1,6 @@
 #include "runtime/split/slabs.h"
 
 #include "support/error.h"
-#include "support/log.h"
-
-#include <llvm/ADT/ScopeExit.h>
-
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <cstring>
 
@@ -93,34 +86,6 @@ Array take_array(const Type &type, const Shape &shape, std::string_view &bytes) 
   for (std::size_t leaf = 0; leaf < storage.leaves.size(); ++leaf)
     bytes.remove_prefix(bytes.copy(static_cast<char *>(storage.leaves[leaf]), storage.leaf_bytes(leaf)));
   return host;
-}
-
-Array array_on_disk(const Type &type, const Shape &shape, const std::string &folder) {
-  std::string place = folder.empty() ? environment("TMPDIR") : folder;
-  if (place.empty())
-    place = "/var/tmp";
-  const std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
-  const std::size_t bytes = std::max<std::size_t>(offsets.back(), 1);
-  const auto check = [&](int error) {
-    if (error != 0)
-      fail(ErrorKind::OutOfMemory,
-           "split: an array of {} bytes does not fit the memory, and {} cannot take it: {}", bytes, place,
-           std::generic_category().message(error));
-  };
-  std::string name = place + "/.gridfold.XXXXXX";
-  const int file = mkostemp(name.data(), O_CLOEXEC);
-  check(file < 0 ? errno : 0);
-  const auto closer = llvm::make_scope_exit([&] { close(file); });
-  unlink(name.c_str());
-  // A full disk would otherwise be a signal, in the middle of a kernel.
-  check(posix_fallocate(file, 0, static_cast<off_t>(bytes)));
-  void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  check(start == MAP_FAILED ? errno : 0);
-  std::shared_ptr<void> owner(start, [bytes](void *mapped) { munmap(mapped, bytes); });
-  std::vector<void *> leaves(offsets.size() - 1);
-  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
-    leaves[leaf] = static_cast<char *>(start) + offsets[leaf];
-  return Array::borrow_host(type, shape, std::move(leaves), std::move(owner));
 }
 
 } // namespace gridfold::runtime::split

@@ -36,7 +36,4 @@ void append_bytes(const Array &host, std::string &bytes);
 /// Takes such bytes off the front.
 Array take_array(const Type &type, const Shape &shape, std::string_view &bytes);
 
-/// Host memory that is a file with no name, and may so be larger than the machine's.
-Array array_on_disk(const Type &type, const Shape &shape, const std::string &folder);
-
 } // namespace gridfold::runtime::split

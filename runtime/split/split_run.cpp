@@ -90,9 +90,9 @@ private:
     if (!share || is_on_device(*share->source) || !has_whole_slabs(share->shape, share->axis))
       return;
     Share moved = *share;
-    const Array memory = state_.allocate_part(share->type, shape_of(*share->source), share->axis);
-    copy(*share, {memory, nullptr, share->axis, 0, 0});
-    moved.source = memory;
+    const Outlet outlet = state_.make_room(share->type, shape_of(*share->source), share->axis);
+    copy(*share, outlet);
+    moved.source = outlet.source(share->type, shape_of(*share->source));
     share = std::make_shared<Share>(std::move(moved));
   }
 
@@ -184,11 +184,11 @@ private:
     const Bounds &home = *share->home;
     const Window window(state_.team, share, home, std::nullopt, false, state_.stream);
     const Range own = part_of(home, state_.team.rank());
-    const Array memory =
-        state_.allocate_part(share->type, with_extent(share->shape, share->axis, own.length()), share->axis);
-    const Share moved{share->type, share->shape, share->axis, home, own, memory};
+    const Shape shape = with_extent(share->shape, share->axis, own.length());
+    const Outlet outlet = state_.make_room(share->type, shape, share->axis);
+    const Share moved{share->type, share->shape, share->axis, home, own, outlet.source(share->type, shape)};
     for (const Range &range : moved.portions())
-      put_slab(window.read(range, state_.stream), memory, moved.axis, range.first - own.first, state_.stream);
+      outlet.put(window.read(range, state_.stream), range.first - own.first, state_.stream);
     return moved;
   }
 
@@ -206,7 +206,7 @@ private:
       part.array = handed_out(share.read(share.own));
     } else if (share.source) {
       check_sink(sink, splitting_.program.outputs[number].name, share.type, shape_of(*share.source));
-      copy(share, {sink.array, &sink, share.axis, share.own.first, share.bounds.back()});
+      copy(share, {share.axis, sink.array, nullptr, &sink, share.own.first, share.bounds.back()});
     }
     return part;
   }

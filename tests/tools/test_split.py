@@ -17,6 +17,9 @@ SCAN = "input xs: f32[n]\nys = scanl1(xs, add)\noutput ys"
 ENDLESS = """input xs: f32[n]
 ys, _ = while([xs, 0], (_, t) => t < 1000000000, (v, t) => [map(v, x => x + 0 * sum(v)), t + 1])
 output ys"""
+SLOW_MAP = """input xs: f32[n]
+ys = map(xs, x => loop((x, 0), s => s.1 < 100000, s => (sin(s.0), s.1 + 1)).0)
+output ys"""
 needs_mpi = pytest.mark.skipif(
     not (shutil.which("mpirun") and list(PREFIX.glob("lib/libgridfold-mpi*"))), reason="built with no MPI"
 )
@@ -88,6 +91,51 @@ def test_a_file_ten_times_the_memory_goes_through_a_scan(gridfold):
     assert ys.shape == (n,) and (ys[places] == (places >> 20) + 1).all()
     for name in ("xs.npy", "ys.npy"):
         (gridfold.folder / name).unlink()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_a_limit_on_addresses_holds_threads_files_and_kept_arrays(gridfold, order):
+    cap = 480 << 20
+    rows = cap // 8 + 1000
+    xs = np.lib.format.open_memmap(gridfold.folder / "xs.npy", "w+", np.int32, (rows, 2), order == "F")
+    xs[:: 1 << 20] = [1, 2]
+    del xs
+    gridfold.write(
+        "p.gf",
+        "input xs: i32[n, c]\nup = scanl1(xs, add, 0)\n"
+        "steps = sum(generate([n, c], (i, j) => up[i, j] - up[max(i - 1, 0), j]), 0)\noutput steps",
+    )
+    printed, _ = gridfold(
+        *("run", "p.gf", "--backend", "cpu", "--threads", "200", "--input", "xs=xs.npy"),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (cap, cap)),
+    )
+    assert b"= [60, 120]" in printed
+    (gridfold.folder / "xs.npy").unlink()
+
+
+def test_an_input_that_shrinks_under_a_kernel_is_an_error(gridfold):
+    save(gridfold, "xs.npy", 1 << 22)
+    gridfold.write("p.gf", SLOW_MAP)
+    gridfold.write("ys.npy", "old")
+    process = gridfold.start(
+        "run", "p.gf", "--backend", "cpu", "--input", "xs=xs.npy", "--output", "ys=ys.npy"
+    )
+    try:
+        while "xs.npy" not in Path(f"/proc/{process.pid}/maps").read_text():
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.01)
+        os.truncate(gridfold.folder / "xs.npy", 1000)
+        _, errors = process.communicate(timeout=100)
+    finally:
+        process.kill()
+    assert process.returncode == 1 and "became shorter" in str(errors)
+    assert (gridfold.folder / "ys.npy").read_text() == "old"
+
+
+@pytest.mark.parametrize("option", ["--device-memory=-1", "--device-memory=0K", "--threads=0"])
+def test_limits_are_positive(gridfold, option):
+    gridfold.write("scan.gf", SCAN)
+    assert "must be 1 or more" in gridfold("run", "scan.gf", "--input", "xs=[1]", option, status=2)[1]
 
 
 @pytest.mark.parametrize("size", ["rows", "cols"])
@@ -180,6 +228,16 @@ def test_ranks_write_the_bytes_of_one_process(gridfold, ranks):
         assert (gridfold.folder / f"{name}-all.npy").read_bytes() == (
             gridfold.folder / f"{name}-one.npy"
         ).read_bytes()
+
+
+@needs_mpi
+def test_standard_output_gets_only_the_array_under_mpirun(gridfold):
+    save(gridfold, "xs.npy", 10_003)
+    gridfold.write("scan.gf", SCAN)
+    command = rank("scan.gf", "--input", "xs=xs.npy", "--output", "ys=/dev/stdout")
+    job = start_job(gridfold, (2, *command, "--split", "n"))
+    assert job.stdout.buffer.read() == gridfold(*command[1:])[0]
+    assert "written to" in job.stderr.read() and job.wait() == 0
 
 
 @needs_mpi

@@ -1,5 +1,6 @@
 // Limits of memory, sinks, and what ranks do when they do not agree.
 #include "runtime/cuda/gpu.h"
+#include "runtime/split/spill.h"
 #include "support/access.h"
 #include "tests/emulator/emulator.h"
 #include "tests/emulator/streams.h"
@@ -123,6 +124,20 @@ TEST_CASE("readers and sinks see only pieces, and kept arrays may go to disk") {
   CHECK_ERROR(run_split(executable, "n", {xs}, {.scratch_folder = "/no/such/folder"}), OutOfMemory,
               "/no/such/folder cannot take it");
   CHECK_ERROR(run_split(executable, "n", {xs}, {.sinks = {{xs}}}), InvalidArgument, "overlaps an input");
+}
+
+TEST_CASE("a spill gives back any range of slabs that came in any order") {
+  using namespace runtime::split;
+  const Type type = Type::tuple({Primitive::U8, Primitive::F64});
+  const Array whole = random_array(type, {700, 700});
+  for (const unsigned axis : {0, 1}) {
+    Spill spill(type, whole.shape(), axis, "");
+    for (const Range &range : {Range{300, 700}, Range{0, 3}, Range{4, 300}, Range{3, 4}})
+      spill.put(slab_of(whole, axis, range), range.first);
+    for (const Range &range :
+         {Range{0, 700}, Range{4, 300}, Range{5, 9}, Range{2, 301}, Range{300, 300}, Range{700, 700}})
+      check_same({spill.read(range)}, {slab_of(whole, axis, range)});
+  }
 }
 
 TEST_CASE("one rank's mistake is the same error on all") {
