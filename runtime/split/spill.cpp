@@ -54,7 +54,9 @@ Array Spill::mapped(const Entry &entry) const {
   const std::vector<std::size_t> offsets = ir::leaf_offsets(type_, shape);
   const std::size_t slack = entry.offset % sysconf(_SC_PAGESIZE);
   const std::size_t bytes = slack + offsets.back();
-  void *start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, file_, static_cast<off_t>(entry.offset - slack));
+  // It may be handed out as an output, which the caller may change.
+  void *start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file_,
+                     static_cast<off_t>(entry.offset - slack));
   if (start == MAP_FAILED)
     fail(ErrorKind::OutOfMemory, "split: the host has no room to map {} bytes", bytes);
   std::shared_ptr<void> owner(start, [bytes](void *memory) { munmap(memory, bytes); });

@@ -11,7 +11,7 @@ namespace gridfold::runtime::split {
 /// Threads may read it at once, after the last `put`.
 class Spill {
 public:
-  /// The shape's extent along the axis does not matter. An empty folder stands for the usual one.
+  /// It may come to hold less than the shape, along the axis. An empty folder stands for the usual one.
   Spill(Type type, Shape shape, unsigned axis, const std::string &folder);
   Spill(const Spill &) = delete;
   Spill &operator=(const Spill &) = delete;

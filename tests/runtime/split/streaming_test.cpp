@@ -137,6 +137,9 @@ TEST_CASE("a spill gives back any range of slabs that came in any order") {
     for (const Range &range :
          {Range{0, 700}, Range{4, 300}, Range{5, 9}, Range{2, 301}, Range{300, 300}, Range{700, 700}})
       check_same({spill.read(range)}, {slab_of(whole, axis, range)});
+    const Array output = spill.read({0, 3});
+    *static_cast<volatile char *>(output.data(0)) = 7;
+    CHECK(*static_cast<char *>(output.data(0)) == 7);
   }
 }
 
