@@ -50,6 +50,7 @@ analysis::Schedule fuse_stage(const analysis::ProgramStage &stage, analysis::Ker
     return {stage.program, {}, {}};
   analysis::Schedule schedule = analysis::fuse(stage.program, uses, sum_form_for(options));
   analysis::seat_riders(schedule);
+  schedule.per_round = stage.when.per_round;
   return schedule;
 }
 

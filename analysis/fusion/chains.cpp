@@ -155,7 +155,7 @@ std::shared_ptr<const Schedule> part_chains(std::shared_ptr<const Schedule> sche
     parts.push_back(kernel.as<ChainBody>() && must_part(kernel));
   if (!llvm::is_contained(parts, true))
     return schedule;
-  Schedule parted{schedule->program, {}, schedule->faults};
+  Schedule parted{schedule->program, {}, schedule->faults, schedule->per_round};
   for (std::size_t i = 0; i < parts.size(); ++i) {
     const Kernel &kernel = schedule->kernels[i];
     llvm::append_range(parted.kernels,

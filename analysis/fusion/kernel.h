@@ -202,6 +202,8 @@ struct Schedule {
   /// The message for each fault code. An earlier operation has a greater code, so a cause outranks its
   /// effects.
   std::map<std::uint32_t, std::string> faults;
+  /// Whether it is a stage that a `while` runs in each round.
+  bool per_round = false;
 };
 
 /// Null unless it is a fold or a scan.

@@ -28,6 +28,8 @@ struct Layout {
   int cost = 0;
   /// For a permute: whether its own loops may use the widest vectors.
   bool is_native = true;
+  /// In a loop, threads are still spinning from the last kernel, and have its data in their caches.
+  bool finds_threads_awake = false;
   /// For a plan.
   std::string_view name = {};
   std::string_view reason = {};

@@ -69,7 +69,8 @@ Plan plan_kernels(const analysis::Schedule &schedule, const analysis::ShapeOf &s
     const analysis::Kernel &kernel = schedule.kernels[i];
     KernelPlan &planned = plan.kernels[i];
     kernels[i] = compile_kernel(kernel, shape_of, options, planned.lanes);
-    const Layout &layout = kernels[i].layout;
+    Layout &layout = kernels[i].layout;
+    layout.finds_threads_awake = schedule.per_round;
     planned.name = kernel.name;
     planned.operations = kernel.operations;
     planned.layout = layout.name;

@@ -55,6 +55,21 @@ def test_threads_follow_the_affinity_unless_they_are_given(gridfold):
         os.sched_setaffinity(0, allowed)
 
 
+def test_a_loop_shares_a_kernel_among_more_threads_unless_it_is_small(gridfold):
+    gridfold.write("once.gf", "input xs: f32[n]\nys = map(xs, x => x + 1)\noutput ys")
+    gridfold.write(
+        "loop.gf",
+        "input xs: f32[n]\nys = while([xs], v => v[0] < 9, v => [map(v, x => x + 1)])\noutput ys",
+    )
+
+    def threads(name, n):
+        plan = gridfold.json("plan", name, "--backend", "cpu", "--threads", "16", "--size", f"n={n}")
+        return max(kernel["threads"] for kernel in plan["kernels"])
+
+    assert [threads(name, 1 << 18) for name in ("once.gf", "loop.gf")] == [4, 16]
+    assert threads("loop.gf", 1 << 16) == 1
+
+
 def test_both_listings_hold_the_kernel(gridfold):
     name = gridfold.json(*PLAN)["kernels"][0]["name"]
     assert (
