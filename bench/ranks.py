@@ -42,8 +42,9 @@ def seconds_of(command: list[str], repeats: int) -> float:
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
+        # Python's own timeout would look for the end only every 50 ms.
         subprocess.run(
-            command, check=True, stdout=subprocess.DEVNULL, env=os.environ | LOCAL_MPI, timeout=120
+            ["timeout", "120", *command], check=True, stdout=subprocess.DEVNULL, env=os.environ | LOCAL_MPI
         )
         times.append(time.perf_counter() - start)
     return min(times)
