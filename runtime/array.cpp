@@ -27,11 +27,7 @@ public:
   std::size_t free_bytes() override { return free_host_bytes(); }
   Array allocate(const Type &type, const Shape &shape, const std::optional<Stream> &) override {
     const std::vector<std::size_t> offsets = ir::leaf_offsets(type, shape);
-    std::shared_ptr<void> memory = host_memory(offsets.back());
-    std::vector<void *> leaves(offsets.size() - 1);
-    for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
-      leaves[leaf] = static_cast<char *>(memory.get()) + offsets[leaf];
-    return Array::borrow_host(type, shape, std::move(leaves), std::move(memory));
+    return array_in(host_memory(offsets.back()), type, shape, offsets);
   }
   Array upload(const Array &host, const std::optional<Stream> &) override { return copy_on_host(host); }
   Array download(const Array &array, const std::optional<Stream> &) override { return array; }
@@ -47,6 +43,14 @@ public:
 
 Array array_from(Storage storage) {
   return detail::Access::wrap<Array>(std::make_shared<const Storage>(std::move(storage)));
+}
+
+Array array_in(std::shared_ptr<void> memory, const Type &type, const Shape &shape,
+               const std::vector<std::size_t> &offsets) {
+  std::vector<void *> leaves(offsets.size() - 1);
+  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
+    leaves[leaf] = static_cast<char *>(memory.get()) + offsets[leaf];
+  return Array::borrow_host(type, shape, std::move(leaves), std::move(memory));
 }
 
 const std::shared_ptr<Place> &host_place() {

@@ -37,6 +37,10 @@ inline const Storage &storage_of(const Array &array) { return *detail::Access::i
 
 Array array_from(Storage storage);
 
+/// A host array in one block of memory, with its leaves at these `ir::leaf_offsets`.
+Array array_in(std::shared_ptr<void> memory, const Type &type, const Shape &shape,
+               const std::vector<std::size_t> &offsets);
+
 const std::shared_ptr<Place> &host_place();
 
 /// The caller's memory, once the count of its pointers has been checked.

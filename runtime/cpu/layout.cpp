@@ -128,7 +128,7 @@ Layout lay_out_body(const analysis::Kernel &kernel, const analysis::ShapeOf &sha
 int Layout::threads_for(std::int64_t elements, int most) const {
   // A thread takes about as long to wake as so many chunks of cheap elements take to run.
   constexpr double least_chunks = 16;
-  // To share out the work at all costs as much when they are awake, but each further thread costs less.
+  // When they are awake, the first helper costs as much, but each further one costs less.
   constexpr double further_chunks = 4;
   const double chunks =
       static_cast<double>(elements) * std::max(1.0, cost / 16.0) / static_cast<double>(chunk);

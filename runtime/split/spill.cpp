@@ -59,11 +59,8 @@ Array Spill::mapped(const Entry &entry) const {
                      static_cast<off_t>(entry.offset - slack));
   if (start == MAP_FAILED)
     fail(ErrorKind::OutOfMemory, "split: the host has no room to map {} bytes", bytes);
-  std::shared_ptr<void> owner(start, [bytes](void *memory) { munmap(memory, bytes); });
-  std::vector<void *> leaves(offsets.size() - 1);
-  for (std::size_t leaf = 0; leaf < leaves.size(); ++leaf)
-    leaves[leaf] = static_cast<char *>(start) + slack + offsets[leaf];
-  return Array::borrow_host(type_, shape, std::move(leaves), std::move(owner));
+  return array_in({static_cast<char *>(start) + slack, [=](void *) { munmap(start, bytes); }}, type_, shape,
+                  offsets);
 }
 
 Array Spill::read(const Range &range) const {

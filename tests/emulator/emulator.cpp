@@ -259,7 +259,6 @@ void add_memory_calls(runtime::Driver &table) {
       ::operator delete(memory, alignment);
     });
   };
-  // gridfold asks this only for the type of a host's memory.
   table.cuPointerGetAttributes = [](unsigned count, CUpointer_attribute *asked, void **out,
                                     CUdeviceptr address) {
     const std::scoped_lock lock(state().mutex);
