@@ -170,6 +170,17 @@ Register Assembly::load_where(Scalar scalar, const Register &mask, const Registe
               fmt::format("call {}({}, i32 1, {}, {})", head, mapped.typed(), mask.typed(), zeros.typed()));
 }
 
+Register Assembly::gather(Scalar scalar, const Register &addresses) {
+  const Register zeros{scalar, addresses.lanes, "zeroinitializer"};
+  const Register all = constant(integer(1), 1, addresses.lanes);
+  const std::string head =
+      fmt::format("{} @llvm.masked.gather.{}.v{}p0", zeros.type(), zeros.suffix(), zeros.lanes);
+  declarations_.insert(
+      fmt::format("declare {}({}, i32, {}, {})\n", head, addresses.type(), all.type(), zeros.type()));
+  return make(scalar, zeros.lanes,
+              fmt::format("call {}({}, i32 1, {}, {})", head, addresses.typed(), all.typed(), zeros.typed()));
+}
+
 void Assembly::store(const Register &value, const Register &address) {
   statement(fmt::format("store {}, {}, align 1", value.typed(), address.typed()));
 }

@@ -104,6 +104,7 @@ public:
   Register load(Scalar scalar, int lanes, const Register &address);
   /// The other lanes get 0, and touch no memory.
   Register load_where(Scalar scalar, const Register &mask, const Register &address);
+  Register gather(Scalar scalar, const Register &addresses);
   void store(const Register &value, const Register &address);
   /// Past the cache. The address must be a multiple of the vector's size.
   void stream(const Register &value, const Register &address);

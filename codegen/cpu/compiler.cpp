@@ -61,7 +61,10 @@ Processor describe_processor(std::string name, std::string features) {
   llvm::StringRef(features).split(list, ',');
   const bool has_avx2 = llvm::is_contained(list, "+avx2") && llvm::is_contained(list, "+fma");
   const char variant = has_avx2 ? 'd' : 'b';
-  return {std::move(name), std::move(features), has_avx2 ? 32 : 16, is_x86 ? variant : '\0'};
+  // This marks a Xeon from Sapphire Rapids on. Microcode slows the gathers of older Xeons.
+  const bool has_fast_gathers = llvm::is_contained(list, "+avx512fp16");
+  return {std::move(name), std::move(features), has_avx2 ? 32 : 16, is_x86 ? variant : '\0',
+          has_fast_gathers};
 }
 
 } // namespace

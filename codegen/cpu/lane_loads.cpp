@@ -63,6 +63,8 @@ Register LaneWriter::gather(const ir::Load &load, const Register &base, const Re
   if (load.guarded)
     addresses = code_.select(code_.compare("slt", offsets, 0), in_all(code_.member(offsetof(Frame, zero))),
                              code_.address(base, stored, offsets));
+  if (processor_.gathers(stored.bits, offsets.lanes))
+    return code_.gather(stored, load.guarded ? addresses : code_.address(base, stored, offsets));
   return code_.from_lanes(offsets.lanes, [&](int i) {
     const Register own = code_.lane(addresses, i);
     return code_.load(stored, 1, load.guarded ? own : code_.address(base, stored, own));
@@ -82,6 +84,8 @@ Lanes LaneWriter::load_unguarded(const analysis::Leaf &leaf, const Lanes &offset
     };
   } else if (offset.known_step == -1) {
     made.value = reversed(code_.load(stored, lanes_, at(lane_of(offset, lanes_ - 1))));
+  } else if (offset.form == Lanes::Form::Varying && processor_.gathers(stored.bits, lanes_)) {
+    made.value = code_.gather(stored, at(offset.value));
   } else {
     made.value = code_.from_lanes(lanes_, [&](int i) {
       return code_.load(stored, 1, at(offset.reread ? offset.reread(i) : lane_of(offset, i)));

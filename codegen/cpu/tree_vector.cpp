@@ -104,10 +104,14 @@ Totals TreeVector::gather(const Register &slots) {
   }
   return for_leaves([&](std::size_t leaf, Primitive type) {
     const Register column = lanes_.slot_address(leaf, type, code_.number(0), 0);
+    const Scalar stored = in_memory(type);
     const auto load = [&](int lane) {
-      return code_.load(in_memory(type), 1, code_.address(column, in_memory(type), each[lane]));
+      return code_.load(stored, 1, code_.address(column, stored, each[lane]));
     };
-    return lanes_.from_memory(code_.from_lanes(slots.lanes, load), type);
+    return lanes_.from_memory(processor_.gathers(stored.bits, slots.lanes)
+                                  ? code_.gather(stored, code_.address(column, stored, slots))
+                                  : code_.from_lanes(slots.lanes, load),
+                              type);
   });
 }
 

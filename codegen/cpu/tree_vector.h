@@ -12,7 +12,7 @@ using Totals = llvm::SmallVector<Register, 4>;
 class TreeVector {
 public:
   TreeVector(const TreeWriter &tree, const Travel &travel, const Register &element)
-      : code_(tree.code), op_(tree.op), travel_(travel),
+      : code_(tree.code), processor_(tree.processor), op_(tree.op), travel_(travel),
         lanes_(code_, tree.kernel, tree.processor, travel_, tree.lanes, element) {}
 
   TreeVector(const TreeVector &) = delete;
@@ -44,6 +44,7 @@ public:
 
 private:
   Assembly &code_;
+  const Processor &processor_;
   const analysis::Operator &op_;
   Travel travel_;
   LaneWriter lanes_;

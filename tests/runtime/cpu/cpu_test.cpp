@@ -1,4 +1,5 @@
 // What is the CPU back end's own. The suite and the random programs check its results.
+#include "codegen/cpu/compiler.h"
 #include "ir/host_array.h"
 #include "runtime/cpu/quota.h"
 #include "runtime/cpu/threads.h"
@@ -8,6 +9,8 @@
 #include "tests/support/layouts.h"
 #include "tests/support/programs.h"
 #include "tests/support/targets.h"
+
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <gridfold/ir/parse.h>
 #include <gridfold/runtime/timeline.h>
@@ -145,6 +148,28 @@ TEST_CASE("an approximate function's value does not depend on its lane, or on it
       CHECK(differences.empty());
     }
   }
+}
+
+TEST_CASE("a gather instruction gives what a load for each lane does", "[cpu]") {
+  // LLVM compiles either for any processor.
+  auto &processor = const_cast<codegen::cpu::Processor &>(codegen::cpu::host_processor(true));
+  for (const Primitive type : {Primitive::F32, Primitive::F64, Primitive::I32})
+    for (const bool gathers : {true, false}) {
+      const llvm::SaveAndRestore<bool> chosen(processor.has_fast_gathers, gathers);
+      const Executable executable(
+          parse(fmt::format(
+              "input x: {}[n]\ninput at: u16[n]\n"
+              "y = map(at, i => i64(i) < n ? x[i64(i)] : x[i64(i) % n])\n"
+              "ends = generate([n + 1], i => min(i * i / 900, n))\n"
+              "s = fold_seg(zip(y, map(at, i => u8(i))), ends, (0, 0), (a, b) => (a.0 + b.0, a.1 ^ b.1))\n"
+              "output y\noutput s",
+              ir::name_of(type))),
+          on_cpu());
+      check_against_interpreter(executable,
+                                {random_array(type, {9001}), random_array(Primitive::U16, {9001})});
+      CHECK((executable.emit(Stage::Llvm, DeviceProfile::named("h100"), {9001}).find("masked.gather") !=
+             std::string::npos) == gathers);
+    }
 }
 
 TEST_CASE("outputs that go past the cache are whole, however they are aligned", "[cpu]") {
