@@ -44,7 +44,7 @@ struct Frame {
   // How far apart neighbouring lanes are, if they do not lie along the last axis.
   std::int64_t position_step = 0;
   std::int64_t segment_step = 0;
-  /// How far apart the positions of a Box's strips are.
+  /// How far apart the positions of a Box's or a Band's strips are.
   std::int64_t strip_step = 0;
 
   /// A bit for each of the first arguments whose stores had better go past the cache.
@@ -83,9 +83,10 @@ enum class Entry : std::uint8_t {
   Combine,  ///< result[i] = first[i] ⊕ second[i].
   Climb,    ///< result[i] = first[2i] ⊕ first[2i + 1].
   Descend,  ///< second[2i] = first[i] ⊕ second[2i], and second[2i + 1] = first[i + 1].
-  // The counts of these two are multiples of `tree_lanes`.
+  // The counts of these three are multiples of `tree_lanes`.
   Leap,        ///< result[i] = the total of the `leap` slots from first[leap × i] on.
   Sheaf,       ///< As `write_sheaf` says.
+  Band,        ///< A fold's Sheaf for `band` neighbouring rows, whose results are `second` apart.
   Bundle,      ///< result[i] = the total of `leap` operands along row i. The count is at least `tree_lanes`.
   Rake,        ///< As `write_rake` says.
   Between,     ///< As `write_between` says.
@@ -104,6 +105,8 @@ using Steps = std::array<Step, static_cast<std::size_t>(Entry::Count)>;
 
 /// How many nodes the steps that keep three levels of a tree in registers make one of.
 constexpr int leap = 8;
+/// How many places a fold reads at once. A core reads memory fastest from about so many.
+constexpr int band = 4;
 /// The most lanes that those steps have.
 constexpr int tree_lanes = 8;
 /// Those that write in several places have more, since a store that goes past the cache is slow unless it

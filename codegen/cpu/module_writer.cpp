@@ -14,10 +14,10 @@ namespace gridfold::codegen::cpu {
 namespace {
 
 constexpr auto entry_names = std::to_array<std::string_view>(
-    {"measure", "ride",         "element",    "each",        "interior",    "box",
-     "seed",    "boundary",     "audit",      "combine",     "climb",       "descend",
-     "leap",    "sheaf",        "bundle",     "rake",        "between",     "accrue",
-     "finish",  "side_combine", "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
+    {"measure",    "ride",        "element",     "each",       "interior", "box",    "seed",
+     "boundary",   "audit",       "combine",     "climb",      "descend",  "leap",   "sheaf",
+     "band",       "bundle",      "rake",        "between",    "accrue",   "finish", "side_combine",
+     "side_climb", "side_finish", "sums_of_f32", "sums_of_f64"});
 static_assert(entry_names.size() == std::tuple_size_v<Steps>);
 
 Piece keeping(const analysis::Code &code, std::size_t column = 0) {
@@ -229,9 +229,12 @@ void add_tree_steps(const analysis::Kernel &kernel, const Processor &processor, 
     define(Entry::Accrue, [&](Assembly &code) { tree(code, leap).write_accrue(body->each, travel); });
   // Costly operands would gain nothing by it.
   const auto is_slow = [](ir::Ref node) { return analysis::own_cost(node, 0) >= analysis::slow_cost; };
-  if ((!scan || accrues) && llvm::none_of(ir::scalar_nodes(body->element.results), is_slow) &&
-      draft.can_unroll(body->element, scan ? analysis::Writes() : body->each, travel))
-    define(Entry::Sheaf, [&](Assembly &code) { tree(code, lanes).write_sheaf(*body, travel); });
+  if ((scan && !accrues) || llvm::any_of(ir::scalar_nodes(body->element.results), is_slow) ||
+      !draft.can_unroll(body->element, scan ? analysis::Writes() : body->each, travel))
+    return;
+  define(Entry::Sheaf, [&](Assembly &code) { tree(code, lanes).write_sheaf(*body, travel); });
+  if (course.has_bands)
+    define(Entry::Band, [&](Assembly &code) { tree(code, lanes).write_band(body->element, travel); });
 }
 
 } // namespace

@@ -24,6 +24,8 @@ struct Course {
   std::vector<analysis::Leaf> fetched;
   /// Whether it has so many elements that the longest steps are worth compiling.
   bool is_long;
+  /// For a fold that has coordinates and writes only its totals: whether it may take rows in bands.
+  bool has_bands;
 };
 
 class ModuleWriter {

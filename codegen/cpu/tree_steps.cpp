@@ -81,7 +81,6 @@ void TreeWriter::write_leap() const {
   });
 }
 
-// A core reads memory faster from a few places at once than from one.
 void TreeWriter::write_sheaf(const analysis::Combining &body, const Travel &travel) const {
   const Register done = code.variable(integer(64));
   const Register place = code.variable(integer(64));
@@ -108,6 +107,25 @@ void TreeWriter::write_sheaf(const analysis::Combining &body, const Travel &trav
   code.store(next, done);
   code.store(next, place);
   code.jump_if(code.compare("slt", next, code.second), top);
+}
+
+void TreeWriter::write_band(const analysis::Code &element, Travel travel) const {
+  travel.row_axis = travel.axis - 1;
+  travel.row = {0, offsetof(Frame, strip_step)};
+  for_vectors(code, lanes, [&](const Register &sheaf) {
+    TreeVector vector(*this, {}, sheaf);
+    const Register first = code.binary("mul", sheaf, leap);
+    std::array<Totals, band> totals;
+    for (travel.shift = 0; travel.shift < band; ++travel.shift)
+      totals[travel.shift] = leap_over(*this, vector, [&](int which) {
+        return TreeVector(*this, travel, code.binary("add", first, which * lanes)).evaluate(element);
+      });
+    // With no store among the loads, LLVM keeps what the rows share in registers.
+    for (int row = 0; row < band; ++row)
+      vector.store(totals[row], code.hoisted([&] {
+        return code.binary("add", code.result, code.binary("mul", code.second, row));
+      }));
+  });
 }
 
 void TreeWriter::write_bundle(const analysis::Code &element, const Travel &travel) const {

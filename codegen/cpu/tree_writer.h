@@ -25,6 +25,7 @@ struct TreeWriter {
   /// `first` on. It goes through parts of its results in turn, which are `second` long: a multiple of
   /// `tree_lanes`.
   void write_sheaf(const analysis::Combining &body, const Travel &travel) const;
+  void write_band(const analysis::Code &element, Travel travel) const;
   void write_bundle(const analysis::Code &element, const Travel &travel) const;
   /// result[i] = the total from edges[i] up to edges[i + 1], after any seed, which is at `first`. The levels
   /// count from the Frame's position. Edges and results have room for a whole number of vectors.

@@ -12,6 +12,8 @@
 namespace gridfold::runtime::cpu {
 namespace {
 
+using codegen::cpu::band;
+
 class FoldHand : RunHand {
 public:
   // The second tree's room holds the totals of a batch.
@@ -77,16 +79,33 @@ private:
       worker.walk(entry, columns, start, count, 0, result);
       return;
     }
-    // A core reads memory fastest from about so many places at once.
-    constexpr std::int64_t best_streams = 4;
     const std::int64_t streams = std::ssize(worker.job.layout.streams) + std::ssize(body.each.targets);
-    const std::int64_t most = best_streams / std::clamp<std::int64_t>(streams, 1, best_streams);
+    const std::int64_t most = band / std::clamp<std::int64_t>(streams, 1, band);
     worker.for_strips(start, count, [&](std::int64_t done, std::int64_t strip) {
       const std::int64_t ways = std::clamp<std::int64_t>(strip / shortest_part, 1, most);
       const std::int64_t part = divide_up(strip, ways * least_leap) * least_leap;
       worker.ahead = worker.position + lead;
       worker.call(entry, columns, strip / leap, 0, part / leap, result + (done / leap));
     });
+  }
+
+  /// Takes the sheaves of some rows, which go so many slots apart.
+  void take_bands(std::int64_t first, std::int64_t rows, std::int64_t stride) {
+    const Job &job = worker.job;
+    const std::size_t axis = job.extents.size() - 2;
+    worker.strip_step = job.length;
+    for (std::int64_t row = 0; row < rows;) {
+      const std::int64_t start = (first + row) * job.length;
+      const std::int64_t result = tree_slot + (row * stride);
+      worker.go_to(start);
+      if (row + band <= rows && worker.coordinates[axis] + band <= job.extents[axis]) {
+        worker.call(Entry::Band, columns, job.length / codegen::cpu::leap, 0, stride, result);
+        row += band;
+      } else {
+        take(Entry::Sheaf, start, job.length, result);
+        ++row;
+      }
+    }
   }
 
   std::int64_t batch_rows(std::int64_t first, std::int64_t most) {
@@ -101,7 +120,9 @@ private:
     // What pads a row is never used, but a subnormal there would be slow.
     if (stride > nodes && !std::exchange(is_cleared_, true))
       columns.clear(tree_slot, tree_room);
-    if (stride == nodes && !job.layout.reads_segment)
+    if (entry == Entry::Sheaf && job.has(Entry::Band))
+      take_bands(first, rows, stride);
+    else if (stride == nodes && !job.layout.reads_segment)
       take(entry, first * length, rows * length, tree_slot);
     else
       for (worker.segment = first; worker.segment < first + rows; ++worker.segment)

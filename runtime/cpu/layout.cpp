@@ -90,6 +90,18 @@ bool reads_segment(const analysis::FoldBody &fold) {
                       [](ir::Ref node) { return analysis::is_formal(node, ir::Formal::Role::Segment); });
 }
 
+/// Each row of a band is a stream from memory, and a short one ends before the processor has found it. Longer
+/// rows than these are read in several places by themselves. Costly operands would only compile more slowly.
+bool suits_bands(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of, const Layout &layout) {
+  constexpr int most_cost = 6;
+  const auto *fold = kernel.as<analysis::FoldBody>();
+  if (!fold || !analysis::runs_of<analysis::Rows>(kernel) || kernel.space.extents.results.size() < 2)
+    return false;
+  const std::int64_t length = shape_of(kernel.space.domain).back();
+  return fold->each.targets.empty() && kernel.chain.empty() && !layout.reads_segment &&
+         layout.cost <= most_cost && length >= layout.chunk / 2 && length <= 2 * layout.chunk;
+}
+
 /// For each chunk of a long scan, a thread waits for lines from the caches of all the others.
 bool has_busy_ledger(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of,
                      const CpuOptions &options) {
@@ -170,6 +182,7 @@ Layout lay_out(const analysis::Kernel &kernel, const analysis::ShapeOf &shape_of
   if (const auto *chain = kernel.as<analysis::ChainBody>())
     for (const analysis::Kernel &pass : chain->passes)
       layout.cost += lay_out(pass, shape_of, options).cost;
+  layout.has_bands = suits_bands(kernel, shape_of, layout);
   return layout;
 }
 

@@ -18,6 +18,8 @@ struct Layout {
   /// may climb together; and whether its elements ask which of those they are in.
   bool is_harmless = false;
   bool reads_segment = false;
+  /// For a fold of rows: whether it gains by reading a few of them side by side.
+  bool has_bands = false;
   /// For a fold or a permute: the arguments that it reads at its own position.
   llvm::SmallVector<analysis::Leaf, 2> streams = {};
   /// How many elements a thread works on at a time. It is a power of two.

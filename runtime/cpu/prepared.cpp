@@ -24,7 +24,7 @@ std::shared_ptr<const analysis::Schedule> fitted(std::shared_ptr<const analysis:
 /// cache, which leaves it time to fetch their next rows.
 codegen::cpu::Course course_of(const analysis::Kernel &kernel, const Layout &layout,
                                const analysis::ChainBody *chain) {
-  codegen::cpu::Course course{layout.lane_axis, layout.tile_axis, {}, layout.is_long};
+  codegen::cpu::Course course{layout.lane_axis, layout.tile_axis, {}, layout.is_long, layout.has_bands};
   if (chain && &kernel != &chain->passes.front() && kernel.as<analysis::MapBody>()) {
     const std::vector<analysis::Leaf> inputs = inputs_of(*chain);
     llvm::copy_if(streams_of(kernel).late, std::back_inserter(course.fetched),

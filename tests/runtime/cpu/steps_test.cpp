@@ -78,6 +78,21 @@ TEST_CASE("the cpu folds in sheaves, with the tree's bits", "[cpu]") {
     rows.check({fractions_in(Primitive::F32, shape)});
 }
 
+TEST_CASE("the cpu folds long rows in bands, with the tree's bits", "[cpu]") {
+  for (const char *value :
+       {"sum(map(a, replicate(x, r), mul))",
+        "fold(generate([r, c], (i, j) => f64(a[i, j] - x[j] * f32(i))), 0.5, add)",
+        "fold(map(a, replicate(x, r), (v, w) => (v * w, v)), (0, 1), (p, q) => (p.0 + q.0, p.1 + q.1))",
+        "sum(generate([3, r, c], (k, i, j) => a[i, j] * f32(k)))"}) {
+    const Trials trials(fmt::format("input a: f32[r, c]\ninput x: f32[c]\ny = {}\noutput y", value));
+    CAPTURE(value);
+    CHECK(trials.executables[0].emit(Stage::Llvm, h100, {9, 4096}).find(".band") != std::string::npos);
+    for (const Shape &shape :
+         {Shape{63, 64}, {61, 128}, {50, 320}, {3, 2048}, {10, 2112}, {9, 4096}, {5, 8192}})
+      trials.check({fractions_in(Primitive::F32, shape), random_fractions(Primitive::F32, shape[1])});
+  }
+}
+
 TEST_CASE("the cpu's running sums accrue, with the tree's bits", "[cpu]") {
   for (const Primitive type : {Primitive::F32, Primitive::F64})
     for (const char *value : {"scanl1(x, add)", "scanl(x, 0.3, add)", "prescanr(x, 0.3, add)",
