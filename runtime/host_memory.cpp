@@ -1,6 +1,6 @@
 // Touching pages for the first time takes longer than most kernels do. So large blocks have huge pages, and
-// the last few to be dropped are kept for the next run. The system may take back a long one's pages
-// meanwhile.
+// the last few to be dropped are kept for the next run. The system may take back the pages of all but
+// the newest meanwhile.
 #include "runtime/host_memory.h"
 
 #include "support/error.h"
@@ -19,18 +19,21 @@ namespace gridfold::runtime {
 namespace {
 
 constexpr std::size_t huge_page = 2 << 20;
+constexpr std::size_t least_huge_block = 2 * huge_page;
 constexpr std::size_t least_kept_block = 256 << 10;
-constexpr std::size_t least_yielded_block = 8 << 20;
+/// To yield pages interrupts every core that runs one of the process's threads.
+constexpr std::size_t most_unyielded_bytes = 128 << 20;
 constexpr std::size_t most_kept_blocks = 16;
 
 struct HostBlock {
   std::unique_ptr<void, void (*)(void *)> memory{nullptr, std::free};
   void *start = nullptr;
   std::size_t bytes = 0;
+  bool is_yielded = false;
 
   /// Its start is null if there is no room.
   static HostBlock allocate(std::size_t bytes) {
-    const std::size_t alignment = bytes >= 2 * huge_page ? huge_page : cache_line;
+    const std::size_t alignment = bytes >= least_huge_block ? huge_page : cache_line;
     std::size_t room = llvm::SaturatingAdd(bytes, alignment);
     HostBlock block{.bytes = bytes};
     block.memory.reset(std::malloc(room));
@@ -52,13 +55,13 @@ public:
   void keep(HostBlock block) {
     if (block.bytes > most_bytes_)
       return;
-    if (block.bytes >= least_yielded_block)
-      madvise(block.start, block.bytes, MADV_FREE);
+    block.is_yielded = false;
     const std::scoped_lock lock(mutex_);
     while (idle_.size() == most_kept_blocks || bytes_ + block.bytes > most_bytes_)
       remove(idle_.begin());
     bytes_ += block.bytes;
     idle_.push_back(std::move(block));
+    yield_older();
   }
 
   void clear() {
@@ -68,6 +71,20 @@ public:
   }
 
 private:
+  void yield_older() {
+    std::size_t held = 0;
+    for (HostBlock &block : llvm::reverse(idle_)) {
+      // A shorter one shares pages with its neighbours.
+      if (block.is_yielded || block.bytes < least_huge_block)
+        continue;
+      block.is_yielded = held + block.bytes > most_unyielded_bytes;
+      if (block.is_yielded)
+        madvise(block.start, llvm::alignDown(block.bytes, huge_page), MADV_FREE);
+      else
+        held += block.bytes;
+    }
+  }
+
   HostBlock remove(HostBlock *place) {
     HostBlock block = std::move(*place);
     idle_.erase(place);
